@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import pMap from 'p-map';
 import { Pool } from 'undici';
-import { CONNECTIONS } from '../lambda/kube/client.ts';
+import { CONNECTIONS } from '../core/kube/client.ts';
 import type { Endpoint } from '../sandbox/http.ts';
 import { secondsOf } from './measure.ts';
 

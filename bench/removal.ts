@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { pathOf as pathOfRef } from '../lambda/kube/paths.ts';
-import { PROJECTS as PROJECT_KIND } from '../lambda/platform/milo.ts';
+import { PROJECTS as PROJECT_KIND } from '../core/conventions/datum/milo.ts';
+import { pathOf as pathOfRef } from '../core/kube/paths.ts';
 import { startSandbox } from '../sandbox/index.ts';
 import type { Stored } from '../sandbox/objects.ts';
 import { floorOf } from './floor.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import { reportSchema } from '../lambda/sweep/report-schema.ts';
+import { reportSchema } from '../core/model/report.ts';
 import { type Sandbox, startSandbox } from '../sandbox/index.ts';
 import { kubeconfigOf } from '../sandbox/kubeconfig.ts';
 import { deployFunction } from './function.ts';

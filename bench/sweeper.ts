@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { type Report, reportSchema } from '../lambda/sweep/report-schema.ts';
+import { type Report, reportSchema } from '../core/model/report.ts';
 import type { Sandbox } from '../sandbox/index.ts';
 
 const CLI = join(import.meta.dirname, '../dist/edge-sweeper.js');

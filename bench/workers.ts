@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { openStore } from '../lambda/store/open.ts';
-import { loadReport } from '../lambda/store/reports.ts';
+import { openStore } from '../core/store/open.ts';
+import { loadReport } from '../core/store/reports.ts';
 import { deployFunction, MEGABYTE } from './function.ts';
 import { type Figure, figure } from './measure.ts';
 import { isPurged, PURGED_EVERY } from './synthetic/fleet.ts';

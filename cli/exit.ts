@@ -1,4 +1,4 @@
-import type { Report } from '../lambda/sweep/report-schema.ts';
+import type { Report } from '../core/index.ts';
 
 export const EXIT = {
   complete: 0,

@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { messageOf, UsageError } from '../lambda/errors.ts';
+import { messageOf, UsageError } from '../core/index.ts';
 import manifest from '../package.json' with { type: 'json' };
 import { approveCommand } from './commands/approve.ts';
 import { doctorCommand } from './commands/doctor.ts';

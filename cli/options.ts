@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { checkProjectNames } from '../lambda/sweep/request.ts';
+import { checkProjectNames } from '../core/index.ts';
 
 export interface OutputOptions<Format extends string = 'table' | 'json'> {
   readonly output: Format;

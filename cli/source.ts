@@ -1,10 +1,5 @@
 import { type Command, Option } from 'commander';
-import { loadConfig } from '../lambda/config/file.ts';
-import type { Config } from '../lambda/config.ts';
-import { type Connected, connect } from '../lambda/connect.ts';
-import { UsageError } from '../lambda/errors.ts';
-import { openStore } from '../lambda/store/open.ts';
-import type { Store } from '../lambda/store/types.ts';
+import { type Config, type Connected, connect, loadConfig, openStore, type Store, UsageError } from '../core/index.ts';
 import type { Target } from './deployed/index.ts';
 import { oneValue } from './options.ts';
 import { shellWords } from './terminal/text.ts';

@@ -1,7 +1,4 @@
-import { UsageError } from '../lambda/errors.ts';
-import { listRuns, loadReport } from '../lambda/store/reports.ts';
-import type { Store } from '../lambda/store/types.ts';
-import type { Report } from '../lambda/sweep/report-schema.ts';
+import { listRuns, loadReport, type Report, type Store, UsageError } from '../core/index.ts';
 
 /** The report of a run that a person named or, with no ID, of the latest. */
 export async function storedReport(store: Store, runId: string | undefined): Promise<Report> {

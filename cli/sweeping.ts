@@ -1,7 +1,5 @@
 import type { Command } from 'commander';
-import type { Config } from '../lambda/config.ts';
-import { UsageError } from '../lambda/errors.ts';
-import type { Report } from '../lambda/sweep/report-schema.ts';
+import { type Config, type Report, UsageError } from '../core/index.ts';
 import type { Invocation } from './deployed/index.ts';
 import { EXIT } from './exit.ts';
 import { type OutputOptions, outputOption, projectOption } from './options.ts';

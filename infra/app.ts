@@ -1,6 +1,6 @@
 import { App, Validations } from 'aws-cdk-lib';
 import { AwsSolutionsChecks } from 'cdk-nag';
-import { UsageError } from '../lambda/errors.ts';
+import { UsageError } from '../core/index.ts';
 import { addStack } from './stack.ts';
 
 const app = new App();

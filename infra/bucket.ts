@@ -2,7 +2,7 @@ import { Annotations, Duration, RemovalPolicy, Token, Validations } from 'aws-cd
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { BlockPublicAccess, Bucket, type IBucket } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
-import { UsageError } from '../lambda/errors.ts';
+import { UsageError } from '../core/index.ts';
 
 export interface BucketStore {
   readonly bucket: IBucket;

@@ -1,6 +1,5 @@
 import { Alias, type IKey } from 'aws-cdk-lib/aws-kms';
-import { suggest } from '../lambda/config/suggest.ts';
-import { UsageError } from '../lambda/errors.ts';
+import { suggest, UsageError } from '../core/index.ts';
 import { MODES } from '../lambda/function/mode.ts';
 import { DEFAULT_THRESHOLDS } from './alarm-rules.ts';
 import type { EdgeSweeperProps } from './props.ts';

@@ -1,9 +1,7 @@
 import { SecretValue, Stack, Validations } from 'aws-cdk-lib';
 import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { Construct } from 'constructs';
-import { readConfigDocument } from '../lambda/config/file.ts';
-import { parseConfig, type Server } from '../lambda/config.ts';
-import { UsageError } from '../lambda/errors.ts';
+import { parseConfig, readConfigDocument, type Server, UsageError } from '../core/index.ts';
 import type { EdgeSweeperProps } from './props.ts';
 
 const MAX_SECRET_BYTES = 65_536;

@@ -1,9 +1,7 @@
 import { type App, Duration, Stack } from 'aws-cdk-lib';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
 import * as z from 'zod';
-import { duration } from '../lambda/config/duration.ts';
-import { validate } from '../lambda/config/problems.ts';
-import { fields, text } from '../lambda/config/shapes.ts';
+import { duration, fields, text, validate } from '../core/index.ts';
 import { MODES } from '../lambda/function/mode.ts';
 import { EdgeSweeper } from './edge-sweeper.ts';
 import type { Thresholds } from './props.ts';

@@ -1,7 +1,7 @@
 import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
 import middy from '@middy/core';
 import type { Context, SQSBatchResponse } from 'aws-lambda';
-import { messageOf } from './errors.ts';
+import { messageOf } from '../core/index.ts';
 import { deadlineWithin } from './function/deadline.ts';
 import { isFromQueue, requestFrom } from './function/event.ts';
 import { logger } from './function/logger.ts';

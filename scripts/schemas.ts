@@ -1,8 +1,8 @@
 // Writes schemas/ from the code: node scripts/schemas.ts
 import { writeFileSync } from 'node:fs';
 import * as z from 'zod';
-import { configSchema } from '../lambda/config.ts';
-import { reportSchema } from '../lambda/sweep/report-schema.ts';
+import { configSchema } from '../core/config/schema.ts';
+import { reportSchema } from '../core/model/report.ts';
 
 /** As input, the config has its defaults optional, and the report may gain fields without breaking its readers. */
 const schemaOf = (schema: z.ZodType, title: string) => ({ title, ...z.toJSONSchema(schema, { io: 'input' }) });

@@ -1,7 +1,5 @@
 import { Command } from 'commander';
-import { UsageError } from '../../lambda/errors.ts';
-import { systemClock } from '../../lambda/sweep/context.ts';
-import { type Approval, approve } from '../../lambda/sweep/controls.ts';
+import { type Approval, approve, systemClock, UsageError } from '../../core/index.ts';
 import { type OutputOptions, outputOption, projectOption, wholeNumber, withExamples } from '../options.ts';
 import { nextSection, projectFlags, type Step } from '../render/steps.ts';
 import { commandLine, type SourceOptions, storeOf, withSource } from '../source.ts';

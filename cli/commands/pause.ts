@@ -1,6 +1,5 @@
 import { Command } from 'commander';
-import { systemClock } from '../../lambda/sweep/context.ts';
-import { pause } from '../../lambda/sweep/controls.ts';
+import { pause, systemClock } from '../../core/index.ts';
 import { type OutputOptions, oneValue, outputOption, withExamples } from '../options.ts';
 import { nextSection } from '../render/steps.ts';
 import { commandLine, type SourceOptions, storeOf, withSource } from '../source.ts';

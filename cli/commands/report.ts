@@ -1,6 +1,5 @@
 import { Command } from 'commander';
-import { UsageError } from '../../lambda/errors.ts';
-import { listRuns } from '../../lambda/store/reports.ts';
+import { listRuns, UsageError } from '../../core/index.ts';
 import { type OutputOptions, outputOption, withExamples } from '../options.ts';
 import { renderReport } from '../render/report.ts';
 import { type SourceOptions, storeOf, withSource } from '../source.ts';

@@ -1,12 +1,7 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { Command } from 'commander';
-import { absolutePath } from '../../lambda/config/path.ts';
-import { connectServer } from '../../lambda/connect.ts';
-import { openStore } from '../../lambda/store/open.ts';
-import type { Store } from '../../lambda/store/types.ts';
-import { systemClock } from '../../lambda/sweep/context.ts';
-import { rescue } from '../../lambda/sweep/rescue.ts';
+import { absolutePath, connectServer, openStore, rescue, type Store, systemClock } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
 import { type OutputOptions, oneValue, outputOption, withExamples } from '../options.ts';
 import { renderRescue } from '../render/rescue.ts';

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { restore } from '../../lambda/sweep/restore/restore.ts';
+import { restore } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
 import { type OutputOptions, outputOption, projectOption, withExamples } from '../options.ts';
 import { renderRestore } from '../render/restore.ts';

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { resume } from '../../lambda/sweep/controls.ts';
+import { resume } from '../../core/index.ts';
 import { type OutputOptions, outputOption, withExamples } from '../options.ts';
 import { type SourceOptions, storeOf, withSource } from '../source.ts';
 import { wrap } from '../terminal/layout.ts';

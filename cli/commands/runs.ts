@@ -1,8 +1,5 @@
 import { Command } from 'commander';
-import { messageOf } from '../../lambda/errors.ts';
-import { readLedger } from '../../lambda/store/ledger.ts';
-import { listRuns } from '../../lambda/store/reports.ts';
-import type { Store } from '../../lambda/store/types.ts';
+import { listRuns, messageOf, readLedger, type Store } from '../../core/index.ts';
 import { type OutputOptions, outputOption, wholeNumber, withExamples } from '../options.ts';
 import { renderRuns } from '../render/runs.ts';
 import { type SourceOptions, storeOf, withSource } from '../source.ts';

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { sweep } from '../../lambda/sweep/sweep.ts';
+import { sweep } from '../../core/index.ts';
 import { withExamples } from '../options.ts';
 import { whileConnected, withSource } from '../source.ts';
 import { concludeSweep, invocationOf, STOPPING, type SweepOptions, sweeperOf, withSweepOptions } from '../sweeping.ts';

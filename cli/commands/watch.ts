@@ -1,7 +1,5 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { durationWithin } from '../../lambda/config/duration.ts';
-import type { Report } from '../../lambda/sweep/report-schema.ts';
-import { watch } from '../../lambda/watch/watch.ts';
+import { durationWithin, type Report, watch } from '../../core/index.ts';
 import { type OutputOptions, outputOption, withExamples } from '../options.ts';
 import { renderLogEntry } from '../render/report.ts';
 import { type SourceOptions, whileConnected, withSource } from '../source.ts';

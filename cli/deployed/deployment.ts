@@ -1,6 +1,6 @@
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { messageOf, UsageError } from '../../lambda/errors.ts';
+import { messageOf, UsageError } from '../../core/index.ts';
 import { AWS_DEADLINES } from '../../lambda/function/aws.ts';
 import { FUNCTION_OUTPUT, readSettings, type Settings } from '../../lambda/function/settings.ts';
 

@@ -1,8 +1,7 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import * as z from 'zod';
-import { messageOf } from '../../lambda/errors.ts';
+import { messageOf, type Report, reportSchema } from '../../core/index.ts';
 import type { ManualEvent } from '../../lambda/function/event.ts';
-import { type Report, reportSchema } from '../../lambda/sweep/report-schema.ts';
 import type { Deployment } from './deployment.ts';
 
 export type Answer =

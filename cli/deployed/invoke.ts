@@ -1,15 +1,19 @@
 import { addAbortListener } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, UsageError } from '../../lambda/errors.ts';
+import {
+  loadReport,
+  messageOf,
+  newRunId,
+  openStore,
+  type Progress,
+  type Report,
+  type Store,
+  type SweepRequest,
+  UsageError,
+} from '../../core/index.ts';
 import { askToStop, followProgress, readProgress } from '../../lambda/function/caller.ts';
 import { type ManualEvent, requestFrom } from '../../lambda/function/event.ts';
 import { failedReport } from '../../lambda/function/failed-report.ts';
-import { openStore } from '../../lambda/store/open.ts';
-import { loadReport } from '../../lambda/store/reports.ts';
-import { newRunId } from '../../lambda/store/run-id.ts';
-import type { Store } from '../../lambda/store/types.ts';
-import type { Progress, SweepRequest } from '../../lambda/sweep/context.ts';
-import type { Report } from '../../lambda/sweep/report-schema.ts';
 import { findDeployment, type Target } from './deployment.ts';
 import { invokeOnce } from './invoke-once.ts';
 

@@ -1,9 +1,4 @@
-import type { Config } from '../../lambda/config.ts';
-import { messageOf } from '../../lambda/errors.ts';
-import type { Writer } from '../../lambda/kube/types.ts';
-import { ALL_MEMBERS, type Gap } from '../../lambda/sweep/coverage.ts';
-import { HUB } from '../../lambda/sweep/item.ts';
-import { silencer } from '../../lambda/sweep/report/problems.ts';
+import { ALL_MEMBERS, type Config, type Gap, HUB, messageOf, silencer, type Writer } from '../../core/index.ts';
 import { LIST_EVERYTHING, readNeeds, WATCH_NETWORKS, writeNeeds } from '../rbac/needs.ts';
 import type { AccessOptions } from '../rbac/options.ts';
 import { POLICY_BINDINGS, policyNameFor } from '../rbac/policy.ts';

@@ -1,5 +1,4 @@
-import type { Config } from '../../lambda/config.ts';
-import { silencer } from '../../lambda/sweep/report/problems.ts';
+import { type Config, silencer } from '../../core/index.ts';
 import { type Check, note, ok } from './check.ts';
 
 const TOPIC = 'config';

@@ -1,6 +1,4 @@
-import type { Config } from '../../lambda/config.ts';
-import { messageOf, UsageError } from '../../lambda/errors.ts';
-import { openStore } from '../../lambda/store/open.ts';
+import { type Config, messageOf, openStore, UsageError } from '../../core/index.ts';
 import type { AccessOptions } from '../rbac/options.ts';
 import { DEFAULT_USER } from '../rbac/roles.ts';
 import { tour } from '../rbac/tour.ts';

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { describeResource } from '../../lambda/kube/paths.ts';
-import { NAMESPACES, type Writer } from '../../lambda/kube/types.ts';
+import { describeResource, NAMESPACES, type Writer } from '../../core/index.ts';
 import type { Need } from '../rbac/needs.ts';
 import { listed } from '../terminal/text.ts';
 

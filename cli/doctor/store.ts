@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf } from '../../lambda/errors.ts';
-import { readLedger } from '../../lambda/store/ledger.ts';
-import type { Store } from '../../lambda/store/types.ts';
+import { messageOf, readLedger, type Store } from '../../core/index.ts';
 import { type Check, failed, note, ok } from './check.ts';
 
 const TOPIC = 'store';

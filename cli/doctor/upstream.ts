@@ -1,9 +1,4 @@
-import type { Connected } from '../../lambda/connect.ts';
-import { messageOf } from '../../lambda/errors.ts';
-import { PROJECTS } from '../../lambda/platform/milo.ts';
-import { isKind } from '../../lambda/platform/operators.ts';
-import { matcher } from '../../lambda/sweep/globs.ts';
-import { Catalog, type Fact, Inquiry } from '../../lambda/sweep/judge/inquiry.ts';
+import { Catalog, type Connected, type Fact, Inquiry, isKind, matcher, messageOf, PROJECTS } from '../../core/index.ts';
 import { WATCH_PROJECTS } from '../rbac/needs.ts';
 import { ownerKindsOf, type Tour } from '../rbac/tour.ts';
 import { count, listed } from '../terminal/text.ts';

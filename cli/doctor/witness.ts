@@ -1,10 +1,12 @@
-import type { Config } from '../../lambda/config.ts';
-import { isEdgeNamespace } from '../../lambda/platform/marks.ts';
-import { unique } from '../../lambda/sweep/item.ts';
-import type { Inquiry } from '../../lambda/sweep/judge/inquiry.ts';
-import { ruleOnNamespace } from '../../lambda/sweep/judge/rules.ts';
-import { placesOf } from '../../lambda/sweep/place.ts';
-import { attribute } from '../../lambda/sweep/survey/attribute.ts';
+import {
+  attribute,
+  type Config,
+  type Inquiry,
+  isEdgeNamespace,
+  placesOf,
+  ruleOnNamespace,
+  unique,
+} from '../../core/index.ts';
 import type { Visit } from '../rbac/tour.ts';
 import { count, listed } from '../terminal/text.ts';
 import { type Check, failed, note, ok } from './check.ts';

@@ -1,11 +1,16 @@
-import { messageOf } from '../../lambda/errors.ts';
-import { isKarmadaFinalizer } from '../../lambda/platform/karmada.ts';
-import { isProjectName } from '../../lambda/platform/marks.ts';
-import { CLAIMS_NAMESPACE } from '../../lambda/platform/operators.ts';
-import type { Context, Scope } from '../../lambda/sweep/context.ts';
-import { matcher } from '../../lambda/sweep/globs.ts';
-import type { Finding, Problem, Report } from '../../lambda/sweep/report-schema.ts';
-import { inspect } from '../../lambda/sweep/sweep.ts';
+import {
+  CLAIMS_NAMESPACE,
+  type Context,
+  type Finding,
+  inspect,
+  isKarmadaFinalizer,
+  isProjectName,
+  matcher,
+  messageOf,
+  type Problem,
+  type Report,
+  type Scope,
+} from '../../core/index.ts';
 import { type Attempt, type FullSweep, History, type Removal } from './history.ts';
 import { type Located, locate } from './locate.ts';
 import { names, type Query } from './query.ts';

@@ -1,8 +1,15 @@
 import pMap from 'p-map';
-import { loadBackups, type Saved, type SavedUnit } from '../../lambda/store/backups.ts';
-import { listRuns, loadReport } from '../../lambda/store/reports.ts';
-import type { Store } from '../../lambda/store/types.ts';
-import type { Finding, Report, Summary } from '../../lambda/sweep/report-schema.ts';
+import {
+  type Finding,
+  listRuns,
+  loadBackups,
+  loadReport,
+  type Report,
+  type Saved,
+  type SavedUnit,
+  type Store,
+  type Summary,
+} from '../../core/index.ts';
 import { bearsHostname, names, namesKind, type Query } from './query.ts';
 
 /** How far back to look for the last sweep of something. */

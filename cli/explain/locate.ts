@@ -1,6 +1,15 @@
-import { type KubeObject, NAMESPACES, type Reader, type Resource } from '../../lambda/kube/types.ts';
-import { isEdgeNamespace, marksOf } from '../../lambda/platform/marks.ts';
-import { CLAIMS_NAMESPACE, CONFIG_MAP, GATEWAY, isKind } from '../../lambda/platform/operators.ts';
+import {
+  CLAIMS_NAMESPACE,
+  CONFIG_MAP,
+  GATEWAY,
+  isEdgeNamespace,
+  isKind,
+  type KubeObject,
+  marksOf,
+  NAMESPACES,
+  type Reader,
+  type Resource,
+} from '../../core/index.ts';
 import { bearsHostname, names, namesEdgeNamespace, namesKind, type Query } from './query.ts';
 
 /** Something that a query names. */

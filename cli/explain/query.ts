@@ -1,7 +1,15 @@
-import { UsageError } from '../../lambda/errors.ts';
-import type { KubeObject, Resource } from '../../lambda/kube/types.ts';
-import { isNamespaceName, isObjectName, isProjectName } from '../../lambda/platform/marks.ts';
-import { CLAIMS_NAMESPACE, CONFIG_MAP, GATEWAY, isKind } from '../../lambda/platform/operators.ts';
+import {
+  CLAIMS_NAMESPACE,
+  CONFIG_MAP,
+  GATEWAY,
+  isKind,
+  isNamespaceName,
+  isObjectName,
+  isProjectName,
+  type KubeObject,
+  type Resource,
+  UsageError,
+} from '../../core/index.ts';
 
 export type Query =
   | { readonly about: 'project' | 'namespace' | 'hostname'; readonly name: string }

@@ -1,5 +1,4 @@
-import type { Summary } from '../../lambda/sweep/report-schema.ts';
-import { isFull } from '../../lambda/sweep/request.ts';
+import { isFull, type Summary } from '../../core/index.ts';
 import { scopeOf } from '../render/report.ts';
 import { count, numeral, printable } from '../terminal/text.ts';
 import { utc } from '../terminal/time.ts';

@@ -1,7 +1,4 @@
-import type { Config } from '../../lambda/config.ts';
-import type { Connected } from '../../lambda/connect.ts';
-import type { Resource } from '../../lambda/kube/types.ts';
-import { GATEWAY, isKind, NETWORK } from '../../lambda/platform/operators.ts';
+import { type Config, type Connected, GATEWAY, isKind, NETWORK, type Resource } from '../../core/index.ts';
 import { whileConnected } from '../source.ts';
 import { type Access, readNeeds, type Server, upstreamNeeds, writeNeeds } from './needs.ts';
 import { policyManifests } from './policy.ts';

@@ -1,8 +1,13 @@
-import type { Config } from '../../lambda/config.ts';
-import { NAMESPACES, type Resource } from '../../lambda/kube/types.ts';
-import { BINDINGS, CLUSTERS, WORKS } from '../../lambda/platform/karmada.ts';
-import { PROJECTS } from '../../lambda/platform/milo.ts';
-import { NETWORK } from '../../lambda/platform/operators.ts';
+import {
+  BINDINGS,
+  CLUSTERS,
+  type Config,
+  NAMESPACES,
+  NETWORK,
+  PROJECTS,
+  type Resource,
+  WORKS,
+} from '../../core/index.ts';
 
 export const SERVERS = ['hub', 'upstream', 'member'] as const;
 export const ACCESSES = ['read', 'apply', 'restore'] as const;

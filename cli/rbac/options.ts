@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { UsageError } from '../../lambda/errors.ts';
+import { UsageError } from '../../core/index.ts';
 import { ACCESSES, type Access } from './needs.ts';
 
 export interface AccessOptions {

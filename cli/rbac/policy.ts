@@ -1,8 +1,4 @@
-import type { Resource } from '../../lambda/kube/types.ts';
-import { EXECUTION_PREFIX, WORKS } from '../../lambda/platform/karmada.ts';
-import { PROJECT_MARK } from '../../lambda/platform/marks.ts';
-import { CLAIMS_NAMESPACE } from '../../lambda/platform/operators.ts';
-import type { Rule } from '../../lambda/sweep/policy.ts';
+import { CLAIMS_NAMESPACE, EXECUTION_PREFIX, PROJECT_MARK, type Resource, type Rule, WORKS } from '../../core/index.ts';
 import { type Manifest, nameFor } from './roles.ts';
 
 export const POLICY_BINDINGS: Resource = {

@@ -1,13 +1,20 @@
-import { messageOf } from '../../lambda/errors.ts';
-import type { Writer } from '../../lambda/kube/types.ts';
-import { GATEWAY, type GroupKind, NETWORK } from '../../lambda/platform/operators.ts';
-import type { Clusters } from '../../lambda/sweep/context.ts';
-import type { Gap } from '../../lambda/sweep/coverage.ts';
-import { HUB, type Item, isClaim } from '../../lambda/sweep/item.ts';
-import { findCluster, listMembers } from '../../lambda/sweep/members.ts';
-import type { Rule } from '../../lambda/sweep/policy.ts';
-import { readEverything } from '../../lambda/sweep/survey/read.ts';
-import { Scan } from '../../lambda/sweep/survey/scan.ts';
+import {
+  type Clusters,
+  findCluster,
+  GATEWAY,
+  type Gap,
+  type GroupKind,
+  HUB,
+  type Item,
+  isClaim,
+  listMembers,
+  messageOf,
+  NETWORK,
+  type Rule,
+  readEverything,
+  Scan,
+  type Writer,
+} from '../../core/index.ts';
 
 /** What one cluster showed of itself, read as a sweep reads it. */
 export interface Visit {

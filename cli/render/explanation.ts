@@ -1,6 +1,4 @@
-import { isKarmadaFinalizer } from '../../lambda/platform/karmada.ts';
-import { KEEP } from '../../lambda/platform/labels.ts';
-import { isEdgeNamespace, PROJECT_MARK } from '../../lambda/platform/marks.ts';
+import { isEdgeNamespace, isKarmadaFinalizer, KEEP, PROJECT_MARK } from '../../core/index.ts';
 import type { Explained, Explanation } from '../explain/explain.ts';
 import type { Removal } from '../explain/history.ts';
 import type { Query } from '../explain/query.ts';

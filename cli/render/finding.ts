@@ -1,6 +1,4 @@
-import { isAnchorName } from '../../lambda/platform/marks.ts';
-import { CLAIMS_NAMESPACE } from '../../lambda/platform/operators.ts';
-import type { Action, Finding, Verdict } from '../../lambda/sweep/report-schema.ts';
+import { type Action, CLAIMS_NAMESPACE, type Finding, isAnchorName, type Verdict } from '../../core/index.ts';
 import { bad, caution, good, plain, type Style } from '../terminal/style.ts';
 import { listed } from '../terminal/text.ts';
 import { relative } from '../terminal/time.ts';

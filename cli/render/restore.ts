@@ -1,5 +1,4 @@
-import { KEEP } from '../../lambda/platform/labels.ts';
-import type { RestoreResult } from '../../lambda/sweep/restore/restore.ts';
+import { KEEP, type RestoreResult } from '../../core/index.ts';
 import { columns, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, dim, good, plain } from '../terminal/style.ts';
 import { count, listed, numeral, shellWords } from '../terminal/text.ts';

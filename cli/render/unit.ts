@@ -1,5 +1,4 @@
-import { controlPlanePath } from '../../lambda/platform/milo.ts';
-import type { Evidence, Finding, Reason } from '../../lambda/sweep/report-schema.ts';
+import { controlPlanePath, type Evidence, type Finding, type Reason } from '../../core/index.ts';
 import type { Explained } from '../explain/explain.ts';
 import type { Removal } from '../explain/history.ts';
 import { firstOf, wrap } from '../terminal/layout.ts';

@@ -1,8 +1,6 @@
 // Lambda tells a caller nothing until the reply, so the two ends of `invoke` talk through the store.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UsageError } from '../errors.ts';
-import type { Store } from '../store/types.ts';
-import type { Progress } from '../sweep/context.ts';
+import { type Progress, type Store, UsageError } from '../../core/index.ts';
 
 const INTERVAL = 1_000;
 

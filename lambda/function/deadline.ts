@@ -1,4 +1,4 @@
-import { WIND_DOWN } from '../sweep/context.ts';
+import { WIND_DOWN } from '../../core/index.ts';
 
 /** For the ledger, the report and the notice, once requests have wound down. */
 const TIME_TO_WRITE = 20_000;

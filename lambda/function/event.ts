@@ -1,8 +1,6 @@
 import type { SQSEvent } from 'aws-lambda';
 import * as z from 'zod';
-import { UsageError } from '../errors.ts';
-import { isRunId } from '../store/run-id.ts';
-import type { SweepRequest } from '../sweep/context.ts';
+import { isRunId, type SweepRequest, UsageError } from '../../core/index.ts';
 import { checkMode, type Mode } from './mode.ts';
 
 /** What the construct's schedule sends. */

@@ -1,5 +1,4 @@
-import type { SweepRequest } from '../sweep/context.ts';
-import { type Report, reportSchema } from '../sweep/report-schema.ts';
+import { type Report, reportSchema, type SweepRequest } from '../../core/index.ts';
 
 /** The report of a run that never reached the engine, or died in it. */
 export function failedReport(request: SweepRequest & { runId: string }, startedAt: number, message: string): Report {

@@ -1,4 +1,4 @@
-import type { Finding, Problem, Report } from '../sweep/report-schema.ts';
+import type { Finding, Problem, Report } from '../../core/index.ts';
 
 export const METRIC_NAMESPACE = 'EdgeSweeper';
 

@@ -1,5 +1,4 @@
-import { UsageError } from '../errors.ts';
-import type { SweepRequest } from '../sweep/context.ts';
+import { type SweepRequest, UsageError } from '../../core/index.ts';
 
 export const MODES = ['report', 'manual', 'apply'] as const;
 

@@ -1,5 +1,4 @@
-import type { Ledger } from '../store/ledger.ts';
-import type { Finding, Report } from '../sweep/report-schema.ts';
+import type { Finding, Ledger, Report } from '../../core/index.ts';
 
 const PROJECTS_SHOWN = 10;
 

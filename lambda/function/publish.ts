@@ -1,8 +1,5 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
-import { messageOf } from '../errors.ts';
-import { readLedger } from '../store/ledger.ts';
-import { openStore } from '../store/open.ts';
-import type { Report } from '../sweep/report-schema.ts';
+import { messageOf, openStore, type Report, readLedger } from '../../core/index.ts';
 import { AWS_DEADLINES } from './aws.ts';
 import { logger, logReport } from './logger.ts';
 import { METRIC_NAMESPACE, metricsOf } from './metrics.ts';

@@ -1,14 +1,20 @@
-import type { Config } from '../config.ts';
-import { type Connected, connect } from '../connect.ts';
-import { messageOf, UsageError } from '../errors.ts';
-import { openStore } from '../store/open.ts';
-import { loadReport, saveReport } from '../store/reports.ts';
-import { newRunId } from '../store/run-id.ts';
-import type { Store } from '../store/types.ts';
-import type { Context, SweepRequest } from '../sweep/context.ts';
-import type { Report } from '../sweep/report-schema.ts';
-import { checkRequest } from '../sweep/request.ts';
-import { sweep } from '../sweep/sweep.ts';
+import {
+  type Config,
+  type Connected,
+  type Context,
+  checkRequest,
+  connect,
+  loadReport,
+  messageOf,
+  newRunId,
+  openStore,
+  type Report,
+  type Store,
+  type SweepRequest,
+  saveReport,
+  sweep,
+  UsageError,
+} from '../../core/index.ts';
 import type { Dispatched } from '../workers/dispatch.ts';
 import { answerCaller } from './caller.ts';
 import type { Deadline } from './deadline.ts';

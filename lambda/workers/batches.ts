@@ -1,8 +1,4 @@
-import { cut } from '../sweep/cut.ts';
-import type { ProjectList } from '../sweep/judge/judge.ts';
-import type { Order } from '../sweep/plan/plan.ts';
-import { phasesOf } from '../sweep/remove/remove.ts';
-import type { Holding } from '../sweep/survey/survey.ts';
+import { cut, type Holding, type Order, type ProjectList, phasesOf } from '../../core/index.ts';
 import type { Docket } from './workspace.ts';
 
 /** Small enough for one invocation's time and memory, and large enough that connecting is a small part of it. */

@@ -1,13 +1,18 @@
-import { messageOf } from '../errors.ts';
+import {
+  type Context,
+  failureOf,
+  loadReport,
+  messageOf,
+  openRun,
+  plan,
+  type Results,
+  type Run,
+  report,
+  WIND_DOWN,
+} from '../../core/index.ts';
 import { logger } from '../function/logger.ts';
 import { announce } from '../function/publish.ts';
 import type { Audience } from '../function/settings.ts';
-import { loadReport } from '../store/reports.ts';
-import { type Context, WIND_DOWN } from '../sweep/context.ts';
-import { plan } from '../sweep/plan/plan.ts';
-import { type Results, report } from '../sweep/report/report.ts';
-import { openRun, type Run } from '../sweep/run.ts';
-import { failureOf } from '../sweep/sweep.ts';
 import { gatherRemovals, gatherVerdicts, lost, toPlan } from './gather.ts';
 import { type Charter, Workspace } from './workspace.ts';
 

@@ -1,13 +1,18 @@
 import pMap from 'p-map';
+import {
+  type Context,
+  failureOf,
+  listProjects,
+  newRunHeader,
+  openRun,
+  type Report,
+  type Run,
+  readLedger,
+  report,
+  type SweepRequest,
+  survey,
+} from '../../core/index.ts';
 import type { Audience, Workers } from '../function/settings.ts';
-import { readLedger } from '../store/ledger.ts';
-import type { Context, SweepRequest } from '../sweep/context.ts';
-import { listProjects } from '../sweep/judge/judge.ts';
-import { report } from '../sweep/report/report.ts';
-import type { Report } from '../sweep/report-schema.ts';
-import { newRunHeader, openRun, type Run } from '../sweep/run.ts';
-import { survey } from '../sweep/survey/survey.ts';
-import { failureOf } from '../sweep/sweep.ts';
 import { batchesToJudge } from './batches.ts';
 import { closeLostRuns } from './close.ts';
 import { Queue } from './queue.ts';

@@ -1,9 +1,13 @@
 // Joins what the batches of a run gave. A batch that gave nothing is work not done, never work that found nothing.
 import pMap from 'p-map';
-import { type Judgement, joinJudgements } from '../sweep/judge/judge.ts';
-import type { Plan } from '../sweep/plan/plan.ts';
-import { joinRemovals, type Removals } from '../sweep/remove/outcome.ts';
-import type { Problem } from '../sweep/report-schema.ts';
+import {
+  type Judgement,
+  joinJudgements,
+  joinRemovals,
+  type Plan,
+  type Problem,
+  type Removals,
+} from '../../core/index.ts';
 import { batchesToRemove } from './batches.ts';
 import type { Planned, RemoveStep, Surveyed, Workspace } from './workspace.ts';
 

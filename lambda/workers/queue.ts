@@ -1,6 +1,6 @@
 import { ChangeMessageVisibilityCommand, SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
 import pMap from 'p-map';
-import { messageOf } from '../errors.ts';
+import { messageOf } from '../../core/index.ts';
 import { AWS_DEADLINES } from '../function/aws.ts';
 import type { Task } from './task.ts';
 

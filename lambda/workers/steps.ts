@@ -1,11 +1,7 @@
 // What a worker does for each step, and what follows it. Any of it may be killed and done again.
 import pMap from 'p-map';
+import { judge, type Problem, plan, type Run, remove } from '../../core/index.ts';
 import type { Audience } from '../function/settings.ts';
-import { judge } from '../sweep/judge/judge.ts';
-import { plan } from '../sweep/plan/plan.ts';
-import { remove } from '../sweep/remove/remove.ts';
-import type { Problem } from '../sweep/report-schema.ts';
-import type { Run } from '../sweep/run.ts';
 import { batchesToRemove } from './batches.ts';
 import { closeRun } from './close.ts';
 import { gatherVerdicts, toPlan, toPlanned } from './gather.ts';

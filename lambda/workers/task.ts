@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isRunId } from '../store/run-id.ts';
+import { isRunId } from '../../core/index.ts';
 
 /**
  * A task only ever sends tasks of a later step. So no chain of invocations is longer than this list and the schedule's

@@ -1,13 +1,10 @@
 import { BatchProcessor, EventType, processPartialResponse } from '@aws-lambda-powertools/batch';
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
-import { connect } from '../connect.ts';
-import { messageOf } from '../errors.ts';
+import { connect, messageOf, openRun, openStore } from '../../core/index.ts';
 import type { Deadline } from '../function/deadline.ts';
 import { readDeployedConfig } from '../function/deployed-config.ts';
 import { logger } from '../function/logger.ts';
 import type { Settings, Workers } from '../function/settings.ts';
-import { openStore } from '../store/open.ts';
-import { openRun } from '../sweep/run.ts';
 import { shareOf, signalFor } from './allowance.ts';
 import { Queue } from './queue.ts';
 import { type Job, perform, tasksAfter } from './steps.ts';

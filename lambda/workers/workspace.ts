@@ -1,15 +1,21 @@
 import { promisify } from 'node:util';
 import { constants, gunzip, gzip } from 'node:zlib';
 import * as z from 'zod';
-import { FORMAT_VERSION, loadDocument } from '../store/document.ts';
-import type { Store } from '../store/types.ts';
-import type { Coverage } from '../sweep/coverage.ts';
-import type { Judgement, ProjectList } from '../sweep/judge/judge.ts';
-import type { Order, Plan } from '../sweep/plan/plan.ts';
-import type { Removals } from '../sweep/remove/outcome.ts';
-import type { Problem } from '../sweep/report-schema.ts';
-import type { RunHeader } from '../sweep/run.ts';
-import type { Holding, Inventory } from '../sweep/survey/survey.ts';
+import {
+  type Coverage,
+  FORMAT_VERSION,
+  type Holding,
+  type Inventory,
+  type Judgement,
+  loadDocument,
+  type Order,
+  type Plan,
+  type Problem,
+  type ProjectList,
+  type Removals,
+  type RunHeader,
+  type Store,
+} from '../../core/index.ts';
 import type { Task } from './task.ts';
 
 /** All that every worker needs to know of a run. The run is open for as long as this is stored. */

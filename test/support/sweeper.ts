@@ -1,11 +1,11 @@
 /** The engine in the test's own process, on a world's servers, with a clock that the test can move. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { loadConfig } from '../../lambda/config/file.ts';
-import { type Connected, connect } from '../../lambda/connect.ts';
-import { readLedger } from '../../lambda/store/ledger.ts';
-import type { Context, SweepRequest } from '../../lambda/sweep/context.ts';
-import { type Report, reportSchema } from '../../lambda/sweep/report-schema.ts';
-import { sweep } from '../../lambda/sweep/sweep.ts';
+import { type Connected, connect } from '../../core/config/connect.ts';
+import { loadConfig } from '../../core/config/file.ts';
+import type { Context, SweepRequest } from '../../core/engine/context.ts';
+import { sweep } from '../../core/engine/sweep.ts';
+import { type Report, reportSchema } from '../../core/model/report.ts';
+import { readLedger } from '../../core/store/ledger.ts';
 import type { Admin } from '../../sandbox/admin.ts';
 import type { Front } from '../../sandbox/front.ts';
 import type { Stored } from '../../sandbox/objects.ts';

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, beforeEach, describe, expect } from 'vitest';
+import { openStore } from '../../../core/store/open.ts';
+import { loadReport } from '../../../core/store/reports.ts';
+import { newRunId } from '../../../core/store/run-id.ts';
+import type { Store } from '../../../core/store/types.ts';
 import { SCHEDULED_EVENT } from '../../../lambda/function/event.ts';
-import { openStore } from '../../../lambda/store/open.ts';
-import { loadReport } from '../../../lambda/store/reports.ts';
-import { newRunId } from '../../../lambda/store/run-id.ts';
-import type { Store } from '../../../lambda/store/types.ts';
 import type { Mirror } from '../../../sandbox/factory.ts';
 import { datapointsIn, metricsReadBy, trippedBy } from '../../support/aws/alarms.ts';
 import { type Deployed, deploy, inboxOf, putSecret } from '../../support/aws/deploy.ts';

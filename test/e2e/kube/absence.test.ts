@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { NAMESPACES } from '../../../lambda/kube/types.ts';
-import { proxyPath } from '../../../lambda/platform/karmada.ts';
+import { NAMESPACES } from '../../../core/model/kubernetes.ts';
+import { proxyPath } from '../../../core/propagation/karmada.ts';
 import { failure } from '../../support/proxy.ts';
 import { test, waitFor } from '../../support/sandbox.ts';
 import { CONFIG_MAPS, clientOf, configMap, GATEWAYS, nameOf, refTo } from './clients.ts';

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { connectServer } from '../../../lambda/connect.ts';
+import { connectServer } from '../../../core/config/connect.ts';
 import { kubeconfigOf } from '../../support/sandbox.ts';
 
 export const CONFIG_MAPS = { group: '', version: 'v1', plural: 'configmaps', kind: 'ConfigMap', namespaced: true };

@@ -6,7 +6,7 @@ import { createServer, connect as dial } from 'node:net';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { expect, onTestFinished, vi } from 'vitest';
-import { NAMESPACES } from '../../../lambda/kube/types.ts';
+import { NAMESPACES } from '../../../core/model/kubernetes.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
 import { clientOf, kubeconfigWith } from './clients.ts';

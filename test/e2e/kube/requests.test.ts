@@ -1,11 +1,11 @@
 import { PassThrough, Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, vi } from 'vitest';
-import { CONNECTIONS } from '../../../lambda/kube/client.ts';
-import { MOST_REPLY_BYTES } from '../../../lambda/kube/http/exchange.ts';
-import { Throttle } from '../../../lambda/kube/http/throttle.ts';
-import { NAMESPACES } from '../../../lambda/kube/types.ts';
-import { proxyPath } from '../../../lambda/platform/karmada.ts';
+import { CONNECTIONS } from '../../../core/kube/client.ts';
+import { MOST_REPLY_BYTES } from '../../../core/kube/http/exchange.ts';
+import { Throttle } from '../../../core/kube/http/throttle.ts';
+import { NAMESPACES } from '../../../core/model/kubernetes.ts';
+import { proxyPath } from '../../../core/propagation/karmada.ts';
 import { startFront } from '../../../sandbox/front.ts';
 import { failure } from '../../support/proxy.ts';
 import { projectPath, test, waitFor } from '../../support/sandbox.ts';

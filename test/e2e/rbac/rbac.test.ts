@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { restore } from '../../../lambda/sweep/restore/restore.ts';
+import { restore } from '../../../core/engine/restore/restore.ts';
 import { runCli } from '../../support/cli.ts';
 import { marksOf } from '../../support/sandbox.ts';
 import { findingsOf, namesOf, plantOrphan, plantPurged, standing, sweeperOf } from '../../support/sweeper.ts';

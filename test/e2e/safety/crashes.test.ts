@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { openStore } from '../../../lambda/store/open.ts';
+import { openStore } from '../../../core/store/open.ts';
 import { runCli } from '../../support/cli.ts';
 import { test } from '../../support/sandbox.ts';
 import { namesOf, standing, sweeperOf } from '../../support/sweeper.ts';

@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
-import { connectServer } from '../../../lambda/connect.ts';
-import { rescue } from '../../../lambda/sweep/rescue.ts';
+import { connectServer } from '../../../core/config/connect.ts';
+import { rescue } from '../../../core/operations/rescue.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
 import {
@@ -115,7 +115,7 @@ describe('stuck objects', () => {
     const [{ notes }] = (await sweeperOf(world, { hub: { kubeconfig: proxy.kubeconfig }, ...STRIP_AT_ONCE }).apply())
       .findings;
 
-    expect(notes.filter((note) => note.includes('403'))).toHaveLength(2);
+    expect(notes.filter((note) => note.includes('(403)'))).toHaveLength(2);
   });
 });
 

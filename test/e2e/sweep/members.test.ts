@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { loadBackups } from '../../../lambda/store/backups.ts';
+import { loadBackups } from '../../../core/store/backups.ts';
 import { failure } from '../../support/proxy.ts';
 import { marksOf, test } from '../../support/sandbox.ts';
 import {

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
-import { approve, pause, resume } from '../../../lambda/sweep/controls.ts';
+import { approve, pause, resume } from '../../../core/engine/controls.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
 import {

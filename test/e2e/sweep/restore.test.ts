@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { restore } from '../../../lambda/sweep/restore/restore.ts';
+import { restore } from '../../../core/engine/restore/restore.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
 import {
   DAY,

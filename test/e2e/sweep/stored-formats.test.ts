@@ -1,9 +1,9 @@
 import { cpSync, globSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect } from 'vitest';
-import { loadBackups } from '../../../lambda/store/backups.ts';
-import { listRuns, loadReport } from '../../../lambda/store/reports.ts';
-import { restore } from '../../../lambda/sweep/restore/restore.ts';
+import { restore } from '../../../core/engine/restore/restore.ts';
+import { loadBackups } from '../../../core/store/backups.ts';
+import { listRuns, loadReport } from '../../../core/store/reports.ts';
 import { test } from '../../support/sandbox.ts';
 import { plantPurged, sweeperOf } from '../../support/sweeper.ts';
 

@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import { watch } from '../../../lambda/watch/watch.ts';
+import { watch } from '../../../core/operations/watch/watch.ts';
 import { failure } from '../../support/proxy.ts';
 import { marksOf, test, waitFor } from '../../support/sandbox.ts';
 import { findingsOf, HOUR, namesOf, standing, sweeperOf } from '../../support/sweeper.ts';

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { GetQueueAttributesCommand, ListQueuesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { beforeAll, beforeEach, describe, expect } from 'vitest';
+import { readLedger } from '../../../core/store/ledger.ts';
+import { openStore } from '../../../core/store/open.ts';
+import { listRuns, loadReport } from '../../../core/store/reports.ts';
+import type { Store } from '../../../core/store/types.ts';
 import { SCHEDULED_EVENT } from '../../../lambda/function/event.ts';
-import { readLedger } from '../../../lambda/store/ledger.ts';
-import { openStore } from '../../../lambda/store/open.ts';
-import { listRuns, loadReport } from '../../../lambda/store/reports.ts';
-import type { Store } from '../../../lambda/store/types.ts';
 import { STEPS } from '../../../lambda/workers/task.ts';
 import type { Mirror } from '../../../sandbox/factory.ts';
 import { datapointsIn, metricsReadBy, trippedBy } from '../../support/aws/alarms.ts';

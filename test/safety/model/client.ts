@@ -1,16 +1,14 @@
-import { messageOf } from '../../../lambda/errors.ts';
 import {
   type Discovery,
   type Existence,
   type Guard,
   KubeError,
-  type KubeObject,
   type ListOptions,
-  type Ref,
   type Remains,
-  type Resource,
   type Writer,
-} from '../../../lambda/kube/types.ts';
+} from '../../../core/kube/types.ts';
+import { messageOf } from '../../../core/model/errors.ts';
+import type { KubeObject, Ref, Resource } from '../../../core/model/kubernetes.ts';
 import { KINDS, type Kind } from './kinds.ts';
 import type { Address, Entry, Manifest, Server } from './server.ts';
 

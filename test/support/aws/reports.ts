@@ -1,4 +1,4 @@
-import { reportSchema } from '../../../lambda/sweep/report-schema.ts';
+import { reportSchema } from '../../../core/model/report.ts';
 
 export const NOON = '2027-01-10T12:00:00.000Z';
 

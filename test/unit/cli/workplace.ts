@@ -2,8 +2,8 @@ import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { openStore } from '../../../lambda/store/open.ts';
-import { saveReport } from '../../../lambda/store/reports.ts';
+import { openStore } from '../../../core/store/open.ts';
+import { saveReport } from '../../../core/store/reports.ts';
 import { runCli } from '../../support/cli.ts';
 
 /** A directory with a config whose kubeconfigs do not exist, and a store that holds these reports. */

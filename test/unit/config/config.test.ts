@@ -5,9 +5,9 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { afterAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { loadConfig, readConfigDocument } from '../../../lambda/config/file.ts';
-import { configSchema, parseConfig } from '../../../lambda/config.ts';
-import { UsageError } from '../../../lambda/errors.ts';
+import { loadConfig, readConfigDocument } from '../../../core/config/file.ts';
+import { configSchema, parseConfig } from '../../../core/config/schema.ts';
+import { UsageError } from '../../../core/model/errors.ts';
 
 const directory = mkdtempSync(join(tmpdir(), 'config-'));
 const file = join(directory, 'sweeper.yaml');

@@ -1,12 +1,12 @@
 import { CloudFormationClient, CreateStackCommand } from '@aws-sdk/client-cloudformation';
 import { afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { findDeployment, invokeFunction, loadDeployed } from '../../../cli/deployed/index.ts';
-import { UsageError } from '../../../lambda/errors.ts';
+import { UsageError } from '../../../core/model/errors.ts';
+import { openStore } from '../../../core/store/open.ts';
+import { saveReport } from '../../../core/store/reports.ts';
+import type { Store } from '../../../core/store/types.ts';
 import { answerCaller } from '../../../lambda/function/caller.ts';
 import { replyWith } from '../../../lambda/function/reply.ts';
-import { openStore } from '../../../lambda/store/open.ts';
-import { saveReport } from '../../../lambda/store/reports.ts';
-import type { Store } from '../../../lambda/store/types.ts';
 import { type Deployed, deploy } from '../../support/aws/deploy.ts';
 import { startLambdaFront } from '../../support/aws/lambda-front.ts';
 import { finding, reportOf } from '../../support/aws/reports.ts';

@@ -1,6 +1,6 @@
 import { EKSClient } from '@aws-sdk/client-eks';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { eksAccess } from '../../../lambda/aws/eks.ts';
+import { eksAccess } from '../../../core/config/aws/eks.ts';
 
 const arnIn = (account) => `arn:aws:eks:us-east-1:${account}:cluster/hub`;
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { UsageError } from '../../../lambda/errors.ts';
+import { UsageError } from '../../../core/model/errors.ts';
 import { requestFrom, SCHEDULED_EVENT } from '../../../lambda/function/event.ts';
 
 const EVENTBRIDGE_RULE = {

@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
+import { WIND_DOWN } from '../../../core/engine/context.ts';
 import { deadlineWithin } from '../../../lambda/function/deadline.ts';
 import { replyWith, SweepFailed } from '../../../lambda/function/reply.ts';
-import { WIND_DOWN } from '../../../lambda/sweep/context.ts';
 import { finding, reportOf } from '../../support/aws/reports.ts';
 
 afterEach(() => vi.useRealTimers());

@@ -1,8 +1,8 @@
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { systemClock } from '../../../core/engine/context.ts';
+import { openStore } from '../../../core/store/open.ts';
+import { loadReport } from '../../../core/store/reports.ts';
 import { deadlineAt } from '../../../lambda/function/deadline.ts';
-import { openStore } from '../../../lambda/store/open.ts';
-import { loadReport } from '../../../lambda/store/reports.ts';
-import { systemClock } from '../../../lambda/sweep/context.ts';
 import { shareOf, signalFor } from '../../../lambda/workers/allowance.ts';
 import { batchesToJudge } from '../../../lambda/workers/batches.ts';
 import { closeLostRuns } from '../../../lambda/workers/close.ts';

@@ -1,5 +1,5 @@
-import { runIdPrefix } from '../../../lambda/store/run-id.ts';
-import { reportSchema } from '../../../lambda/sweep/report-schema.ts';
+import { reportSchema } from '../../../core/model/report.ts';
+import { runIdPrefix } from '../../../core/store/run-id.ts';
 
 const START = Date.parse('2027-01-15T00:00:00Z');
 const NO_UNITS = Object.fromEntries(Object.keys(reportSchema.shape.totals.shape).map((name) => [name, 0]));

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { getEventListeners } from 'node:events';
 import { expect, test } from 'vitest';
-import { abortable } from '../../../lambda/kube/http/abort.ts';
+import { abortable } from '../../../core/kube/http/abort.ts';
 
 test('a signal has one listener while work waits on it, and none after, so that it can be collected', async () => {
   const { signal } = new AbortController();

@@ -1,8 +1,8 @@
 import { CreateClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { eksAccess } from '../../../lambda/aws/eks.ts';
-import { parseConfig } from '../../../lambda/config.ts';
-import { connect } from '../../../lambda/connect.ts';
+import { eksAccess } from '../../../core/config/aws/eks.ts';
+import { connect } from '../../../core/config/connect.ts';
+import { parseConfig } from '../../../core/config/schema.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
 
 describe.skipIf(lacks('moto_server'))('credentials from AWS', () => {

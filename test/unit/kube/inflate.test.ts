@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { inflateText } from '../../../lambda/kube/http/inflate.ts';
+import { inflateText } from '../../../core/kube/http/inflate.ts';
 
 const MEGABYTE = 2 ** 20;
 

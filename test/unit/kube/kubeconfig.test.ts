@@ -3,17 +3,12 @@ import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { afterAll, afterEach, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { parseConfig } from '../../../lambda/config.ts';
-import { connect } from '../../../lambda/connect.ts';
-import { UsageError } from '../../../lambda/errors.ts';
-import { cachedAccess } from '../../../lambda/kube/auth/access.ts';
-import { accessOf } from '../../../lambda/kube/kubeconfig/access.ts';
-import {
-  parseKubeconfig,
-  readDefaultKubeconfigs,
-  readKubeconfig,
-  select,
-} from '../../../lambda/kube/kubeconfig/load.ts';
+import { connect } from '../../../core/config/connect.ts';
+import { parseConfig } from '../../../core/config/schema.ts';
+import { cachedAccess } from '../../../core/kube/auth/access.ts';
+import { accessOf } from '../../../core/kube/kubeconfig/access.ts';
+import { parseKubeconfig, readDefaultKubeconfigs, readKubeconfig, select } from '../../../core/kube/kubeconfig/load.ts';
+import { UsageError } from '../../../core/model/errors.ts';
 
 const directory = mkdtempSync(join(tmpdir(), 'kubeconfig-'));
 const patience = { timeout: 30_000, signal: new AbortController().signal };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { proxyFor } from '../../../lambda/kube/http/proxy.ts';
+import { proxyFor } from '../../../core/kube/http/proxy.ts';
 
 test.each([
   ['https://api.example.com', '', true],

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Throttle } from '../../../lambda/kube/http/throttle.ts';
+import { Throttle } from '../../../core/kube/http/throttle.ts';
 
 test("one second's requests go at once, and the rest at the rate", () => {
   let now = 0;

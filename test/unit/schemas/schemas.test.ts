@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { parseConfig } from '../../../lambda/config.ts';
+import { parseConfig } from '../../../core/config/schema.ts';
 import { SCHEMAS } from '../../../scripts/schemas.ts';
 import { findingOf, reportAt } from '../html/reports.ts';
 import { complaints, published } from './published.ts';

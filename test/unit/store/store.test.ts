@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { checkStore } from '../../../cli/doctor/store.ts';
-import { openStore } from '../../../lambda/store/open.ts';
+import { openStore } from '../../../core/store/open.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
 
 const parent = mkdtempSync(join(tmpdir(), 'store-'));
@@ -16,7 +16,7 @@ afterAll(() => rmSync(parent, { recursive: true }));
 
 /** Runs `code` in a process of its own, with `store` open. */
 function inProcess(location: string, code: string) {
-  const module = new URL('../../../lambda/store/open.ts', import.meta.url);
+  const module = new URL('../../../core/store/open.ts', import.meta.url);
   const script = `const store = (await import('${module}')).openStore(${JSON.stringify(location)}); ${code}`;
   const child = spawn(process.execPath, ['--input-type=module', '-e', script], {
     stdio: ['ignore', 'pipe', 'inherit'],

@@ -1,0 +1,100 @@
+import { type Clock, systemClock, type Upstream } from '../engine/context.ts';
+import { type Access, cachedAccess } from '../kube/auth/access.ts';
+import type { Patience } from '../kube/auth/exec.ts';
+import { type Client, CONNECTIONS, type OpenClient, openClient } from '../kube/client.ts';
+import { accessOf } from '../kube/kubeconfig/access.ts';
+import { parseKubeconfig, readDefaultKubeconfigs, readKubeconfig, select } from '../kube/kubeconfig/load.ts';
+import { UsageError } from '../model/errors.ts';
+import type { Policy } from '../model/policy.ts';
+import { openStore } from '../store/open.ts';
+import type { Store } from '../store/types.ts';
+import { readSecret } from './aws/secrets.ts';
+import type { Config, Server } from './schema.ts';
+
+/** Spreads into a sweep's `Context`. */
+export interface Connected {
+  readonly clusters: { readonly hub: Client; readonly members?: 'karmada' | readonly Client[] | undefined };
+  /** `create` is for asking what we may do there, which stores nothing. */
+  readonly upstream: Upstream & { readonly api: Pick<Client, 'watch' | 'create'> };
+  readonly store: Store;
+  readonly policy: Policy;
+  readonly clock: Clock;
+  close(): Promise<void>;
+}
+
+/**
+ * Reads the kubeconfigs, and asks AWS for the hub's and the upstream's if they are there. It sends nothing to a cluster
+ * and writes nothing. Each of `share` processes that sweep together gets that part of every `qps`.
+ */
+export async function connect(config: Config, { share = 1 }: { readonly share?: number } = {}): Promise<Connected> {
+  const { origin, hub, upstream, members, store, requestTimeout: timeout, ...policy } = config;
+  const opened: OpenClient[] = [];
+  const close = async () => void (await Promise.all(opened.map((client) => client.close())));
+
+  async function open(name: string, server: Server, member = false): Promise<Client> {
+    try {
+      const client = await connectServer(name, { ...server, qps: server.qps / share }, { timeout, member });
+      opened.push(client);
+      return client;
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      const source = (['kubeconfig', 'secret', 'eks'] as const).find((key) => server[key]) ?? 'context';
+      throw new UsageError(`${origin}: ${member ? 'members.clusters.' : ''}${name}.${source}: ${error.message}`);
+    }
+  }
+
+  const [hubClient, api, ...memberClients] = await Promise.all([
+    open('hub', hub),
+    open('upstream', upstream),
+    ...Object.entries(members?.clusters ?? {}).map(([name, server]) => open(name, server, true)),
+  ]);
+  return {
+    clusters: { hub: hubClient, members: members && (members.via ?? memberClients) },
+    upstream:
+      upstream.kind === 'milo' ? { kind: 'milo', api } : { kind: 'kubernetes', api, clusterName: upstream.clusterName },
+    store: openStore(store),
+    policy,
+    clock: systemClock,
+    close,
+  };
+}
+
+/** One server by itself. `timeout` is in milliseconds. A bad kubeconfig is a `UsageError`. */
+export async function connectServer(
+  name: string,
+  server: Server,
+  { timeout, member = false }: { readonly timeout: number; readonly member?: boolean },
+): Promise<OpenClient> {
+  const lifetime = new AbortController();
+  const access = cachedAccess(loaderOf(server, { timeout, signal: lifetime.signal }));
+  // What AWS cannot give for a member fails that member's requests, and not the run.
+  if (!member && (server.secret || server.eks)) await access.current();
+
+  const connections = member ? CONNECTIONS.member : CONNECTIONS.main;
+  const client = openClient(name, { access, qps: server.qps, connections, timeout });
+  return {
+    ...client,
+    async close() {
+      await client.close();
+      lifetime.abort();
+    },
+  };
+}
+
+/** The AWS SDK is slow to load, so only those who need it wait for it. */
+function loaderOf(
+  { kubeconfig, secret, eks, context }: Server,
+  patience: Patience,
+): (refused: boolean) => Promise<Access> {
+  const deadline = () => AbortSignal.any([patience.signal, AbortSignal.timeout(patience.timeout)]);
+  if (eks) return async () => (await import('./aws/eks.ts')).eksAccess(eks, deadline());
+  if (secret) {
+    return async (refused) => {
+      const text = await readSecret(secret, deadline());
+      const access = await accessOf(select([parseKubeconfig(text, `secret ${secret}`)], context), patience)(refused);
+      // Fetched again only after a 401, so that an outage of Secrets Manager stops no sweep that is under way.
+      return { ...access, expires: undefined };
+    };
+  }
+  return accessOf(select(kubeconfig ? [readKubeconfig(kubeconfig)] : readDefaultKubeconfigs(), context), patience);
+}

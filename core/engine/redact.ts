@@ -1,0 +1,40 @@
+import * as z from 'zod';
+import { isKind, type KubeObject, type Resource, SECRET } from '../model/kubernetes.ts';
+import { WORKS } from '../propagation/karmada.ts';
+import type { Saved } from '../store/backups.ts';
+
+type Manifest = Record<string, unknown>;
+
+const manifest = z.looseObject({
+  metadata: z.looseObject({ annotations: z.record(z.string(), z.string()).optional() }),
+});
+const workSpec = z.looseObject({ workload: z.looseObject({ manifests: z.array(z.record(z.string(), z.unknown())) }) });
+
+const embedsSecret = (text: string) => /\bkind\W+Secret\b/.test(text) && /\b(data|stringData)\b/.test(text);
+
+/** Tools keep whole copies of an object in its annotations, in any encoding, so a Secret keeps none of them. */
+function withoutSecretData(object: Manifest, isSecret: boolean): Manifest {
+  const metadata = manifest.safeParse(object).data?.metadata;
+  const { data: _data, stringData: _stringData, ...bare } = object;
+  const kept = isSecret ? bare : object;
+  if (!metadata?.annotations) return kept;
+  const annotations = Object.entries(metadata.annotations).filter(([, value]) => !isSecret && !embedsSecret(value));
+  return { ...kept, metadata: { ...metadata, annotations: Object.fromEntries(annotations) } };
+}
+
+function withoutCarriedSecrets(work: Manifest): Manifest {
+  const spec = workSpec.safeParse(work.spec).data;
+  const manifests = spec?.workload.manifests.map((carried) => withoutSecretData(carried, carried.kind === SECRET.kind));
+  // Its status reflects parts of the copy, and a spec of an unknown shape cannot be vetted.
+  return { ...work, spec: spec && { ...spec, workload: { ...spec.workload, manifests } }, status: undefined };
+}
+
+/** An object as a backup holds it. */
+export function toSaved(cluster: string, resource: Resource, whole: KubeObject, keepSecrets: boolean): Saved {
+  const { managedFields: _managedFields, ...metadata } = whole.metadata as KubeObject['metadata'] & Manifest;
+  const object = { ...whole, metadata };
+  if (keepSecrets) return { cluster, resource, object };
+  const isSecret = isKind(resource, SECRET);
+  const vetted = withoutSecretData(isKind(resource, WORKS) ? withoutCarriedSecrets(object) : object, isSecret);
+  return { cluster, resource, redacted: isSecret || undefined, object: vetted as KubeObject };
+}

@@ -1,0 +1,28 @@
+import type { Discovery, Reader } from '../../kube/types.ts';
+import { messageOf } from '../../model/errors.ts';
+import type { Resource } from '../../model/kubernetes.ts';
+import type { Clock } from '../context.ts';
+import { waitBriefly } from '../patience.ts';
+import { storedKinds } from '../survey/scan.ts';
+
+/**
+ * Waits for a fresh list of every kind to show nothing in a namespace, and gives the reasons why that did not happen.
+ * Nothing can be created in a terminating namespace, so a kind that was seen empty stays empty.
+ */
+export async function obstaclesToFinalizing(namespace: string, reader: Reader, discovery: Discovery, clock: Clock) {
+  let occupied = storedKinds(discovery);
+  const unseen = discovery.broken.map(({ group }) => `the API group ${group} is broken`);
+  const stillHolds = async (resource: Resource) => {
+    try {
+      return (await reader.list(resource, { namespace, sample: 1 }, () => resource)).slice(0, 1);
+    } catch (error) {
+      unseen.push(messageOf(error));
+      return [];
+    }
+  };
+  await waitBriefly(clock, async () => {
+    occupied = (await Promise.all(occupied.map(stillHolds))).flat();
+    return occupied.length === 0 || unseen.length > 0;
+  });
+  return [...unseen, ...new Set(occupied.map(({ plural }) => `it still holds ${plural}`))];
+}

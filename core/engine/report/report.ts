@@ -1,0 +1,141 @@
+import { messageOf } from '../../model/errors.ts';
+import type { Finding, Problem, Report } from '../../model/report.ts';
+import { FORMAT_VERSION } from '../../store/document.ts';
+import { readPause } from '../../store/ledger.ts';
+import { saveReport } from '../../store/reports.ts';
+import { expire } from '../../store/retention.ts';
+import type { Judgement } from '../judge/judge.ts';
+import type { Plan } from '../plan/plan.ts';
+import { settle } from '../plan/settle.ts';
+import type { Removals } from '../remove/outcome.ts';
+import { isFull } from '../request.ts';
+import type { Run } from '../run.ts';
+import type { Inventory } from '../survey/survey.ts';
+import { findingOf, findingOfVanished, isoOf } from './findings.ts';
+import { distinct, problemOfGap, problemsOfFindings, silencer } from './problems.ts';
+
+/** What a run's steps gave, as far as it got. */
+export interface Results {
+  readonly inventory?: Inventory | undefined;
+  readonly judgement?: Judgement | undefined;
+  readonly plan?: Plan | undefined;
+  readonly removals?: Removals | undefined;
+  readonly problems?: readonly Problem[] | undefined;
+  /** Why it could not run. */
+  readonly failure?: Problem | undefined;
+}
+
+function findingsOf({ inventory, plan, removals }: Results): Finding[] {
+  const gaps = [...(inventory?.coverage.gaps ?? []), ...(removals?.gaps ?? [])];
+  const outcomes = new Map(removals?.outcomes.map((outcome) => [outcome.key, outcome]));
+  const findings = [
+    ...(plan?.decisions ?? []).map((decision) => findingOf(decision, outcomes.get(decision.unit.keys[0]), gaps)),
+    ...(plan?.vanished ?? []).flatMap(findingOfVanished),
+  ];
+  // Within a project, shared objects come last, as they go last.
+  const order = ({ project, unit, key }: Finding) => `${project ?? '~'} ${Number(unit === 'shared')} ${key}`;
+  return findings.sort((a, b) => (order(a) < order(b) ? -1 : 1));
+}
+
+function stoppedEarly({ judgement, plan, failure }: Results, run: Run): Problem[] {
+  const undecided = judgement?.undecided.length ?? 0;
+  if (failure || (plan && undecided === 0 && !run.signal.aborted)) return [];
+  const unjudged = undecided > 0 ? `, with ${undecided} of its projects not judged` : '';
+  return [
+    { cause: 'stopped', message: `The run stopped before it was done${unjudged}. The next one goes on from there.` },
+  ];
+}
+
+function totalsOf({ inventory, judgement }: Results, findings: readonly Finding[]): Report['totals'] {
+  const withVerdict = (verdict: Finding['verdict']) => findings.filter((finding) => finding.verdict === verdict).length;
+  const withAction = (action: Finding['action']) => findings.filter((finding) => finding.action === action).length;
+  const live = new Set(judgement?.projects.flatMap((project) => project.live));
+  for (const { key, verdict } of findings) if (verdict === 'live') live.add(key);
+  return {
+    ...(inventory?.totals ?? { projects: 0, namespaces: 0, objects: 0 }),
+    live: live.size,
+    stranded: withVerdict('stranded'),
+    unknown: withVerdict('unknown'),
+    unattributed: withVerdict('unattributed'),
+    waiting: withAction('waiting'),
+    held: withAction('held'),
+    due: withAction('due'),
+    removing: withAction('removing'),
+    removed: withAction('removed'),
+    blocked: withAction('blocked'),
+    failed: withAction('failed'),
+  };
+}
+
+function outcomeOf({ plan, failure }: Results, errors: readonly Problem[], { request }: Run): Report['outcome'] {
+  if (failure) return 'failed';
+  if (request.apply && plan?.paused) return 'paused';
+  if (request.apply && plan?.halts.length) return 'halted';
+  return errors.some(({ silenced }) => !silenced) ? 'incomplete' : 'complete';
+}
+
+export function reportOf(results: Results, run: Run): Report {
+  const { inventory, judgement, plan, removals, failure } = results;
+  const { request, clock } = run;
+  const isSilenced = silencer(run.policy.silence, clock.now());
+  const flag = <T extends Problem | Finding>(each: T): T => (isSilenced(each) ? { ...each, silenced: true } : each);
+  const findings = findingsOf(results);
+  const general = [
+    ...(failure ? [failure] : []),
+    ...[...(inventory?.coverage.gaps ?? []), ...(removals?.gaps ?? [])].map(problemOfGap),
+    ...(judgement?.problems ?? []),
+    ...(removals?.problems ?? []),
+    ...(results.problems ?? []),
+    ...stoppedEarly(results, run),
+  ];
+  const errors = distinct([...general, ...problemsOfFindings(findings, general)]).map(flag);
+  const report: Report = {
+    schemaVersion: FORMAT_VERSION,
+    runId: run.id,
+    mode: request.apply ? 'apply' : 'plan',
+    outcome: outcomeOf(results, errors, run),
+    trigger: request.trigger,
+    startedBy: request.startedBy,
+    startedAt: isoOf(run.startedAt),
+    finishedAt: isoOf(clock.now()),
+    scope: {
+      projects: request.projects && [...request.projects],
+      networks: request.networks && [...request.networks],
+      now: request.now || undefined,
+      force: request.force || undefined,
+    },
+    totals: totalsOf(results, findings),
+    members: run.clusters.members ? [...(inventory?.coverage.members ?? [])] : null,
+    halts: [...(plan?.halts ?? [])],
+    paused: plan?.paused && { ...plan.paused, at: isoOf(plan.paused.at) },
+    errors,
+    findings: findings.map(flag),
+  };
+  return report;
+}
+
+/** Closes a run: settles its reservations, expires what is old, and saves the report. Never rejects. */
+export async function report(results: Results, run: Run): Promise<Report> {
+  const { store, clock, policy } = run;
+  run.onProgress?.({ step: 'report' });
+  const problems = [...(results.problems ?? [])];
+  const attempt = async (what: string, act: () => Promise<void>) =>
+    act().catch((error: unknown) => {
+      problems.push({ cause: 'store', message: `${what}: ${messageOf(error)}` });
+    });
+
+  let { plan } = results;
+  await attempt('The ledger could not be updated', async () => {
+    if (!plan || plan.orders.length === 0) return;
+    await settle(plan, results.removals?.outcomes ?? [], run);
+    plan = { ...plan, paused: await readPause(store) };
+  });
+  if (plan && isFull(run.request) && !run.signal.aborted) {
+    await attempt('Old backups could not be expired', () => expire(store, clock.now() - policy.backup.retention));
+  }
+  const build = () => reportOf({ ...results, plan, problems }, run);
+  const built = build();
+  const known = problems.length;
+  await attempt('The report could not be saved', () => saveReport(store, built));
+  return problems.length === known ? built : build();
+}

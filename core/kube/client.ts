@@ -1,0 +1,73 @@
+import type { Resource } from '../model/kubernetes.ts';
+import type { Api } from './api.ts';
+import { discover } from './discovery.ts';
+import { get } from './get.ts';
+import { Connection, type Settings } from './http/connection.ts';
+import { list } from './list.ts';
+import type { Writer } from './types.ts';
+import { type WatchEvent, type WatchOptions, watch } from './watch.ts';
+import { create, finalize, remove, setFinalizers } from './write.ts';
+
+/** Lambda allows 1,024 descriptors, which must last for a hundred members. */
+export const CONNECTIONS = { main: 64, member: 8 } as const;
+
+export interface Client extends Writer {
+  /** The metadata of one resource in every namespace: what is there now, and then each change. */
+  watch(resource: Resource, options: WatchOptions): AsyncGenerator<WatchEvent>;
+  at(prefix: string): Client;
+  proxied(name: string, prefix: string): Client;
+  until(signal: AbortSignal): Client;
+}
+
+export interface OpenClient extends Client {
+  /** Gives up every request and watch of this client and of all that were derived from it. */
+  close(): Promise<void>;
+}
+
+export function openClient(name: string, settings: Settings): OpenClient {
+  const lifetime = new AbortController();
+  const connection = new Connection(settings);
+  const proxied = new Map<string, Connection>();
+  const combined = new WeakMap<AbortSignal, WeakMap<AbortSignal, AbortSignal>>();
+
+  function connectionThrough(prefix: string): Connection {
+    const found = proxied.get(prefix) ?? new Connection({ ...settings, connections: CONNECTIONS.member });
+    proxied.set(prefix, found);
+    return found;
+  }
+
+  /** The engine asks for each use, and each combined signal costs its sources a reference. */
+  function combine(own: AbortSignal, other: AbortSignal): AbortSignal {
+    const known = combined.get(own) ?? new WeakMap();
+    const signal = known.get(other) ?? AbortSignal.any([own, other]);
+    combined.set(own, known.set(other, signal));
+    return signal;
+  }
+
+  function clientOf(api: Api): Client {
+    const under = (prefix: string) => api.prefix + prefix.replace(/\/$/, '');
+    return {
+      name: api.name,
+      discover: () => discover(api),
+      get: (ref, options) => get(api, ref, options?.whole),
+      list: async (resource, options, pick) => (await list(api, resource, options, pick)).items,
+      watch: (resource, options) => watch(api, resource, options),
+      delete: (ref, guard) => remove(api, ref, guard),
+      setFinalizers: (ref, guard, finalizers) => setFinalizers(api, ref, guard, finalizers),
+      finalize: (namespace, finalizers) => finalize(api, namespace, finalizers),
+      create: (resource, namespace, manifest) => create(api, resource, namespace, manifest),
+      at: (prefix) => clientOf({ ...api, prefix: under(prefix) }),
+      until: (signal) => clientOf({ ...api, signal: combine(api.signal, signal) }),
+      proxied: (name, prefix) =>
+        clientOf({ ...api, name, prefix: under(prefix), connection: connectionThrough(under(prefix)) }),
+    };
+  }
+
+  return {
+    ...clientOf({ name, connection, prefix: '', signal: lifetime.signal }),
+    async close() {
+      lifetime.abort();
+      await Promise.all([connection, ...proxied.values()].map((each) => each.close()));
+    },
+  };
+}

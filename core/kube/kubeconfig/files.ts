@@ -1,0 +1,36 @@
+import { dirname } from 'node:path';
+import { absolutePath } from '../../config/path.ts';
+import { decodeText, readText } from '../../config/text.ts';
+import { messageOf } from '../../model/errors.ts';
+import { type Entry, MOST_MEGABYTES } from './load.ts';
+
+/** The file that holds `entry`. Whoever can write a secret must not thereby read our files or run commands. */
+export function trustedFile(entry: Entry<unknown>, key: string): string {
+  if (entry.file) return entry.file;
+  throw entry.problem(key, 'is not allowed in a kubeconfig from a secret. Embed a token, or data in the -data keys.');
+}
+
+/** Reads the file that `key` names, relative to its kubeconfig. */
+export function readNamedFile(entry: Entry<unknown>, key: string, path: string): string {
+  const directory = dirname(trustedFile(entry, key));
+  try {
+    return readText(absolutePath(path, directory), MOST_MEGABYTES);
+  } catch (error) {
+    throw entry.problem(key, `names ${messageOf(error)}`);
+  }
+}
+
+/** The PEM text that stands in base64 under `<key>-data`, or in the file that `key` names. */
+export function readPem<Key extends string>(
+  entry: Entry<Partial<Record<NoInfer<Key | `${Key}-data`>, string>>>,
+  key: Key,
+): string | undefined {
+  const path: string | undefined = entry.value[key];
+  const data: string | undefined = entry.value[`${key}-data`];
+  if (path && data) throw entry.problem(key, `cannot be given with ${key}-data. Keep one of them.`);
+  const pem = path ? readNamedFile(entry, key, path) : data && decodeText(Buffer.from(data, 'base64'));
+  if (pem === undefined || /-----BEGIN .*-----END /s.test(pem)) return pem;
+  throw path
+    ? entry.problem(key, 'names a file that is not PEM. Check the path.')
+    : entry.problem(`${key}-data`, 'is not a PEM file in base64. Copy it again, whole.');
+}

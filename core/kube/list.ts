@@ -1,0 +1,88 @@
+import { isNamespaceName, type KubeObject, type Resource } from '../model/kubernetes.ts';
+import { type Api, call, METADATA_LIST, refused, unanswered } from './api.ts';
+import { ReplyTooLarge } from './http/exchange.ts';
+import { apiVersionOf, collectionPathOf, describeResource } from './paths.ts';
+import { isObject, metadataOnly } from './replies.ts';
+import { KubeError, type ListOptions } from './types.ts';
+
+const METADATA_PAGE = 2000;
+const WHOLE_PAGE = 500;
+/** So many of the largest objects that etcd stores still fit in one reply. */
+const SMALL_PAGE = 25;
+const MOST_RESTARTS = 3;
+
+interface Page {
+  readonly kind?: unknown;
+  readonly apiVersion?: unknown;
+  readonly metadata: { readonly continue?: string; readonly resourceVersion?: string };
+  readonly items: readonly KubeObject[] | null;
+}
+
+export interface Listed<T> {
+  readonly items: T[];
+  /** Where a watch of these items starts. */
+  readonly resourceVersion: string;
+}
+
+type Picker<T> = (object: KubeObject) => T | undefined;
+
+export async function list<T>(api: Api, resource: Resource, options: ListOptions, pick: Picker<T>): Promise<Listed<T>> {
+  let paging = {
+    limit: options.sample ?? (options.whole ? WHOLE_PAGE : METADATA_PAGE),
+    // A server's cache ignores the limit.
+    cached: options.cached === true && options.sample === undefined,
+  };
+  for (let restarts = 0; ; restarts++) {
+    try {
+      return await readPages(api, resource, { ...options, ...paging }, pick);
+    } catch (error) {
+      if (!(error instanceof KubeError) || restarts === MOST_RESTARTS) throw error;
+      const shrinkable = error.cause instanceof ReplyTooLarge && paging.limit > SMALL_PAGE;
+      if (shrinkable) paging = { limit: paging.cached ? paging.limit : SMALL_PAGE, cached: false };
+      else if (error.status !== 410) throw error;
+    }
+  }
+}
+
+async function readPages<T>(
+  api: Api,
+  resource: Resource,
+  { namespace, labelSelector, whole, sample, cached, limit }: ListOptions & { readonly limit: number },
+  pick: Picker<T>,
+): Promise<Listed<T>> {
+  const action = `list ${describeResource(resource)}${namespace === undefined ? '' : ` in ${namespace}`}`;
+  if (namespace !== undefined && !isNamespaceName(namespace)) throw unanswered(api, action, 'that name is not valid');
+  const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
+  const query = new URLSearchParams({ limit: String(limit) });
+  if (labelSelector) query.set('labelSelector', labelSelector);
+  if (cached) query.set('resourceVersion', '0');
+
+  const items: T[] = [];
+  for (;;) {
+    const path = `${collectionPathOf(resource, namespace)}?${query}`;
+    const reply = await call(api, action, { method: 'GET', path, accept: whole ? undefined : METADATA_LIST });
+    const page = reply.body;
+    if (reply.status !== 200 || !isPage(page, resource, whole)) throw refused(api, action, reply);
+
+    for (const item of page.items?.slice(0, sample) ?? []) {
+      const picked = pick(whole ? { ...type, ...item } : metadataOnly(item));
+      if (picked !== undefined) items.push(picked);
+    }
+    const { continue: next, resourceVersion = '' } = page.metadata;
+    if (!next || sample !== undefined) return { items, resourceVersion };
+    if (next === query.get('continue')) throw unanswered(api, action, 'the server sends the same page again');
+    query.set('continue', next);
+    query.delete('resourceVersion');
+  }
+}
+
+function isPage(body: unknown, resource: Resource, whole = false): body is Page {
+  const { kind, apiVersion, metadata, items } = (body ?? {}) as Partial<Page>;
+  if (!metadata || !(items === null || (Array.isArray(items) && items.every(isObject)))) return false;
+  if (kind === 'PartialObjectMetadataList') return !whole;
+  if (apiVersion !== apiVersionOf(resource)) return false;
+  // A custom resource may call its list anything, but its items say what they are.
+  return (
+    kind === `${resource.kind}List` || (resource.group !== '' && !items?.some((item) => item.kind !== resource.kind))
+  );
+}

@@ -1,0 +1,81 @@
+import type { KubeObject, Ref, Resource } from '../model/kubernetes.ts';
+
+export interface Discovery {
+  /** Each kind once, at its most preferred working version. No subresources. */
+  readonly resources: readonly (Resource & { readonly verbs: readonly string[] })[];
+  /** Groups with a version that could not be read, so that some of their kinds may be missing. */
+  readonly broken: readonly { readonly group: string; readonly why: string }[];
+}
+
+/**
+ * The answer to a direct GET. `absent` needs a 404 Status whose details name this object and its resource, and
+ * `present` a 200 with an object of this name and a UID. Everything else is `unknown`.
+ */
+export type Existence =
+  | { readonly state: 'present'; readonly object: KubeObject }
+  | { readonly state: 'absent' }
+  | { readonly state: 'unknown'; readonly why: string };
+
+export interface ListOptions {
+  readonly namespace?: string | undefined;
+  readonly labelSelector?: string | undefined;
+  /** Whole objects, not only their metadata. */
+  readonly whole?: boolean;
+  /** Reads one page of at most this many. The result is a sample, never the whole. */
+  readonly sample?: number;
+  /** Lets the server answer from its cache, which may be old. Good for finding where to look, never for proof. */
+  readonly cached?: boolean;
+}
+
+/** Reads one API server. Failures are `KubeError`s whose message starts with the server's `name`. */
+export interface Reader {
+  /** What messages call this server: `hub`, `upstream` or a member's name. */
+  readonly name: string;
+  /** Asks the server on every call. */
+  discover(): Promise<Discovery>;
+  /** Never rejects. Reads only metadata unless `whole`. */
+  get(ref: Ref, options?: { readonly whole?: boolean }): Promise<Existence>;
+  /**
+   * Every page or an error, never a part. `pick` runs as each page arrives, so that only what it returns is held, and
+   * may see an object twice if the list restarts.
+   */
+  list<T>(resource: Resource, options: ListOptions, pick: (object: KubeObject) => T | undefined): Promise<T[]>;
+  /** The API served under a path of this server. Shares its connections and its rate. */
+  at(prefix: string): Reader;
+  /** The same server, with every waiting and running request given up once `signal` aborts. */
+  until(signal: AbortSignal): Reader;
+}
+
+export interface Guard {
+  readonly uid: string;
+  readonly resourceVersion?: string | undefined;
+}
+
+/** What a write left: nothing, or an object whose deletion has yet to finish. */
+export type Remains = { readonly state: 'gone' } | { readonly state: 'terminating'; readonly object: KubeObject };
+
+/** Also writes. A guard that no longer holds is a `KubeError` with status 409. */
+export interface Writer extends Reader {
+  /** Deletes with background propagation. An object that is proven absent is `gone`. */
+  delete(ref: Ref, guard: Guard): Promise<Remains>;
+  /** Replaces the finalizers of a terminating object. */
+  setFinalizers(ref: Ref, guard: Required<Guard>, finalizers: readonly string[]): Promise<Remains>;
+  /** Replaces `spec.finalizers` of a terminating namespace, given as it was just read whole. */
+  finalize(namespace: KubeObject, finalizers: readonly string[]): Promise<Remains>;
+  /** A taken name is a `KubeError` with status 409. */
+  create(resource: Resource, namespace: string | undefined, manifest: object): Promise<KubeObject>;
+  /** Another cluster, proxied under a path of this one. It has its own connections and rate, so it delays no other. */
+  proxied(name: string, prefix: string): Writer;
+  until(signal: AbortSignal): Writer;
+}
+
+export class KubeError extends Error {
+  override name = 'KubeError';
+  /** The HTTP status, or undefined when no whole answer arrived. */
+  readonly status: number | undefined;
+
+  constructor(message: string, status?: number, options?: ErrorOptions) {
+    super(message, options);
+    this.status = status;
+  }
+}
