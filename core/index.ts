@@ -17,7 +17,6 @@ export {
   type Clusters,
   type Context,
   type Progress,
-  type Scope,
   type SweepRequest,
   systemClock,
   WIND_DOWN,
@@ -70,8 +69,8 @@ export {
   type Report,
   reportSchema,
   type Summary,
-  type Verdict,
 } from './model/report.ts';
+export type { Scope } from './model/request.ts';
 export { type RescueResult, rescue } from './operations/rescue.ts';
 export { watch } from './operations/watch/watch.ts';
 export { BINDINGS, CLUSTERS, EXECUTION_PREFIX, isKarmadaFinalizer, WORKS } from './propagation/karmada.ts';

@@ -1,4 +1,4 @@
-import { type Action, CLAIMS_NAMESPACE, type Finding, isAnchorName, type Verdict } from '../../core/index.ts';
+import { type Action, CLAIMS_NAMESPACE, type Finding, isAnchorName } from '../../core/index.ts';
 import { bad, caution, good, plain, type Style } from '../terminal/style.ts';
 import { listed } from '../terminal/text.ts';
 import { relative } from '../terminal/time.ts';
@@ -6,7 +6,7 @@ import { relative } from '../terminal/time.ts';
 export type Found = Finding['objects'][number];
 
 /** A finding's action or, where it has none, its verdict. */
-export type Status = Exclude<Action, 'none'> | Verdict;
+export type Status = Exclude<Action, 'none'> | Finding['verdict'];
 
 /** In the order in which a person should look at them. */
 const STYLES: Record<Status, Style> = {

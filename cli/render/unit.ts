@@ -23,6 +23,7 @@ const MEANINGS: Record<Reason, string> = {
   'namespace-replaced': "Upstream's namespace of that name is another one, with another UID.",
   'owner-gone': 'The object that it mirrors does not exist upstream.',
   'last-edge-namespace-gone': 'Its project has no edge namespace left.',
+  'source-gone': 'What it is a copy of no longer exists.',
   'no-proof': 'Upstream gave no proof either way.',
   'no-marks': 'Nothing says whose it is.',
   'invalid-mark': 'Its marks name something that cannot exist.',

@@ -1,5 +1,6 @@
 import type { Reader, Writer } from '../kube/types.ts';
 import type { Policy } from '../model/policy.ts';
+import type { Scope } from '../model/request.ts';
 import type { Store } from '../store/types.ts';
 
 export interface Clusters {
@@ -44,18 +45,6 @@ export interface Context {
 }
 
 export const WIND_DOWN = 10_000;
-
-/** The NetworkContexts that a Network has in one edge namespace. */
-export interface NetworkScope {
-  readonly namespace: string;
-  readonly name: string;
-}
-
-/** With neither field, everything. */
-export interface Scope {
-  readonly projects?: readonly string[] | undefined;
-  readonly networks?: readonly NetworkScope[] | undefined;
-}
 
 export interface SweepRequest extends Scope {
   readonly apply: boolean;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Evidence, Reason, Verdict } from '../model/report.ts';
+import type { Evidence, Finding, Reason } from '../model/report.ts';
 
 const namedOwner = z.object({ group: z.string(), kind: z.string(), name: z.string() });
 const owner = z.union([namedOwner, z.object({ network: z.string(), uid: z.string().optional() })]);
@@ -32,7 +32,7 @@ export type Owner = z.infer<typeof owner>;
 export type NamedOwner = z.infer<typeof namedOwner>;
 
 export interface Ruling {
-  readonly verdict: Verdict;
+  readonly verdict: Finding['verdict'];
   readonly reason: Reason;
   readonly evidence: readonly Evidence[];
   readonly notes: readonly string[];

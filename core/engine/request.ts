@@ -3,8 +3,9 @@ import { UsageError } from '../model/errors.ts';
 import { matcher } from '../model/globs.ts';
 import { isProjectName } from '../model/kubernetes.ts';
 import type { Policy } from '../model/policy.ts';
+import type { Scope } from '../model/request.ts';
 import { isRunId } from '../store/run-id.ts';
-import type { Scope, SweepRequest } from './context.ts';
+import type { SweepRequest } from './context.ts';
 
 export function checkProjectNames(projects: readonly string[] | undefined): void {
   if (projects?.length === 0) throw new UsageError('The list of projects is empty. Name one, or leave the list out.');

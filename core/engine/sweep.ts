@@ -1,8 +1,9 @@
 import { KubeError } from '../kube/types.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Problem, Report } from '../model/report.ts';
+import type { Scope } from '../model/request.ts';
 import { readLedger } from '../store/ledger.ts';
-import type { Context, Scope, SweepRequest } from './context.ts';
+import type { Context, SweepRequest } from './context.ts';
 import { judge } from './judge/judge.ts';
 import { plan, preview } from './plan/plan.ts';
 import { remove } from './remove/remove.ts';

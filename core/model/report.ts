@@ -17,6 +17,7 @@ export const reasonSchema = z.enum([
   'namespace-replaced',
   'owner-gone',
   'last-edge-namespace-gone',
+  'source-gone',
   // unknown
   'no-proof',
   // unattributed
@@ -49,6 +50,7 @@ const findingSchema = z.object({
   key: z.string().describe('"<namespace>" for an edge namespace, else "<namespace>/<kind>/<name>" of the root.'),
   alsoKeys: z.array(z.string()).optional().describe('The other roots, when several trees share an object.'),
   unit: z.enum(['namespace', 'tree', 'shared']),
+  convention: z.string().optional().describe('The convention that attributed it.'),
   rule: z.string().optional().describe('The built-in or configured rule that matched.'),
   project: z.string().nullable(),
   namespace: z.string(),
@@ -60,6 +62,11 @@ const findingSchema = z.object({
   dueAt: time.optional().describe('When its grace ends.'),
   new: z.boolean().optional().describe('This run is the first to find it stranded.'),
   approved: z.boolean().optional(),
+  needsApproval: z.string().optional().describe('Why it waits until "approve" selects it.'),
+  recovery: z
+    .enum(['recovering', 'recovered', 'lost'])
+    .optional()
+    .describe('It was wanted after its deletion began: whether it is back, on its way, or cannot return.'),
   silenced: z.boolean().optional(),
   action: z.enum(['none', 'waiting', 'held', 'due', 'removing', 'removed', 'blocked', 'failed']),
   notes: z.array(z.string()).describe('Why the action is what it is: holds, finalizers, refusals, what it waits for.'),
@@ -134,4 +141,3 @@ export type Problem = z.infer<typeof problemSchema>;
 export type Halt = Report['halts'][number];
 export type Action = Finding['action'];
 export type Reason = Finding['reason'];
-export type Verdict = Finding['verdict'];

@@ -2,8 +2,8 @@ import { isEdgeNamespace, projectSelector, WITHOUT_PROJECT_LABEL } from '../../c
 import { CLAIMS_NAMESPACE } from '../../conventions/datum/operators.ts';
 import { NAMESPACES } from '../../model/kubernetes.ts';
 import type { Rule } from '../../model/policy.ts';
+import type { Scope } from '../../model/request.ts';
 import type { Ledger } from '../../store/ledger.ts';
-import type { Scope } from '../context.ts';
 import { CLAIM_RULE, type Item, matchesKind, unique } from '../item.ts';
 import type { Listing, Scan } from './scan.ts';
 

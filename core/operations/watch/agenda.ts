@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { NetworkScope, Scope } from '../../engine/context.ts';
+import type { NetworkScope, Scope } from '../../model/request.ts';
 
 /** Signals that come within this of the first, or while a sweep runs, share one sweep. */
 const COALESCE = 25;

@@ -3,12 +3,12 @@ import type { Connected } from '../../config/connect.ts';
 import { isEdgeNamespace, marksOf } from '../../conventions/datum/marks.ts';
 import { PROJECTS } from '../../conventions/datum/milo.ts';
 import { NETWORK } from '../../conventions/datum/operators.ts';
-import type { Scope } from '../../engine/context.ts';
 import { sweep } from '../../engine/sweep.ts';
 import { matcher } from '../../model/globs.ts';
 import { isKind, isProjectName, type Metadata } from '../../model/kubernetes.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { Report } from '../../model/report.ts';
+import type { Scope } from '../../model/request.ts';
 import { Agenda, LONGEST_TIMER } from './agenda.ts';
 import { listen } from './signals.ts';
 

@@ -1,0 +1,183 @@
+// The seam between the engine and the platforms whose copies it understands. A convention says what an object is, and
+// sends no request. The engine does the asking, and keeps every safety rule.
+import * as z from 'zod';
+import type { GroupKind, Metadata } from './kubernetes.ts';
+import type { ObjectMeta, Snapshot } from './object.ts';
+import { type Evidence, type Finding, type Reason, reasonSchema } from './report.ts';
+import type { Scope } from './request.ts';
+
+const groupKindSchema = z.object({ group: z.string(), kind: z.string() });
+
+const sourceRefSchema = z.object({
+  on: z.enum(['upstream', 'hub']),
+  /** A URL prefix under which the server serves this source's API. Its parts must be escaped already. */
+  path: z.string().optional(),
+  /** With `version` and `plural`, discovery is not asked. A kind that is not served proves nothing. */
+  kind: groupKindSchema.extend({ version: z.string().optional(), plural: z.string().optional() }),
+  /** Left out for a namespaced kind, it is the Namespace that the link before found. */
+  namespace: z.string().optional(),
+  /** Left out, only a list can find the `uid`, and nothing can prove that it is absent. */
+  name: z.string().optional(),
+  /** Only the object with this UID is the source, whatever its name. Without it, any object of that name is. */
+  uid: z.string().optional(),
+  /** It may be in any namespace of its server. */
+  anyNamespace: z.boolean().optional(),
+  /** It counts as absent once it is being deleted. */
+  unlessTerminating: z.boolean().optional(),
+  /** Its server proves nothing unless its list of this kind has an object of this name or, for `*`, any object. */
+  expects: z.object({ name: z.string(), otherwise: z.string() }).optional(),
+  /** The reason to report if it is absent: by default, `source-gone`. */
+  gone: reasonSchema.optional(),
+  /** The same, if its name is taken by an object with another UID. */
+  replaced: reasonSchema.optional(),
+});
+
+/** One object whose existence keeps a copy. */
+export type SourceRef = z.infer<typeof sourceRefSchema>;
+
+/** Outermost first, such as Project, Namespace, Gateway. It breaks at the first link that is absent. */
+export type Chain = SourceRef[];
+
+const selectorSchema = z.object({ kind: groupKindSchema, key: z.string() });
+
+/** The objects of a kind, on any cluster, for which the convention's `keysOf` gives this key. */
+export type Selector = z.infer<typeof selectorSchema>;
+
+const chains = z.array(z.array(sourceRefSchema));
+
+/** What must be proven for a unit to go. It is plain data, so that a later run can ask again with no object left. */
+export const sourcesSchema = z.object({
+  /** What reports, `--project` and `projects` call the project. */
+  tenant: z.string(),
+  /** It is stranded when every one of them breaks. */
+  chains,
+  /** If one of these is whole, a stranded unit stays all the same, and its finding says so. */
+  keptBy: chains.optional(),
+  /** It is live while one of these objects is not stranded itself, and goes after them all. */
+  usedBy: selectorSchema.optional(),
+  /** It waits until none of these objects is left. */
+  goesAfter: z.array(selectorSchema).optional(),
+  /** Why a person must agree before it goes. */
+  needsApproval: z.string().optional(),
+  /** A deletion signal for one of these names, in its namespace, has it in scope. */
+  parts: z.array(z.string()).optional(),
+  /** For a namespace: what to give back in its snapshot's `origin`. */
+  names: z.array(z.string()).optional(),
+  /** What the finding names as its `rule`. */
+  rule: z.string().optional(),
+});
+
+export type Sources = z.infer<typeof sourcesSchema>;
+
+export interface Attribution extends Sources {
+  /**
+   * The chains which, if one is whole, show that the hub and the server of the sources belong together. `true` stands
+   * for its own `chains`. Without it, this copy is no witness.
+   */
+  readonly witness?: true | Chain[] | undefined;
+  /** Copies of one convention need a witness, and count toward `maxPercent`, in each pool apart. */
+  readonly pool?: string | undefined;
+  /** Its unit needs approval, for this reason, unless a root of the same convention and kind is live. */
+  readonly needsLivePeer?: string | undefined;
+  /** It is never judged alone. While its source lives, it keeps the tree that it is in. */
+  readonly dependent?: boolean | undefined;
+  /** Its marks name its very own source. If only another owner keeps it, it is reported, and needs approval. */
+  readonly selfNamed?: boolean | undefined;
+  /** Owners of these kinds do not keep it. */
+  readonly ignoresOwners?: readonly GroupKind[] | undefined;
+  /** It only stands for what it owns. Without dependents it does not count toward `maxPercent`. */
+  readonly placeholder?: boolean | undefined;
+  /** For a namespace: it does not say itself whose it is, so the store remembers that. */
+  readonly inferred?: boolean | undefined;
+  /** For a namespace: its contents are judged one by one only while it is live, and otherwise only with it. */
+  readonly encloses?: boolean | undefined;
+}
+
+/** The object is a convention's, but nothing can be asked about it. */
+export interface Unattributed {
+  readonly unattributed: Reason;
+  readonly note: string;
+  readonly tenant?: string | undefined;
+}
+
+/** A source that was found. */
+export interface Found {
+  readonly namespace: string | undefined;
+  readonly name: string;
+  readonly uid: string;
+  readonly createdAt: number;
+  readonly deletedAt: number | undefined;
+  readonly finalizers: readonly string[] | undefined;
+}
+
+export interface Verdict {
+  readonly verdict: Finding['verdict'];
+  readonly reason: Reason;
+  readonly evidence: readonly Evidence[];
+  readonly notes: readonly string[];
+  /** What the deciding chain found, outermost first, as far as it was whole. */
+  readonly found?: readonly Found[] | undefined;
+  /** The last object that a link of that chain `expects` by name. */
+  readonly expected?: Found | undefined;
+  /** A chain of `keptBy` is whole. */
+  readonly isKept?: boolean | undefined;
+  readonly needsApproval?: string | undefined;
+}
+
+/** A kind whose deletions name a scope to sweep at once. */
+export interface Signal {
+  readonly on: SourceRef['on'];
+  readonly kind: SourceRef['kind'];
+  scopeOf(deleted: Metadata): Scope;
+}
+
+export interface Convention {
+  /** What findings and `approve --convention` call it. */
+  readonly name: string;
+  /** What an `ObjectMeta` must hold for it. Nothing else of an object's labels, annotations or content is kept. */
+  readonly reads: {
+    readonly keys: readonly string[];
+    /** Dotted paths to strings. These kinds are listed whole, in `namespace` or everywhere. */
+    readonly fields?: readonly { readonly kind: GroupKind; readonly namespace?: string; readonly path: string }[];
+    readonly managers?: boolean;
+  };
+  /** Whether a survey must keep this object. All that is in a Namespace for which this holds is kept anyway. */
+  concerns(object: ObjectMeta): boolean;
+  /** Whether it may attribute the Namespace of this name. In doubt, true. */
+  concernsNamespace(name: string): boolean;
+  /** Undefined if the object is none of its business. */
+  attribute(object: ObjectMeta, around: Snapshot): Attribution | Unattributed | undefined;
+  /** It judges only what no other convention attributes, and each cluster's object apart. */
+  readonly isFallback?: boolean;
+  /** The label or annotation by which this object holds its unit, beside those that hold in every convention. */
+  holdOf?(object: ObjectMeta): string | undefined;
+  /** The kinds that its selectors name, and the keys of one object of such a kind. */
+  readonly selects?: { readonly kinds: readonly GroupKind[]; keysOf(object: ObjectMeta, around: Snapshot): string[] };
+  /** A unit with this object is held while a selected object stays. */
+  heldWhile?(object: ObjectMeta): (Selector & { readonly because: string }) | undefined;
+  /** The kind of a dependent that this object is known to have, whether or not one was ever seen. */
+  dependentKindOf?(object: ObjectMeta): GroupKind | undefined;
+  /** Its last word on a stranded unit. It can only make a verdict milder. */
+  review?(verdict: Verdict, unit: { readonly sources: Sources; readonly objects: readonly ObjectMeta[] }): Verdict;
+  /** Where a run for some tenants finds their objects. Without it, such a run reads everything. */
+  readonly locate?: {
+    /** A label selector for their objects, or undefined if no label can name them. */
+    selector(tenants: readonly string[]): string | undefined;
+    /** A label selector for what `selector` can never find. */
+    readonly unlabelled: string;
+    /** Where their objects may be without that label. With `flat`, nothing there owns or is owned. */
+    readonly places: readonly Place[];
+    tenantOf(object: ObjectMeta): string | undefined;
+  };
+  readonly signals?: readonly Signal[];
+  /** What a halted run says when none of its copies is a witness. */
+  readonly noWitness?: string;
+}
+
+/** Every given field must match. `kind` is `Kind` or `Kind.group`. */
+export interface Place {
+  readonly namespace?: string | undefined;
+  readonly kind?: string | undefined;
+  readonly labels?: Readonly<Record<string, string>> | undefined;
+  readonly flat?: boolean | undefined;
+}
