@@ -131,6 +131,34 @@ export interface Signal {
   scopeOf(deleted: Metadata): Scope;
 }
 
+/** One term of a label selector. Without `values`, the key must be there or, if `negated`, must not. */
+export interface Requirement {
+  readonly key: string;
+  readonly values?: readonly string[] | undefined;
+  /** With `values`: the key is missing, or has none of them. */
+  readonly negated?: boolean | undefined;
+}
+
+/** Objects, described so that an admission policy can test for them. Every given field must match. */
+export interface Match {
+  /** `Kind` or `Kind.group`. */
+  readonly kind?: string | undefined;
+  /** An anchored RE2 pattern, as is `name`. No cluster-scoped object matches it. */
+  readonly namespace?: string | undefined;
+  readonly name?: string | undefined;
+  readonly labels?: readonly Requirement[] | undefined;
+  readonly annotations?: readonly Requirement[] | undefined;
+}
+
+/** Sources that a convention may ask for. */
+export interface SourceKind {
+  readonly on: SourceRef['on'];
+  /** Left out, it varies: the kinds are those in the chains of the copies that the convention attributes. */
+  readonly kind?: SourceRef['kind'] | undefined;
+  /** It is asked for under a `path`, so the server's root may neither serve it nor hold the role for it. */
+  readonly underPath?: boolean | undefined;
+}
+
 export interface Convention {
   /** What findings and `approve --convention` call it. */
   readonly name: string;
@@ -170,6 +198,15 @@ export interface Convention {
     tenantOf(object: ObjectMeta): string | undefined;
   };
   readonly signals?: readonly Signal[];
+  /** A sentence for each step by which it did or did not attribute the object. It decides nothing. */
+  explain?(object: ObjectMeta, around: Snapshot): string[];
+  /** All that its chains may name, for roles and `doctor`. If none is `on` the upstream, it needs no upstream. */
+  readonly asks?: readonly SourceKind[];
+  /**
+   * The roots that it may remove, for roles and the admission policy: those that fit any one of these. With a root go
+   * what it owns, the contents of a Namespace, and their bindings, Works and copies, none of which need fit.
+   */
+  readonly writes?: readonly Match[];
   /** What a halted run says when none of its copies is a witness. */
   readonly noWitness?: string;
 }
