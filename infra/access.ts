@@ -5,7 +5,7 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
-import { type Server } from '../core/index.ts';
+import type { Server } from '../core/index.ts';
 import type { BucketStore } from './bucket.ts';
 
 /** A managed policy holds 6,144 characters, and all of a role's inline policies together only 10,240. */

@@ -1,6 +1,16 @@
 import { addAbortListener } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { loadReport, messageOf, newRunId, openStore, type Progress, type Report, type Store, type SweepRequest, UsageError } from '../../core/index.ts';
+import {
+  loadReport,
+  messageOf,
+  newRunId,
+  openStore,
+  type Progress,
+  type Report,
+  type Store,
+  type SweepRequest,
+  UsageError,
+} from '../../core/index.ts';
 import { askToStop, followProgress, readProgress } from '../../lambda/function/caller.ts';
 import { type ManualEvent, requestFrom } from '../../lambda/function/event.ts';
 import { failedReport } from '../../lambda/function/failed-report.ts';

@@ -1,4 +1,4 @@
-import { type Config } from '../../core/index.ts';
+import type { Config } from '../../core/index.ts';
 import { readDeployedConfig } from '../../lambda/function/deployed-config.ts';
 import { findDeployment, type Target } from './deployment.ts';
 

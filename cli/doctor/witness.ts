@@ -1,4 +1,12 @@
-import { attribute, type Config, type Inquiry, isEdgeNamespace, placesOf, ruleOnNamespace, unique } from '../../core/index.ts';
+import {
+  attribute,
+  type Config,
+  type Inquiry,
+  isEdgeNamespace,
+  placesOf,
+  ruleOnNamespace,
+  unique,
+} from '../../core/index.ts';
 import type { Visit } from '../rbac/tour.ts';
 import { count, listed } from '../terminal/text.ts';
 import { type Check, failed, note, ok } from './check.ts';

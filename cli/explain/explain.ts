@@ -1,4 +1,16 @@
-import { CLAIMS_NAMESPACE, type Context, type Finding, inspect, isKarmadaFinalizer, isProjectName, matcher, messageOf, type Problem, type Report, type Scope } from '../../core/index.ts';
+import {
+  CLAIMS_NAMESPACE,
+  type Context,
+  type Finding,
+  inspect,
+  isKarmadaFinalizer,
+  isProjectName,
+  matcher,
+  messageOf,
+  type Problem,
+  type Report,
+  type Scope,
+} from '../../core/index.ts';
 import { type Attempt, type FullSweep, History, type Removal } from './history.ts';
 import { type Located, locate } from './locate.ts';
 import { names, type Query } from './query.ts';

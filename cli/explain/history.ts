@@ -1,5 +1,15 @@
 import pMap from 'p-map';
-import { type Finding, listRuns, loadBackups, loadReport, type Report, type Saved, type SavedUnit, type Store, type Summary } from '../../core/index.ts';
+import {
+  type Finding,
+  listRuns,
+  loadBackups,
+  loadReport,
+  type Report,
+  type Saved,
+  type SavedUnit,
+  type Store,
+  type Summary,
+} from '../../core/index.ts';
 import { bearsHostname, names, namesKind, type Query } from './query.ts';
 
 /** How far back to look for the last sweep of something. */

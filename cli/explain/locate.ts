@@ -1,4 +1,15 @@
-import { CLAIMS_NAMESPACE, CONFIG_MAP, GATEWAY, isEdgeNamespace, isKind, type KubeObject, marksOf, NAMESPACES, type Reader, type Resource } from '../../core/index.ts';
+import {
+  CLAIMS_NAMESPACE,
+  CONFIG_MAP,
+  GATEWAY,
+  isEdgeNamespace,
+  isKind,
+  type KubeObject,
+  marksOf,
+  NAMESPACES,
+  type Reader,
+  type Resource,
+} from '../../core/index.ts';
 import { bearsHostname, names, namesEdgeNamespace, namesKind, type Query } from './query.ts';
 
 /** Something that a query names. */

@@ -1,4 +1,15 @@
-import { CLAIMS_NAMESPACE, CONFIG_MAP, GATEWAY, isKind, isNamespaceName, isObjectName, isProjectName, type KubeObject, type Resource, UsageError } from '../../core/index.ts';
+import {
+  CLAIMS_NAMESPACE,
+  CONFIG_MAP,
+  GATEWAY,
+  isKind,
+  isNamespaceName,
+  isObjectName,
+  isProjectName,
+  type KubeObject,
+  type Resource,
+  UsageError,
+} from '../../core/index.ts';
 
 export type Query =
   | { readonly about: 'project' | 'namespace' | 'hostname'; readonly name: string }

@@ -1,4 +1,4 @@
-import { type Finding, type Report } from '../../core/index.ts';
+import type { Finding, Report } from '../../core/index.ts';
 import { isWork, mostUrgentFirst, nameOf, sizeOf, statusOf } from '../render/finding.ts';
 import { count, numeral } from '../terminal/text.ts';
 import { utc } from '../terminal/time.ts';

@@ -1,4 +1,4 @@
-import { type Report } from '../../core/index.ts';
+import type { Report } from '../../core/index.ts';
 import { membersNote, scopeOf } from '../render/report.ts';
 import { count, numeral } from '../terminal/text.ts';
 import { span, utc } from '../terminal/time.ts';

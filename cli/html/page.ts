@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { type Report, type Summary } from '../../core/index.ts';
+import type { Report, Summary } from '../../core/index.ts';
 import { printableData } from '../terminal/text.ts';
 import { findingsSection } from './findings.ts';
 import { html, Markup } from './markup.ts';

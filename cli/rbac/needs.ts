@@ -1,4 +1,13 @@
-import { BINDINGS, CLUSTERS, type Config, NAMESPACES, NETWORK, PROJECTS, type Resource, WORKS } from '../../core/index.ts';
+import {
+  BINDINGS,
+  CLUSTERS,
+  type Config,
+  NAMESPACES,
+  NETWORK,
+  PROJECTS,
+  type Resource,
+  WORKS,
+} from '../../core/index.ts';
 
 export const SERVERS = ['hub', 'upstream', 'member'] as const;
 export const ACCESSES = ['read', 'apply', 'restore'] as const;

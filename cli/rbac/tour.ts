@@ -1,4 +1,20 @@
-import { type Clusters, findCluster, GATEWAY, type Gap, type GroupKind, HUB, type Item, isClaim, listMembers, messageOf, NETWORK, type Rule, readEverything, Scan, type Writer } from '../../core/index.ts';
+import {
+  type Clusters,
+  findCluster,
+  GATEWAY,
+  type Gap,
+  type GroupKind,
+  HUB,
+  type Item,
+  isClaim,
+  listMembers,
+  messageOf,
+  NETWORK,
+  type Rule,
+  readEverything,
+  Scan,
+  type Writer,
+} from '../../core/index.ts';
 
 /** What one cluster showed of itself, read as a sweep reads it. */
 export interface Visit {

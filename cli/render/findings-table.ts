@@ -1,4 +1,4 @@
-import { type Finding } from '../../core/index.ts';
+import type { Finding } from '../../core/index.ts';
 import { shortened } from '../explain/query.ts';
 import { columns, firstOf, fits, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { dim } from '../terminal/style.ts';

@@ -1,4 +1,4 @@
-import { type Finding, type Report } from '../../core/index.ts';
+import type { Finding, Report } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
 import { count } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';

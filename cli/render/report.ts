@@ -1,4 +1,4 @@
-import { type Problem, type Report, type Summary } from '../../core/index.ts';
+import type { Problem, Report, Summary } from '../../core/index.ts';
 import { commandLine, type SourceOptions } from '../source.ts';
 import { indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim, good, type Style, typed } from '../terminal/style.ts';

@@ -1,4 +1,4 @@
-import { type RescueResult } from '../../core/index.ts';
+import type { RescueResult } from '../../core/index.ts';
 import { columns, firstOf, paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, dim } from '../terminal/style.ts';
 import { count } from '../terminal/text.ts';

@@ -1,4 +1,4 @@
-import { type Summary } from '../../core/index.ts';
+import type { Summary } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
 import { columns, fits, paragraphs } from '../terminal/layout.ts';
 import { dim } from '../terminal/style.ts';

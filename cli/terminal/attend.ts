@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { type Progress } from '../../core/index.ts';
+import type { Progress } from '../../core/index.ts';
 import { warn } from './output.ts';
 import { numeral } from './text.ts';
 

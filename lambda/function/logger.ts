@@ -1,5 +1,5 @@
 import { Logger } from '@aws-lambda-powertools/logger';
-import { type Report } from '../../core/index.ts';
+import type { Report } from '../../core/index.ts';
 
 const ERRORS_LOGGED = 20;
 

@@ -1,4 +1,4 @@
-import { type Finding, type Ledger, type Report } from '../../core/index.ts';
+import type { Finding, Ledger, Report } from '../../core/index.ts';
 
 const PROJECTS_SHOWN = 10;
 

@@ -1,4 +1,4 @@
-import { type Report, type Summary } from '../../core/index.ts';
+import type { Report, Summary } from '../../core/index.ts';
 
 /** Lambda refuses a reply of more than 6 MiB. */
 const MAX_REPLY_BYTES = 6_000_000;

@@ -1,4 +1,20 @@
-import { type Config, type Connected, type Context, checkRequest, connect, loadReport, messageOf, newRunId, openStore, type Report, type Store, type SweepRequest, saveReport, sweep, UsageError } from '../../core/index.ts';
+import {
+  type Config,
+  type Connected,
+  type Context,
+  checkRequest,
+  connect,
+  loadReport,
+  messageOf,
+  newRunId,
+  openStore,
+  type Report,
+  type Store,
+  type SweepRequest,
+  saveReport,
+  sweep,
+  UsageError,
+} from '../../core/index.ts';
 import type { Dispatched } from '../workers/dispatch.ts';
 import { answerCaller } from './caller.ts';
 import type { Deadline } from './deadline.ts';

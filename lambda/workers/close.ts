@@ -1,4 +1,15 @@
-import { type Context, failureOf, loadReport, messageOf, openRun, plan, type Results, type Run, report, WIND_DOWN } from '../../core/index.ts';
+import {
+  type Context,
+  failureOf,
+  loadReport,
+  messageOf,
+  openRun,
+  plan,
+  type Results,
+  type Run,
+  report,
+  WIND_DOWN,
+} from '../../core/index.ts';
 import { logger } from '../function/logger.ts';
 import { announce } from '../function/publish.ts';
 import type { Audience } from '../function/settings.ts';

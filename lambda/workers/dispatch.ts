@@ -1,5 +1,17 @@
 import pMap from 'p-map';
-import { type Context, failureOf, listProjects, newRunHeader, openRun, type Report, type Run, readLedger, report, type SweepRequest, survey } from '../../core/index.ts';
+import {
+  type Context,
+  failureOf,
+  listProjects,
+  newRunHeader,
+  openRun,
+  type Report,
+  type Run,
+  readLedger,
+  report,
+  type SweepRequest,
+  survey,
+} from '../../core/index.ts';
 import type { Audience, Workers } from '../function/settings.ts';
 import { batchesToJudge } from './batches.ts';
 import { closeLostRuns } from './close.ts';

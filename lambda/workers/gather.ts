@@ -1,6 +1,13 @@
 // Joins what the batches of a run gave. A batch that gave nothing is work not done, never work that found nothing.
 import pMap from 'p-map';
-import { type Judgement, joinJudgements, joinRemovals, type Plan, type Problem, type Removals } from '../../core/index.ts';
+import {
+  type Judgement,
+  joinJudgements,
+  joinRemovals,
+  type Plan,
+  type Problem,
+  type Removals,
+} from '../../core/index.ts';
 import { batchesToRemove } from './batches.ts';
 import type { Planned, RemoveStep, Surveyed, Workspace } from './workspace.ts';
 

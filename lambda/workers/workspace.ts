@@ -1,7 +1,21 @@
 import { promisify } from 'node:util';
 import { constants, gunzip, gzip } from 'node:zlib';
 import * as z from 'zod';
-import { type Coverage, FORMAT_VERSION, type Holding, type Inventory, type Judgement, loadDocument, type Order, type Plan, type Problem, type ProjectList, type Removals, type RunHeader, type Store } from '../../core/index.ts';
+import {
+  type Coverage,
+  FORMAT_VERSION,
+  type Holding,
+  type Inventory,
+  type Judgement,
+  loadDocument,
+  type Order,
+  type Plan,
+  type Problem,
+  type ProjectList,
+  type Removals,
+  type RunHeader,
+  type Store,
+} from '../../core/index.ts';
 import type { Task } from './task.ts';
 
 /** All that every worker needs to know of a run. The run is open for as long as this is stored. */

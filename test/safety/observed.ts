@@ -1,4 +1,4 @@
-import { type SweepRequest } from '../../core/engine/context.ts';
+import type { SweepRequest } from '../../core/engine/context.ts';
 import type { Kind } from './model/kinds.ts';
 import type { Platform } from './model/platform.ts';
 import type { Entry, Server } from './model/server.ts';

@@ -1,7 +1,7 @@
-import { type SweepRequest } from '../../core/engine/context.ts';
+import type { SweepRequest } from '../../core/engine/context.ts';
 import { approve, pause, resume } from '../../core/engine/controls.ts';
-import { type Policy } from '../../core/model/policy.ts';
-import { type Report } from '../../core/model/report.ts';
+import type { Policy } from '../../core/model/policy.ts';
+import type { Report } from '../../core/model/report.ts';
 import type { Change, History, Interruption, Round, Settings, Sweep } from './history.ts';
 import type { KubeCall } from './model/client.ts';
 import { AT_REST, Milo, Platform } from './model/platform.ts';

@@ -1,7 +1,7 @@
-import { type Context, type SweepRequest } from '../../core/engine/context.ts';
+import type { Context, SweepRequest } from '../../core/engine/context.ts';
 import { sweep } from '../../core/engine/sweep.ts';
 import { KubeError } from '../../core/kube/types.ts';
-import { type Report } from '../../core/model/report.ts';
+import type { Report } from '../../core/model/report.ts';
 import type { Fault, Interruption } from './history.ts';
 import { type KubeCall, ModelClient, type Wire } from './model/client.ts';
 import type { Milo } from './model/platform.ts';

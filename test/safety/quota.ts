@@ -1,4 +1,4 @@
-import { type Policy } from '../../core/model/policy.ts';
+import type { Policy } from '../../core/model/policy.ts';
 import type { Entry } from './model/server.ts';
 import type { Observed, SavedUnit } from './observed.ts';
 import { idOf } from './origin.ts';

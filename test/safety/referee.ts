@@ -1,5 +1,5 @@
-import { type Policy } from '../../core/model/policy.ts';
-import { type Report } from '../../core/model/report.ts';
+import type { Policy } from '../../core/model/policy.ts';
+import type { Report } from '../../core/model/report.ts';
 import type { KubeCall } from './model/client.ts';
 import { parentsOf } from './model/controllers.ts';
 import type { Platform } from './model/platform.ts';

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Connected, connect } from '../../core/config/connect.ts';
 import { loadConfig } from '../../core/config/file.ts';
-import { type Context, type SweepRequest } from '../../core/engine/context.ts';
+import type { Context, SweepRequest } from '../../core/engine/context.ts';
 import { sweep } from '../../core/engine/sweep.ts';
 import { type Report, reportSchema } from '../../core/model/report.ts';
 import { readLedger } from '../../core/store/ledger.ts';

@@ -3,7 +3,7 @@ import { beforeAll, beforeEach, describe, expect } from 'vitest';
 import { openStore } from '../../../core/store/open.ts';
 import { loadReport } from '../../../core/store/reports.ts';
 import { newRunId } from '../../../core/store/run-id.ts';
-import { type Store } from '../../../core/store/types.ts';
+import type { Store } from '../../../core/store/types.ts';
 import { SCHEDULED_EVENT } from '../../../lambda/function/event.ts';
 import type { Mirror } from '../../../sandbox/factory.ts';
 import { datapointsIn, metricsReadBy, trippedBy } from '../../support/aws/alarms.ts';

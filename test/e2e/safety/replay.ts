@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Connected } from '../../../core/config/connect.ts';
+import type { Connected } from '../../../core/config/connect.ts';
 import { KubeError, type Writer } from '../../../core/kube/types.ts';
-import { type KubeObject, type Metadata } from '../../../core/model/kubernetes.ts';
+import type { KubeObject, Metadata } from '../../../core/model/kubernetes.ts';
 import { tolerate } from '../../../sandbox/admin.ts';
 import type { History } from '../../safety/history.ts';
 import type { KubeCall } from '../../safety/model/client.ts';

@@ -1,5 +1,5 @@
 import { loadBackups } from '../../../core/store/backups.ts';
-import { type Store } from '../../../core/store/types.ts';
+import type { Store } from '../../../core/store/types.ts';
 import type { Stored } from '../../../sandbox/objects.ts';
 import type { World } from '../../support/sandbox.ts';
 import { namesOf, standing } from '../../support/sweeper.ts';

@@ -4,7 +4,7 @@ import { beforeAll, beforeEach, describe, expect } from 'vitest';
 import { readLedger } from '../../../core/store/ledger.ts';
 import { openStore } from '../../../core/store/open.ts';
 import { listRuns, loadReport } from '../../../core/store/reports.ts';
-import { type Store } from '../../../core/store/types.ts';
+import type { Store } from '../../../core/store/types.ts';
 import { SCHEDULED_EVENT } from '../../../lambda/function/event.ts';
 import { STEPS } from '../../../lambda/workers/task.ts';
 import type { Mirror } from '../../../sandbox/factory.ts';

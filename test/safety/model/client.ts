@@ -1,6 +1,14 @@
-import { type Discovery, type Existence, type Guard, KubeError, type ListOptions, type Remains, type Writer } from '../../../core/kube/types.ts';
+import {
+  type Discovery,
+  type Existence,
+  type Guard,
+  KubeError,
+  type ListOptions,
+  type Remains,
+  type Writer,
+} from '../../../core/kube/types.ts';
 import { messageOf } from '../../../core/model/errors.ts';
-import { type KubeObject, type Ref, type Resource } from '../../../core/model/kubernetes.ts';
+import type { KubeObject, Ref, Resource } from '../../../core/model/kubernetes.ts';
 import { KINDS, type Kind } from './kinds.ts';
 import type { Address, Entry, Manifest, Server } from './server.ts';
 

@@ -1,4 +1,4 @@
-import { type Resource } from '../../../core/model/kubernetes.ts';
+import type { Resource } from '../../../core/model/kubernetes.ts';
 
 const served = (group: string, version: string, kind: string, namespaced = true): Resource => ({
   group,

@@ -1,5 +1,5 @@
 import { type Guard, KubeError } from '../../../core/kube/types.ts';
-import { type KubeObject, type Metadata, type OwnerReference } from '../../../core/model/kubernetes.ts';
+import type { KubeObject, Metadata, OwnerReference } from '../../../core/model/kubernetes.ts';
 import type { Origin } from '../origin.ts';
 import { apiVersionOf, type Kind } from './kinds.ts';
 

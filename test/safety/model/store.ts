@@ -1,4 +1,4 @@
-import { type Store, type Stored } from '../../../core/store/types.ts';
+import type { Store, Stored } from '../../../core/store/types.ts';
 
 export interface StoreCall {
   readonly verb: 'load' | 'save';

@@ -4,7 +4,7 @@ import { findDeployment, invokeFunction, loadDeployed } from '../../../cli/deplo
 import { UsageError } from '../../../core/model/errors.ts';
 import { openStore } from '../../../core/store/open.ts';
 import { saveReport } from '../../../core/store/reports.ts';
-import { type Store } from '../../../core/store/types.ts';
+import type { Store } from '../../../core/store/types.ts';
 import { answerCaller } from '../../../lambda/function/caller.ts';
 import { replyWith } from '../../../lambda/function/reply.ts';
 import { type Deployed, deploy } from '../../support/aws/deploy.ts';
