@@ -62,6 +62,7 @@ export { KEEP } from './model/labels.ts';
 export type { Rule } from './model/policy.ts';
 export {
   type Action,
+  awaitsApproval,
   type Evidence,
   type Finding,
   type Problem,

@@ -49,6 +49,16 @@ export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
     // Silence is the other page's to report.
     treatMissingData: TreatMissingData.NOT_BREACHING,
   });
+  const wrongDeletion = addAlarm(scope, props.pages, {
+    title: 'Wrong deletion',
+    meaning: 'A copy was deleted although its source exists. It may not be back yet.',
+    command: 'runs',
+    metric: metricOf(props, 'Recoveries', Stats.MAXIMUM),
+    threshold: 1,
+    // A copy that came back is counted by one run only.
+    evaluationPeriods: 1,
+    treatMissingData: TreatMissingData.NOT_BREACHING,
+  });
   const gauges = gaugeRules(props.thresholds).map((rule) =>
     // While no sweep looks at the hub, what the last one saw still stands.
     addAlarm(scope, props.tickets, {
@@ -68,7 +78,7 @@ export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
     // SQS reports nothing for a queue that has been idle and empty for hours.
     treatMissingData: TreatMissingData.NOT_BREACHING,
   });
-  return [noSweep, failing, ...gauges, deadLetters];
+  return [noSweep, failing, wrongDeletion, ...gauges, deadLetters];
 }
 
 function gauge(source: MetricSource, rule: GaugeRule): IMetric {

@@ -32,7 +32,7 @@ export function addDashboard(scope: Construct, props: DashboardProps): void {
       [
         graph('Left on the edge', Stats.MAXIMUM, 'StrandedUnits', 'DueUnits', 'BlockedRemovals'),
         graph('Removed', Stats.SUM, 'RemovedUnits'),
-        graph('Longest wait past the grace', Stats.MAXIMUM, 'OldestDueSeconds'),
+        graph('Wrongly deleted', Stats.MAXIMUM, 'Recoveries'),
       ],
       [
         graph('Scheduled sweeps', Stats.SUM, 'Sweeps', 'FailedSweeps', 'Halted', 'Unfinished'),
@@ -47,9 +47,10 @@ export function addDashboard(scope: Construct, props: DashboardProps): void {
         ),
       ],
       [
+        graph('Longest wait past the grace', Stats.MAXIMUM, 'OldestDueSeconds'),
         new LogQueryWidget({
           title: 'Latest runs',
-          width: 24,
+          width: 16,
           logGroupNames: [props.logs.logGroupName],
           queryLines: [
             'filter ispresent(outcome)',

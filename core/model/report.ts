@@ -141,3 +141,7 @@ export type Problem = z.infer<typeof problemSchema>;
 export type Halt = Report['halts'][number];
 export type Action = Finding['action'];
 export type Reason = Finding['reason'];
+
+/** No grace ends this wait: only `approve` does. */
+export const awaitsApproval = ({ action, needsApproval, approved }: Finding): boolean =>
+  action === 'waiting' && needsApproval !== undefined && !approved;

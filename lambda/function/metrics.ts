@@ -7,6 +7,8 @@ type Measure = (report: Report) => number;
 /** What every run adds to, however it was started. */
 const WORK = {
   RemovedUnits: (report) => report.totals.removed,
+  // No silence covers a wrong deletion.
+  Recoveries: (report) => report.findings.filter((unit) => unit.recovery).length,
 } satisfies Record<string, Measure>;
 
 /** One datapoint from every scheduled sweep, even a failed one. */
@@ -71,9 +73,9 @@ function isDue(unit: Finding): boolean {
   return unit.action === 'due';
 }
 
-/** A removal that failed for want of proof is among the unknown verdicts. */
+/** A removal that failed for want of proof is among the unknown verdicts, and a failed recovery has its own alarm. */
 function isBlocked(unit: Finding): boolean {
-  return (unit.action === 'blocked' || unit.action === 'failed') && unit.verdict !== 'unknown';
+  return (unit.action === 'blocked' || unit.action === 'failed') && unit.verdict !== 'unknown' && !unit.recovery;
 }
 
 function overdue(unit: Finding, report: Report): number {

@@ -1,28 +1,43 @@
-import type { Finding, Ledger, Report } from '../../core/index.ts';
+import { awaitsApproval, type Finding, type Ledger, type Report } from '../../core/index.ts';
 
 const PROJECTS_SHOWN = 10;
+const UNITS_SHOWN = 5;
 
 export interface Notice {
   readonly subject: string;
   readonly message: string;
 }
 
-export const isUnfinished = ({ action }: Finding): boolean => ['removing', 'blocked', 'failed'].includes(action);
+export const isUnfinished = ({ action, recovery }: Finding): boolean =>
+  !recovery && ['removing', 'blocked', 'failed'].includes(action);
 
-/** What a run changed, in one screen. Undefined when it changed nothing. */
+/** What a run changed, and each wrong deletion that is still open, in one screen. Undefined when there is neither. */
 export function noticeOf(report: Report, stack: string, sightings: Ledger['sightings'] = {}): Notice | undefined {
-  const marked = report.findings.filter((unit) => unit.new && (unit.action === 'waiting' || unit.action === 'due'));
+  const wrong = report.findings.filter((unit) => unit.recovery);
+  const found = report.findings.filter((unit) => unit.new && (unit.action === 'waiting' || unit.action === 'due'));
+  const unapproved = found.filter(awaitsApproval);
+  const marked = found.filter((unit) => !awaitsApproval(unit));
   // A removal can stay under way for days. It is news in the run that began it, which only the ledger knows.
   const isNews = (unit: Finding) => unit.new || sightings[unit.key]?.removal?.runId === report.runId;
   const begun = report.findings.filter((unit) => isUnfinished(unit) && isNews(unit));
   const removed = report.findings.filter((unit) => unit.action === 'removed');
-  if (marked.length + begun.length + removed.length === 0) return undefined;
+  if (wrong.length + found.length + begun.length + removed.length === 0) return undefined;
 
   const command = (words: string) => `  edge-sweeper ${words} --stack ${stack}`;
   const keep = [
     whenItGoes(marked, report),
     'To keep one, label it or its namespace on the hub with edge-sweeper.io/keep=true. To stop all deleting:',
     command('pause --reason WHY'),
+  ];
+  const recover = [
+    wrong.some((unit) => unit.recovery !== 'recovered')
+      ? 'What is not back may be an outage. Follow docs/runbook.md#wrong-deletion. To stop all deleting:'
+      : 'All of it is back. Follow docs/runbook.md#wrong-deletion. To stop all deleting:',
+    command('pause --reason WHY'),
+  ];
+  const approve = [
+    'They stay until someone approves them. To let one go:',
+    command(`approve ${report.runId} --unit KEY`),
   ];
   // A run that only saw earlier removals end has no backup of its own.
   const hasBackup = [...begun, ...removed].some((unit) => unit.objects.length > 0);
@@ -33,6 +48,10 @@ export function noticeOf(report: Report, stack: string, sightings: Ledger['sight
   ];
   const paragraphs = [
     [`Run ${report.runId}, started by ${plain(report.startedBy)}, ended ${report.outcome}.`],
+    eachOf('Wrongly deleted', wrong, ({ recovery, notes }) => [recovery, ...notes.slice(0, 1)].join('. ')),
+    wrong.length > 0 ? recover : [],
+    eachOf('Waiting for approval', unapproved, ({ needsApproval = '' }) => needsApproval),
+    unapproved.length > 0 ? approve : [],
     listOf('Newly stranded', marked),
     marked.length > 0 ? keep : [],
     listOf('Not yet gone', begun),
@@ -40,7 +59,13 @@ export function noticeOf(report: Report, stack: string, sightings: Ledger['sight
     begun.length + removed.length > 0 ? restore : [],
     ['The whole report:', command(`report ${report.runId}`)],
   ].filter((lines) => lines.length > 0);
-  const counts = Object.entries({ removed, 'being removed': begun, 'newly stranded': marked })
+  const counts = Object.entries({
+    'wrongly deleted': wrong,
+    removed,
+    'being removed': begun,
+    'to approve': unapproved,
+    'newly stranded': marked,
+  })
     .filter(([, units]) => units.length > 0)
     .map(([what, units]) => `${units.length} ${what}`);
   return {
@@ -68,6 +93,24 @@ function listOf(heading: string, units: readonly Finding[]): string[] {
   return [`${heading}: ${count(units.length, 'unit')}`, ...lines];
 }
 
+/** Units that a person must take up one by one, with their keys whole. What is back already comes last. */
+function eachOf(heading: string, units: readonly Finding[], why: (unit: Finding) => string): string[] {
+  if (units.length === 0) return [];
+  const lines = units
+    .toSorted((a, b) => Number(a.recovery === 'recovered') - Number(b.recovery === 'recovered'))
+    .slice(0, UNITS_SHOWN)
+    .flatMap((unit) => [
+      `  ${plain(unit.project ?? '(no project)')}: ${plain(unit.key, 600)}`,
+      `    ${plain(why(unit), 300)}`,
+    ]);
+  const rest = units.length - UNITS_SHOWN;
+  return [
+    `${heading}: ${count(units.length, 'unit')}`,
+    ...lines,
+    ...(rest > 0 ? [`  and ${count(rest, 'more unit')}`] : []),
+  ];
+}
+
 function describe(units: readonly Finding[]): string {
   const objects = units.reduce((sum, unit) => sum + unit.objects.length, 0);
   const reasons = [...new Set(units.map((unit) => unit.reason))].join(', ');
@@ -80,6 +123,6 @@ function count(number: number, noun: string): string {
 }
 
 /** Text from a cluster or an event must not forge a line of the notice. */
-function plain(text: string): string {
-  return text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, ' ').slice(0, 120);
+function plain(text: string, most = 120): string {
+  return text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, ' ').slice(0, most);
 }

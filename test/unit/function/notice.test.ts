@@ -65,3 +65,29 @@ test('a name cannot add a line to the notice', () => {
   const report = reportOf({ startedBy: 'on-call\nRemoved: 0', findings: [finding('blog', MARKED)] });
   expect(noticeOf(report, 'Edge').message).not.toMatch(/^Removed/m);
 });
+
+test('a wrong deletion leads the notice, with what is not back first, and is no unfinished removal', () => {
+  const back = findings(6, { verdict: 'live', action: 'none', recovery: 'recovered' });
+  const lost = finding('shop', { verdict: 'live', action: 'failed', recovery: 'lost', new: true, notes: ['Taken.'] });
+  const { subject, message } = noticeOf(reportOf({ findings: [finding('blog', MARKED), ...back, lost] }), 'Edge');
+
+  expect(subject).toBe('edge-sweeper: 7 wrongly deleted, 1 newly stranded (Edge)');
+  expect(message.split('\n\n')[1]).toMatch(
+    /^Wrongly deleted: 7 units\n {2}shop: ns-of-shop\n {4}lost\. Taken\..*2 more units$/s,
+  );
+  expect(message).toContain('may be an outage');
+  expect(message).not.toContain('Not yet gone');
+  expect(noticeOf(reportOf({ findings: back }), 'Edge').message).toContain('All of it is back');
+});
+
+test('a unit that needs approval is told once, with its reason and no time at which it goes', () => {
+  const unit = finding('shop', { ...MARKED, needsApproval: 'Its namespace was replaced.' });
+  const report = reportOf({ findings: [unit] });
+  const { subject, message } = noticeOf(report, 'Edge');
+
+  expect(subject).toBe('edge-sweeper: 1 to approve (Edge)');
+  expect(message).toContain('shop: ns-of-shop\n    Its namespace was replaced.');
+  expect(message).toContain(`edge-sweeper approve ${report.runId} --unit KEY --stack Edge`);
+  expect(message).not.toContain('They go');
+  expect(noticeOf(reportOf({ findings: [{ ...unit, new: false }] }), 'Edge')).toBeUndefined();
+});

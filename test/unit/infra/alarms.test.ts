@@ -24,6 +24,7 @@ const BACKLOG = findings(300, LAST_WEEK);
 const HALTS = [{ limit: 'maxNamespaces', message: 'too many' }];
 const NO_WITNESS = { limit: 'witness', message: 'none matches' };
 const UNKNOWN = { verdict: 'unknown', reason: 'no-proof', action: 'none' };
+const RECOVERED = { verdict: 'live', reason: 'exists', action: 'none', recovery: 'recovered' };
 const MEMBER_DOWN = { errors: [problem('member', { cluster: 'm1' })], findings: findings(300, { action: 'removing' }) };
 
 test.each([
@@ -52,6 +53,16 @@ test.each([
     'a failed delete',
     'Blocked removals',
     { findings: findings(1, { action: 'failed' }), errors: [problem('removal')] },
+  ],
+  ['a copy that was put back', 'Wrong deletion', { findings: [finding('shop', RECOVERED)] }],
+  [
+    'a copy that cannot return, even in a silenced project',
+    'Wrong deletion',
+    {
+      findings: [false, true].map((silenced) =>
+        finding('shop', { ...RECOVERED, action: 'failed', recovery: 'lost', silenced }),
+      ),
+    },
   ],
   ['an old backlog', 'Many due units', { findings: BACKLOG }],
   ['one forgotten unit', 'Old due unit', { findings: findings(1, LAST_WEEK) }],
@@ -93,9 +104,15 @@ test.each([
   { trigger: 'manual', scope: { projects: ['shop'] }, outcome: 'failed' },
   { trigger: 'signal', scope: { networks: [{ namespace: 'ns', name: 'net' }] } },
   { trigger: 'resync' },
-])('the run %j counts its removals, and neither clears nor trips a gauge', async (fields) => {
-  const points = await emittedFor({ ...fields, findings: [...BACKLOG, finding('shop', { action: 'removed' })] });
-  expect([...points]).toEqual([['EdgeSweeper RemovedUnits service Edge/Sweeper', 1]]);
+])('the run %j counts its removals and recoveries, and neither clears nor trips a gauge', async (fields) => {
+  const points = await emittedFor({
+    ...fields,
+    findings: [...BACKLOG, finding('shop', { action: 'removed' }), ...findings(2, { ...RECOVERED, silenced: true })],
+  });
+  expect([...points]).toEqual([
+    ['EdgeSweeper RemovedUnits service Edge/Sweeper', 1],
+    ['EdgeSweeper Recoveries service Edge/Sweeper', 2],
+  ]);
 });
 
 test('a failed sweep leaves the gauges as they were', async () => {
@@ -104,11 +121,12 @@ test('a failed sweep leaves the gauges as they were', async () => {
 
   expect([...points.keys()].map((id) => id.split(' ')[1])).toEqual([
     'RemovedUnits',
+    'Recoveries',
     'Sweeps',
     'FailedSweeps',
     'SweepSeconds',
   ]);
-  expect(silent).toHaveLength(alarms.length - ['No sweep', 'Sweeps failing', 'Dead letters'].length);
+  expect(silent).toHaveLength(alarms.length - ['No sweep', 'Sweeps failing', 'Wrong deletion', 'Dead letters'].length);
 });
 
 test('an unfinished sweep tells what it found, and clears no alarm for what it did not reach', async () => {
@@ -120,10 +138,19 @@ test('an unfinished sweep tells what it found, and clears no alarm for what it d
   expect(names).not.toContain('UnattributedNamespaces');
 });
 
-test('two alarms page and the others open tickets', () => {
+test('the first recovery pages, however many sweeps the other alarms wait for', () => {
+  const patient = resourcesOf(templateWith({ thresholds: { sweepsInARow: 5 } }), 'CloudWatch::Alarm');
+  expect(patient.find((alarm) => titleOf(alarm) === 'Wrong deletion')).toMatchObject({
+    EvaluationPeriods: 1,
+    Statistic: 'Maximum',
+    Threshold: 1,
+  });
+});
+
+test('three alarms page and the others open tickets', () => {
   const sentTo = (topic) => alarms.filter(({ AlarmActions: [{ Ref }] }) => Ref.includes(topic)).map(titleOf);
-  expect(sentTo('Pages')).toEqual(['No sweep', 'Sweeps failing']);
-  expect(sentTo('Tickets')).toHaveLength(alarms.length - 2);
+  expect(sentTo('Pages')).toEqual(['No sweep', 'Sweeps failing', 'Wrong deletion']);
+  expect(sentTo('Tickets')).toHaveLength(alarms.length - 3);
 });
 
 test('each alarm decides what missing data means, and names a command and a section of the runbook that gives it', () => {
