@@ -1,15 +1,19 @@
 import type { Finding, Report } from '../../core/index.ts';
-import { isWork, mostUrgentFirst, nameOf, sizeOf, statusOf } from '../render/finding.ts';
+import { isWork, mostUrgentFirst, nameOf, notesOn, sizeOf, statusOf } from '../render/finding.ts';
 import { count, numeral } from '../terminal/text.ts';
 import { utc } from '../terminal/time.ts';
 import { embeddedJson, html, type Markup } from './markup.ts';
 
-function factsOf({ verdict, rule, firstSeen, dueAt, action, servedBy }: Finding): string[] {
+function factsOf(finding: Finding): string[] {
+  const { verdict, convention, rule, firstSeen, dueAt, servedBy, key } = finding;
+  const status = statusOf(finding);
   const facts = [
     `Verdict: ${verdict}.`,
+    convention && `Convention: ${convention}.`,
     rule && `Rule: ${rule}.`,
     firstSeen && `First found stranded at ${utc(firstSeen)}.`,
-    dueAt && action === 'waiting' && `Due at ${utc(dueAt)}.`,
+    dueAt && status === 'waiting' && `Due at ${utc(dueAt)}.`,
+    (status === 'needs-approval' || status === 'lost') && `It stays so until "approve --unit ${key}".`,
     servedBy?.length && `Still served by ${servedBy.map(({ member }) => member).join(', ')}.`,
   ];
   return facts.filter((fact) => typeof fact === 'string');
@@ -36,7 +40,7 @@ function rowOf(finding: Finding) {
     tags: (['new', 'approved', 'silenced'] as const).filter((tag) => finding[tag]),
     reason: finding.reason,
     size: finding.objects.length > 0 ? count(sizeOf(finding), 'object') : '',
-    notes: [factsOf(finding).join(' '), ...finding.notes],
+    notes: [factsOf(finding).join(' '), ...notesOn(finding)],
     evidence: finding.evidence.map(({ at, server, request, answer, detail }) => [
       at.slice(11, 19),
       server,

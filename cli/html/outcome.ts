@@ -1,5 +1,6 @@
 import type { Report } from '../../core/index.ts';
-import { membersNote, scopeOf } from '../render/report.ts';
+import { type Status, totalsByStatus } from '../render/finding.ts';
+import { ACTIONS, membersNote, scopeOf, wrongDeletions } from '../render/report.ts';
 import { count, numeral } from '../terminal/text.ts';
 import { span, utc } from '../terminal/time.ts';
 import { html, type Markup } from './markup.ts';
@@ -7,7 +8,9 @@ import { html, type Markup } from './markup.ts';
 const ERRORS_IN_VIEW = 5;
 const MOST_ERRORS = 200;
 
-function headline({ outcome, mode, totals, halts }: Report): string {
+function headline({ outcome, mode, totals, halts, findings }: Report): string {
+  const wrong = findings.filter(({ recovery }) => recovery).length;
+  if (wrong > 0) return `Wrongly deleted: ${count(wrong, 'unit')}`;
   const stranded = count(totals.stranded, 'stranded unit');
   if (outcome === 'failed') return 'The run could not go on';
   if (totals.stranded === 0) return outcome === 'complete' ? 'Nothing is stranded' : 'Nothing is proven stranded';
@@ -15,21 +18,22 @@ function headline({ outcome, mode, totals, halts }: Report): string {
   return `Found ${stranded}, ${numeral(totals.due)} due${halts.length > 0 ? '; applying would halt' : ''}`;
 }
 
-function tiles({ totals, mode }: Report): Markup {
-  const always = ['live', 'stranded', mode === 'apply' ? 'removed' : 'due'];
+function tiles(report: Report): Markup {
+  const totals = totalsByStatus(report);
+  const always = ['live', 'stranded', report.mode === 'apply' ? 'removed' : 'due'];
   const verdicts = ['live', 'stranded', 'unknown', 'unattributed'] as const;
-  const actions = ['removed', 'removing', 'blocked', 'failed', 'due', 'waiting', 'held'] as const;
-  const group = (title: string, names: readonly (keyof Report['totals'])[]) =>
+  const group = (title: string, names: readonly Status[]) =>
     html`<div><h2>${title}</h2><dl>${names
       .filter((name) => totals[name] > 0 || always.includes(name))
       .map((name) => html`<div class="${name}"><dt>${name}</dt><dd>${numeral(totals[name])}</dd></div>`)}</dl></div>`;
-  return html`<div class="tiles">${group('Units by verdict', verdicts)}${group('By action', actions)}</div>`;
+  return html`<div class="tiles">${group('Units by verdict', verdicts)}${group('By action', ACTIONS)}</div>`;
 }
 
 const notice = (tone: string, label: string, text: string) =>
   html`<p class="notice ${tone}"><b>${label}</b><span>${text}</span></p>`;
 
-function notices({ mode, halts, paused, errors }: Report): Markup {
+function notices(report: Report): Markup {
+  const { mode, halts, paused, errors } = report;
   const loudFirst = errors.toSorted((a, b) => Number(a.silenced ?? false) - Number(b.silenced ?? false));
   const distinct = [...Map.groupBy(loudFirst, ({ message }) => message)];
   const lines = distinct.slice(0, MOST_ERRORS).map(([message, same]) => {
@@ -38,7 +42,8 @@ function notices({ mode, halts, paused, errors }: Report): Markup {
   });
   const folded = distinct.length - ERRORS_IN_VIEW;
   const unlisted = distinct.length - MOST_ERRORS;
-  return html`${halts.map(({ message }) => notice('halted', mode === 'apply' ? 'Halted' : 'Would halt', message))}
+  return html`${wrongDeletions(report).map((text) => notice('failed', 'Wrong deletion', text))}
+${halts.map(({ message }) => notice('halted', mode === 'apply' ? 'Halted' : 'Would halt', message))}
 ${paused && notice('paused', 'Paused', `By ${paused.by} at ${utc(paused.at)}: ${paused.reason}`)}
 ${lines.slice(0, ERRORS_IN_VIEW)}
 ${

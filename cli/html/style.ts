@@ -13,8 +13,8 @@ export const STYLE = `
   --tone: var(--quiet);
 }
 .complete, .removed { --tone: var(--good); }
-.halted, .paused, .due, .removing { --tone: var(--caution); }
-.incomplete, .failed, .blocked, .unknown { --tone: var(--bad); }
+.halted, .paused, .due, .removing, .needs-approval, .recovered { --tone: var(--caution); }
+.incomplete, .failed, .blocked, .unknown, .recovering, .lost { --tone: var(--bad); }
 .stranded, .waiting { --tone: var(--calm); }
 
 * { box-sizing: border-box; }
@@ -85,7 +85,7 @@ svg .panel { fill: var(--ink); font-size: 12px; }
 .project { display: grid; grid-template-columns: 170px minmax(0, 1fr); border-top: 1px solid var(--line); }
 .project h3 { padding: 8px 8px 8px 18px; }
 .finding + .finding { border-top: 1px solid var(--line); }
-.finding summary { display: grid; grid-template-columns: 8px 112px 1fr 150px 76px; gap: 2px 12px; align-items: center; padding: 8px 18px 8px 10px; font-size: 13px; }
+.finding summary { display: grid; grid-template-columns: 8px 124px 1fr 150px 76px; gap: 2px 12px; align-items: center; padding: 8px 18px 8px 10px; font-size: 13px; }
 .finding summary::before { content: ""; width: 6px; height: 6px; border: solid var(--quiet); border-width: 0 1.5px 1.5px 0; rotate: -45deg; }
 .finding[open] summary::before { rotate: 45deg; }
 .finding summary:hover, .finding[open] { background: color-mix(in srgb, var(--page) 70%, transparent); }
@@ -105,7 +105,7 @@ td:nth-child(4) { min-width: 180px; }
   main { padding: 16px 12px; }
   .project { display: block; }
   .project h3 { padding-bottom: 0; }
-  .finding summary { grid-template-columns: 8px 112px 1fr auto; padding-left: 18px; }
+  .finding summary { grid-template-columns: 8px 124px 1fr auto; padding-left: 18px; }
   .finding summary code { grid-area: 2 / 2 / auto / -1; }
   .time:nth-last-of-type(even) { display: none; }
   .time:last-of-type { text-anchor: end; }

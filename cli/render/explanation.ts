@@ -1,4 +1,4 @@
-import { isEdgeNamespace, isKarmadaFinalizer, KEEP, PROJECT_MARK } from '../../core/index.ts';
+import { awaitsApproval, isEdgeNamespace, isKarmadaFinalizer, KEEP, PROJECT_MARK } from '../../core/index.ts';
 import type { Explained, Explanation } from '../explain/explain.ts';
 import type { Removal } from '../explain/history.ts';
 import type { Query } from '../explain/query.ts';
@@ -10,11 +10,17 @@ import { moment } from '../terminal/time.ts';
 import { mostUrgentFirst } from './finding.ts';
 import { findingsTable } from './findings-table.ts';
 import { brakeLines, errorLines, membersNote } from './report.ts';
-import { nextSection, projectFlags, type Reader, type Step } from './steps.ts';
+import { nextSection, projectFlags, type Reader, resumeSentence, type Step } from './steps.ts';
 import { removalLines, unitLines } from './unit.ts';
 
 /** More units than these are left to a table. */
 const MOST_IN_FULL = 4;
+
+const RECOVERY: Record<NonNullable<Explained['recovery']>, string> = {
+  recovering: 'It was wrongly deleted, and is not back yet. Each sweep that applies tries to put it back.',
+  recovered: 'It was wrongly deleted, and is back.',
+  lost: 'It was wrongly deleted, and not all of it can return. It is reported until "approve --unit" closes it.',
+};
 
 const NOT_FOUND: Record<Query['about'], string> = {
   project: 'Check its spelling.',
@@ -51,6 +57,8 @@ function whenItGoes(explanation: Explanation, finding: Explained): string {
 
 function fateOf(explanation: Explanation, finding: Explained, now: number): string {
   const { action, verdict, reason, dueAt, lastAttempt, unstripped = [] } = finding;
+  if (finding.recovery) return RECOVERY[finding.recovery];
+  if (awaitsApproval(finding)) return 'It stays until someone approves it. No grace ends this wait.';
   if (action === 'held') return 'It stays until the hold is lifted.';
   if (action === 'removing' || lastAttempt?.action === 'blocked') {
     if (unstripped.length > 0) {
@@ -80,7 +88,7 @@ function hasten(explanation: Explanation, { source }: Reader): Step[] {
   const [first] = mostUrgentFirst(findings).filter(({ action }) => ['removing', 'due', 'waiting'].includes(action));
   if (!first?.project) return [];
   const sweep = (...flags: readonly string[]) => line('sweep', '--project', first.project ?? '', ...flags);
-  if (paused) return [['Lift the pause:', line('resume')]];
+  if (paused) return [[resumeSentence(paused, 'Lift the pause:'), line('resume')]];
   const finalizers = first.objects.flatMap((object) => object.finalizers ?? []);
   const isBlocked = first.lastAttempt?.action === 'blocked' && !finalizers.every(isKarmadaFinalizer);
   if (isBlocked || (first.action === 'removing' && first.unstripped?.length)) {
@@ -92,14 +100,31 @@ function hasten(explanation: Explanation, { source }: Reader): Step[] {
   if (explanation.halts.some(({ limit }) => limit === 'witness')) {
     return [['No approval lifts this halt. Check that the hub and the upstream belong together:', line('doctor')]];
   }
+  const isReported = lastFullSweep && first.firstSeen && !first.new;
+  const plan: Step = ['Make a plan, which prints the command that approves it:', sweep()];
+  if (awaitsApproval(first)) {
+    return [
+      isReported ? ['If it should go, approve it:', line('approve', lastFullSweep.runId, '--unit', first.key)] : plan,
+      keep,
+    ];
+  }
   const flags = first.action === 'waiting' ? ['--now', '--apply'] : ['--apply'];
   const remove: Step = ["Remove the project's stranded units now:", sweep(...flags)];
   if (explanation.halts.length === 0 || first.approved) return [remove, keep];
-  const isReported = lastFullSweep && first.firstSeen && !first.new && lastFullSweep.halts.length > 0;
-  const approve: Step = isReported
-    ? ['Approve them:', line('approve', lastFullSweep.runId, '--project', first.project)]
-    : ['Make a plan, which prints the command that approves it:', sweep()];
+  const approve: Step =
+    isReported && lastFullSweep.halts.length > 0
+      ? ['Approve them:', line('approve', lastFullSweep.runId, '--project', first.project)]
+      : plan;
   return [approve, remove, keep];
+}
+
+function recover({ findings, paused }: Explanation, { source }: Reader): Step[] {
+  const [first] = mostUrgentFirst(findings).filter(({ action, recovery }) => recovery && action === 'failed');
+  if (!first) return [];
+  const sweep = ['sweep', ...projectFlags(first.project ? [first.project] : [])];
+  if (first.recovery === 'lost')
+    return [['Make a plan, which prints the command that closes it:', commandLine(source, ...sweep)]];
+  return paused ? [] : [['Put it back now:', commandLine(source, ...sweep, '--apply')]];
 }
 
 /** A unit that several runs removed needs the backups of them all. */
@@ -115,10 +140,13 @@ function steps(explanation: Explanation, reader: Reader): Step[] {
   const isBroken = explanation.errors.some(({ silenced, cause }) => !silenced && cause !== 'stopped');
   const mend: Step = ['Check the connections, the permissions and the store:', commandLine(reader.source, 'doctor')];
   const isBack = ({ key }: Removal) =>
-    explanation.findings.some((each) => each.key === key && ['held', 'waiting', 'due'].includes(each.action));
+    explanation.findings.some(
+      (each) => each.key === key && (each.recovery === 'recovered' || ['held', 'waiting', 'due'].includes(each.action)),
+    );
   const removals = explanation.removals.filter((removal) => !isBack(removal));
   return [
     ...(isBroken ? [mend] : []),
+    ...recover(explanation, reader),
     ...hasten(explanation, reader),
     ...undo(removals.slice(0, MOST_IN_FULL), reader),
   ];
@@ -151,9 +179,12 @@ function haltLines({ halts, paused, lastFullSweep }: Explanation, now: number): 
 export function renderExplanation(explanation: Explanation, reader: Reader): string[] {
   const { query, findings, removals, errors, members } = explanation;
   const sorted = mostUrgentFirst(findings);
-  const gone = removals.filter(({ key }) => !findings.some((each) => each.key === key && each.verdict === 'stranded'));
+  const gone = removals.filter(
+    ({ key }) =>
+      !findings.some((each) => each.key === key && (each.verdict === 'stranded' || each.recovery === 'recovered')),
+  );
   // Beside something that went or is going, what is plainly live needs no more than a row.
-  const notable = sorted.filter(({ reason }) => reason !== 'exists');
+  const notable = sorted.filter(({ reason, recovery }) => reason !== 'exists' || recovery);
   const inFull = (notable.length + gone.length > 0 && sorted.length > 1 ? notable : sorted).slice(0, MOST_IN_FULL);
   const others = sorted.filter((finding) => !inFull.includes(finding));
   const unshown = gone.length - MOST_IN_FULL;

@@ -1,20 +1,31 @@
-import { type Action, CLAIMS_NAMESPACE, type Finding, isAnchorName } from '../../core/index.ts';
+import {
+  type Action,
+  awaitsApproval,
+  CLAIMS_NAMESPACE,
+  type Finding,
+  isAnchorName,
+  type Report,
+} from '../../core/index.ts';
 import { bad, caution, good, plain, type Style } from '../terminal/style.ts';
 import { listed } from '../terminal/text.ts';
 import { relative } from '../terminal/time.ts';
 
 export type Found = Finding['objects'][number];
 
-/** A finding's action or, where it has none, its verdict. */
-export type Status = Exclude<Action, 'none'> | Finding['verdict'];
+/** The most telling of a finding's recovery, its need for approval, its action and its verdict. */
+export type Status = NonNullable<Finding['recovery']> | 'needs-approval' | Exclude<Action, 'none'> | Finding['verdict'];
 
 /** In the order in which a person should look at them. */
 const STYLES: Record<Status, Style> = {
+  lost: bad,
+  recovering: bad,
+  recovered: caution,
   failed: bad,
   blocked: bad,
   unknown: bad,
   removing: caution,
   due: caution,
+  'needs-approval': caution,
   waiting: plain,
   stranded: plain,
   removed: good,
@@ -24,7 +35,28 @@ const STYLES: Record<Status, Style> = {
 };
 const URGENCY = Object.keys(STYLES);
 
-export const statusOf = ({ action, verdict }: Finding): Status => (action === 'none' ? verdict : action);
+export function statusOf(finding: Finding): Status {
+  if (finding.recovery) return finding.recovery;
+  if (awaitsApproval(finding)) return 'needs-approval';
+  return finding.action === 'none' ? finding.verdict : finding.action;
+}
+
+/** A report's totals, with the statuses that they do not tell apart taken out and counted on their own. */
+export function totalsByStatus({ totals, findings }: Report): Record<Status, number> {
+  const counts = { ...totals, lost: 0, recovering: 0, recovered: 0, 'needs-approval': 0 };
+  for (const finding of findings.filter((each) => each.recovery || awaitsApproval(each))) {
+    counts[statusOf(finding)]++;
+    if (finding.action !== 'none') counts[finding.action]--;
+  }
+  return counts;
+}
+
+/** Its notes, led by why it needs approval. */
+export function notesOn(finding: Finding): string[] {
+  const reason = awaitsApproval(finding) ? (finding.needsApproval ?? []) : [];
+  return [...new Set([reason, finding.notes].flat())];
+}
+
 export const styledStatus = (finding: Finding): string => STYLES[statusOf(finding)](statusOf(finding));
 
 export function mostUrgentFirst<T extends Finding>(findings: readonly T[]): T[] {

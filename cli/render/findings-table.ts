@@ -3,7 +3,7 @@ import { shortened } from '../explain/query.ts';
 import { columns, firstOf, fits, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { dim } from '../terminal/style.ts';
 import { count, numeral } from '../terminal/text.ts';
-import { mostUrgentFirst, nameOf, servedByNote, sizeOf, statusOf, styledStatus } from './finding.ts';
+import { mostUrgentFirst, nameOf, notesOn, servedByNote, sizeOf, statusOf, styledStatus } from './finding.ts';
 
 /** Up to this many findings each get a row. More are counted, with a few rows of each sort. */
 export const MOST_ROWS = 30;
@@ -16,17 +16,19 @@ function notesOf(finding: Finding, now: number): string[] {
   if (status === 'unknown' || status === 'removed') return [];
   // One hold is reason enough, and a restored unit has one on each object.
   if (status === 'held') return finding.notes.slice(0, 1);
-  const notes = firstOf(finding.notes, MOST_NOTES, 'note', (note) => [note]);
+  const notes = firstOf(notesOn(finding), MOST_NOTES, 'note', (note) => [note]);
   const isLingering = status === 'removing' || status === 'blocked' || status === 'failed';
   return [...notes, ...(isLingering ? servedByNote(finding, now) : [])];
 }
 
 function rowsOf(findings: readonly Finding[], now: number): string[] {
+  const isMixed = new Set(findings.flatMap(({ convention }) => convention ?? [])).size > 1;
   const layOut = (name: (finding: Finding) => string) =>
     columns([
-      ['STATUS', 'PROJECT', 'REASON', 'OBJECTS', 'UNIT'].map(dim),
+      ['STATUS', ...(isMixed ? ['CONVENTION'] : []), 'PROJECT', 'REASON', 'OBJECTS', 'UNIT'].map(dim),
       ...findings.map((finding) => [
         styledStatus(finding),
+        ...(isMixed ? [finding.convention ?? '-'] : []),
         finding.project ?? '-',
         finding.reason,
         finding.objects.length > 0 ? numeral(sizeOf(finding)) : '-',

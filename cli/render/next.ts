@@ -4,7 +4,7 @@ import { count } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
 import { mostUrgentFirst, nameOf, type Status, statusOf } from './finding.ts';
 import { MOST_ROWS } from './findings-table.ts';
-import { projectFlags, type Reader, type Step } from './steps.ts';
+import { projectFlags, type Reader, resumeSentence, type Step } from './steps.ts';
 
 /** What the steps are worked out from. */
 class Situation {
@@ -40,6 +40,23 @@ class Situation {
   }
 }
 
+function recover(at: Situation): Step[] {
+  const [first] = mostUrgentFirst(at.units('lost', 'recovering', 'recovered'));
+  if (!first) return [];
+  const steps: Step[] = [
+    ['See what was wrongly deleted, and check that it serves:', at.line('explain', first.project ?? nameOf(first))],
+  ];
+  if (at.units('recovering').length > 0 && !at.report.paused)
+    steps.push(['A sweep that applies puts back what is missing:', at.again(true)]);
+  if (first.recovery === 'lost') {
+    steps.push([
+      'Once you have dealt with what cannot return, close its finding:',
+      at.line('approve', at.report.runId, '--unit', first.key),
+    ]);
+  }
+  return steps;
+}
+
 function mend(at: Situation): Step[] {
   if (at.lacksWitness) {
     return [['No approval lifts this halt. Check that the hub and the upstream belong together:', at.line('doctor')]];
@@ -56,7 +73,7 @@ function unblock(at: Situation): Step[] {
 function proceed(at: Situation): Step[] {
   const { runId, mode, halts, paused } = at.report;
   const due = count(at.units('due').length, 'due unit');
-  if (paused) return [['Nothing is deleted until the pause is lifted:', at.line('resume')]];
+  if (paused) return [[resumeSentence(paused, 'Nothing is deleted until the pause is lifted:'), at.line('resume')]];
   if (at.lacksWitness) return [];
   if (halts.length > 0) {
     const sentence = `If all of this should go, approve it (--max N takes it in steps) and sweep again:`;
@@ -70,6 +87,20 @@ function finish(at: Situation): Step[] {
   const removing = at.units('removing').length;
   if (removing === 0 || at.lacksWitness || proceed(at).length > 0) return [];
   return [[`The clusters are still clearing ${count(removing, 'unit')}. A later sweep confirms it:`, at.again(true)]];
+}
+
+function ask(at: Situation): Step[] {
+  const [first, ...others] = at.units('needs-approval');
+  if (!first || at.lacksWitness) return [];
+  const [subject, object] =
+    others.length > 0 ? [`${count(others.length + 1, 'unit')} stay`, 'the first'] : ['1 unit stays', 'it'];
+  return [
+    [
+      `${subject} until approved. Look at ${object}, and approve it if it should go:`,
+      at.line('explain', nameOf(first)),
+      at.line('approve', at.report.runId, '--unit', first.key),
+    ],
+  ];
 }
 
 function wait(at: Situation): Step[] {
@@ -104,6 +135,6 @@ function rest(at: Situation): Step {
 
 export function nextSteps(report: Report, reader: Reader): Step[] {
   const at = new Situation(report, reader);
-  const steps = [mend, unblock, browse, proceed, finish, wait, undo].flatMap((step) => step(at));
+  const steps = [recover, mend, unblock, browse, proceed, finish, ask, wait, undo].flatMap((step) => step(at));
   return steps.length > 0 ? steps : [rest(at)];
 }

@@ -4,11 +4,27 @@ import { indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim, good, type Style, typed } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
 import { moment, span, utc } from '../terminal/time.ts';
+import { totalsByStatus } from './finding.ts';
 import { findingsTable } from './findings-table.ts';
 import { nextSteps } from './next.ts';
 import { nextSection, type Reader } from './steps.ts';
 
 const MOST_ERRORS = 8;
+
+/** What can become of a unit, in the order in which it is counted. */
+export const ACTIONS = [
+  'lost',
+  'recovering',
+  'recovered',
+  'removed',
+  'removing',
+  'blocked',
+  'failed',
+  'due',
+  'needs-approval',
+  'waiting',
+  'held',
+] as const;
 
 const OUTCOME_STYLES: Record<Report['outcome'], Style> = {
   complete: good,
@@ -26,12 +42,24 @@ export function scopeOf({ scope: { projects, networks } }: Summary, most?: numbe
 }
 
 /** The units by what became of them, such as "2 removed, 1 held, 40 live". */
-function countsOf({ totals }: Summary): string {
-  const actions = ['removed', 'removing', 'blocked', 'failed', 'due', 'waiting', 'held'] as const;
-  const counted = [...actions, 'unknown', 'unattributed', 'live'] as const;
+function countsOf(report: Report): string {
+  const totals = totalsByStatus(report);
+  const counted = [...ACTIONS, 'unknown', 'unattributed', 'live'] as const;
   const parts = counted.filter((name) => totals[name] > 0).map((name) => `${numeral(totals[name])} ${name}`);
   return parts.join(', ') || 'no units';
 }
+
+/** The sentence for a report with recoveries, or nothing. */
+export function wrongDeletions({ findings }: Report): string[] {
+  const wrong = findings.filter(({ recovery }) => recovery);
+  if (wrong.length === 0) return [];
+  const missing = wrong.filter(({ recovery }) => recovery !== 'recovered').length;
+  const state = missing > 0 ? `Not back: ${numeral(missing)}.` : 'All of it is back.';
+  return [`${count(wrong.length, 'unit')} turned out to be wanted after deletion began. ${state}`];
+}
+
+const wrongDeletionLines = (report: Report) =>
+  wrongDeletions(report).flatMap((text) => wrap(text, bad('wrong deletion: ')));
 
 function heading(report: Report): string[] {
   const { runId, mode, startedBy, startedAt, finishedAt } = report;
@@ -88,7 +116,7 @@ export function renderReport(report: Report, reader: Reader): string[] {
   return paragraphs(
     heading(report),
     findingsTable(report.findings, reader.now),
-    [...errorLines(errorsBesideTable(report)), ...brakeLines(report, reader.now)],
+    [...errorLines(errorsBesideTable(report)), ...brakeLines(report, reader.now), ...wrongDeletionLines(report)],
     conclusion(report),
     nextSection(nextSteps(report, reader)),
   );
@@ -98,7 +126,11 @@ export function renderReport(report: Report, reader: Reader): string[] {
 export function renderLogEntry(report: Report, source: SourceOptions): string[] {
   const { runId, finishedAt, mode, trigger, errors } = report;
   const what = `${runId} (${mode}, ${trigger}, ${scopeOf(report, 3)})`;
-  const troubles = [...errorLines(errors), ...brakeLines(report, Date.parse(finishedAt))];
+  const troubles = [
+    ...wrongDeletionLines(report),
+    ...errorLines(errors),
+    ...brakeLines(report, Date.parse(finishedAt)),
+  ];
   const advice = troubles.length > 0 ? [typed(commandLine(source, 'report', runId))] : [];
   return [
     `${utc(finishedAt)} ${what} ${styledOutcome(report)}: ${countsOf(report)}`,

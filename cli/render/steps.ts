@@ -22,5 +22,12 @@ export function nextSection(steps: readonly Step[]): string[] {
   return steps.length > 0 ? [bold('Next'), ...steps.flatMap(stepLines)] : [];
 }
 
+/** After an upstream restore, resuming too soon deletes the copies of all that the restore lost. */
+export function resumeSentence({ by }: { readonly by: string }, otherwise: string): string {
+  return by === 'edge-sweeper'
+    ? 'The sweeper paused itself. Once upstream has all that it should, and a plan shows nothing live as stranded:'
+    : otherwise;
+}
+
 export const projectFlags = (projects: readonly string[] = []): string[] =>
   projects.flatMap((project) => ['--project', project]);

@@ -5,7 +5,7 @@ import { firstOf, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim, good } from '../terminal/style.ts';
 import { count } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
-import { nameOf, servedByNote, sizeOf, styledStatus } from './finding.ts';
+import { nameOf, notesOn, servedByNote, sizeOf, styledStatus } from './finding.ts';
 import { treeLines } from './tree.ts';
 
 const MOST_READS = 10;
@@ -65,10 +65,11 @@ function reads({ evidence, project }: Finding): string[] {
 }
 
 function verdict(finding: Finding): string[] {
-  const { verdict, reason, rule } = finding;
+  const { verdict, reason, rule, convention } = finding;
+  const byConvention = convention ? ` Convention: ${convention}.` : '';
   const byRule = rule ? ` It falls under the rule ${rule}.` : '';
   return [
-    ...field('Verdict', prose(`${verdict} (${reason}). ${MEANINGS[reason]}${byRule}`)),
+    ...field('Verdict', prose(`${verdict} (${reason}). ${MEANINGS[reason]}${byRule}${byConvention}`)),
     ...field('Reads', reads(finding)),
   ];
 }
@@ -95,7 +96,7 @@ export function unitLines(finding: Explained, fate: string, isWhole: boolean, no
     ...verdict(finding),
     ...field('Objects', contents(finding, isWhole)),
     ...field('Members', prose(...servedByNote(finding, now))),
-    ...field(action === 'held' ? 'Hold' : 'Notes', noted(notes)),
+    ...field(action === 'held' ? 'Hold' : 'Notes', noted(notesOn(finding))),
     ...field('Blocker', attempt && tried.length > 0 ? [...prose(attempt), ...noted(tried)] : []),
     ...field('Outlook', prose(fate)),
   ];

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { bearsHostname, parseQuery } from '../../../cli/explain/query.ts';
 import { renderExplanation } from '../../../cli/render/explanation.ts';
-import { renderReport } from '../../../cli/render/report.ts';
+import { renderLogEntry, renderReport } from '../../../cli/render/report.ts';
 import { treeLines } from '../../../cli/render/tree.ts';
 import { printableData } from '../../../cli/terminal/text.ts';
 import { finding, findings, NOON, reportOf } from '../../support/aws/reports.ts';
@@ -63,6 +63,84 @@ describe('a report ends in what to do next', () => {
   test('a project that no cluster knows, in a doubt about its spelling', () => {
     expect(next({ scope: { projects: ['shpo'] } })).toContain('Check its spelling');
   });
+});
+
+describe('what needs a person', () => {
+  const ASKS = { action: 'waiting', dueAt: '2027-01-10T12:30:00.000Z', needsApproval: 'Its namespace was replaced.' };
+  const wrong = (recovery) =>
+    finding(recovery, {
+      verdict: 'live',
+      reason: 'exists',
+      action: recovery === 'recovered' ? 'none' : 'failed',
+      recovery,
+    });
+
+  function explained(findings, fields = {}) {
+    const explanation = {
+      query: parseQuery('shop'),
+      findings,
+      removals: [],
+      unjudged: [],
+      members: [],
+      halts: [],
+      errors: [],
+    };
+    const reader = { source: { stack: 'Edge' }, verb: 'sweep', now: Date.parse(NOON) };
+    return stripVTControlCharacters(renderExplanation({ ...explanation, ...fields }, reader).join(' ')).replace(
+      / +/g,
+      ' ',
+    );
+  }
+
+  test('a unit that needs approval gives its reason and the command, and never a grace', () => {
+    const unit = finding('shop', { ...ASKS, convention: 'datum' });
+    const [report, explanation] = [
+      shown({ findings: [unit] }),
+      explained([unit], { lastFullSweep: { runId: RUN, mode: 'apply', halts: [] } }),
+    ];
+
+    for (const text of [report, explanation]) {
+      expect(text).toMatch(/needs-approval .*Its namespace was replaced\./s);
+      expect(text).toContain(`edge-sweeper approve ${RUN} --unit ns-of-shop --stack Edge`);
+      expect(text).not.toMatch(/waiting|--now|12:30/);
+    }
+    expect(report).toContain('complete: 1 needs-approval.');
+    expect(explanation).toContain('Convention: datum.');
+    expect(explained([{ ...unit, new: true }])).toContain('Make a plan');
+  });
+
+  test('once approved, it waits for its grace like any other', () => {
+    expect(shown({ findings: [finding('shop', { ...ASKS, approved: true })] })).toMatch(/1 waiting.*The grace of/s);
+  });
+
+  test('a wrong deletion comes first, and is no failed removal', () => {
+    const all = [finding('shop', { action: 'removed' }), ...['recovered', 'recovering', 'lost'].map(wrong)];
+    const text = shown({ outcome: 'incomplete', findings: all });
+
+    expect(text).toMatch(/^lost .*\nrecovering .*\nrecovered .*\nremoved /m);
+    expect(text).toContain('1 lost, 1 recovering, 1 recovered, 1 removed, 3 live');
+    expect(text).toContain('Not back: 2.');
+    expect(text).toContain(`edge-sweeper approve ${RUN} --unit ns-of-lost --stack Edge`);
+    expect(text).not.toMatch(/failed|stops a removal/);
+    expect(explained([wrong('recovering')])).toMatch(/is not back yet.*sweep --project recovering --apply/);
+    expect(explained([wrong('lost')])).toContain('not all of it can return');
+  });
+
+  test('the log of watch tells of a wrong deletion, even in a run that is complete', () => {
+    const lines = renderLogEntry(reportOf({ findings: [wrong('recovered')] }), { stack: 'Edge' });
+    expect(stripVTControlCharacters(lines.join('\n'))).toMatch(/wrong deletion: 1 unit .*edge-sweeper report/s);
+  });
+
+  test('a pause that the sweeper set says what to check before resuming', () => {
+    const paused = { by: 'edge-sweeper', reason: 'upstream went back in time', at: NOON };
+    expect(next({ outcome: 'paused', paused })).toContain('paused itself');
+  });
+});
+
+test('the table names conventions only when there are several', () => {
+  const by = (...names) => shown({ findings: names.map((convention) => finding('shop', { convention })) });
+  expect(by('datum', 'datum')).not.toContain('datum');
+  expect(by('datum', 'flux')).toMatch(/^due +flux +shop/m);
 });
 
 test('a report says whether members were checked', () => {

@@ -47,6 +47,31 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
     expect((await texts('header')).join()).toContain('Members were not checked');
   });
 
+  test('it leads with a wrong deletion, and tells a need for approval from a grace', async () => {
+    const asks = {
+      action: 'waiting',
+      dueAt: '2027-01-10T12:30:00.000Z',
+      needsApproval: 'It was replaced.',
+      convention: 'datum',
+    };
+    const findings = [
+      { ...findingOf('blog'), ...asks },
+      { ...findingOf('shop'), verdict: 'live', action: 'failed', recovery: 'lost' },
+    ];
+    const { page, texts } = await open(
+      reportAt(0, { outcome: 'incomplete', totals: { waiting: 1, failed: 1 }, findings }),
+    );
+
+    expect(await texts('h1')).toEqual(['Wrongly deleted: 1 unit incomplete']);
+    expect(await texts('#filters button')).toEqual(['lost 1', 'needs-approval 1']);
+    expect(await texts('.tiles dt')).not.toContain('waiting');
+    await page.locator('.finding summary').last().click();
+    await page.locator('.details').last().waitFor();
+    const details = (await texts('.details')).join();
+    expect(details).toMatch(/Convention: datum.*approve --unit.*It was replaced\./);
+    expect(details).not.toContain('Due at');
+  });
+
   test('a failed run shows no counts, which would read as a clean hub', async () => {
     const { texts } = await open(reportAt(0, { outcome: 'failed' }));
 
