@@ -21,6 +21,12 @@ export const EDGE_KINDS: readonly CustomKind[] = [
   { group: 'networking.datumapis.com', version: 'v1alpha', kind: 'Subnet' },
 ];
 
+/** dns-operator's, which are mirrored too. */
+export const DNS_KINDS: readonly CustomKind[] = [
+  { group: 'dns.networking.miloapis.com', version: 'v1alpha1', kind: 'DNSZone' },
+  { group: 'dns.networking.miloapis.com', version: 'v1alpha1', kind: 'DNSRecordSet' },
+];
+
 export const MILO_KINDS: readonly CustomKind[] = [
   { group: 'resourcemanager.miloapis.com', version: 'v1alpha1', kind: 'Project', scope: 'Cluster' },
 ];

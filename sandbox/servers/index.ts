@@ -1,4 +1,4 @@
-import { type CustomKind, EDGE_KINDS, KARMADA_KINDS, MILO_KINDS } from '../crds.ts';
+import { type CustomKind, DNS_KINDS, EDGE_KINDS, KARMADA_KINDS, MILO_KINDS } from '../crds.ts';
 import type { Endpoint } from '../http.ts';
 import { registerMember } from '../karmada/members.ts';
 import { type Program, temporaryDirectory } from '../processes.ts';
@@ -55,7 +55,7 @@ export async function startServers({ members = [], controllers = {} }: ServerOpt
     const server = await startApiServer(name, etcd, directory.path);
     track(server.program);
     const endpoint = await server.ready();
-    await withAdmin(endpoint, (admin) => admin.installKinds(...EDGE_KINDS, ...kinds));
+    await withAdmin(endpoint, (admin) => admin.installKinds(...EDGE_KINDS, ...DNS_KINDS, ...kinds));
     return endpoint;
   }
 
