@@ -27,6 +27,20 @@ const requireBuiltins = {
   },
 };
 
+/**
+ * client-node's kubeconfig loader takes two names from the index of its generated code, which brings 600 KB of models
+ * along. Should it come to want a third, the build fails.
+ * @type {import('esbuild').Plugin}
+ */
+const dropGeneratedClients = {
+  name: 'drop-generated-clients',
+  setup({ onLoad }) {
+    onLoad({ filter: /client-node.dist.gen.index\.js$/ }, () => ({
+      contents: "export * from './configuration.js'; export * from './servers.js';",
+    }));
+  },
+};
+
 /** @satisfies {import('esbuild').BuildOptions} */
 const COMMON = {
   absWorkingDir: root,
@@ -36,7 +50,7 @@ const COMMON = {
   target: 'node24',
   mainFields: ['module', 'main'],
   logLevel: 'warning',
-  plugins: [requireBuiltins],
+  plugins: [requireBuiltins, dropGeneratedClients],
   // Bundled CommonJS libraries call `require` for Node's own modules.
   banner: {
     js: "import { createRequire as __require_ } from 'node:module'; const require = __require_(import.meta.url);",

@@ -66,7 +66,7 @@ export async function connectServer(
   { timeout, member = false }: { readonly timeout: number; readonly member?: boolean },
 ): Promise<OpenClient> {
   const lifetime = new AbortController();
-  const access = cachedAccess(loaderOf(server, { timeout, signal: lifetime.signal }));
+  const access = cachedAccess(await loaderOf(server, { timeout, signal: lifetime.signal }));
   // What AWS cannot give for a member fails that member's requests, and not the run.
   if (!member && (server.secret || server.eks)) await access.current();
 
@@ -82,19 +82,25 @@ export async function connectServer(
 }
 
 /** The AWS SDK is slow to load, so only those who need it wait for it. */
-function loaderOf(
+async function loaderOf(
   { kubeconfig, secret, eks, context }: Server,
   patience: Patience,
-): (refused: boolean) => Promise<Access> {
+): Promise<(refused: boolean) => Promise<Access>> {
   const deadline = () => AbortSignal.any([patience.signal, AbortSignal.timeout(patience.timeout)]);
   if (eks) return async () => (await import('./aws/eks.ts')).eksAccess(eks, deadline());
   if (secret) {
     return async (refused) => {
       const text = await readSecret(secret, deadline());
-      const access = await accessOf(select([parseKubeconfig(text, `secret ${secret}`)], context), patience)(refused);
+      const access = await accessOf(
+        await select([parseKubeconfig(text, `secret ${secret}`)], context),
+        patience,
+      )(refused);
       // Fetched again only after a 401, so that an outage of Secrets Manager stops no sweep that is under way.
       return { ...access, expires: undefined };
     };
   }
-  return accessOf(select(kubeconfig ? [readKubeconfig(kubeconfig)] : readDefaultKubeconfigs(), context), patience);
+  return accessOf(
+    await select(kubeconfig ? [readKubeconfig(kubeconfig)] : readDefaultKubeconfigs(), context),
+    patience,
+  );
 }

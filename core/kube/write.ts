@@ -94,7 +94,7 @@ async function settle(api: Api, reply: Reply, { action, ref, uid, tookEffect }: 
 
 /** Some kinds answer with the object even though it has just left storage. */
 function remainsOf(object: KubeObject): Remains {
-  const metadata: KubeObject['metadata'] & { deletionGracePeriodSeconds?: number } = object.metadata;
+  const { metadata } = object;
   const held = metadata.finalizers?.length || metadata.deletionGracePeriodSeconds || specFinalizersOf(object).length;
   return metadata.deletionTimestamp && held ? { state: 'terminating', object } : GONE;
 }

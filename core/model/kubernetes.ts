@@ -1,3 +1,5 @@
+import type { V1ObjectMeta, V1OwnerReference } from '@kubernetes/client-node';
+
 /** One kind that a server serves, at one version. The core group is the empty string. */
 export interface Resource {
   readonly group: string;
@@ -7,25 +9,16 @@ export interface Resource {
   readonly namespaced: boolean;
 }
 
-export interface OwnerReference {
-  apiVersion: string;
-  kind: string;
-  name: string;
-  uid: string;
-}
+export type OwnerReference = V1OwnerReference;
 
-export interface Metadata {
-  name: string;
-  namespace?: string;
-  uid: string;
-  resourceVersion: string;
-  labels?: Record<string, string>;
-  annotations?: Record<string, string>;
-  ownerReferences?: OwnerReference[];
-  finalizers?: string[];
-  creationTimestamp?: string;
-  deletionTimestamp?: string;
-}
+type Identity = 'name' | 'uid' | 'resourceVersion';
+type Timestamp = 'creationTimestamp' | 'deletionTimestamp';
+
+/** As a server sends it: a stored object has its identity, and JSON has text where client-node has a `Date`. */
+export interface Metadata
+  extends Omit<V1ObjectMeta, Identity | Timestamp>,
+    Required<Pick<V1ObjectMeta, Identity>>,
+    Partial<Record<Timestamp, string>> {}
 
 /** A stored object. One that was read whole has the `apiVersion` and `kind` of its resource, also from a list. */
 export interface KubeObject {

@@ -1,6 +1,6 @@
 import { DescribeClusterCommand, EKSClient, ResourceNotFoundException } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { type Access, bearer, USER_AGENT } from '../../kube/auth/access.ts';
+import { type Access, USER_AGENT } from '../../kube/auth/access.ts';
 import { proxyFor } from '../../kube/http/proxy.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
 
@@ -29,7 +29,11 @@ export async function eksAccess(id: string, abortSignal: AbortSignal): Promise<A
         tls: { ca: Buffer.from(authority, 'base64').toString() },
       },
       prefix: '',
-      headers: { 'user-agent': USER_AGENT, 'accept-encoding': 'gzip', authorization: bearer(await sign(client, name)) },
+      headers: {
+        'user-agent': USER_AGENT,
+        'accept-encoding': 'gzip',
+        authorization: `Bearer ${await sign(client, name)}`,
+      },
       expires: Math.min(Date.now() + TOKEN_LIFE, expiration?.getTime() ?? Number.POSITIVE_INFINITY),
     };
   } catch (cause) {

@@ -69,7 +69,7 @@ export function cachedAccess(load: (refused: boolean) => Promise<Access>): Acces
 }
 
 /** Checked here because an HTTP library's complaint about a header may quote it. */
-export function bearer(token: string): string {
+export function checkToken(token: string): string {
   if (!/^[ -~]+$/.test(token.trim())) throw new Error('the token is empty, or is not one line of ASCII');
-  return `Bearer ${token.trim()}`;
+  return token.trim();
 }

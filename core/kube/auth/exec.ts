@@ -1,6 +1,7 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
+import type { User } from '@kubernetes/client-node';
 import * as z from 'zod';
-import { parseJson } from '../http/exchange.ts';
+import { faultOfPair } from '../http/certificates.ts';
 import type { ExecPlugin } from '../kubeconfig/schema.ts';
 
 export interface Credentials {
@@ -29,6 +30,12 @@ const execCredential = z.object({
   }),
 });
 
+/** What client-node's `ExecAuth` keeps private: the only way to end its process, and to learn when a token expires. */
+interface Runner {
+  execFn(command: string, args: string[], options: SpawnOptions): ChildProcess;
+  getCredential(user: User): Promise<unknown>;
+}
+
 /** Runs a credential plugin as kubectl does. `cluster` is what the plugin is told if it asks. */
 export async function runPlugin(plugin: ExecPlugin, cluster: object, patience: Patience): Promise<Credentials> {
   const fail = (problem: string) => new Error(`the credential plugin "${plugin.command}" ${problem}`);
@@ -36,19 +43,31 @@ export async function runPlugin(plugin: ExecPlugin, cluster: object, patience: P
   if (plugin.interactiveMode === 'Always' && !interactive) throw fail('needs a terminal, and there is none');
 
   const spec = { interactive, cluster: plugin.provideClusterInfo ? cluster : undefined };
-  const env = {
-    ...process.env,
-    ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value ?? ''])),
-    KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: plugin.apiVersion, kind: 'ExecCredential', spec }),
+  const info = JSON.stringify({ apiVersion: plugin.apiVersion, kind: 'ExecCredential', spec });
+  const env = [...(plugin.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value: info }];
+
+  const { ExecAuth } = await import('@kubernetes/client-node/dist/exec_auth.js');
+  const runner = new ExecAuth() as unknown as Runner;
+  let ended: Promise<string | undefined> | undefined;
+  runner.execFn = (command, args, options) => {
+    const stdin = interactive ? 'inherit' : 'ignore';
+    const child = spawn(command, args, { ...options, signal: patience.signal, stdio: [stdin, 'pipe', 'pipe'] });
+    ended = supervise(child, plugin, interactive ? INTERACTIVE_TIMEOUT : patience.timeout);
+    return child;
   };
-  const timeout = interactive ? INTERACTIVE_TIMEOUT : patience.timeout;
-  const { output, problem } = await capture(plugin, env, interactive, { ...patience, timeout });
+  const printed = runner.getCredential({ name: 'user', exec: { ...plugin, env } }).catch((error) => {
+    // Once the plugin has started, client-node's errors quote its output, which may hold a token.
+    if (!ended) throw fail(`did not run (${error.code})`);
+  });
+  const problem = await ended;
   if (problem) throw fail(problem);
 
-  const status = execCredential.safeParse(parseJson(output)).data?.status;
+  const status = execCredential.safeParse(await printed).data?.status;
   if (!status?.token && !(status?.clientCertificateData && status.clientKeyData)) {
     throw fail('printed no ExecCredential with a token or a certificate and key. Run it by hand to see why');
   }
+  const fault = status.clientCertificateData && faultOfPair(status.clientCertificateData, status.clientKeyData ?? '');
+  if (fault) throw fail(`printed a ${fault.part} that ${fault.problem}`);
   return {
     token: status.token || undefined,
     cert: status.clientCertificateData || undefined,
@@ -57,29 +76,27 @@ export async function runPlugin(plugin: ExecPlugin, cluster: object, patience: P
   };
 }
 
-function capture(plugin: ExecPlugin, env: NodeJS.ProcessEnv, interactive: boolean, { timeout, signal }: Patience) {
-  const { promise, resolve } = Promise.withResolvers<{ output: string; problem: string | undefined }>();
-  const stdin = interactive ? 'inherit' : 'ignore';
-  const child = spawn(plugin.command, plugin.args ?? [], { env, signal, stdio: [stdin, 'pipe', 'pipe'] });
-  let output = '';
-
+/** Resolves once the plugin has ended, with what went wrong. */
+function supervise(child: ChildProcess, { installHint }: ExecPlugin, timeout: number): Promise<string | undefined> {
+  const { promise, resolve } = Promise.withResolvers<string | undefined>();
   const end = (problem?: string) => {
     clearTimeout(timer);
     child.kill('SIGKILL');
     // A process that the plugin started may outlive it and hold its pipes.
-    child.stdout.destroy();
-    child.stderr.destroy();
-    resolve({ output, problem });
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+    resolve(problem);
   };
   const timer = setTimeout(() => end(`did not finish within ${timeout / 1000}s`), timeout);
 
-  child.stderr.on('data', (chunk) => process.stderr.write(chunk));
-  child.stdout.setEncoding('utf8').on('data', (chunk) => {
-    output += chunk;
-    if (output.length > MOST_OUTPUT) end('printed more than 1 MB');
+  let size = 0;
+  child.stdout?.on('data', (chunk) => {
+    size += chunk.length;
+    if (size > MOST_OUTPUT) end('printed more than 1 MB');
   });
+  child.stderr?.on('data', (chunk) => process.stderr.write(chunk));
   child.on('error', ({ code }: NodeJS.ErrnoException) => {
-    end(code === 'ENOENT' ? `is not installed. ${plugin.installHint ?? 'Put it on PATH'}` : `did not run (${code})`);
+    end(code === 'ENOENT' ? `is not installed. ${installHint ?? 'Put it on PATH'}` : `did not run (${code})`);
   });
   child.on('close', (code, killer) => end(code === 0 ? undefined : `ended with ${killer ?? `exit code ${code}`}`));
   return promise;

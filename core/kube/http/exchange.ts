@@ -15,6 +15,8 @@ export interface Answer {
   readonly body: unknown;
   /** In milliseconds. */
   readonly retryAfter: number | undefined;
+  /** Where a redirect points. */
+  readonly location?: string | undefined;
 }
 
 interface Received {
@@ -33,7 +35,8 @@ export async function exchange(
   signal.throwIfAborted();
   const { status, headers, bytes } = await receive(dispatcher, request, timeout, signal);
   const text = headers['content-encoding'] === 'gzip' && bytes.length > 0 ? await decompress(bytes) : bytes.toString();
-  return { status, body: parseJson(text), retryAfter: delayOf(headers['retry-after']) };
+  const location = status >= 300 && status < 400 ? headers.location?.toString() : undefined;
+  return { status, body: parseJson(text), retryAfter: delayOf(headers['retry-after']), location };
 }
 
 export function parseJson(text: string): unknown {

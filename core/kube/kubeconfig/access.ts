@@ -1,19 +1,30 @@
-import { type Access, type Route, USER_AGENT } from '../auth/access.ts';
+import type { RequestOptions } from 'node:https';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { type Access, USER_AGENT } from '../auth/access.ts';
 import type { Patience } from '../auth/exec.ts';
 import { isLoopback, proxyFor } from '../http/proxy.ts';
-import { readPem } from './files.ts';
-import type { Entry, Selection } from './load.ts';
+import { readAuthority } from './files.ts';
+import type { Selection } from './load.ts';
 import type { Cluster } from './schema.ts';
-import { type Identity, identify, impersonationHeaders } from './user.ts';
+import { credentialsOf, impersonationHeaders } from './user.ts';
 
 /** Checks a cluster and its user at once, and returns the way to load their `Access`. No plugin runs until then. */
-export function accessOf({ cluster, user }: Selection, patience: Patience): (refused: boolean) => Promise<Access> {
+export function accessOf(selection: Selection, patience: Patience): (refused: boolean) => Promise<Access> {
+  const { config, cluster, user } = selection;
   const server = new URL(cluster.value.server);
   if (server.protocol === 'http:' && !isLoopback(server) && Object.values(user?.value ?? {}).some(Boolean)) {
     throw cluster.problem('server', 'is plain http, which would expose the credentials. Use https.');
   }
-  const route = routeOf(cluster, server);
-  const login = user && identify(user, clusterInfo(cluster.value, route), patience);
+  const caData = base64(readAuthority(cluster, 'certificate-authority'));
+  const { tlsServerName, skipTLSVerify = false, proxyUrl } = config.getCurrentCluster() ?? {};
+  if (caData && skipTLSVerify) {
+    throw cluster.problem(
+      'insecure-skip-tls-verify',
+      'cannot be given with a certificate authority. Keep one of them.',
+    );
+  }
+  const { username, password, impersonateUser } = config.getCurrentUser() ?? {};
+  const login = user && credentialsOf(user, clusterInfo(cluster.value, caData), patience);
   const headers = {
     'user-agent': USER_AGENT,
     ...(!cluster.value['disable-compression'] && { 'accept-encoding': 'gzip' }),
@@ -21,37 +32,56 @@ export function accessOf({ cluster, user }: Selection, patience: Patience): (ref
   };
 
   return async (refused) => {
-    const { authorization, cert, key, expires }: Identity = (await login?.(refused)) ?? {};
+    const { token, cert, key, expires } = (await login?.(refused)) ?? {};
+    // client-node is given no path, plugin or proxy to act on. It refuses plain http, and needs a user to apply a CA.
+    const options = await optionsOf(config, {
+      cluster: { server: `https://${server.host}`, caData, tlsServerName, skipTLSVerify },
+      user: {
+        token,
+        certData: base64(cert),
+        keyData: base64(key),
+        ...(username && !token && { username, password: password ?? '' }),
+        ...(impersonateUser && { impersonateUser }),
+      },
+    });
     return {
-      route: { ...route, tls: { ...route.tls, cert, key } },
+      route: { origin: server.origin, proxy: proxyUrl?.trim() || proxyFor(server), tls: options.tls },
       prefix: server.pathname.replace(/\/+$/, ''),
-      headers: authorization ? { ...headers, authorization } : headers,
+      headers: { ...headers, ...options.headers },
       expires,
     };
   };
 }
 
-function routeOf(cluster: Entry<Cluster>, server: URL): Route {
-  const { 'insecure-skip-tls-verify': insecure, 'tls-server-name': servername, 'proxy-url': proxy } = cluster.value;
-  const ca = readPem(cluster, 'certificate-authority');
-  if (ca && insecure) {
-    throw cluster.problem(
-      'insecure-skip-tls-verify',
-      'cannot be given with a certificate authority. Keep one of them.',
-    );
-  }
+/** What client-node would give `https.request`, in the form that the pooled transport takes. */
+async function optionsOf(config: KubeConfig, { cluster, user }: { readonly cluster: object; readonly user: object }) {
+  const name = 'selected';
+  config.loadFromOptions({
+    clusters: [{ name, ...cluster }],
+    users: [{ name, ...user }],
+    contexts: [{ name, cluster: name, user: name }],
+    currentContext: name,
+  });
+  const options: RequestOptions = {};
+  await config.applyToHTTPSOptions(options);
+
+  const { ca, cert, key, servername, rejectUnauthorized = true, auth } = options;
+  const headers = Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), String(value)]);
   return {
-    origin: server.origin,
-    proxy: proxy ?? proxyFor(server),
-    tls: { ca, servername, rejectUnauthorized: !insecure },
+    tls: { ca: ca?.toString(), cert: cert?.toString(), key: key?.toString(), servername, rejectUnauthorized },
+    headers: { ...(auth && { authorization: `Basic ${base64(auth)}` }), ...Object.fromEntries(headers) },
   };
 }
 
 /** The `spec.cluster` of an ExecCredential. */
-function clusterInfo({ extensions, 'certificate-authority': _, ...cluster }: Cluster, { tls }: Route): object {
+function clusterInfo({ extensions, 'certificate-authority': _, ...cluster }: Cluster, caData?: string): object {
   return {
     ...cluster,
-    'certificate-authority-data': tls.ca && Buffer.from(tls.ca).toString('base64'),
+    'certificate-authority-data': caData,
     config: extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
   };
+}
+
+function base64(text: string | undefined): string | undefined {
+  return text && Buffer.from(text).toString('base64');
 }

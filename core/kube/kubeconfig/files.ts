@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { absolutePath } from '../../config/path.ts';
 import { decodeText, readText } from '../../config/text.ts';
 import { messageOf } from '../../model/errors.ts';
+import { certificatesIn } from '../http/certificates.ts';
 import { type Entry, MOST_MEGABYTES } from './load.ts';
 
 /** The file that holds `entry`. Whoever can write a secret must not thereby read our files or run commands. */
@@ -22,7 +23,7 @@ export function readNamedFile(entry: Entry<unknown>, key: string, path: string):
 
 /** The PEM text that stands in base64 under `<key>-data`, or in the file that `key` names. */
 export function readPem<Key extends string>(
-  entry: Entry<Partial<Record<NoInfer<Key | `${Key}-data`>, string>>>,
+  entry: Entry<Partial<Record<NoInfer<Key | `${Key}-data`>, string | undefined>>>,
   key: Key,
 ): string | undefined {
   const path: string | undefined = entry.value[key];
@@ -33,4 +34,14 @@ export function readPem<Key extends string>(
   throw path
     ? entry.problem(key, 'names a file that is not PEM. Check the path.')
     : entry.problem(`${key}-data`, 'is not a PEM file in base64. Copy it again, whole.');
+}
+
+/** As `readPem`, for a bundle that must hold a certificate. */
+export function readAuthority<Key extends string>(
+  entry: Entry<Partial<Record<NoInfer<Key | `${Key}-data`>, string | undefined>>>,
+  key: Key,
+): string | undefined {
+  const pem = readPem<Key>(entry, key);
+  if (pem === undefined || certificatesIn(pem).length > 0) return pem;
+  throw entry.problem(entry.value[key] ? key : `${key}-data`, 'holds no readable certificate. Copy it again, whole.');
 }

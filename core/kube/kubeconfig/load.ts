@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter } from 'node:path';
+import type { KubeConfig } from '@kubernetes/client-node';
 import type * as z from 'zod';
 import { absolutePath } from '../../config/path.ts';
 import { type Origin, problemAt, validate } from '../../config/problems.ts';
@@ -11,7 +12,8 @@ import { type Cluster, clusterSchema, contextSchema, kubeconfigSchema, type User
 
 export const MOST_MEGABYTES = 8;
 
-export interface Kubeconfig {
+/** One file or secret, as it was written. */
+export interface Document {
   readonly origin: Origin;
   /** Undefined for one from a secret, which may neither read files nor run commands. */
   readonly file: string | undefined;
@@ -20,28 +22,31 @@ export interface Kubeconfig {
 
 /** A context, a cluster or a user, with where it was written. */
 export interface Entry<T> {
+  readonly name: string;
   readonly value: T;
   readonly file: string | undefined;
   /** An error that points at one of its keys. */
   problem(key: string, message: string): UsageError;
 }
 
+/** The merged kubeconfig at one context. The entries are for messages, and for the keys that client-node drops. */
 export interface Selection {
+  readonly config: KubeConfig;
   readonly cluster: Entry<Cluster>;
   readonly user: Entry<User> | undefined;
 }
 
-export function parseKubeconfig(text: string, name: string, file?: string): Kubeconfig {
+export function parseKubeconfig(text: string, name: string, file?: string): Document {
   const { value, ...origin } = parseYaml(text, name);
   return { origin, file, content: validate(kubeconfigSchema, value ?? {}, origin) };
 }
 
-export function readKubeconfig(file: string): Kubeconfig {
+export function readKubeconfig(file: string): Document {
   return parseKubeconfig(readText(file, MOST_MEGABYTES), file, file);
 }
 
 /** The files of KUBECONFIG that exist, or else ~/.kube/config. */
-export function readDefaultKubeconfigs(): Kubeconfig[] {
+export function readDefaultKubeconfigs(): Document[] {
   const listed = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   if (listed.length === 0) return [readKubeconfig(absolutePath('~/.kube/config'))];
   const files = [...new Set(listed.map((file) => absolutePath(file)))].filter(existsSync);
@@ -49,30 +54,69 @@ export function readDefaultKubeconfigs(): Kubeconfig[] {
   return files.map(readKubeconfig);
 }
 
-/** Follows a context, by default the current one. As with kubectl, the first file that has a name defines it. */
-export function select(kubeconfigs: readonly Kubeconfig[], name: string | undefined): Selection {
-  const chosen = name ?? kubeconfigs.map(({ content }) => content['current-context']).find(Boolean);
-  if (!chosen) {
-    const known = namesOf(kubeconfigs, 'context');
+/** Follows a context, by default the current one. */
+export async function select(documents: readonly Document[], name: string | undefined): Promise<Selection> {
+  const config = await merge(documents);
+  if (name !== undefined) config.setCurrentContext(name);
+  if (!config.getCurrentContext()) {
+    const known = namesOf(documents, 'context');
     const fix = known.length > 0 ? `Name a context. ${suggest('', known)}` : 'Check that it is a kubeconfig.';
-    throw new UsageError(`${describe(kubeconfigs)}: has no current-context. ${fix}`);
+    throw new UsageError(`${describe(documents)}: has no current-context. ${fix}`);
   }
-  const context = find(kubeconfigs, 'context', chosen, contextSchema).value;
+  const context = find(documents, 'context', config.getCurrentContext(), contextSchema).value;
   return {
-    cluster: find(kubeconfigs, 'cluster', context.cluster, clusterSchema),
-    user: context.user ? find(kubeconfigs, 'user', context.user, userSchema) : undefined,
+    config,
+    cluster: find(documents, 'cluster', context.cluster, clusterSchema),
+    user: context.user ? find(documents, 'user', context.user, userSchema) : undefined,
   };
+}
+
+/** A user as its file has it now. */
+export function rereadUser(file: string, name: string): User {
+  return find([readKubeconfig(file)], 'user', name, userSchema).value;
+}
+
+/** `find` explains a broken entry, if a context leads to it. */
+const LENIENT = { onInvalidEntry: 'filter' } as const;
+
+/** Takes parsed documents, since the errors of client-node's own parser quote the text. */
+async function merge(documents: readonly Document[]): Promise<KubeConfig> {
+  // The package's index loads every generated client, and commands that reach no cluster need none of it.
+  const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
+  const { newClusters, newContexts, newUsers } = await import('@kubernetes/client-node/dist/config_types.js');
+  const merged = new KubeConfig();
+  // For kubectl the first of a name wins, where client-node refuses the second.
+  const taken = new Set<string>();
+  const firsts = ({ content }: Document, section: Section) =>
+    content[`${section}s`]?.filter(({ name }) => !taken.has(`${section}/${name}`) && taken.add(`${section}/${name}`));
+
+  for (const document of documents) {
+    // While loading, client-node reads any user's `token-file`, even for a secret. kubectl has no such key.
+    const users = firsts(document, 'user')?.map(({ name, user }) => ({
+      name,
+      user: Object.assign({}, user, { 'token-file': undefined }),
+    }));
+    const config = new KubeConfig();
+    config.loadFromOptions({
+      currentContext: document.content['current-context'],
+      contexts: newContexts(firsts(document, 'context'), LENIENT),
+      clusters: newClusters(firsts(document, 'cluster'), LENIENT),
+      users: newUsers(users, LENIENT),
+    });
+    merged.mergeConfig(config, Boolean(merged.getCurrentContext()));
+  }
+  return merged;
 }
 
 type Section = 'context' | 'cluster' | 'user';
 
 function find<Schema extends z.ZodType>(
-  kubeconfigs: readonly Kubeconfig[],
+  documents: readonly Document[],
   section: Section,
   name: string,
   schema: Schema,
 ): Entry<z.output<Schema>> {
-  for (const { origin, file, content } of kubeconfigs) {
+  for (const { origin, file, content } of documents) {
     const entries = content[`${section}s`] ?? [];
     const index = entries.findIndex((entry) => entry.name === name);
     if (index < 0) continue;
@@ -82,19 +126,20 @@ function find<Schema extends z.ZodType>(
     }
     const path = [`${section}s`, index, section];
     return {
+      name,
       file,
       value: validate(schema, entries[index]?.[section] ?? {}, origin, path),
       problem: (key, message) => new UsageError(problemAt(origin, [...path, key], message)),
     };
   }
-  const fix = suggest(name, namesOf(kubeconfigs, section));
-  throw new UsageError(`${describe(kubeconfigs)}: has no ${section} "${name}". ${fix}`);
+  const fix = suggest(name, namesOf(documents, section));
+  throw new UsageError(`${describe(documents)}: has no ${section} "${name}". ${fix}`);
 }
 
-function namesOf(kubeconfigs: readonly Kubeconfig[], section: Section): string[] {
-  return [...new Set(kubeconfigs.flatMap(({ content }) => content[`${section}s`] ?? []).map(({ name }) => name))];
+function namesOf(documents: readonly Document[], section: Section): string[] {
+  return [...new Set(documents.flatMap(({ content }) => content[`${section}s`] ?? []).map(({ name }) => name))];
 }
 
-function describe(kubeconfigs: readonly Kubeconfig[]): string {
-  return kubeconfigs.map(({ origin }) => origin.name).join(', ');
+function describe(documents: readonly Document[]): string {
+  return documents.map(({ origin }) => origin.name).join(', ');
 }

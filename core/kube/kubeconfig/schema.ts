@@ -38,7 +38,7 @@ const execSchema = z.object({
   apiVersion: z.enum(['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1']),
   command: required,
   args: texts,
-  env: optional(z.array(z.object({ name: required, value: text }))),
+  env: optional(z.array(z.object({ name: required, value: text.transform((value) => value ?? '') }))),
   installHint: text,
   provideClusterInfo: flag,
   interactiveMode: optional(z.enum(['Never', 'IfAvailable', 'Always'])),

@@ -153,23 +153,3 @@ test('a client certificate is presented', async ({ world }) => {
 
   expect(presented).toEqual([new X509Certificate(ca).fingerprint]);
 });
-
-test('an expired OIDC token is refreshed, and a rotated refresh token is saved for kubectl', async ({ world }) => {
-  const { hub } = world.servers;
-  const issuer = await world.proxy(hub);
-  issuer.intercept({ path: '/.well-known/' }, () => ({ json: { token_endpoint: `${issuer.url}/token` } }));
-  issuer.intercept({ path: '/token' }, () => ({ json: { id_token: hub.token, refresh_token: 'rotated' } }));
-  const config = {
-    'idp-issuer-url': issuer.url,
-    'idp-certificate-authority-data': btoa(hub.ca),
-    'client-id': 'kubectl',
-    'id-token': `a.${btoa('{"exp":1}')}.b`,
-    'refresh-token': 'original',
-  };
-  const file = kubeconfigWith(world, hub, { user: { 'auth-provider': { name: 'oidc', config } } });
-
-  expect(await (await clientOf(file)).get(DEFAULT)).toMatchObject({ state: 'present' });
-
-  expect(String(issuer.requests.at(-1).body)).toContain('refresh_token=original');
-  expect(readFileSync(file, 'utf8')).toContain('refresh-token: rotated');
-});

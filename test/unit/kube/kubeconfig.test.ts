@@ -1,6 +1,7 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
+import { rootCertificates } from 'node:tls';
 import { afterAll, afterEach, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { connect } from '../../../core/config/connect.ts';
@@ -32,8 +33,8 @@ function kubeconfig(user: object, cluster: object = {}) {
   });
 }
 
-const loaderOf = (content: string | Buffer) =>
-  accessOf(select([readKubeconfig(write('kube', content))], undefined), patience);
+const loaderOf = async (content: string | Buffer) =>
+  accessOf(await select([readKubeconfig(write('kube', content))], undefined), patience);
 
 test('of the files in KUBECONFIG the first wins, absent ones are skipped, and paths follow their own file', async () => {
   const first = write('a/config', 'clusters: [{ name: main, cluster: { server: "first.test:6443/under/" } }]');
@@ -41,7 +42,7 @@ test('of the files in KUBECONFIG the first wins, absent ones are skipped, and pa
   write('b/token', 'from-b\r\n');
   vi.stubEnv('KUBECONFIG', [first, join(directory, 'absent'), '', second].join(delimiter));
 
-  expect(await accessOf(select(readDefaultKubeconfigs(), 'main'), patience)(false)).toMatchObject({
+  expect(await accessOf(await select(readDefaultKubeconfigs(), 'main'), patience)(false)).toMatchObject({
     route: { origin: 'https://first.test:6443' },
     prefix: '/under',
     headers: { authorization: 'Bearer from-b' },
@@ -54,7 +55,7 @@ test('without KUBECONFIG, ~/.kube/config is read, also as PowerShell saves it', 
   write('home/.kube/config', Buffer.from(`\uFEFF${text}`, 'utf16le'));
   write('home/token', 'at-home');
 
-  const { headers } = await accessOf(select(readDefaultKubeconfigs(), 'main'), patience)(false);
+  const { headers } = await accessOf(await select(readDefaultKubeconfigs(), 'main'), patience)(false);
 
   expect(headers.authorization).toBe('Bearer at-home');
 });
@@ -62,7 +63,7 @@ test('without KUBECONFIG, ~/.kube/config is read, also as PowerShell saves it', 
 test('a token file is read again within a minute', async () => {
   vi.useFakeTimers();
   write('token', 'first');
-  const access = cachedAccess(loaderOf(kubeconfig({ tokenFile: 'token' })));
+  const access = cachedAccess(await loaderOf(kubeconfig({ tokenFile: 'token' })));
   await access.current();
   write('token', 'second');
   expect((await access.current()).headers.authorization).toBe('Bearer first');
@@ -73,7 +74,7 @@ test('a token file is read again within a minute', async () => {
 });
 
 test('a user name and password become basic authentication', async () => {
-  const { headers } = await loaderOf(kubeconfig({ username: 'ops', password: 'pass' }))(false);
+  const { headers } = await (await loaderOf(kubeconfig({ username: 'ops', password: 'pass' })))(false);
 
   expect(headers.authorization).toBe(`Basic ${btoa('ops:pass')}`);
 });
@@ -90,12 +91,13 @@ test.each([
     {},
     'users[0].user.auth-provider',
   ],
-])('a kubeconfig from a secret may not use %j %j', (user, cluster, key) => {
-  const selection = select([parseKubeconfig(kubeconfig(user, cluster), 'secret hub')], undefined);
+])('a kubeconfig from a secret may not use %j %j', async (user, cluster, key) => {
+  const selection = await select([parseKubeconfig(kubeconfig(user, cluster), 'secret hub')], undefined);
 
   expect(() => accessOf(selection, patience)).toThrow(`${key} is not allowed in a kubeconfig from a secret`);
 });
 
+const ca = btoa(rootCertificates[0]);
 const pem = btoa('-----BEGIN X-----\nhunter2\n-----END X-----');
 
 test.each([
@@ -111,12 +113,14 @@ test.each([
   [kubeconfig({}, { server: 'ftp://hub.test' }), 'server must be a URL'],
   [kubeconfig({ token: 'hunter2' }, { server: 'http://hub.test' }), 'is plain http'],
   [kubeconfig({}, { 'certificate-authority-data': 'hunter2' }), 'is not a PEM file in base64'],
-  [kubeconfig({}, { 'certificate-authority-data': pem, 'insecure-skip-tls-verify': true }), 'Keep one of them'],
+  [kubeconfig({}, { 'certificate-authority-data': pem }), 'certificate-authority-data holds no readable certificate'],
+  [kubeconfig({}, { 'certificate-authority-data': ca, 'insecure-skip-tls-verify': true }), 'Keep one of them'],
   [kubeconfig({ token: ['hunter2'] }), 'users[0].user.token must be text'],
   [kubeconfig({ token: 'hunter2\nmore' }), 'token is unusable'],
   [kubeconfig({ tokenFile: 'absent' }), 'absent: cannot be read (no such file or directory)'],
   [kubeconfig({ 'client-certificate-data': pem }), 'client-key is missing'],
-  [kubeconfig({ 'client-certificate-data': pem, 'client-key-data': pem }), 'client-key is damaged'],
+  [kubeconfig({ 'client-certificate-data': pem, 'client-key-data': pem }), 'client-certificate is damaged'],
+  [kubeconfig({ 'client-certificate-data': ca, 'client-key-data': pem }), 'client-key is damaged'],
   [kubeconfig({ 'auth-provider': { name: 'gcp' } }), 'Use its exec plugin'],
   [kubeconfig({ 'as-groups': ['a'] }), 'user.as is missing'],
 ])('bad kubeconfig %# is refused by file and key, and is never quoted', async (content, message) => {
@@ -127,6 +131,95 @@ test.each([
 
   expect(error).toBeInstanceOf(UsageError);
   expect(error.message).toContain(`sweeper.yaml: hub.kubeconfig: ${server.kubeconfig}`);
+  expect(error.message).toContain(message);
+  expect(error.message).not.toContain('hunter2');
+});
+
+test('the first current-context wins, and a broken entry that no context leads to does no harm', async () => {
+  const broken = { name: 'broken', cluster: null };
+  const first = write('first', stringify({ 'current-context': 'main', clusters: [broken] }));
+  const second = write('second', kubeconfig({ token: 'a' }).replace('current-context: main', 'current-context: other'));
+  vi.stubEnv('KUBECONFIG', [first, second].join(delimiter));
+
+  const { headers } = await accessOf(await select(readDefaultKubeconfigs(), undefined), patience)(false);
+
+  expect(headers.authorization).toBe('Bearer a');
+});
+
+const accessTo = async (user: object, cluster?: object) => (await loaderOf(kubeconfig(user, cluster)))(false);
+
+test("client-node's own token-file key reads no file, least of all for a secret", async () => {
+  const text = kubeconfig({ 'token-file': write('private', 'hunter2') });
+
+  const selection = await select([parseKubeconfig(text, 'secret hub')], undefined);
+
+  expect(selection.config.exportConfig()).not.toContain('hunter2');
+  expect((await accessOf(selection, patience)(false)).headers.authorization).toBeUndefined();
+});
+
+test('a context without a user still gets its TLS settings', async () => {
+  const text = kubeconfig({}, { 'certificate-authority-data': ca, 'tls-server-name': 'inner.test' });
+
+  const { route } = await (await loaderOf(text.replace('user: main', '')))(false);
+
+  expect(route.tls).toMatchObject({ ca: atob(ca), servername: 'inner.test', rejectUnauthorized: true });
+});
+
+test('every as- key becomes its header', async () => {
+  const user = { token: 'a', as: 'ops', 'as-uid': '7', 'as-groups': ['x', 'y'], 'as-user-extra': { 'a/b': ['c'] } };
+
+  expect((await accessTo(user)).headers).toMatchObject({
+    'impersonate-user': 'ops',
+    'impersonate-uid': '7',
+    'impersonate-group': ['x', 'y'],
+    'impersonate-extra-a%2Fb': ['c'],
+  });
+});
+
+test.each([
+  [{ token: 'a', tokenFile: 'absent' }, {}, 'Bearer a'],
+  [{ token: 'a', 'client-key-data': pem, as: '' }, {}, 'Bearer a'],
+  [{ token: 'a' }, { server: 'http://127.0.0.1:8001' }, 'Bearer a'],
+  [{ username: 'ops' }, {}, `Basic ${btoa('ops:')}`],
+])('%j %j is sent as %s', async (user, cluster, authorization) => {
+  const { headers } = await accessTo(user, cluster);
+
+  expect(headers).toEqual({ 'user-agent': 'edge-sweeper', 'accept-encoding': 'gzip', authorization });
+});
+
+const plugin = (script: string, more = {}) => ({ exec: { ...exec, command: 'sh', args: ['-c', script], ...more } });
+
+test('a plugin gets its env and, if it asks, its cluster', async () => {
+  const seen = join(directory, 'seen');
+  const script = `echo "$KUBERNETES_EXEC_INFO" > ${seen}; echo '{"status":{"token":"'$GIVEN'"}}'`;
+
+  const { headers } = await accessTo(
+    plugin(script, { env: [{ name: 'GIVEN', value: 'a' }], provideClusterInfo: true }),
+  );
+
+  expect(headers.authorization).toBe('Bearer a');
+  expect(JSON.parse(readFileSync(seen, 'utf8')).spec).toEqual({
+    interactive: false,
+    cluster: { server: 'https://hub.test' },
+  });
+});
+
+test.each([
+  [plugin('exec sleep 60'), 'did not finish within 1s'],
+  [plugin('echo hunter2'), 'printed no ExecCredential'],
+  [plugin('echo hunter2; exit 3'), 'ended with exit code 3'],
+  [plugin('exec yes hunter2'), 'printed more than 1 MB'],
+  [
+    plugin(`echo '{"status":{"clientCertificateData":"a","clientKeyData":"hunter2"}}'`),
+    'a certificate that is damaged',
+  ],
+  [plugin('', { command: './absent', installHint: 'Ask the platform team' }), 'not installed. Ask the platform team'],
+])('failing plugin %# is ended and explained, and its output is never quoted', async (user, message) => {
+  const selection = await select([readKubeconfig(write('kube', kubeconfig(user)))], undefined);
+  const timeout = message.includes('within') ? 1000 : patience.timeout;
+
+  const error = await accessOf(selection, { ...patience, timeout })(false).catch((error) => error);
+
   expect(error.message).toContain(message);
   expect(error.message).not.toContain('hunter2');
 });
