@@ -76,7 +76,7 @@ export { type RescueResult, rescue } from './operations/rescue.ts';
 export { watch } from './operations/watch/watch.ts';
 export { BINDINGS, CLUSTERS, EXECUTION_PREFIX, isKarmadaFinalizer, WORKS } from './propagation/karmada.ts';
 export { loadBackups, type Saved, type SavedUnit } from './store/backups.ts';
-export { FORMAT_VERSION, loadDocument } from './store/document.ts';
+export { FORMAT_VERSION, loadDocument, skipUnreadable } from './store/document.ts';
 export { type Ledger, readLedger } from './store/ledger.ts';
 export { openStore } from './store/open.ts';
 export { listRuns, loadReport, saveReport } from './store/reports.ts';

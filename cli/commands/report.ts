@@ -4,7 +4,7 @@ import { type OutputOptions, outputOption, withExamples } from '../options.ts';
 import { renderReport } from '../render/report.ts';
 import { type SourceOptions, storeOf, withSource } from '../source.ts';
 import { storedReport } from '../stored-run.ts';
-import { print, write } from '../terminal/output.ts';
+import { print, warnOnce, write } from '../terminal/output.ts';
 
 /** Two days of the default schedule. */
 const PLOTTED_RUNS = 200;
@@ -31,7 +31,7 @@ async function run(runId: string | undefined, options: Options): Promise<void> {
   const report = await storedReport(store, runId);
   if (options.output === 'html') {
     const { renderHtml } = await import('../html/page.ts');
-    return write(renderHtml(report, await listRuns(store, PLOTTED_RUNS, report.runId)));
+    return write(renderHtml(report, await listRuns(store, PLOTTED_RUNS, { upTo: report.runId, warn: warnOnce })));
   }
   print(options.output, report, (shown) => renderReport(shown, { source: options, verb: 'sweep', now: Date.now() }));
 }

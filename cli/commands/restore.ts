@@ -1,16 +1,39 @@
-import { Command } from 'commander';
-import { restore } from '../../core/index.ts';
+import { readFileSync } from 'node:fs';
+import { Command, InvalidArgumentError } from 'commander';
+import * as z from 'zod';
+import { duration, messageOf, restore, UsageError } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
-import { type OutputOptions, outputOption, projectOption, withExamples } from '../options.ts';
-import { renderRestore } from '../render/restore.ts';
+import { type OutputOptions, oneValue, outputOption, projectOption, withExamples } from '../options.ts';
+import { isAmiss, renderRestore } from '../render/restore.ts';
 import { projectFlags } from '../render/steps.ts';
 import { commandLine, configOf, type SourceOptions, whileConnected, withSource } from '../source.ts';
 import { attend } from '../terminal/attend.ts';
-import { print } from '../terminal/output.ts';
+import { print, warnOnce } from '../terminal/output.ts';
 
 interface Options extends SourceOptions, OutputOptions {
   readonly project?: readonly string[];
+  readonly unit?: readonly string[];
+  readonly since?: string;
+  readonly identity?: readonly string[];
   readonly apply?: boolean;
+}
+
+const repeated = (value: string, earlier: readonly string[] = []) => [
+  ...new Set([...earlier, oneValue(value, undefined)]),
+];
+
+const dateOrTime = z.union([
+  z.iso.date(),
+  z.iso.datetime({ offset: true }),
+  z.iso.datetime({ offset: true, precision: -1 }),
+]);
+
+/** Gives a time, so that the command which a plan prints means the same when it is run later. */
+function sinceTime(value: string, earlier: string | undefined): string {
+  const ago = duration.safeParse(oneValue(value, earlier)).data;
+  if (ago !== undefined) return new Date(Math.max(0, Date.now() - ago)).toISOString();
+  if (dateOrTime.safeParse(value).success) return value;
+  throw new InvalidArgumentError('Give a duration such as 2d, a date such as 2027-01-15, or 2027-01-15T03:00:00Z.');
 }
 
 export function restoreCommand(): Command {
@@ -18,22 +41,56 @@ export function restoreCommand(): Command {
     .description('Re-create what was removed, overwriting nothing')
     .argument('[run-id]', 'only what this run removed')
     .addOption(projectOption('only what was removed of this project'))
+    .option('--unit <key>', 'only the unit with this key in its report (repeatable)', repeated)
+    .option('--since <when>', 'only what was removed since then: 2d, or a date or time in UTC', sinceTime)
+    .option('--identity <file>', 'the age key that opens sealed Secrets (repeatable)', repeated)
     .option('--apply', 'create it; without it, only plan')
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),
     'restore 20270115-031500-042a1f3 --stack EdgeSweeper',
-    'restore --project shop --stack EdgeSweeper --apply',
+    'restore --project shop --since 2d --identity key.txt --stack EdgeSweeper --apply',
   );
 }
 
+function readIdentity(name: string) {
+  if (/^AGE-SECRET-KEY-/i.test(name))
+    throw new UsageError('--identity takes the file that holds the key, not the key.');
+  try {
+    return { name, text: readFileSync(name, 'utf8') };
+  } catch (error) {
+    throw new UsageError(`Cannot read the identity ${name}: ${messageOf(error)}`);
+  }
+}
+
 async function run(runId: string | undefined, options: Options): Promise<void> {
-  const { project: projects, apply = false } = options;
+  const { project: projects, unit: units, since, identity = [], apply = false } = options;
+  const request = {
+    runId,
+    projects,
+    units,
+    apply,
+    since: since ? Date.parse(since) : undefined,
+    identities: identity.map(readIdentity),
+  };
   const doing = { doing: apply ? 'Restoring' : 'Reading the backups', stopping: 'Stopping: the rest is skipped.' };
   const result = await whileConnected(await configOf(options), (connected) =>
-    attend(doing, ({ signal }) => restore({ runId, projects, apply }, { ...connected, signal })),
+    attend(doing, ({ signal }) => restore(request, { ...connected, signal })),
   );
-  if (result.objects.some((object) => object.result === 'skipped')) process.exitCode = EXIT.incomplete;
-  const applying = commandLine(options, 'restore', ...(runId ? [runId] : []), ...projectFlags(projects), '--apply');
-  print(options.output, result, (shown) => renderRestore(shown, applying));
+  if (result.objects.some(isAmiss) || result.damaged.length > 0) process.exitCode = EXIT.incomplete;
+  const flags = (flag: string, values: readonly string[] = []) => values.flatMap((value) => [flag, value]);
+  const again = (from = since, ...more: string[]) =>
+    commandLine(
+      options,
+      'restore',
+      ...(runId ? [runId] : []),
+      ...projectFlags(projects),
+      ...flags('--unit', units),
+      ...flags('--since', from ? [from] : []),
+      ...flags('--identity', identity),
+      ...more,
+    );
+  const commands = { applying: again(since, '--apply'), planningSince: (time: string) => again(time) };
+  print(options.output, result, (shown) => renderRestore(shown, commands, Date.now()));
+  for (const message of result.damaged) warnOnce(message);
 }

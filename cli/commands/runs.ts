@@ -3,7 +3,7 @@ import { listRuns, messageOf, readLedger, type Store } from '../../core/index.ts
 import { type OutputOptions, outputOption, wholeNumber, withExamples } from '../options.ts';
 import { renderRuns } from '../render/runs.ts';
 import { type SourceOptions, storeOf, withSource } from '../source.ts';
-import { print, warn } from '../terminal/output.ts';
+import { print, warn, warnOnce } from '../terminal/output.ts';
 import { moment } from '../terminal/time.ts';
 
 interface Options extends SourceOptions, OutputOptions {
@@ -24,7 +24,7 @@ export function runsCommand(): Command {
 
 async function run(options: Options): Promise<void> {
   const store = await storeOf(options);
-  const runs = await listRuns(store, options.limit);
+  const runs = await listRuns(store, options.limit, { warn: warnOnce, onFuture: warnOnce });
   print(options.output, runs, (shown) => renderRuns(shown, { source: options, verb: 'sweep', now: Date.now() }));
   await warnOfPause(store);
 }

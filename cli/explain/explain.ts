@@ -78,8 +78,10 @@ function unstrippedOf({ objects }: Finding, { policy }: Context): string[] {
 
 /** Says what became of something, or will. It writes nothing, and answers from the store even if the hub is down. */
 export async function explain(query: Query, context: Context & { readonly signal: AbortSignal }): Promise<Explanation> {
-  const history = new History(context.store);
   const troubles: Problem[] = [];
+  const history = new History(context.store, context.clock.now(), (message) =>
+    troubles.push({ cause: 'store', message }),
+  );
   const orNothing = <T>(cause: Problem['cause'], read: Promise<T>) =>
     read.catch((error: unknown) => void troubles.push({ cause, message: messageOf(error) }));
 

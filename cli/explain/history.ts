@@ -9,6 +9,7 @@ import {
   type SavedUnit,
   type Store,
   type Summary,
+  skipUnreadable,
 } from '../../core/index.ts';
 import { bearsHostname, names, namesKind, type Query } from './query.ts';
 
@@ -62,16 +63,19 @@ function objectOf({ cluster, resource, object: { metadata } }: Saved): Finding['
 /** What the store remembers. Each report is read once. */
 export class History {
   readonly #store: Store;
+  readonly #search: { readonly now: number; warn(message: string): void };
   readonly #reports = new Map<string, Promise<Report | undefined>>();
   #recent: Promise<Summary[]> | undefined;
 
-  constructor(store: Store) {
+  /** `warn` hears of each damaged file, which is then left out. */
+  constructor(store: Store, now: number, warn: (message: string) => void) {
     this.#store = store;
+    this.#search = { now, warn };
   }
 
   /** Newest first. */
   async removals(query: Query): Promise<Removal[]> {
-    const saved = await loadBackups(this.#store, undefined, (unit) => isAbout(query, unit));
+    const saved = await loadBackups(this.#store, undefined, (unit) => isAbout(query, unit), this.#search);
     const units = Map.groupBy(saved.reverse(), ({ key }) => key).values();
     return (await pMap(units, (backups) => this.#removalOf(backups), { concurrency: 4 })).flat();
   }
@@ -107,13 +111,13 @@ export class History {
   }
 
   async #latest(isWanted: (run: Summary) => boolean): Promise<Report | undefined> {
-    this.#recent ??= listRuns(this.#store, RECENT_RUNS);
+    this.#recent ??= listRuns(this.#store, RECENT_RUNS, this.#search);
     const run = (await this.#recent).find((each) => each.outcome !== 'failed' && isWanted(each));
     return run && this.#report(run.runId);
   }
 
   #report(runId: string): Promise<Report | undefined> {
-    const report = this.#reports.get(runId) ?? loadReport(this.#store, runId);
+    const report = this.#reports.get(runId) ?? loadReport(this.#store, runId).catch(skipUnreadable(this.#search.warn));
     this.#reports.set(runId, report);
     return report;
   }

@@ -1,42 +1,73 @@
 import { KEEP, type RestoreResult } from '../../core/index.ts';
-import { columns, indented, paragraphs, wrap } from '../terminal/layout.ts';
+import { columns, firstOf, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, dim, good, plain } from '../terminal/style.ts';
 import { count, listed, numeral, shellWords } from '../terminal/text.ts';
+import { moment } from '../terminal/time.ts';
 import { nextSection, type Step } from './steps.ts';
 
 type Restored = RestoreResult['objects'][number];
+type Mode = RestoreResult['mode'];
+
+export interface RestoreCommands {
+  /** The command line that carries out this restore. */
+  readonly applying: string;
+  planningSince(time: string): string;
+}
 
 const MOST_ROWS = 30;
+const MOST_GROUPS = 20;
 const MOST_LABELLED = 12;
-const STYLES = { created: good, present: plain, skipped: bad };
+const STYLES = { created: good, present: plain, replaced: plain, skipped: bad, unusable: bad };
+
+export const isAmiss = ({ result }: Restored): boolean => result === 'skipped' || result === 'unusable';
 
 const placeOf = ({ cluster, namespace, name }: Restored) => `${namespace ?? name} on ${cluster}`;
-const byPlace = (objects: readonly Restored[]) => [...Map.groupBy(objects, placeOf)];
 
-function wordFor(result: Restored['result'], mode: RestoreResult['mode']): string {
+function wordFor(result: Restored['result'], mode: Mode): string {
   return result === 'created' && mode === 'plan' ? 'to create' : result;
 }
 
-/** When there are too many for a row each, those with something to say come first. */
-function table({ objects, mode }: RestoreResult): string[] {
-  const weight = ({ result, why }: Restored) => (result === 'skipped' ? 0 : why ? 1 : 2);
-  const chosen = new Set(objects.toSorted((a, b) => weight(a) - weight(b)).slice(0, MOST_ROWS));
-  const lines = byPlace(objects.filter((object) => chosen.has(object))).flatMap(([place, own]) => {
+function rowsOf(objects: readonly Restored[], mode: Mode): string[] {
+  return [...Map.groupBy(objects, placeOf)].flatMap(([place, own]) => {
     const rows = columns(
       own.map(({ result, kind, name }) => [STYLES[result](wordFor(result, mode)), `${kind}/${name}`]),
     );
-    const whys = own.map(({ why }) => (why ? wrap(why, '    ').map(dim) : []));
-    return [bold(place), ...indented(rows).flatMap((row, index) => [row, ...(whys[index] ?? [])])];
+    const whys = own.map(({ why }) => (why ? wrap(why, '      ').map(dim) : []));
+    return [`  ${place}`, ...indented(indented(rows)).flatMap((row, index) => [row, ...(whys[index] ?? [])])];
   });
+}
+
+/** When there are too many for a row each, those with something to say come first. */
+function table({ objects, groups, mode }: RestoreResult, now: number): string[] {
+  const weight = (object: Restored) => (isAmiss(object) ? 0 : object.why && object.result !== 'replaced' ? 1 : 2);
+  const chosen = new Set(objects.toSorted((a, b) => weight(a) - weight(b)).slice(0, MOST_ROWS));
+  const byUnit = Map.groupBy(objects, ({ runId, unit }) => `${runId}/${unit}`);
+  const sections = groups.map((group) => {
+    const own = group.units.flatMap((unit) => byUnit.get(`${group.runId}/${unit}`) ?? []);
+    return { ...group, size: own.length, shown: own.filter((object) => chosen.has(object)) };
+  });
+  const { headed = [], unheaded = [] } = Object.groupBy(sections, ({ shown }, index) =>
+    index < MOST_GROUPS || shown.length > 0 ? 'headed' : 'unheaded',
+  );
+  const lines = firstOf([...headed, ...unheaded], headed.length, 'removal', ({ removedAt, reason, size, shown }) => [
+    ...wrap(`Removed ${moment(removedAt, now)}${reason ? `, ${reason}` : ''}: ${count(size, 'object')}`).map(bold),
+    ...rowsOf(shown, mode),
+  ]);
   const rest = objects.length - chosen.size;
   return rest > 0 ? [...lines, dim(`and ${count(rest, 'more object')}; -o json lists them all`)] : lines;
 }
 
-function summary({ objects, mode, runs }: RestoreResult): string[] {
+function summary({ objects, mode, runs, damaged }: RestoreResult): string[] {
   const groups = [...Map.groupBy(objects, ({ result }) => result)];
   const counts = groups.map(([result, own]) => `${numeral(own.length)} ${wordFor(result, mode)}`).join(', ');
   const from = `From the backups of run${runs.length === 1 ? '' : 's'} ${listed(runs, 3)}.`;
-  return [...wrap(`${counts}.${mode === 'plan' ? ' A plan creates nothing.' : ''}`), ...wrap(from).map(dim)];
+  return [
+    ...wrap(`${counts || 'No objects'}.${mode === 'plan' ? ' A plan creates nothing.' : ''}`),
+    ...(damaged.length > 0
+      ? wrap(`${count(damaged.length, 'backup')} could not be read, so more may be missing.`)
+      : []),
+    ...wrap(from).map(dim),
+  ];
 }
 
 /** Names each object, since a selector would also lift the holds that others placed. */
@@ -50,15 +81,29 @@ function liftKeep(created: readonly Restored[]): Step {
   return [sentence, ...namespaces.map(([namespace, own]) => label(namespace, ...new Set(own.map(targetOf))))];
 }
 
-function steps({ objects, mode }: RestoreResult, applying: string): Step[] {
-  const { created = [], skipped = [] } = Object.groupBy(objects, ({ result }) => result);
-  if (mode === 'plan' && created.length > 0) return [[`Create the ${count(created.length, 'object')}:`, applying]];
-  const retry: Step = ['Mend what the skipped objects lack, then run it again. That is safe to repeat:', applying];
-  const all = [...(skipped.length > 0 ? [retry] : []), ...(created.length > 0 ? [liftKeep(created)] : [])];
+function steps(
+  { objects, groups, mode, damaged }: RestoreResult,
+  { applying, planningSince }: RestoreCommands,
+): Step[] {
+  const created = objects.filter(({ result }) => result === 'created' || result === 'unusable');
+  if (mode === 'plan' && objects.some(({ result }) => result === 'created')) {
+    const create: Step = [`Create the ${count(created.length, 'object')}:`, applying];
+    const [latest] = groups;
+    if (!latest || latest.runId === groups.at(-1)?.runId) return [create];
+    const sentence = 'What went earlier may have been deleted on purpose. To plan only the last removal:';
+    return [create, [sentence, planningSince(latest.removedAt)]];
+  }
+  const retry: Step = [
+    'Mend what is still needed, as said above, then run it again. That is safe to repeat:',
+    applying,
+  ];
+  const all = [
+    ...(objects.some(isAmiss) || damaged.length > 0 ? [retry] : []),
+    ...(mode === 'apply' && created.length > 0 ? [liftKeep(created)] : []),
+  ];
   return all.length > 0 ? all : [['Nothing to do: it is all there.']];
 }
 
-/** `applying` is the command line that carries out this restore. */
-export function renderRestore(result: RestoreResult, applying: string): string[] {
-  return paragraphs(table(result), summary(result), nextSection(steps(result, applying)));
+export function renderRestore(result: RestoreResult, commands: RestoreCommands, now: number): string[] {
+  return paragraphs(table(result, now), summary(result), nextSection(steps(result, commands)));
 }

@@ -16,6 +16,14 @@ export function warn(...lines: readonly string[]): void {
   process.stderr.write(`${lines.map(printable).join('\n')}\n`);
 }
 
+const warned = new Set<string>();
+
+/** For what a command goes on without, such as a damaged file, which it may meet several times. */
+export function warnOnce(message: string): void {
+  if (!warned.has(message)) warn(`warning: ${message}`);
+  warned.add(message);
+}
+
 /** A reader that has seen enough, such as `head`, must neither crash a command nor change its exit code. */
 export function ignoreClosedPipes(): void {
   process.stderr.on('error', () => {});

@@ -3,6 +3,7 @@ import type { Policy } from '../model/policy.ts';
 import { duration, durationWithin } from './duration.ts';
 import { absolutePath } from './path.ts';
 import { type Origin, validate } from './problems.ts';
+import { secrets } from './secrets.ts';
 import { fields, list, section, text } from './shapes.ts';
 
 const serverKeys = (qps: number) => ({
@@ -137,7 +138,7 @@ export const configSchema = fields({
     exclude: list(projectGlob).describe('Globs of the projects whose objects are held.'),
   }).describe('Which projects are swept.'),
   backup: section({
-    secrets: z.boolean().default(false).describe('Whether backups include the data of Secrets.'),
+    secrets: secrets.default(false).describe('Whether backups include the data of Secrets, or whom it is sealed for.'),
     retention: durationWithin('1s').prefault('30d').describe('How long backups and reports are kept.'),
   }).describe('What is saved before a delete.'),
   requestTimeout: durationWithin('1ms', '1h').prefault('30s').describe('The deadline of a request, body included.'),

@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { isKind, type KubeObject, type Resource, SECRET } from '../model/kubernetes.ts';
+import type { SecretsPolicy } from '../model/policy.ts';
 import { WORKS } from '../propagation/karmada.ts';
 import type { Saved } from '../store/backups.ts';
+import { seal } from '../store/seal.ts';
 
 type Manifest = Record<string, unknown>;
 
@@ -30,11 +32,15 @@ function withoutCarriedSecrets(work: Manifest): Manifest {
 }
 
 /** An object as a backup holds it. */
-export function toSaved(cluster: string, resource: Resource, whole: KubeObject, keepSecrets: boolean): Saved {
+export function toSaved(cluster: string, resource: Resource, whole: KubeObject, secrets: SecretsPolicy): Saved {
   const { managedFields: _managedFields, ...metadata } = whole.metadata as KubeObject['metadata'] & Manifest;
   const object = { ...whole, metadata };
-  if (keepSecrets) return { cluster, resource, object };
+  if (secrets === true) return { cluster, resource, object };
   const isSecret = isKind(resource, SECRET);
   const vetted = withoutSecretData(isKind(resource, WORKS) ? withoutCarriedSecrets(object) : object, isSecret);
-  return { cluster, resource, redacted: isSecret || undefined, object: vetted as KubeObject };
+  const saved = { cluster, resource, redacted: isSecret || undefined, object: vetted as KubeObject };
+  const kept = saved.object.metadata.annotations ?? {};
+  const withheld = Object.keys(object.metadata.annotations ?? {}).filter((key) => !Object.hasOwn(kept, key));
+  if (!isSecret && withheld.length === 0) return saved;
+  return { ...saved, ...(!isSecret && { withheld }), ...(secrets && { seal: () => seal(object, secrets.recipients) }) };
 }

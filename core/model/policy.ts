@@ -19,6 +19,9 @@ export interface Silence {
   readonly reason: string;
 }
 
+/** Whether backups hold the data of Secrets: no, as it is, or sealed with age. */
+export type SecretsPolicy = boolean | { readonly recipients: readonly string[] };
+
 /** The part of the config that steers a sweep. Durations are in milliseconds. */
 export interface Policy {
   readonly depth: 'project' | 'namespace' | 'owner';
@@ -32,7 +35,7 @@ export interface Policy {
   };
   readonly finalizers: { readonly strip: readonly string[]; readonly after: number };
   readonly projects: { readonly include: readonly string[]; readonly exclude: readonly string[] };
-  readonly backup: { readonly secrets: boolean; readonly retention: number };
+  readonly backup: { readonly secrets: SecretsPolicy; readonly retention: number };
   readonly rules: readonly Rule[];
   readonly silence: readonly Silence[];
 }

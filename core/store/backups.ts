@@ -1,9 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
 import * as z from 'zod';
+import { hasLongInteger } from '../model/json.ts';
 import type { KubeObject } from '../model/kubernetes.ts';
-import { FORMAT_VERSION, loadDocument } from './document.ts';
+import { FORMAT_VERSION, loadDocument, skipUnreadable, type Warn } from './document.ts';
+import { type Sealed, sealedSchema } from './seal.ts';
 import type { Store } from './types.ts';
+
+/** Only a file with sealed data or a 64-bit integer has it. A reader of format 1 would lose the one and round the other. */
+const EXACT_FORMAT = 2;
+
+/** A file is read whole, also by a function with little memory. */
+const MOST_BYTES = 8 * 2 ** 20;
+const CONCURRENCY = 8;
 
 const named = z.object({ metadata: z.object({ name: z.string(), uid: z.string() }) });
 
@@ -16,8 +25,12 @@ const savedSchema = z.object({
     kind: z.string(),
     namespaced: z.boolean(),
   }),
-  /** Secret data was left out. */
+  /** It is a Secret, and `object` lacks its data. */
   redacted: z.boolean().optional(),
+  /** The annotations that `object` lacks, since they quote a Secret. */
+  withheld: z.array(z.string()).optional(),
+  /** `object` with all that it lacks. */
+  sealed: sealedSchema.optional(),
   object: z.custom<KubeObject>((value) => named.safeParse(value).success),
 });
 
@@ -25,35 +38,94 @@ const savedUnitSchema = z.object({
   key: z.string(),
   project: z.string().nullable(),
   namespace: z.string(),
+  /** Why it was stranded. */
+  reason: z.string().optional(),
   /** The earlier run that began to remove it, and saved what is missing here. */
   begunBy: z.string().optional(),
   objects: z.array(savedSchema),
 });
 
 const backupSchema = z.object({
-  schemaVersion: z.literal(FORMAT_VERSION),
+  schemaVersion: z.literal([FORMAT_VERSION, EXACT_FORMAT]),
   runId: z.string(),
   units: z.array(savedUnitSchema),
 });
 
-export type Saved = z.infer<typeof savedSchema>;
-export type SavedUnit = z.infer<typeof savedUnitSchema>;
+export type Saved = z.infer<typeof savedSchema> & {
+  /** Gives `sealed`, on its way to the store. Being a function, it keeps the plain data out of any JSON. */
+  seal?: () => Promise<Sealed>;
+};
+export type SavedUnit = Omit<z.infer<typeof savedUnitSchema>, 'objects'> & { objects: Saved[] };
+export type LoadedUnit = SavedUnit & { runId: string };
 
-export async function saveBackup(store: Store, runId: string, units: SavedUnit[]): Promise<void> {
-  const backup: z.infer<typeof backupSchema> = { schemaVersion: FORMAT_VERSION, runId, units };
-  await store.put(`backups/${runId}/${randomUUID()}.json`, JSON.stringify(backup));
+/** What the names of a project's files begin with. Projects that share one are told apart by the content. */
+const prefixOf = (project: string | null) => `${(project ?? '').slice(0, 100).replace(/[^a-z0-9-]/g, '-')}_`;
+
+/** A file that is named after no project, as the first release's are, may hold any. */
+function mayHold(key: string, projects: readonly string[]): boolean {
+  const name = key.slice(key.lastIndexOf('/') + 1);
+  return !name.includes('_') || projects.some((project) => name.startsWith(prefixOf(project)));
 }
 
-/** The units that one run or all runs saved and that `wanted` accepts, oldest first. */
+async function withSeals(unit: SavedUnit): Promise<SavedUnit> {
+  const sealOne = async ({ seal, ...saved }: Saved) => (seal ? { ...saved, sealed: await seal() } : saved);
+  return { ...unit, objects: await pMap(unit.objects, sealOne, { concurrency: CONCURRENCY }) };
+}
+
+/** The units of each file. One that does not fit goes on in the next, under the same key. */
+function cutByBytes(units: readonly SavedUnit[]): SavedUnit[][] {
+  let file: SavedUnit[] = [];
+  const files = [file];
+  let bytes = 0;
+  for (const unit of units) {
+    let objects: Saved[] = [];
+    for (const saved of unit.objects) {
+      const size = Buffer.byteLength(JSON.stringify(saved));
+      if (bytes > 0 && bytes + size > MOST_BYTES) {
+        if (objects.length > 0) file.push({ ...unit, objects });
+        [file, objects, bytes] = [[], [], 0];
+        files.push(file);
+      }
+      objects.push(saved);
+      bytes += size;
+    }
+    file.push({ ...unit, objects });
+  }
+  return files;
+}
+
+/** No file holds two projects, so that damage to one costs no other project its backup. */
+export async function saveBackup(store: Store, runId: string, units: SavedUnit[]): Promise<void> {
+  const byProject = Map.groupBy(await pMap(units, withSeals, { concurrency: 1 }), ({ project }) => project);
+  const files = [...byProject].flatMap(([project, own]) => cutByBytes(own).map((part) => ({ project, part })));
+  const save = ({ project, part }: (typeof files)[number]) => {
+    const isExact = part.some(({ objects }) => objects.some(({ sealed, object }) => sealed || hasLongInteger(object)));
+    const backup = { schemaVersion: isExact ? EXACT_FORMAT : FORMAT_VERSION, runId, units: part };
+    return store.put(`backups/${runId}/${prefixOf(project)}${randomUUID()}.json`, JSON.stringify(backup));
+  };
+  await pMap(files, save, { concurrency: CONCURRENCY });
+}
+
+export interface BackupSearch {
+  /** Spares reading the files of other projects. */
+  readonly projects?: readonly string[] | undefined;
+  /** Without it, an unreadable file is an error. */
+  readonly warn?: Warn | undefined;
+}
+
+/** The units that one run or all runs saved and that `wanted` accepts, oldest first. A large unit comes in parts. */
 export async function loadBackups(
   store: Store,
   runId: string | undefined,
-  wanted: (unit: SavedUnit) => boolean,
-): Promise<(SavedUnit & { runId: string })[]> {
+  wanted: (unit: LoadedUnit) => boolean,
+  { projects, warn }: BackupSearch = {},
+): Promise<LoadedUnit[]> {
   const load = async (key: string) => {
-    const backup = (await loadDocument(store, key, backupSchema))?.value;
-    return backup?.units.filter(wanted).map((unit) => ({ ...unit, runId: backup.runId })) ?? [];
+    const backup = (await loadDocument(store, key, backupSchema, EXACT_FORMAT).catch(skipUnreadable(warn)))?.value;
+    return backup?.units.map((unit) => ({ ...unit, runId: backup.runId })).filter(wanted) ?? [];
   };
-  const keys = await store.list(runId ? `backups/${runId}/` : 'backups/');
-  return (await pMap(keys, load, { concurrency: 8 })).flat();
+  const keys = (await store.list(runId ? `backups/${runId}/` : 'backups/')).filter(
+    (key) => !projects || mayHold(key, projects),
+  );
+  return (await pMap(keys, load, { concurrency: CONCURRENCY })).flat();
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { parseExactly } from '../model/json.ts';
 import type { Store } from './types.ts';
 
 /** The version of every stored format. A change that older releases would misread raises it, with a migration. */
@@ -11,24 +12,48 @@ export interface Loaded<T> {
   readonly version: string;
 }
 
-/** Reads one JSON document. One that is damaged or from a later release is an error, so that it is never overwritten. */
-export async function loadDocument<T>(store: Store, key: string, schema: z.ZodType<T>): Promise<Loaded<T> | undefined> {
+/** The store gave a document that is damaged, or from a later release. */
+export class UnreadableDocument extends Error {
+  override name = 'UnreadableDocument';
+}
+
+/**
+ * Reads one JSON document of a format up to `newest`. One that is damaged or from a later release is an error, so that
+ * it is never overwritten.
+ */
+export async function loadDocument<T>(
+  store: Store,
+  key: string,
+  schema: z.ZodType<T>,
+  newest = FORMAT_VERSION,
+): Promise<Loaded<T> | undefined> {
   const stored = await store.get(key);
   if (!stored) return undefined;
-  const where = `${store.location}: ${key}`;
-  const advice = 'Put back an earlier version of it, or move it away.';
+  const unreadable = (why: string, advice = 'Put back an earlier version of it, or move it away.') =>
+    new UnreadableDocument(`${store.location}: ${key} ${why}. ${advice}`);
   let json: unknown;
   try {
-    json = JSON.parse(stored.body);
+    json = parseExactly(stored.body);
   } catch {
     // The parser's message quotes the text, which may be a Secret's.
-    throw new Error(`${where} is not valid JSON. ${advice}`);
+    throw unreadable('is not valid JSON');
   }
   const format = versioned.safeParse(json).data?.schemaVersion;
-  if (format !== undefined && format > FORMAT_VERSION) {
-    throw new Error(`${where} has format ${format}, and this release reads ${FORMAT_VERSION}. Upgrade edge-sweeper.`);
+  if (format !== undefined && format > newest) {
+    throw unreadable(`has format ${format}, and this release reads ${newest}`, 'Upgrade edge-sweeper.');
   }
   const parsed = schema.safeParse(json);
   if (parsed.success) return { value: parsed.data, version: stored.version };
-  throw new Error(`${where} is damaged at "${parsed.error.issues[0]?.path.join('.')}". ${advice}`);
+  throw unreadable(`is damaged at "${parsed.error.issues[0]?.path.join('.')}"`);
+}
+
+/** Told of each file that a reader went on without, in a sentence that names it. */
+export type Warn = (message: string) => void;
+
+/** For `.catch`: goes on without an unreadable document, if there is someone to tell. */
+export function skipUnreadable(warn: Warn | undefined): (error: unknown) => undefined {
+  return (error) => {
+    if (!warn || !(error instanceof UnreadableDocument)) throw error;
+    warn(error.message);
+  };
 }

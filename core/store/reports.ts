@@ -1,7 +1,8 @@
 import pMap from 'p-map';
 import { type Report, reportSchema, type Summary, summarySchema } from '../model/report.ts';
-import { loadDocument } from './document.ts';
-import { isRunId } from './run-id.ts';
+import { isInFuture } from '../model/time.ts';
+import { loadDocument, skipUnreadable, type Warn } from './document.ts';
+import { isRunId, startOf } from './run-id.ts';
 import type { Store } from './types.ts';
 
 /** The summary goes last, so that every listed run has its report. */
@@ -15,10 +16,35 @@ export async function loadReport(store: Store, runId: string): Promise<Report | 
   return (await loadDocument(store, `reports/${runId}.json`, reportSchema))?.value;
 }
 
-/** The latest runs, newest first. With `upTo`, those that started no later than that run. */
-export async function listRuns(store: Store, limit: number, upTo?: string): Promise<Summary[]> {
-  const keys = (await store.list('runs/')).filter((key) => !upTo || key <= `runs/${upTo}.json`);
-  const load = (key: string) => loadDocument(store, key, summarySchema);
-  const loaded = await pMap(keys.reverse().slice(0, limit), load, { concurrency: 16 });
-  return loaded.flatMap((document) => document?.value ?? []);
+export interface RunSearch {
+  /** Only those that started no later than this run. */
+  readonly upTo?: string | undefined;
+  /** Without it, an unreadable summary is an error. */
+  readonly warn?: Warn | undefined;
+  readonly now?: number;
+  readonly onFuture?: Warn | undefined;
+}
+
+/** The latest runs, newest first. Those dated in the future come last, since nobody knows when they ran. */
+export async function listRuns(
+  store: Store,
+  limit: number,
+  { upTo, warn, onFuture, now = Date.now() }: RunSearch = {},
+): Promise<Summary[]> {
+  const keys = (await store.list('runs/')).filter((key) => !upTo || key <= `runs/${upTo}.json`).reverse();
+  const { past = [], future = [] } = Object.groupBy(keys, (key) =>
+    isInFuture(startOf(key.slice('runs/'.length)), now) && key !== `runs/${upTo}.json` ? 'future' : 'past',
+  );
+  if (future.length > 0 && past.length > 0) {
+    const which = future.length > 1 ? `${future[0]} and ${future.length - 1} more are` : `${future[0]} is`;
+    onFuture?.(`${store.location}: ${which} dated in the future. Check the clock here, and where that ran.`);
+  }
+  const load = (key: string) => loadDocument(store, key, summarySchema).catch(skipUnreadable(warn));
+  const left = [...past, ...future];
+  const runs: Summary[] = [];
+  while (runs.length < limit && left.length > 0) {
+    const loaded = await pMap(left.splice(0, limit - runs.length), load, { concurrency: 16 });
+    runs.push(...loaded.flatMap((document) => document?.value ?? []));
+  }
+  return runs;
 }

@@ -9,4 +9,8 @@ export function runIdPrefix(now: number): string {
 
 export const newRunId = (now: number): string => `${runIdPrefix(now)}${randomBytes(2).toString('hex')}`;
 
+/** When a run started, by the clock of its machine. */
+export const startOf = (runId: string): number =>
+  Date.parse(runId.replace(/^(....)(..)(..)-(..)(..)(..)-(...).*/, '$1-$2-$3T$4:$5:$6.$7Z'));
+
 export const isRunId = (text: string): boolean => RUN_ID.test(text);

@@ -11,13 +11,15 @@ export interface ControllerOptions {
    * @default 200
    */
   readonly qps?: number;
+  /** More of the controller manager's flags. */
+  readonly flags?: readonly string[];
 }
 
 export function startControllerManager(
   server: Endpoint,
   directory: string,
   controllers: readonly string[],
-  { qps = 200 }: ControllerOptions,
+  { qps = 200, flags = [] }: ControllerOptions,
 ): Program {
   return startProgram('kube-controller-manager', [
     `--kubeconfig=${writeKubeconfig(join(directory, `controllers-${randomUUID()}.yaml`), server)}`,
@@ -26,6 +28,7 @@ export function startControllerManager(
     `--kube-api-burst=${Math.ceil(qps * 1.5)}`,
     '--leader-elect=false',
     '--secure-port=0',
+    ...flags,
   ]);
 }
 

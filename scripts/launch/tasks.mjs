@@ -1,4 +1,4 @@
-import { CFN_LINT, ETCD, kubernetesTool, LAMBDA_EMULATOR, MOTO, NODE } from './tools.mjs';
+import { AGE, CFN_LINT, ETCD, kubernetesTool, LAMBDA_EMULATOR, MOTO, NODE } from './tools.mjs';
 
 /**
  * @typedef {object} Task
@@ -17,7 +17,7 @@ const tasks = {
   start: { tools: SANDBOX, commands: (args) => [BUILD, ['node', 'sandbox/demo.ts', ...args]] },
   test: {
     tools: SANDBOX,
-    optionalTools: [KUBECTL, MOTO, CFN_LINT, LAMBDA_EMULATOR],
+    optionalTools: [KUBECTL, MOTO, CFN_LINT, LAMBDA_EMULATOR, AGE],
     commands: (args) => [BUILD, ['vitest', 'run', ...args]],
   },
   build: { tools: [NODE], commands: (args) => [[...BUILD, ...args]] },

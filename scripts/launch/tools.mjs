@@ -88,3 +88,6 @@ export const LAMBDA_EMULATOR = {
   program: 'aws-lambda-rie',
   conda: 'aws-lambda-runtime-interface-emulator',
 };
+
+/** @type {Tool} */
+export const AGE = { name: 'age', program: 'age', companions: ['age-keygen'], conda: 'age' };

@@ -135,8 +135,11 @@ export const MUTANTS: readonly Mutant[] = [
     ['also from annotations', 'core/engine/redact', '!isSecret && !embedsSecret(value)', 'true'],
     ['also from Works', 'core/engine/redact', 'isKind(resource, WORKS) ?', 'false ?'],
     ['no Secret comes back empty', 'core/engine/restore/recreate', 'if (saved.redacted)', 'if (false)'],
-    ['no owner is left dangling', 'core/engine/restore/recreate', 'uid === undefined ? undefined : { ...owner, uid }', '{ ...owner, uid: uid ?? owner.uid }'],
+    ['no owner is left dangling', 'core/engine/restore/recreate', 'links.filter((link) => link !== undefined)', 'links.map((link, index) => link ?? wanted[index])'],
     ['what is restored is held', 'core/engine/restore/restore', 'keep: true', 'keep: false'],
+  ]),
+  ...inSuite('e2e/restore/controllers', [
+    ['a finished Job does not run again', 'core/engine/restore/recreate', 'if (finished)', 'if (false)'],
   ]),
   ...inSuite('e2e/watch/watch', [
     ['the first list is no signal', 'core/operations/watch/signals', "type !== 'INITIAL'", 'true'],

@@ -1,60 +1,119 @@
-import * as z from 'zod';
-import { isKind, type KubeObject, type OwnerReference } from '../../model/kubernetes.ts';
+import { type Fields, fieldsOf, listOf, valueAt } from '../../model/json.ts';
+import type { OwnerReference } from '../../model/kubernetes.ts';
 import { KEEP, RESTORED_FROM } from '../../model/labels.ts';
+import { onHub } from '../../model/object.ts';
 import type { Saved } from '../../store/backups.ts';
-import { onHub } from '../item.ts';
+import { ACCOUNT_UID, CLAIM, JOB, kindOf, POD, VOLUME } from './kinds.ts';
 
-type Fields = Record<string, unknown>;
+export interface Manifest extends Fields {
+  readonly metadata: Fields & { readonly labels: Fields; readonly annotations: Fields };
+}
 
-const fields = z.record(z.string(), z.unknown());
-const fieldsOf = (value: unknown): Fields => fields.safeParse(value).data ?? {};
+const without = (record: unknown, isDropped: (key: string) => boolean): Fields =>
+  Object.fromEntries(Object.entries(fieldsOf(record)).filter(([key]) => !isDropped(key)));
+const omit = (record: unknown, ...keys: string[]) => without(record, (key) => keys.includes(key));
 
-const without = <T>(record: Record<string, T> | undefined, isDropped: (key: string) => boolean) =>
-  Object.fromEntries(Object.entries(record ?? {}).filter(([key]) => !isDropped(key)));
+/** What ties an object to a propagation policy's claim, and is set again by itself. */
+const isClaimMark = (key: string) => /^(cluster)?propagationpolicy\.karmada\.io\//.test(key);
 
-/** What ties an object to a propagation policy's claim, a volume or a Job's old UID, and is set again by itself. */
-const SET_BY_CONTROLLERS = /^((cluster)?propagationpolicy\.karmada\.io\/|pv\.kubernetes\.io\/)/;
 const JOB_UID_LABEL = /^(batch\.kubernetes\.io\/)?controller-uid$/;
+/** With these, the volume controller takes a new claim for one that lost its volume, or waits for an old node. */
+const BINDING_MARK =
+  /^(pv\.kubernetes\.io\/(bind-completed|bound-by-controller)|volume\.(beta\.)?kubernetes\.io\/(selected-node|storage-provisioner))$/;
 
-/** An object's own content: all but its metadata and status. */
-export function contentOf({ metadata: _metadata, status: _status, ...content }: KubeObject): Fields {
-  return content;
+const MOST_ANNOTATION_BYTES = 256 * 1024;
+
+function specOf(saved: Saved): unknown {
+  const { spec } = saved.object;
+  switch (kindOf(saved)) {
+    case JOB: {
+      if (valueAt(spec, 'manualSelector')) return spec;
+      const template = fieldsOf(valueAt(spec, 'template'));
+      const labels = without(valueAt(template, 'metadata.labels'), (key) => JOB_UID_LABEL.test(key));
+      return {
+        ...omit(spec, 'selector'),
+        template: { ...template, metadata: { ...fieldsOf(template.metadata), labels } },
+      };
+    }
+    case POD:
+      // Admission works the last three out from the Pod's classes, and refuses any other value.
+      return omit(spec, 'ephemeralContainers', 'nodeName', 'priority', 'preemptionPolicy', 'overhead');
+    case VOLUME: {
+      // With the UID of a claim that is gone, it would be released at once, and its data perhaps deleted.
+      const claimRef = valueAt(spec, 'claimRef');
+      return claimRef ? { ...fieldsOf(spec), claimRef: omit(claimRef, 'uid', 'resourceVersion') } : spec;
+    }
+    default:
+      return spec;
+  }
 }
 
-function specOf({ resource, object }: Saved): unknown {
-  const spec = fieldsOf(object.spec);
-  if (!isKind(resource, { group: 'batch', kind: 'Job' }) || spec.manualSelector) return object.spec;
-  const template = fieldsOf(spec.template);
-  const metadata = fieldsOf(template.metadata);
-  const labels = without(fieldsOf(metadata.labels), (key) => JOB_UID_LABEL.test(key));
-  return { ...spec, selector: undefined, template: { ...template, metadata: { ...metadata, labels } } };
-}
-
-/** What to create in place of a saved object. Finalizers are left for their controllers to add again. */
-export function manifestOf(saved: Saved, ownerReferences: readonly OwnerReference[], keep: boolean): Fields {
-  const { name, namespace, labels, annotations, uid } = saved.object.metadata;
+/**
+ * A saved object as a create accepts it. Finalizers are left for their controllers to add again. The status is sent,
+ * and only a kind without a status subresource keeps it.
+ */
+export function manifestOf(saved: Saved): Manifest {
+  const { name, generateName, namespace, labels, annotations } = saved.object.metadata;
+  const kind = kindOf(saved);
   const isStale = (key: string) =>
-    (onHub(saved) && SET_BY_CONTROLLERS.test(key)) || (saved.resource.kind === 'Job' && JOB_UID_LABEL.test(key));
+    key === RESTORED_FROM ||
+    (onHub(saved) && isClaimMark(key)) ||
+    (kind === JOB && JOB_UID_LABEL.test(key)) ||
+    ([CLAIM, VOLUME].includes(kind) && BINDING_MARK.test(key));
   const metadata = {
     name,
+    generateName,
     namespace,
-    labels: { ...without(labels, isStale), ...(keep && { [KEEP]: 'true' }) },
-    annotations: { ...without(annotations, isStale), [RESTORED_FROM]: uid },
-    ownerReferences,
+    labels: without(labels, isStale),
+    annotations: without(annotations, isStale),
   };
-  return { ...contentOf(saved.object), spec: specOf(saved), metadata };
+  return { ...saved.object, spec: specOf(saved), metadata };
 }
 
-/** A Service without the addresses and ports that the server gave it, for when another has taken them since. */
-export function withoutAllocations(manifest: Fields): Fields {
+/** What a person would miss in `manifestOf`, or should know before it runs. */
+export function caveatsOf(saved: Saved): string[] {
+  const { spec, status } = saved.object;
+  const has = (kind: string, value: unknown) => kindOf(saved) === kind && Boolean(value);
+  return [
+    has(POD, valueAt(spec, 'ephemeralContainers')) && 'It lacks its ephemeral containers, which a create refuses.',
+    has(POD, valueAt(spec, 'nodeName')) && `It is scheduled anew, and was on ${valueAt(spec, 'nodeName')}.`,
+    has(JOB, valueAt(status, 'startTime')) && 'It had begun, and starts over.',
+    saved.withheld && `It lacks the annotation ${saved.withheld.join(', ')}, which quoted a Secret.`,
+  ].filter((caveat) => typeof caveat === 'string');
+}
+
+/** With its owners and our own marks. The old UID is left out where the annotations have no room for it. */
+export function marked(manifest: Manifest, uid: string, ownerReferences: OwnerReference[], keep: boolean): Manifest {
+  const { labels, annotations } = manifest.metadata;
+  const withUid = { ...annotations, [RESTORED_FROM]: uid };
+  const fits = Buffer.byteLength(Object.entries(withUid).flat().join('')) <= MOST_ANNOTATION_BYTES;
+  const marks = { labels: keep ? { ...labels, [KEEP]: 'true' } : labels, annotations: fits ? withUid : annotations };
+  return { ...manifest, metadata: { ...manifest.metadata, ...marks, ownerReferences } };
+}
+
+/** A token names its ServiceAccount's UID. Kubernetes deletes a Secret with another, and fills one with none. */
+export function withoutToken(manifest: Manifest): Manifest {
+  const annotations = omit(manifest.metadata.annotations, ACCOUNT_UID);
+  return { ...manifest, data: omit(manifest.data, 'token'), metadata: { ...manifest.metadata, annotations } };
+}
+
+/** A Service with ever fewer of the addresses and ports that it was given, for when another has taken some since. */
+export function withFewerAllocations(manifest: Manifest): Manifest[] {
+  type Release = (spec: Fields) => Fields;
   const spec = fieldsOf(manifest.spec);
-  const addresses = spec.clusterIP === 'None' ? [] : ['clusterIP', 'clusterIPs'];
-  const ports = z.array(fields).safeParse(spec.ports).data;
-  return {
+  const address: Release[] =
+    spec.clusterIP && spec.clusterIP !== 'None' ? [(each) => omit(each, 'clusterIP', 'clusterIPs')] : [];
+  // TCP and UDP can share a number.
+  const numbers = new Set(listOf(spec.ports).flatMap(({ nodePort }) => nodePort ?? []));
+  const ports = [...numbers].map((number): Release => {
+    const release = (port: Fields) => (port.nodePort === number ? omit(port, 'nodePort') : port);
+    return (each) => ({ ...each, ports: listOf(each.ports).map(release) });
+  });
+  if (spec.healthCheckNodePort) ports.push((each) => omit(each, 'healthCheckNodePort'));
+  const all = [...address, ...ports];
+  const several = [ports, ...ports.map((port) => [...address, port]), all].filter(({ length }) => length > 1);
+  return [...all.map((one) => [one]), ...several].map((releases) => ({
     ...manifest,
-    spec: {
-      ...without(spec, (key) => [...addresses, 'healthCheckNodePort'].includes(key)),
-      ports: ports?.map((port) => without(port, (key) => key === 'nodePort')),
-    },
-  };
+    spec: releases.reduce((each, release) => release(each), spec),
+  }));
 }

@@ -1,17 +1,33 @@
-import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import * as z from 'zod';
-import type { Discovery, Writer } from '../../kube/types.ts';
+import { apiVersionOf } from '../../kube/paths.ts';
+import { KubeError, type Writer } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
-import { isKind, type KubeObject, NAMESPACES, type OwnerReference, type Ref } from '../../model/kubernetes.ts';
-import { RESTORED_FROM } from '../../model/labels.ts';
+import { type KubeObject, NAMESPACES, type OwnerReference, type Ref } from '../../model/kubernetes.ts';
+import { addressOf, isNamespace, kindOfOwner, onHub } from '../../model/object.ts';
 import type { Saved } from '../../store/backups.ts';
 import type { Clock } from '../context.ts';
-import { idOf, isShell, kindOfOwner } from '../item.ts';
-import { ownersFirst } from '../layers.ts';
 import { retryBriefly } from '../patience.ts';
-import { isConflict, isRefusal, lacksNamespace } from '../refusals.ts';
-import { contentOf, manifestOf, withoutAllocations } from './manifest.ts';
+import { isConflict, lacksNamespace } from '../refusals.ts';
+import {
+  ACCOUNT_UID,
+  accountOfToken,
+  isObserved,
+  kindOf,
+  makerOf,
+  ownersOf,
+  POD,
+  refOf,
+  SERVICE,
+  VOLUME,
+  whyDerived,
+  whyFinished,
+} from './kinds.ts';
+import { caveatsOf, type Manifest, manifestOf, marked, withFewerAllocations, withoutToken } from './manifest.ts';
+import { Batch } from './order.ts';
+import { lost, type Outcome, ofCreated, ofExisting, replaced, unusable } from './outcome.ts';
+import { Target } from './target.ts';
+import { mapUids, uidsIn } from './uids.ts';
+import { Verifier, volumeOf } from './verify.ts';
 
 const CONCURRENCY = 16;
 
@@ -19,20 +35,21 @@ const CONCURRENCY = 16;
 const CLOSING_PATIENCE = 30_000;
 const CLOSING_POLL = 500;
 
-const SERVICE = { group: '', kind: 'Service' };
-const POD = { group: '', kind: 'Pod' };
+/** How long controllers get to act on what was created, before it is looked at again. */
+const SETTLING = 1000;
 
-export interface Recreated {
+/** Stands for the UID of what a plan would create. */
+const PLANNED = 'planned';
+
+const ACCOUNTS = { ...NAMESPACES, plural: 'serviceaccounts', kind: 'ServiceAccount', namespaced: true };
+
+export interface Recreated extends Outcome {
   readonly cluster: string;
   readonly kind: string;
   readonly namespace: string | undefined;
   readonly name: string;
-  /** `created` is what would happen, unless applied. `present` needs nothing: it was never deleted, or is back. */
-  readonly result: 'created' | 'present' | 'skipped';
-  /** Why it was skipped, or what it had to be created without. */
-  readonly why?: string | undefined;
-  /** It was skipped, and nothing of its name is in its place. */
-  readonly lost?: boolean;
+  /** The UID that it had. */
+  readonly uid: string;
 }
 
 export interface RecreateOptions {
@@ -43,112 +60,192 @@ export interface RecreateOptions {
   readonly keep: boolean;
 }
 
-type Verdict = Pick<Recreated, 'result' | 'why' | 'lost'>;
+/** The server answers 500 for a healthCheckNodePort that is taken. */
+const mayBeTaken = (error: unknown) => error instanceof KubeError && [422, 500].includes(error.status ?? 0);
 
-export const refOf = ({ resource, object: { metadata } }: Saved): Ref => ({
-  resource,
-  namespace: metadata.namespace,
-  name: metadata.name,
-});
-
-const addressOf = (ref: Ref) => `${ref.namespace ?? ''}/${idOf(ref)}`;
-const ownerAddress = (namespace: string | undefined, owner: OwnerReference) =>
-  `${namespace ?? ''}/${kindOfOwner(owner).group}/${owner.kind}/${owner.name}`;
-
-const podSpec = z.object({ serviceAccountName: z.string() });
-
-/** What must exist before an object: its owners and, since admission refuses a Pod without it, its ServiceAccount. */
-function prerequisitesOf({ resource, object: { metadata, spec } }: Saved): string[] {
-  const account = isKind(resource, POD) && podSpec.safeParse(spec).data?.serviceAccountName;
-  return [
-    ...(metadata.ownerReferences ?? []).map((owner) => ownerAddress(metadata.namespace, owner)),
-    ...(account ? [`${metadata.namespace}//ServiceAccount/${account}`] : []),
-  ];
-}
-
-const lost = (why: string): Verdict => ({ result: 'skipped', why, lost: true });
-
-/** Whether what has a saved object's name is that object, or as good as. */
-function compare(saved: Saved, existing: KubeObject): Verdict {
-  const { uid, annotations, deletionTimestamp } = existing.metadata;
-  if (deletionTimestamp) return lost('It is still terminating. Try again once it is gone.');
-  const isSame =
-    isShell(refOf(saved)) ||
-    [uid, annotations?.[RESTORED_FROM]].includes(saved.object.metadata.uid) ||
-    isDeepStrictEqual(contentOf(existing), contentOf(saved.object));
-  return isSame ? { result: 'present' } : { result: 'skipped', why: 'Another object has its name.' };
-}
+const whyRedacted = ({ sealed }: Saved) =>
+  sealed
+    ? 'Its data is sealed, and was not opened. That takes "edge-sweeper restore --identity FILE".'
+    : 'Its data was not saved, since backup.secrets is false.';
 
 /** Re-creates objects on one cluster. */
-class Builder {
-  readonly #writer: Writer;
+class Restorer {
+  readonly #target: Target;
+  readonly #batch: Batch;
+  /** What goes back to the hub, and from there to this cluster. */
+  readonly #propagated: Batch;
   readonly #options: RecreateOptions;
+  readonly #outcomes = new Map<Saved, Outcome>();
+  readonly #refs = new Map<Saved, Ref>();
   /** The UID that each address has now, or will have, or undefined where nothing can own or hold an object. */
   readonly #uids = new Map<string, Promise<string | undefined>>();
+  readonly #observed = new Map<Saved, Promise<boolean>>();
   readonly #patienceEnds: number;
-  #discovery: Promise<Discovery> | undefined;
 
-  constructor(writer: Writer, options: RecreateOptions) {
-    this.#writer = writer;
+  constructor(writer: Writer, batch: Batch, propagated: Batch, options: RecreateOptions) {
+    this.#target = new Target(writer, options.clock);
+    this.#batch = batch;
+    this.#propagated = propagated;
     this.#options = options;
     this.#patienceEnds = options.clock.now() + CLOSING_PATIENCE;
   }
 
-  async build(saved: Saved): Promise<Verdict> {
-    const ref = refOf(saved);
-    const existing = await (isShell(ref) ? this.#lookOnceClosed(ref) : this.#look(ref));
-    if (existing) return compare(saved, existing);
-    if (saved.redacted) return lost('Its data was not saved, since backup.secrets is false.');
+  /** The outcomes, in the order of creation. */
+  async run(): Promise<Map<Saved, Outcome>> {
+    const { apply, clock } = this.#options;
+    const restore = (saved: Saved) => this.#restore(saved).catch((error: unknown) => lost(messageOf(error)));
+    for (const layer of this.#batch.layers()) {
+      const done = await pMap(layer, async (saved) => [saved, await restore(saved)] as const, {
+        concurrency: CONCURRENCY,
+      });
+      for (const [saved, outcome] of done) this.#outcomes.set(saved, outcome);
+    }
+    if (apply && this.#outcomes.values().some(({ result }) => result === 'created')) await clock.sleep(SETTLING);
+    const verifier = new Verifier(this.#target);
+    const verify = async ([saved, outcome]: [Saved, Outcome]) => {
+      const fault = await this.#fault(saved, outcome, verifier).catch((error: unknown) =>
+        unusable(`It could not be checked. ${messageOf(error)}`),
+      );
+      return [saved, fault ?? outcome] as const;
+    };
+    return new Map(await pMap(this.#outcomes, verify, { concurrency: CONCURRENCY }));
+  }
+
+  async #restore(saved: Saved): Promise<Outcome> {
+    const { apply } = this.#options;
+    const definition = this.#batch.definitionOf(saved);
+    const isNewKind = definition !== undefined && this.#outcomes.get(definition)?.result === 'created';
+    if (isNewKind && !apply) {
+      this.#uids.set(addressOf(refOf(saved)), Promise.resolve(PLANNED));
+      return { result: 'created' };
+    }
+    const resource = await this.#target.serving(saved.resource, saved.resource.version, isNewKind);
+    if (!resource) return lost(`The kind ${saved.resource.kind} is no longer served. Install its definition.`);
+    const ref = { ...refOf(saved), resource };
+    this.#refs.set(saved, ref);
+    const left = await this.#leftToController(saved);
+    const existing = await (isNamespace(ref) ? this.#lookOnceClosed(ref) : this.#target.look(ref));
+    if (existing) return this.#compare(saved, ref, existing, left);
+    if (left) return left;
+    const finished = whyFinished(saved);
+    if (finished) return { result: 'skipped', why: finished };
+    if (saved.redacted) return lost(whyRedacted(saved));
     if (ref.namespace && !(await this.#uidOf({ resource: NAMESPACES, name: ref.namespace }))) {
       return lost(`Namespace ${ref.namespace} is gone or terminating.`);
     }
-    const wanted = saved.object.metadata.ownerReferences ?? [];
-    const links = await Promise.all(wanted.map((owner) => this.#link(owner, ref.namespace)));
-    const missing = wanted.filter((_, index) => !links[index]).map(({ kind, name }) => `${kind} ${name}`);
-    const owners = links.flatMap((link) => link ?? []);
-    const uid = this.#options.apply
-      ? await this.#create(ref, manifestOf(saved, owners, this.#options.keep))
-      : 'planned';
-    if (uid === undefined) {
+
+    const { manifest, caveats } = await this.#prepare(saved, ref);
+    const created = apply ? await this.#create(saved, ref, manifest) : planned(manifest);
+    if (!created) {
       // Controllers fill a new namespace, and rebuild what an owner had, at the same time as we do.
-      const rival = await this.#look(ref);
-      return rival ? compare(saved, rival) : { result: 'skipped', why: 'Another object took its name just now.' };
+      const rival = await this.#target.look(ref);
+      return rival ? this.#compare(saved, ref, rival) : lost('Another object had its name, and is gone again.');
     }
-    this.#uids.set(addressOf(ref), Promise.resolve(uid));
-    return { result: 'created', why: missing.length > 0 ? `Its owner is missing: ${missing.join(', ')}.` : undefined };
+    this.#uids.set(addressOf(ref), Promise.resolve(created.metadata.uid));
+    return ofCreated(saved, manifest, created, caveats);
   }
 
-  async #create({ resource, namespace }: Ref, manifest: Record<string, unknown>): Promise<string | undefined> {
-    const create = (body: object) =>
-      retryBriefly(this.#options.clock, () => this.#writer.create(resource, namespace, body), lacksNamespace);
-    try {
-      const created = await create(manifest).catch((error: unknown) => {
-        if (!isKind(resource, SERVICE) || !isRefusal(error) || error.status !== 422) throw error;
-        return create(withoutAllocations(manifest));
-      });
-      return created.metadata.uid;
-    } catch (error) {
-      if (isConflict(error)) return undefined;
-      throw error;
+  #compare(saved: Saved, ref: Ref, existing: KubeObject, left?: Outcome): Outcome {
+    this.#uids.set(addressOf(ref), Promise.resolve(usableUid(existing)));
+    const outcome = ofExisting(saved, existing);
+    return outcome.result === 'present' ? outcome : (left ?? outcome);
+  }
+
+  /** What a controller made, and would make a second time beside ours. */
+  async #leftToController(saved: Saved): Promise<Outcome | undefined> {
+    const { namespace, name } = saved.object.metadata;
+    const derived = whyDerived(saved, this.#batch.find(namespace, SERVICE, name));
+    if (derived) return replaced(derived);
+    const maker = makerOf(saved);
+    if (!maker) return undefined;
+    const anew = replaced(`${maker.kind} ${maker.name} makes what it needs anew.`);
+    const owner = this.#batch.owner(namespace, maker);
+    if (!owner) return this.#propagated.owner(namespace, maker) && anew;
+    const { result } = this.#outcomes.get(owner) ?? {};
+    if (result === 'replaced') return anew;
+    if (whyFinished(owner)) return { result: 'skipped', why: `${maker.kind} ${maker.name} had finished.` };
+    if (kindOf(saved) !== POD) return undefined;
+    if (result !== 'created') return (await this.#uidOf(this.#refs.get(owner) ?? refOf(owner))) ? anew : undefined;
+    return !this.#options.apply || (await this.#isObserved(owner)) ? anew : undefined;
+  }
+
+  #isObserved(owner: Saved): Promise<boolean> {
+    const observed =
+      this.#observed.get(owner) ??
+      this.#target.lookUntil(refOf(owner), isObserved).then((object) => object !== undefined && isObserved(object));
+    this.#observed.set(owner, observed);
+    return observed;
+  }
+
+  /** The manifest, tied to the UIDs that things have now. */
+  async #prepare(saved: Saved, { resource, namespace }: Ref): Promise<{ manifest: Manifest; caveats: string[] }> {
+    const { uid, annotations } = saved.object.metadata;
+    const caveats = caveatsOf(saved);
+    let manifest: Manifest = { ...manifestOf(saved), apiVersion: apiVersionOf(resource) };
+    if (resource.version !== saved.resource.version) {
+      caveats.push(`It is in ${resource.version}, since ${saved.resource.version} is no longer served.`);
+    }
+
+    const account = accountOfToken(saved);
+    const accountUid = account && (await this.#uidOf({ resource: ACCOUNTS, namespace, name: account }));
+    if (account && !accountUid)
+      throw new Error(`Its ServiceAccount ${account} is gone, so Kubernetes would delete it.`);
+    if (account && accountUid !== annotations?.[ACCOUNT_UID]) {
+      manifest = withoutToken(manifest);
+      caveats.push('It gets a new token. Copies of the old one are void.');
+    }
+
+    const renewed = new Map<string, string | undefined>();
+    for (const old of uidsIn(manifest)) {
+      const named = this.#batch.withUid(old);
+      if (!named) continue;
+      const ref = this.#outcomes.has(named) ? this.#refs.get(named) : undefined;
+      renewed.set(old, ref && (await this.#uidOf(ref)));
+      const what = `${named.resource.kind} ${named.object.metadata.name}`;
+      if (renewed.get(old) !== old) caveats.push(`It names the ${renewed.get(old) ? 'new' : 'old'} UID of ${what}.`);
+    }
+    manifest = mapUids(manifest, (old) => renewed.get(old) ?? old);
+
+    const wanted = ownersOf(saved);
+    const links = await Promise.all(wanted.map((owner) => this.#link(owner, namespace)));
+    const missing = wanted.filter((_, index) => !links[index]).map(({ kind, name }) => `${kind} ${name}`);
+    if (missing.length > 0) caveats.push(`Its owner is missing: ${missing.join(', ')}.`);
+    const owners = links.filter((link) => link !== undefined);
+    return { manifest: marked(manifest, uid, owners, this.#options.keep), caveats };
+  }
+
+  /** Undefined if its name is taken. */
+  async #create(saved: Saved, { resource, namespace }: Ref, manifest: Manifest): Promise<KubeObject | undefined> {
+    const { writer, clock } = this.#target;
+    const fallbacks = kindOf(saved) === SERVICE ? withFewerAllocations(manifest) : [];
+    for (let body = manifest; ; ) {
+      try {
+        return await retryBriefly(clock, () => writer.create(resource, namespace, body), lacksNamespace);
+      } catch (error) {
+        if (isConflict(error)) return undefined;
+        const next = mayBeTaken(error) && fallbacks.shift();
+        if (!next) throw error;
+        body = next;
+      }
     }
   }
 
   /** The reference with its owner's present UID. One that resolved to nothing would get the object collected. */
   async #link(owner: OwnerReference, namespace: string | undefined): Promise<OwnerReference | undefined> {
-    this.#discovery ??= this.#writer.discover();
-    const resource = (await this.#discovery).resources.find((served) => isKind(served, kindOfOwner(owner)));
+    const saved = this.#batch.owner(namespace, owner);
+    if (saved && (await this.#uids.get(addressOf(refOf(saved)))) === PLANNED) return owner;
+    const resource = await this.#target.serving(kindOfOwner(owner), owner.apiVersion.replace(/.*\//, ''));
     if (!resource) return undefined;
     const uid = await this.#uidOf({
       resource,
       namespace: resource.namespaced ? namespace : undefined,
       name: owner.name,
     });
-    return uid === undefined ? undefined : { ...owner, uid };
+    return uid === undefined ? undefined : { ...owner, apiVersion: apiVersionOf(resource), uid };
   }
 
   #uidOf(ref: Ref): Promise<string | undefined> {
-    const usable = (object?: KubeObject) => (object?.metadata.deletionTimestamp ? undefined : object?.metadata.uid);
-    const uid = this.#uids.get(addressOf(ref)) ?? this.#look(ref).then(usable);
+    const uid = this.#uids.get(addressOf(ref)) ?? this.#target.look(ref).then(usableUid);
     this.#uids.set(addressOf(ref), uid);
     return uid;
   }
@@ -157,46 +254,45 @@ class Builder {
   async #lookOnceClosed(ref: Ref): Promise<KubeObject | undefined> {
     const { apply, clock } = this.#options;
     for (;;) {
-      const found = await this.#look(ref);
+      const found = await this.#target.look(ref);
       if (!found?.metadata.deletionTimestamp || clock.now() > this.#patienceEnds) return found;
       if (!apply) return undefined;
       await clock.sleep(CLOSING_POLL);
     }
   }
 
-  async #look(ref: Ref): Promise<KubeObject | undefined> {
-    const found = await this.#writer.get(ref, { whole: true });
-    if (found.state === 'unknown') throw new Error(found.why);
-    return found.state === 'present' ? found.object : undefined;
+  async #fault(saved: Saved, { result }: Outcome, verifier: Verifier): Promise<Outcome | undefined> {
+    const ref = this.#refs.get(saved);
+    const needsLook = result === 'created' || (result === 'present' && (volumeOf(saved) ?? accountOfToken(saved)));
+    const uid = ref && needsLook && (await this.#uidOf(ref));
+    if (!ref || !uid || uid === saved.object.metadata.uid) return undefined;
+    if (uid !== PLANNED) return verifier.fault(saved, ref, uid);
+    return this.#batch.find(undefined, VOLUME, volumeOf(saved)) ? undefined : verifier.volumeFault(saved);
   }
 }
 
-async function recreateOn(cluster: string, objects: readonly Saved[], options: RecreateOptions): Promise<Recreated[]> {
-  const writer = options.cluster(cluster);
-  const builder = writer && new Builder(writer, options);
-  const { shells = [], contents = [] } = Object.groupBy(objects, (each) =>
-    isShell(refOf(each)) ? 'shells' : 'contents',
-  );
-  const buildOne = async (saved: Saved): Promise<Recreated> => {
-    const verdict = await builder?.build(saved).catch((error: unknown) => lost(messageOf(error)));
-    const { resource, namespace, name } = refOf(saved);
-    return {
-      cluster,
-      kind: resource.kind,
-      namespace,
-      name,
-      ...(verdict ?? lost(`${cluster} is not among the config's members.`)),
-    };
-  };
-  const results: Recreated[] = [];
-  for (const layer of [shells, ...ownersFirst(contents, (saved) => addressOf(refOf(saved)), prerequisitesOf)]) {
-    results.push(...(await pMap(layer, buildOne, { concurrency: CONCURRENCY })));
-  }
-  return results;
-}
+const usableUid = (object?: KubeObject) => (object?.metadata.deletionTimestamp ? undefined : object?.metadata.uid);
 
-/** Creates saved objects again: namespaces first, then owners before their dependents. It overwrites nothing. */
+const planned = (manifest: Manifest): KubeObject => ({
+  ...manifest,
+  metadata: { name: '', uid: PLANNED, resourceVersion: '' },
+});
+
+/**
+ * Creates saved objects again, each after what it needs, and then looks whether they are there and usable. It
+ * overwrites nothing.
+ */
 export async function recreate(objects: readonly Saved[], options: RecreateOptions): Promise<Recreated[]> {
-  const byCluster = [...Map.groupBy(objects, ({ cluster }) => cluster)];
-  return (await Promise.all(byCluster.map(([cluster, own]) => recreateOn(cluster, own, options)))).flat();
+  const propagated = new Batch(objects.filter(onHub));
+  const recreateOn = async ([cluster, own]: [string, Saved[]]): Promise<Recreated[]> => {
+    const writer = options.cluster(cluster);
+    const outcomes = writer
+      ? await new Restorer(writer, new Batch(own), propagated, options).run()
+      : own.map((saved) => [saved, lost(`${cluster} is not among the config's members.`)] as const);
+    return [...outcomes].map(([{ resource, object }, outcome]) => {
+      const { namespace, name, uid } = object.metadata;
+      return { cluster, kind: resource.kind, namespace, name, uid, ...outcome };
+    });
+  };
+  return (await Promise.all([...Map.groupBy(objects, ({ cluster }) => cluster)].map(recreateOn))).flat();
 }

@@ -1,94 +1,149 @@
+import pMap from 'p-map';
 import { UsageError } from '../../model/errors.ts';
-import { NAMESPACES } from '../../model/kubernetes.ts';
-import { loadBackups, type Saved, type SavedUnit } from '../../store/backups.ts';
-import { isRunId } from '../../store/run-id.ts';
+import { type BackupSearch, type LoadedUnit, loadBackups } from '../../store/backups.ts';
+import { skipUnreadable } from '../../store/document.ts';
+import { loadReport } from '../../store/reports.ts';
+import { isRunId, startOf } from '../../store/run-id.ts';
+import { type IdentityFile, keyringOf } from '../../store/seal.ts';
 import type { Store } from '../../store/types.ts';
 import type { Context } from '../context.ts';
-import { HUB, idOf, isShell, isWork, onHub, unique } from '../item.ts';
 import { findCluster } from '../members.ts';
 import { checkProjectNames } from '../request.ts';
-import { type Recreated, recreate, refOf } from './recreate.ts';
+import { type Recreated, recreate } from './recreate.ts';
+import { type Selected, select } from './select.ts';
+import { unseal } from './unseal.ts';
 
+/** Every given filter must hold. */
 export interface RestoreRequest {
   readonly runId?: string | undefined;
   readonly projects?: readonly string[] | undefined;
+  /** The keys of findings. */
+  readonly units?: readonly string[] | undefined;
+  /** Leaves out what was removed before this time, in milliseconds since the epoch. */
+  readonly since?: number | undefined;
+  /** What opens sealed Secrets. Without any, they are skipped. */
+  readonly identities?: readonly IdentityFile[] | undefined;
   readonly apply: boolean;
+}
+
+/** The units that one run removed for one reason. */
+export interface RestoreGroup {
+  readonly runId: string;
+  readonly removedAt: string;
+  /** Null if neither the backup nor the run's report says. */
+  readonly reason: string | null;
+  readonly units: readonly string[];
 }
 
 export interface RestoreResult {
   readonly mode: 'plan' | 'apply';
   /** The runs whose backups were used. */
   readonly runs: readonly string[];
-  readonly objects: readonly Omit<Recreated, 'lost'>[];
+  /** Newest first. */
+  readonly groups: readonly RestoreGroup[];
+  readonly objects: readonly (Omit<Recreated, 'lost'> & { readonly runId: string; readonly unit: string })[];
+  /** Backups that could not be read, and may hold more of what was asked for. */
+  readonly damaged: readonly string[];
 }
 
-const addressOf = (saved: Saved, cluster = saved.cluster) =>
-  `${cluster}/${saved.object.metadata.namespace ?? ''}/${idOf(refOf(saved))}`;
-
-/** A later backup wins, unless it is a poorer copy of the same object: half deleted, or without its data. */
-function better(earlier: Saved | undefined, later: Saved): Saved {
-  if (earlier?.object.metadata.uid !== later.object.metadata.uid) return later;
-  const worth = ({ redacted, object }: Saved) => (redacted ? 0 : 2) + (object.metadata.deletionTimestamp ? 0 : 1);
-  return worth(earlier) > worth(later) ? earlier : later;
-}
-
-/** Stands in for an edge namespace that was gone before its objects were. */
-function bareNamespace(cluster: string, name: string): Saved {
-  const metadata = { name, uid: '', resourceVersion: '' };
-  return { cluster, resource: NAMESPACES, object: { apiVersion: 'v1', kind: 'Namespace', metadata } };
-}
-
-/** What to create. Karmada makes the Works and the copies of hub objects again by itself. */
-function select(units: readonly SavedUnit[]): Saved[] {
-  const merged = new Map<string, Saved>();
-  for (const saved of units.flatMap(({ objects }) => objects).filter((each) => !isWork(refOf(each)))) {
-    merged.set(addressOf(saved), better(merged.get(addressOf(saved)), saved));
-  }
-  const own = [...merged.values()].filter((saved) => onHub(saved) || !merged.has(addressOf(saved, HUB)));
-  const chosen = new Map(own.map((saved) => [addressOf(saved), saved]));
-  const wholeNamespaces = new Set(units.filter(({ key, namespace }) => key === namespace).map(({ key }) => key));
-  for (const saved of own.filter((each) => !isShell(refOf(each)))) {
-    const { namespace = '' } = saved.object.metadata;
-    const bare = bareNamespace(saved.cluster, namespace);
-    if (wholeNamespaces.has(namespace)) chosen.set(addressOf(bare), merged.get(addressOf(bare)) ?? bare);
-  }
-  return [...chosen.values()];
-}
-
-/** A run that only finished a removal saved only what was left, so the backups since it began are added. */
-async function withBeginnings(store: Store, units: Awaited<ReturnType<typeof loadBackups>>) {
-  const continued = new Map(units.flatMap((unit) => (unit.begunBy ? [[unit.key, unit]] : [])));
-  if (continued.size === 0) return units;
-  const earlier = (await loadBackups(store, undefined, ({ key }) => continued.has(key))).filter(({ key, runId }) => {
-    const { begunBy = '', runId: last = '' } = continued.get(key) ?? {};
-    return runId >= begunBy && runId < last;
-  });
-  return [...earlier, ...units];
-}
-
-/** Re-creates what a run removed, or what all runs removed of some projects, with the keep label. */
-export async function restore(
-  { runId, projects, apply }: RestoreRequest,
-  { store, clusters, clock, signal }: Pick<Context, 'store' | 'clusters' | 'clock' | 'signal'>,
-): Promise<RestoreResult> {
+function check({ runId, projects, units }: RestoreRequest): void {
   checkProjectNames(projects);
-  if (runId === undefined && !projects) throw new UsageError('Say what to restore: a run ID, --project, or both.');
+  if (runId === undefined && !projects && !units) {
+    throw new UsageError('Say what to restore: a run ID, --project or --unit.');
+  }
   if (runId !== undefined && !isRunId(runId)) {
     throw new UsageError(`${JSON.stringify(runId)} is not a run ID. "edge-sweeper runs" lists them.`);
   }
-  const saved = await loadBackups(store, runId, ({ project }) => !projects || projects.includes(project ?? ''));
-  const units = runId === undefined ? saved : await withBeginnings(store, saved);
-  if (units.length === 0) {
-    const what = [runId && `run ${runId}`, projects && `project ${projects.join(', ')}`].filter(Boolean).join(' and ');
+}
+
+/** A run that only finished a removal saved only what was left, so the backups since it began are added. */
+async function withBeginnings(store: Store, units: LoadedUnit[], { warn }: BackupSearch): Promise<LoadedUnit[]> {
+  const continued = new Map(units.toReversed().flatMap((unit) => (unit.begunBy ? [[unit.key, unit]] : [])));
+  if (continued.size === 0) return units;
+  const isEarlier = ({ key, runId }: LoadedUnit) => {
+    const { begunBy = '', runId: last = '' } = continued.get(key) ?? {};
+    return runId >= begunBy && runId < last;
+  };
+  const projects = [...continued.values()].map(({ project }) => project ?? '');
+  return [...(await loadBackups(store, undefined, isEarlier, { projects, warn })), ...units];
+}
+
+/** The saved units that a request means, oldest first. */
+async function find(store: Store, request: RestoreRequest, damaged: Set<string>): Promise<LoadedUnit[]> {
+  const { runId, projects, units: keys, since } = request;
+  const search = { projects, warn: (message: string) => void damaged.add(message) };
+  const isNamed = ({ project, key }: LoadedUnit) =>
+    (projects?.includes(project ?? '') ?? true) && (keys?.includes(key) ?? true);
+  const named = await loadBackups(store, runId, isNamed, search);
+  const absent = keys?.filter((key) => !named.some((unit) => unit.key === key));
+  if (named.length === 0 || absent?.length) {
+    const what = [
+      runId && `run ${runId}`,
+      projects && `project ${projects.join(', ')}`,
+      absent && `unit ${absent.join(', ')}`,
+    ];
+    const none = `backup for ${what.filter(Boolean).join(' and ')}.`;
+    if (damaged.size > 0) throw new Error([`${store.location} has no readable ${none}`, ...damaged].join(' '));
+    throw new UsageError(`${store.location} has no ${none} Nothing was removed, or its backups have expired.`);
+  }
+  const recent = named.filter((unit) => since === undefined || startOf(unit.runId) >= since);
+  if (recent.length === 0) {
     throw new UsageError(
-      `${store.location} has no backup for ${what}. Nothing was removed, or its backups have expired.`,
+      `--since leaves out all of it. The last removal was at ${removedAt(named.at(-1)?.runId ?? '')}.`,
     );
   }
+  return runId === undefined && since === undefined ? recent : withBeginnings(store, recent, search);
+}
+
+const removedAt = (runId: string) => new Date(startOf(runId)).toISOString();
+
+/** The first release kept a unit's reason only in the report. */
+async function groupsOf(store: Store, selected: readonly Selected[]): Promise<RestoreGroup[]> {
+  const byRun = Map.groupBy(new Set(selected.map(({ unit }) => unit)), ({ runId }) => runId);
+  const groupsOfRun = async ([runId, units]: [string, LoadedUnit[]]) => {
+    const lacksReason = units.some(({ reason }) => !reason);
+    const report = lacksReason ? await loadReport(store, runId).catch(skipUnreadable(() => {})) : undefined;
+    const reported = new Map(report?.findings.map(({ key, reason }) => [key, reason]));
+    const byReason = Map.groupBy(units, ({ key, reason }) => reason ?? reported.get(key) ?? null);
+    return [...byReason].map(([reason, own]) => ({
+      runId,
+      removedAt: removedAt(runId),
+      reason,
+      units: [...new Set(own.map(({ key }) => key))].sort(),
+    }));
+  };
+  const groups = (await pMap(byRun, groupsOfRun, { concurrency: 4 })).flat();
+  return groups.sort((a, b) => b.runId.localeCompare(a.runId));
+}
+
+/** Re-creates what a run removed, or what all runs removed of some projects or units, with the keep label. */
+export async function restore(
+  request: RestoreRequest,
+  { store, clusters, clock, signal }: Pick<Context, 'store' | 'clusters' | 'clock' | 'signal'>,
+): Promise<RestoreResult> {
+  check(request);
+  const { identities = [], apply } = request;
+  const keyring = identities.length > 0 ? await keyringOf(identities) : undefined;
+  const damaged = new Set<string>();
+  const units = await find(store, request, damaged);
+  const selected = keyring ? await unseal(select(units), keyring, (message) => damaged.add(message)) : select(units);
+  const groups = await groupsOf(store, selected);
+
   const cluster = (name: string) => (signal ? findCluster(clusters, name)?.until(signal) : findCluster(clusters, name));
-  const objects = await recreate(select(units), { cluster, clock, apply, keep: true });
+  const results = await recreate(
+    selected.map(({ saved }) => saved),
+    { cluster, clock, apply, keep: true },
+  );
+  const idOf = (cluster: string, { uid, name }: { uid: string; name: string }) => `${cluster}/${uid}/${name}`;
+  const unitOf = new Map(selected.map(({ saved, unit }) => [idOf(saved.cluster, saved.object.metadata), unit]));
   return {
     mode: apply ? 'apply' : 'plan',
-    runs: unique(units.map((unit) => unit.runId)),
-    objects: objects.map(({ lost: _lost, ...object }) => object),
+    runs: [...new Set(units.map(({ runId }) => runId))],
+    groups,
+    objects: results.map(({ lost: _lost, ...object }) => {
+      const { runId = '', key: unit = '' } = unitOf.get(idOf(object.cluster, object)) ?? {};
+      return { ...object, runId, unit };
+    }),
+    damaged: [...damaged],
   };
 }

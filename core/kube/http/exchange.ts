@@ -1,4 +1,5 @@
 import type { Dispatcher } from 'undici';
+import { parseExactly } from '../../model/json.ts';
 import { onAbort } from './abort.ts';
 import { inflateText } from './inflate.ts';
 
@@ -41,7 +42,7 @@ export async function exchange(
 
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExactly(text);
   } catch {
     return undefined;
   }

@@ -1,4 +1,6 @@
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { finding, findings, reportOf } from '../../support/aws/reports.ts';
 import { runCli, startCli } from '../../support/cli.ts';
@@ -84,4 +86,24 @@ test('a reader that closes the pipe early causes no complaint', async () => {
   child.stdout.destroy();
 
   expect(await ended).toMatchObject({ status: 0, stderr: '', json: undefined });
+});
+
+test('a damaged summary is named and passed over, and a run from the future is not the latest', async () => {
+  const [broken, latest, future] = ['2020', '2021', '2999'].map((year) =>
+    reportOf({ runId: `${year}0110-110000-000aaaa` }),
+  );
+  const { cli, cwd } = await workplace(broken, latest, future);
+  writeFileSync(join(cwd, `state/runs/${broken.runId}.json`), '{"schemaVersion":1}');
+
+  const [runs, page] = await Promise.all([cli('runs', ...C, '-o', 'json'), cli('report', ...C, '-o', 'html')]);
+
+  expect(runs.json.map(({ runId }) => runId)).toEqual([latest.runId, future.runId]);
+  expect(page.stdout).toContain(latest.runId);
+  expect(page.stdout).not.toContain(future.runId);
+  for (const { status, stderr } of [runs, page]) {
+    expect(status).toBe(0);
+    expect(stderr).toMatch(
+      /^warning: .*runs\/2999.* is dated in the future.*\nwarning: .*runs\/2020.* is damaged.*\n$/,
+    );
+  }
 });

@@ -1,0 +1,48 @@
+import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
+import { addressOf, HUB, isNamespace, onHub } from '../../model/object.ts';
+import { WORKS } from '../../propagation/karmada.ts';
+import type { LoadedUnit, Saved } from '../../store/backups.ts';
+import { refOf } from './kinds.ts';
+
+/** An object to create, and the removal that took it. */
+export interface Selected {
+  readonly saved: Saved;
+  readonly unit: LoadedUnit;
+}
+
+const isWork = ({ resource }: Saved) => isKind(resource, WORKS);
+
+const placeOf = (saved: Saved, cluster = saved.cluster) => `${cluster}/${addressOf(refOf(saved))}`;
+
+/** A later backup wins, unless it is a poorer copy of the same object: half deleted, or without its data. */
+function better(earlier: Selected | undefined, later: Selected): Selected {
+  if (earlier?.saved.object.metadata.uid !== later.saved.object.metadata.uid) return later;
+  const worth = ({ saved: { redacted, sealed, object } }: Selected) =>
+    (redacted ? (sealed ? 2 : 0) : 4) + (object.metadata.deletionTimestamp ? 0 : 1);
+  return worth(earlier) > worth(later) ? earlier : later;
+}
+
+/** Stands in for an edge namespace that was gone before its objects were. */
+function bareNamespace(cluster: string, name: string): Saved {
+  const metadata = { name, uid: '', resourceVersion: '' };
+  return { cluster, resource: NAMESPACES, object: { apiVersion: 'v1', kind: 'Namespace', metadata } };
+}
+
+/** What to create of some units, oldest first. Works, and the copies of hub objects, are propagated anew. */
+export function select(units: readonly LoadedUnit[]): Selected[] {
+  const merged = new Map<string, Selected>();
+  for (const unit of units) {
+    for (const saved of unit.objects.filter((each) => !isWork(each))) {
+      merged.set(placeOf(saved), better(merged.get(placeOf(saved)), { saved, unit }));
+    }
+  }
+  const own = [...merged.values()].filter(({ saved }) => onHub(saved) || !merged.has(placeOf(saved, HUB)));
+  const chosen = new Map(own.map((each) => [placeOf(each.saved), each]));
+  const namespaces = new Map(units.filter(({ key, namespace }) => key === namespace).map((unit) => [unit.key, unit]));
+  for (const { saved } of own.filter((each) => !isNamespace(refOf(each.saved)))) {
+    const unit = namespaces.get(saved.object.metadata.namespace ?? '');
+    const bare = unit && bareNamespace(saved.cluster, unit.namespace);
+    if (bare) chosen.set(placeOf(bare), merged.get(placeOf(bare)) ?? { saved: bare, unit });
+  }
+  return [...chosen.values()];
+}
