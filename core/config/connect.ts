@@ -71,7 +71,8 @@ export async function connectServer(
   if (!member && (server.secret || server.eks)) await access.current();
 
   const connections = member ? CONNECTIONS.member : CONNECTIONS.main;
-  const client = openClient(name, { access, qps: server.qps, connections, timeout });
+  const holdsSources = !member && name === 'upstream';
+  const client = openClient(name, { access, qps: server.qps, connections, timeout }, { holdsSources });
   return {
     ...client,
     async close() {

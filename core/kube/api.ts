@@ -9,6 +9,8 @@ export interface Api {
   readonly connection: Connection;
   readonly prefix: string;
   readonly signal: AbortSignal;
+  /** What is absent here gets its copies deleted, so no list has a say in that. */
+  readonly holdsSources: boolean;
 }
 
 export const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
@@ -17,27 +19,21 @@ export const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=me
 /** Resolves with a reply of any status. `action` completes "cannot …", such as `list pods`. */
 export async function call(api: Api, action: string, request: Request): Promise<Reply> {
   try {
-    return await api.connection.send({ ...request, path: api.prefix + request.path }, api.signal);
+    const path = api.prefix + request.path;
+    const reply = await api.connection.send({ ...request, path }, api.signal);
+    // Some aggregated servers refuse the metadata form, and overlook that plain JSON would do.
+    if (reply.status !== 406 || !request.accept) return reply;
+    return await api.connection.send({ ...request, path, accept: undefined }, api.signal);
   } catch (cause) {
     throw unanswered(api, action, cause);
   }
 }
 
 export function unanswered({ name, signal }: Api, action: string, cause: unknown): KubeError {
-  const why = signal.aborted ? 'the run was stopped' : explainError(cause);
+  const why = signal.aborted ? 'the run was stopped' : messageOf(cause).trim();
   return new KubeError(`${name}: cannot ${action}: ${why.replace(/\.?$/, '.')}`, undefined, { cause });
 }
 
 export function refused({ name }: Api, action: string, reply: Refusal, secrets?: readonly string[]): KubeError {
   return new KubeError(`${name}: cannot ${action} ${explainReply(reply, secrets)}`, reply.status);
-}
-
-function explainError(error: unknown): string {
-  // A host with several addresses fails with one error for each, and no message of its own.
-  if (error instanceof AggregateError) return explainError(error.errors[0]);
-  const code = String((error as NodeJS.ErrnoException | undefined)?.code);
-  const message = messageOf(error).trim();
-  if (/CERT|SIGNATURE/.test(code)) return `${message}. Check the kubeconfig's certificates and tls-server-name`;
-  if (/ECONNREFUSED|ENOTFOUND|UNREACH|CONNECT_TIMEOUT/.test(code)) return `${message}. Check that the server is up`;
-  return message;
 }

@@ -24,7 +24,7 @@ export interface OpenClient extends Client {
   close(): Promise<void>;
 }
 
-export function openClient(name: string, settings: Settings): OpenClient {
+export function openClient(name: string, settings: Settings, { holdsSources = false } = {}): OpenClient {
   const lifetime = new AbortController();
   const connection = new Connection(settings);
   const proxied = new Map<string, Connection>();
@@ -64,7 +64,7 @@ export function openClient(name: string, settings: Settings): OpenClient {
   }
 
   return {
-    ...clientOf({ name, connection, prefix: '', signal: lifetime.signal }),
+    ...clientOf({ name, connection, prefix: '', signal: lifetime.signal, holdsSources }),
     async close() {
       lifetime.abort();
       await Promise.all([connection, ...proxied.values()].map((each) => each.close()));

@@ -2,8 +2,9 @@ import { messageOf } from '../model/errors.ts';
 import type { Ref } from '../model/kubernetes.ts';
 import { type Api, call, METADATA, refused, unanswered } from './api.ts';
 import type { Reply, Request } from './http/connection.ts';
+import { list } from './list.ts';
 import { describeRef, isAddressable, pathOf } from './paths.ts';
-import { isObjectAt, metadataOnly, provesAbsence } from './replies.ts';
+import { isObjectAt, metadataOnly, missesInAnyGroup, provesAbsence } from './replies.ts';
 import type { Existence } from './types.ts';
 
 export async function get(api: Api, ref: Ref, whole = false): Promise<Existence> {
@@ -11,11 +12,21 @@ export async function get(api: Api, ref: Ref, whole = false): Promise<Existence>
   try {
     const reply = await callObject(api, action, ref, { method: 'GET', accept: whole ? undefined : METADATA });
     if (provesAbsence(reply, ref)) return { state: 'absent' };
+    if (!api.holdsSources && missesInAnyGroup(reply, ref) && (await isUnlisted(api, ref))) return { state: 'absent' };
     if (reply.status !== 200 || !isObjectAt(reply.body, ref)) throw refused(api, action, reply);
     return { state: 'present', object: whole ? reply.body : metadataOnly(reply.body) };
   } catch (error) {
     return { state: 'unknown', why: messageOf(error) };
   }
+}
+
+/** Whether a fresh, whole list lacks the object. It asks for no field selector, which aggregated servers may refuse. */
+export async function isUnlisted(api: Api, { resource, namespace, name }: Ref): Promise<boolean> {
+  const options = { namespace: resource.namespaced ? namespace : undefined };
+  return list(api, resource, options, ({ metadata }) => metadata.name === name || undefined).then(
+    ({ items }) => items.length === 0,
+    () => false,
+  );
 }
 
 /** Sends a request to one object, or to its subresource, and never anywhere else. */

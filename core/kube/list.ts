@@ -15,7 +15,7 @@ interface Page {
   readonly kind?: unknown;
   readonly apiVersion?: unknown;
   readonly metadata: { readonly continue?: string; readonly resourceVersion?: string };
-  readonly items: readonly KubeObject[] | null;
+  readonly items?: readonly KubeObject[] | null;
 }
 
 export interface Listed<T> {
@@ -58,6 +58,7 @@ async function readPages<T>(
   if (cached) query.set('resourceVersion', '0');
 
   const items: T[] = [];
+  const tokens = new Set<string>();
   for (;;) {
     const path = `${collectionPathOf(resource, namespace)}?${query}`;
     const reply = await call(api, action, { method: 'GET', path, accept: whole ? undefined : METADATA_LIST });
@@ -65,12 +66,15 @@ async function readPages<T>(
     if (reply.status !== 200 || !isPage(page, resource, whole)) throw refused(api, action, reply);
 
     for (const item of page.items?.slice(0, sample) ?? []) {
+      // A server that ignores the path must not put other namespaces' objects in this one.
+      if (resource.namespaced && namespace && (item.metadata.namespace ?? namespace) !== namespace) continue;
       const picked = pick(whole ? { ...type, ...item } : metadataOnly(item));
       if (picked !== undefined) items.push(picked);
     }
     const { continue: next, resourceVersion = '' } = page.metadata;
     if (!next || sample !== undefined) return { items, resourceVersion };
-    if (next === query.get('continue')) throw unanswered(api, action, 'the server sends the same page again');
+    if (tokens.has(next)) throw unanswered(api, action, 'the server sends the same page again');
+    tokens.add(next);
     query.set('continue', next);
     query.delete('resourceVersion');
   }
@@ -78,7 +82,9 @@ async function readPages<T>(
 
 function isPage(body: unknown, resource: Resource, whole = false): body is Page {
   const { kind, apiVersion, metadata, items } = (body ?? {}) as Partial<Page>;
-  if (!metadata || !(items === null || (Array.isArray(items) && items.every(isObject)))) return false;
+  // Some aggregated servers leave out empty items.
+  const isEmpty = items === null || (items === undefined && resource.group !== '' && kind === `${resource.kind}List`);
+  if (!metadata || !(isEmpty || (Array.isArray(items) && items.every(isObject)))) return false;
   if (kind === 'PartialObjectMetadataList') return !whole;
   if (apiVersion !== apiVersionOf(resource)) return false;
   // A custom resource may call its list anything, but its items say what they are.

@@ -17,7 +17,7 @@ const statusSchema = z.object({
     .nullish(),
 });
 
-export type Refusal = Pick<Reply, 'status' | 'body' | 'authorization'>;
+export type Refusal = Pick<Reply, 'status' | 'body' | 'authorization' | 'hint'>;
 
 const LONGEST_REASON = 500;
 
@@ -44,6 +44,20 @@ export function provesAbsence(reply: Reply, { resource, name }: Ref): boolean {
   return details?.name === name && details.kind === resource.plural && (details.group ?? '') === resource.group;
 }
 
+/** A 404 for this name and kind, in whatever group. An alias group passes on that of the group behind it. */
+export function missesInAnyGroup(reply: Reply, { resource, name }: Ref): boolean {
+  const details = reply.status === 404 ? statusOf(reply.body)?.details : undefined;
+  return (
+    details?.name === name && [resource.plural, resource.kind.toLowerCase()].includes(details.kind?.toLowerCase() ?? '')
+  );
+}
+
+/** A server's 404 that blames nothing else, such as the namespace. */
+export function missesNoOther(reply: Reply, { name }: Ref): boolean {
+  const status = reply.status === 404 ? statusOf(reply.body) : undefined;
+  return status !== undefined && (status.details?.name ?? name) === name;
+}
+
 /** `managedFields` is often most of an object's metadata, and nothing here reads it. */
 export function metadataOnly({ metadata }: KubeObject): KubeObject {
   const { managedFields: _, ...rest } = metadata as KubeObject['metadata'] & { managedFields?: unknown };
@@ -55,6 +69,7 @@ export function explainReply(reply: Refusal, secrets: readonly string[] = []): s
   const { status } = reply;
   const reason = statusOf(reply.body)?.message;
   if (isSuccess(reply)) return `(${status}): the reply is not what an API server would send. Check the server's URL.`;
+  if (reply.hint && (status === 401 || !reason)) return `(${status}). ${reply.hint}`;
   if (status === 401) return '(401). The server refused the credentials. Renew them.';
   if (status === 403 && /User ".*" cannot (?!impersonate)\w+ (resource|path)/.test(reason ?? '')) {
     return '(403). Run "edge-sweeper rbac" for the role it needs.';

@@ -8,8 +8,9 @@ export interface Discovery {
 }
 
 /**
- * The answer to a direct GET. `absent` needs a 404 Status whose details name this object and its resource, and
- * `present` a 200 with an object of this name and a UID. Everything else is `unknown`.
+ * The answer to a direct GET. `absent` needs a 404 Status whose details name this object and its resource.
+ * Except on upstream, they may name another group if a fresh list lacks the object too. `present` needs a 200 with an
+ * object of this name and a UID. Everything else is `unknown`.
  */
 export type Existence =
   | { readonly state: 'present'; readonly object: KubeObject }

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type KubeObject, NAMESPACES, type Ref, type Resource } from '../model/kubernetes.ts';
 import { type Api, call, refused, unanswered } from './api.ts';
-import { callObject, get } from './get.ts';
+import { callObject, get, isUnlisted } from './get.ts';
 import type { Reply } from './http/connection.ts';
 import { collectionPathOf, describeRef, describeResource } from './paths.ts';
-import { isObjectAt, isSuccess, provesAbsence, statusOf } from './replies.ts';
+import { isObjectAt, isSuccess, missesNoOther, provesAbsence, statusOf } from './replies.ts';
 import type { Guard, Remains } from './types.ts';
 
 const GONE: Remains = { state: 'gone' };
@@ -76,12 +76,14 @@ export async function create(api: Api, resource: Resource, namespace: string | u
 
 async function settle(api: Api, reply: Reply, { action, ref, uid, tookEffect }: Write): Promise<Remains> {
   if (provesAbsence(reply, ref)) return GONE;
+  if (missesNoOther(reply, ref) && (await isUnlisted(api, ref))) return GONE;
   if (isSuccess(reply) && isObjectAt(reply.body, ref)) {
     if (!reply.body.metadata.deletionTimestamp) throw unanswered(api, action, 'it is not being deleted');
     return remainsOf(reply.body);
   }
-  // An attempt whose reply was lost changed the resourceVersion, so its retry conflicts with it.
-  if (reply.status === 409 && reply.repeated) {
+  // An attempt whose reply was lost changed the resourceVersion, so its retry conflicts with it. Some
+  // aggregated servers answer a success with no object, or with the one behind their alias.
+  if ((reply.status === 409 && reply.repeated) || isSuccess(reply)) {
     const found = await get(api, ref, true);
     if (found.state === 'absent') return GONE;
     const object = found.state === 'present' ? found.object : undefined;

@@ -7,11 +7,18 @@ import { freePort, type Program, startProgram } from '../processes.ts';
 
 export interface StartingServer {
   readonly program: Program;
+  readonly url: string;
+  readonly token: string;
   ready(): Promise<Endpoint>;
 }
 
 /** `name` is also the server's prefix in etcd. */
-export async function startApiServer(name: string, etcd: string, parent: string): Promise<StartingServer> {
+export async function startApiServer(
+  name: string,
+  etcd: string,
+  parent: string,
+  flags: readonly string[] = [],
+): Promise<StartingServer> {
   const directory = join(parent, name);
   const port = await freePort();
   const token = randomUUID();
@@ -36,17 +43,21 @@ export async function startApiServer(name: string, etcd: string, parent: string)
       '--disable-admission-plugins=ServiceAccount',
       '--enable-priority-and-fairness=false',
       '--profiling=false',
+      ...flags,
     ],
     { GOGC: '400' },
   );
+  const url = `https://127.0.0.1:${port}`;
   const endpoint = (): Endpoint => ({
-    url: `https://127.0.0.1:${port}`,
+    url,
     ca: readFileSync(join(directory, 'apiserver.crt'), 'utf8'),
     key: readFileSync(join(directory, 'apiserver.key'), 'utf8'),
     token,
   });
   return {
     program,
+    url,
+    token,
     async ready() {
       await program.ready(async () => withAdmin(endpoint(), (admin) => admin.request('GET', '/readyz')));
       return endpoint();

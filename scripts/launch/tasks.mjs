@@ -1,4 +1,4 @@
-import { AGE, CFN_LINT, ETCD, kubernetesTool, LAMBDA_EMULATOR, MOTO, NODE } from './tools.mjs';
+import { AGE, CFN_LINT, ETCD, kubernetesTool, LAMBDA_EMULATOR, MOTO, NODE, OPENSSL } from './tools.mjs';
 
 /**
  * @typedef {object} Task
@@ -16,7 +16,7 @@ const BUILD = ['node', 'scripts/build.mjs'];
 const tasks = {
   start: { tools: SANDBOX, commands: (args) => [BUILD, ['node', 'sandbox/demo.ts', ...args]] },
   test: {
-    tools: SANDBOX,
+    tools: [...SANDBOX, OPENSSL],
     optionalTools: [KUBECTL, MOTO, CFN_LINT, LAMBDA_EMULATOR, AGE],
     commands: (args) => [BUILD, ['vitest', 'run', ...args]],
   },

@@ -68,6 +68,14 @@ export function kubernetesTool(program) {
 }
 
 /** @type {Tool} */
+export const OPENSSL = {
+  name: 'OpenSSL 3',
+  program: 'openssl',
+  conda: 'openssl',
+  suits: () => /^OpenSSL [3-9]/.test(spawnSync('openssl', ['version'], { encoding: 'utf8' }).stdout ?? ''),
+};
+
+/** @type {Tool} */
 export const MOTO = { name: 'moto', program: 'moto_server', conda: 'moto' };
 
 /**

@@ -4,6 +4,8 @@ import { isDeepStrictEqual } from 'node:util';
 export interface Route {
   readonly origin: string;
   readonly proxy?: string | undefined;
+  /** The key that `ca` is given by, for messages. @default certificate-authority */
+  readonly authority?: string;
   readonly tls: {
     readonly ca?: string | undefined;
     readonly cert?: string | undefined;

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { messageOf } from '../../model/errors.ts';
 import { dispatcherFor } from '../http/dispatcher.ts';
 import { type Answer, exchange } from '../http/exchange.ts';
+import { explainFailure } from '../http/hints.ts';
 import { proxyFor } from '../http/proxy.ts';
 import type { OidcSettings } from '../kubeconfig/schema.ts';
 import type { Patience } from './exec.ts';
@@ -61,7 +62,8 @@ function fixFor(answer: Answer): string {
 }
 
 async function send(url: URL, post: Post | undefined, ca: string | undefined, { timeout, signal }: Patience) {
-  const dispatcher = dispatcherFor({ origin: url.origin, tls: { ca }, proxy: proxyFor(url) }, 1, timeout);
+  const route = { origin: url.origin, tls: { ca }, proxy: proxyFor(url), authority: 'idp-certificate-authority' };
+  const dispatcher = dispatcherFor(route, 1, timeout);
   const request = {
     origin: url.origin,
     path: url.pathname + url.search,
@@ -72,5 +74,11 @@ async function send(url: URL, post: Post | undefined, ca: string | undefined, { 
     },
     body: post && String(new URLSearchParams(post.form)),
   };
-  return exchange(dispatcher, request, timeout, signal).finally(() => dispatcher.destroy());
+  try {
+    return await exchange(dispatcher, request, timeout, signal);
+  } catch (error) {
+    throw explainFailure(route, error);
+  } finally {
+    await dispatcher.destroy();
+  }
 }

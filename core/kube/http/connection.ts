@@ -5,6 +5,7 @@ import type { Access, AccessSource, Route } from '../auth/access.ts';
 import { abortable, sleep } from './abort.ts';
 import { dispatcherFor } from './dispatcher.ts';
 import { type Answer, exchange } from './exchange.ts';
+import { explainFailure, hintFor } from './hints.ts';
 import { delayAfterAnswer, delayAfterError } from './retry.ts';
 import { Throttle } from './throttle.ts';
 
@@ -29,6 +30,8 @@ export interface Reply extends Answer {
   readonly repeated: boolean;
   /** The Authorization header that was sent, to keep it out of messages. */
   readonly authorization: string | undefined;
+  /** Why it was refused, where the way it was sent tells more than the reply. */
+  readonly hint?: string | undefined;
 }
 
 type Attempt = { readonly access: Access; readonly took: number } & (
@@ -70,8 +73,8 @@ export class Connection {
       const delay = answer ? delayAfterAnswer(answer, retries) : delayAfterError(attempt.error, retries);
       patience -= attempt.took + (delay ?? 0);
       if (delay === undefined || patience <= 0) {
-        if (!answer) throw attempt.error;
-        return { ...answer, repeated, authorization: access.headers.authorization };
+        if (!answer) throw explainFailure(access.route, attempt.error);
+        return { ...answer, repeated, authorization: access.headers.authorization, hint: hintFor(access, answer) };
       }
       repeated ||= answer?.status !== 429;
       await sleep(delay, signal);

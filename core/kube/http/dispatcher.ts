@@ -1,22 +1,25 @@
-import { createSecureContext } from 'node:tls';
-import { type Dispatcher, Pool, ProxyAgent } from 'undici';
+import { type Dispatcher, Pool } from 'undici';
 import type { Route } from '../auth/access.ts';
+import { connectorFor } from './connector.ts';
+import { proxyHeaders } from './tunnel.ts';
 
 const CONNECT_TIMEOUT = 10_000;
 
 /** Kept connections to one server. Deadlines are the caller's, since undici's own restart with every chunk. */
-export function dispatcherFor({ origin, tls, proxy }: Route, connections: number, timeout: number): Dispatcher {
-  const options = {
-    connections,
-    // Over HTTP/2, one dead connection would stall every request.
-    allowH2: false,
-    connectTimeout: Math.min(timeout, CONNECT_TIMEOUT),
-    headersTimeout: 0,
-    bodyTimeout: 0,
-  };
-  // Otherwise each connection parses the certificates again.
-  const connect = { ...tls, secureContext: createSecureContext(tls), allowH2: false };
-  return proxy
-    ? new ProxyAgent({ ...options, uri: proxy, requestTls: connect })
-    : new Pool(origin, { ...options, connect });
+export function dispatcherFor(route: Route, connections: number, timeout: number): Dispatcher {
+  // Over HTTP/2, one dead connection would stall every request.
+  const options = { connections, allowH2: false, headersTimeout: 0, bodyTimeout: 0 };
+  // It ends before the request's own deadline, which could not say which hop was silent.
+  const patience = Math.min(Math.round(timeout * 0.9), CONNECT_TIMEOUT);
+  const server = new URL(route.origin);
+  const proxy = route.proxy ? new URL(route.proxy) : undefined;
+  // Proxies tunnel only TLS as a rule. They are handed plain HTTP with its whole URL.
+  const isForwarded = server.protocol === 'http:' && proxy?.protocol.startsWith('http');
+  const connect = connectorFor(route, { proxy, server: isForwarded ? undefined : server }, patience);
+  const pool = new Pool(server, { ...options, connect });
+  if (!proxy || !isForwarded) return pool;
+  return pool.compose((dispatch) => (request, handler) => {
+    const headers = Object.assign({}, request.headers, proxyHeaders(proxy));
+    return dispatch({ ...request, path: server.origin + request.path, headers }, handler);
+  });
 }

@@ -1,11 +1,28 @@
 import { BlockList, isIP } from 'node:net';
+import { domainToASCII } from 'node:url';
+import { UsageError } from '../../model/errors.ts';
+
+export const PROXY_SCHEME = /^(https?|socks5h?)$/;
+const PORTS: Readonly<Record<string, number>> = { 'http:': 80, 'https:': 443 };
+const SOCKS_PORT = 1080;
 
 /** The proxy that kubectl would take from the environment. undici's own choice knows neither CIDRs nor loopback. */
 export function proxyFor(server: URL, env = process.env): string | undefined {
-  const proxy = server.protocol === 'https:' ? env.HTTPS_PROXY || env.https_proxy : env.HTTP_PROXY || env.http_proxy;
+  const variable = server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
+  const proxy = env[variable] || env[variable.toLowerCase()];
   const exemptions = (env.NO_PROXY || env.no_proxy || '').toLowerCase().split(/[\s,]+/);
   if (!proxy || isLoopback(server) || exemptions.some((entry) => entry && exempts(entry, server))) return undefined;
-  return proxy.includes('://') ? proxy : `http://${proxy}`;
+  const address = proxy.includes('://') ? proxy : `http://${proxy}`;
+  // `socks` is not kubectl's, but other programs that read these variables take it for version 5.
+  const scheme = URL.parse(address)
+    ?.protocol.slice(0, -1)
+    .replace(/^socks$/, 'socks5');
+  if (PROXY_SCHEME.test(scheme ?? '')) return address;
+  throw new UsageError(`${variable} is not an http, https or socks5 URL. Percent-encode any password in it.`);
+}
+
+export function portOf({ port, protocol }: URL): number {
+  return Number(port) || (PORTS[protocol] ?? SOCKS_PORT);
 }
 
 export function isLoopback({ hostname }: URL): boolean {
@@ -14,13 +31,16 @@ export function isLoopback({ hostname }: URL): boolean {
 
 function exempts(entry: string, server: URL): boolean {
   const host = withoutBrackets(server.hostname);
-  if (entry === '*' || entry === host) return true;
+  if (entry === '*') return true;
   if (entry.includes('/')) return isInNetwork(host, entry);
 
-  const [, name = entry, port] = /^(.+):(\d+)$/.exec(entry) ?? [];
-  if (port && port !== (server.port || (server.protocol === 'https:' ? '443' : '80'))) return false;
-  const domain = withoutBrackets(name).replace(/^\*\./, '.');
-  return domain.startsWith('.') ? host.endsWith(domain) : host === domain || host.endsWith(`.${domain}`);
+  const [, name = entry, port] = (!isIP(entry) && /^(.+):(\d+)$/.exec(entry)) || [];
+  if (port && Number(port) !== portOf(server)) return false;
+  const address = withoutBrackets(name);
+  if (isIP(host)) return isInNetwork(host, `${address}/${isIP(host) === 6 ? 128 : 32}`);
+  const domain = domainToASCII(name.replace(/^\*?\./, ''));
+  const isItself = host === domain && !/^\*?\./.test(name);
+  return domain !== '' && (isItself || host.endsWith(`.${domain}`));
 }
 
 function isInNetwork(host: string, cidr: string): boolean {
@@ -35,6 +55,7 @@ function isInNetwork(host: string, cidr: string): boolean {
   return networks.check(host, family);
 }
 
-function withoutBrackets(host: string): string {
+/** A host as a socket and a certificate have it. */
+export function withoutBrackets(host: string): string {
   return host.replace(/^\[|\]$/g, '');
 }

@@ -1,4 +1,5 @@
 import type { Answer } from './exchange.ts';
+import { codeOf } from './hop-error.ts';
 
 /** A 500 is more often a broken webhook than a passing fault, so it gets one more try only. */
 const RETRIES_BY_STATUS: Readonly<Record<number, number>> = { 429: 8, 500: 1, 502: 3, 503: 3, 504: 3 };
@@ -12,7 +13,7 @@ export function delayAfterAnswer({ status, retryAfter = 0 }: Answer, retries: nu
 
 /** A timeout, a bad certificate or an unknown host would only happen again. */
 export function delayAfterError(error: unknown, retries: number): number | undefined {
-  const reset = RESETS.has((error as NodeJS.ErrnoException | undefined)?.code ?? '');
+  const reset = RESETS.has(codeOf(error));
   return reset && retries < RETRIES_AFTER_RESET ? backOff(retries) : undefined;
 }
 

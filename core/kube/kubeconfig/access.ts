@@ -6,7 +6,7 @@ import { isLoopback, proxyFor } from '../http/proxy.ts';
 import { readAuthority } from './files.ts';
 import type { Selection } from './load.ts';
 import type { Cluster } from './schema.ts';
-import { credentialsOf, impersonationHeaders } from './user.ts';
+import { asHeader, credentialsOf, impersonationHeaders } from './user.ts';
 
 /** Checks a cluster and its user at once, and returns the way to load their `Access`. No plugin runs until then. */
 export function accessOf(selection: Selection, patience: Patience): (refused: boolean) => Promise<Access> {
@@ -23,6 +23,7 @@ export function accessOf(selection: Selection, patience: Patience): (refused: bo
       'cannot be given with a certificate authority. Keep one of them.',
     );
   }
+  const proxy = proxyUrl?.trim() || proxyFor(server);
   const { username, password, impersonateUser } = config.getCurrentUser() ?? {};
   const login = user && credentialsOf(user, clusterInfo(cluster.value, caData), patience);
   const headers = {
@@ -45,7 +46,7 @@ export function accessOf(selection: Selection, patience: Patience): (refused: bo
       },
     });
     return {
-      route: { origin: server.origin, proxy: proxyUrl?.trim() || proxyFor(server), tls: options.tls },
+      route: { origin: server.origin, proxy, tls: options.tls },
       prefix: server.pathname.replace(/\/+$/, ''),
       headers: { ...headers, ...options.headers },
       expires,
@@ -66,7 +67,10 @@ async function optionsOf(config: KubeConfig, { cluster, user }: { readonly clust
   await config.applyToHTTPSOptions(options);
 
   const { ca, cert, key, servername, rejectUnauthorized = true, auth } = options;
-  const headers = Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), String(value)]);
+  const headers = Object.entries(options.headers ?? {}).map(([name, value]) => [
+    name.toLowerCase(),
+    asHeader(String(value)),
+  ]);
   return {
     tls: { ca: ca?.toString(), cert: cert?.toString(), key: key?.toString(), servername, rejectUnauthorized },
     headers: { ...(auth && { authorization: `Basic ${base64(auth)}` }), ...Object.fromEntries(headers) },

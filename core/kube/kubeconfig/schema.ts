@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { PROXY_SCHEME } from '../http/proxy.ts';
 
 /** kubectl takes a null or an empty string for a key that is not set, and ignores keys that it does not know. */
 function optional<Schema extends z.ZodType>(schema: Schema) {
@@ -29,7 +30,7 @@ export const clusterSchema = z.object({
   'certificate-authority-data': text,
   'insecure-skip-tls-verify': flag,
   'tls-server-name': text,
-  'proxy-url': optional(z.url({ protocol: /^(https?|socks5)$/, error: 'must be an http, https or socks5 URL.' })),
+  'proxy-url': optional(z.url({ protocol: PROXY_SCHEME, error: 'must be an http, https or socks5 URL.' })),
   'disable-compression': flag,
   extensions: optional(z.array(z.object({ name: text, extension: z.unknown().optional() }))),
 });

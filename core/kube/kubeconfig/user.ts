@@ -48,11 +48,17 @@ export function credentialsOf(
 export function impersonationHeaders(user: Entry<User>): Record<string, string | string[]> {
   const { as: name, 'as-uid': uid, 'as-groups': groups = [], 'as-user-extra': extra = {} } = user.value;
   const headers: Record<string, string | string[]> = {};
-  if (uid) headers['impersonate-uid'] = uid;
-  if (groups.length > 0) headers['impersonate-group'] = groups;
-  for (const [key, values] of Object.entries(extra)) headers[`impersonate-extra-${encodeURIComponent(key)}`] = values;
+  if (uid) headers['impersonate-uid'] = asHeader(uid);
+  if (groups.length > 0) headers['impersonate-group'] = groups.map(asHeader);
+  for (const [key, values] of Object.entries(extra))
+    headers[`impersonate-extra-${encodeURIComponent(key)}`] = values.map(asHeader);
   if (!name && Object.keys(headers).length > 0) throw user.problem('as', 'is missing. The other as- keys need it.');
   return headers;
+}
+
+/** Node writes a header as Latin-1 and a server reads it as UTF-8, which would make "josé" someone else. */
+export function asHeader(text: string): string {
+  return Buffer.from(text).toString('latin1');
 }
 
 function checked({ token, ...rest }: Credentials): Credentials {

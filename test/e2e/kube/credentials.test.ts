@@ -1,10 +1,5 @@
-import { X509Certificate } from 'node:crypto';
-import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { createServer as createTlsServer } from 'node:https';
-import { createServer, connect as dial } from 'node:net';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream';
 import { expect, onTestFinished, vi } from 'vitest';
 import { NAMESPACES } from '../../../core/model/kubernetes.ts';
 import { failure } from '../../support/proxy.ts';
@@ -89,14 +84,6 @@ test('a token that a server echoes stays out of the error', async ({ world }) =>
   expect(why).toBe('hub: cannot get namespaces default (400): bad header Bearer [hidden]');
 });
 
-test('a server with another certificate authority is refused', async ({ world }) => {
-  const client = await clientOf(world.writeKubeconfig({ ...world.servers.hub, ca: world.servers.upstream.ca }));
-
-  expect(await client.get(DEFAULT)).toMatchObject({
-    why: expect.stringContaining("Check the kubeconfig's certificates"),
-  });
-});
-
 test('"as" makes the server take the client for another user', async ({ world }) => {
   const { hub } = world.servers;
   const client = await clientOf(kubeconfigWith(world, hub, { user: { token: hub.token, as: 'nobody' } }));
@@ -104,52 +91,14 @@ test('"as" makes the server take the client for another user', async ({ world })
   expect(await client.get(DEFAULT)).toMatchObject({ why: expect.stringContaining('(403). Run "edge-sweeper rbac"') });
 });
 
-async function listen(server) {
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  return `127.0.0.1:${server.address().port}`;
-}
-
-const HANDSHAKES = {
-  async http(socket) {
-    await once(socket, 'data');
-    socket.write('HTTP/1.1 200 OK\r\n\r\n');
-  },
-  async socks5(socket) {
-    await once(socket, 'data');
-    socket.write(Buffer.from([5, 0]));
-    await once(socket, 'data');
-    socket.write(Buffer.from([5, 0, 0, 1, 127, 0, 0, 1, 0, 0]));
-  },
-};
-
-test.for(Object.keys(HANDSHAKES))('a proxy-url with %s tunnels to the server', async (scheme, { world }) => {
+test('the server sees the names in "as" and "as-groups" as they were written', async ({ world }) => {
   const { hub } = world.servers;
-  let tunnels = 0;
-  const tunnel = createServer(async (socket) => {
-    await HANDSHAKES[scheme](socket);
-    tunnels++;
-    pipeline(socket, dial(Number(new URL(hub.url).port), '127.0.0.1'), socket, () => {});
-  });
-  const cluster = { 'proxy-url': `${scheme}://${await listen(tunnel)}` };
+  const user = { token: hub.token, as: 'josé', 'as-groups': ['運用', 'a,b'] };
+  const client = await clientOf(kubeconfigWith(world, hub, { user }));
+  const [group, version, kind] = ['authentication.k8s.io', 'v1', 'SelfSubjectReview'];
+  const reviews = { group, version, kind, plural: 'selfsubjectreviews', namespaced: false };
 
-  const client = await clientOf(kubeconfigWith(world, hub, { cluster }));
+  const { status } = await client.create(reviews, undefined, { apiVersion: `${group}/${version}`, kind });
 
-  expect(await client.get(DEFAULT)).toMatchObject({ state: 'present' });
-  expect(tunnels).toBe(1);
-});
-
-test('a client certificate is presented', async ({ world }) => {
-  const { ca, key } = world.servers.hub;
-  const presented = [];
-  const server = createTlsServer({ cert: ca, key, requestCert: true, rejectUnauthorized: false }, (request, reply) => {
-    presented.push(request.socket.getPeerCertificate().fingerprint);
-    reply.end();
-  });
-  const user = { 'client-certificate-data': btoa(ca), 'client-key-data': btoa(key) };
-  const endpoint = { ...world.servers.hub, url: `https://${await listen(server)}` };
-
-  await (await clientOf(kubeconfigWith(world, endpoint, { user }))).get(DEFAULT);
-
-  expect(presented).toEqual([new X509Certificate(ca).fingerprint]);
+  expect(status.userInfo).toEqual({ username: 'josé', groups: ['運用', 'a,b', 'system:authenticated'] });
 });

@@ -27,7 +27,7 @@ test('a signal that was idle still ends the work that comes later', async () => 
 
 test('a long-lived signal does not keep finished replies until a full collection', () => {
   const script = `
-    import { onAbort } from '${new URL('../../../lambda/kube/http/abort.ts', import.meta.url)}';
+    import { onAbort } from '${new URL('../../../core/kube/http/abort.ts', import.meta.url)}';
     const { signal } = new AbortController();
     const request = (reply) => onAbort(signal, () => reply);
     request();

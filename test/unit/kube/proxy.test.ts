@@ -14,6 +14,12 @@ test.each([
   ['https://192.0.2.7', '198.51.100.0/24,nonsense/8', true],
   ['https://[2001:db8::1]', '2001:db8::/32', false],
   ['https://[2001:db8::1]', '2001:db8::1', false],
+  ['https://[2001:db8::1]', '2001:db8:0:0::1', false],
+  ['https://[2001:db8::1]:6443', '[2001:db8::1]:6443', false],
+  ['https://192.0.2.7:6443', '192.0.2.7:443', true],
+  ['https://192.0.2.7', '192.0.2.7', false],
+  ['https://192.0.2.7', '2.7', true],
+  ['https://api.bücher.example', 'bücher.example', false],
   ['https://127.0.0.1:6443', '', false],
   ['https://localhost:6443', '', false],
   ['http://api.example.com', '', false],
@@ -22,3 +28,12 @@ test.each([
 
   expect(proxy).toBe(proxied ? 'http://proxy.test:3128' : undefined);
 });
+
+test.each(['ftp://ops:hunter2@proxy.test', 'http://ops:hunter2#@proxy.test'])(
+  '%s is refused unquoted',
+  (HTTPS_PROXY) => {
+    expect(() => proxyFor(new URL('https://api.example.com'), { HTTPS_PROXY })).toThrow(
+      /^HTTPS_PROXY is not an http, https or socks5 URL. Percent-encode any password in it.$/,
+    );
+  },
+);
