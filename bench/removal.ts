@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { PROJECTS as PROJECT_KIND } from '../core/conventions/datum/milo.ts';
+import { PROJECTS as PROJECT_KIND } from '../core/conventions/datum/kinds.ts';
 import { pathOf as pathOfRef } from '../core/kube/paths.ts';
 import { startSandbox } from '../sandbox/index.ts';
 import type { Stored } from '../sandbox/objects.ts';

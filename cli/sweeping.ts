@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type Config, type Report, UsageError } from '../core/index.ts';
+import { acknowledge, type Config, openStore, type Report, UsageError } from '../core/index.ts';
 import type { Invocation } from './deployed/index.ts';
 import { EXIT } from './exit.ts';
 import { type OutputOptions, outputOption, projectOption } from './options.ts';
@@ -46,7 +46,13 @@ export interface Sweeper {
 }
 
 export async function sweeperOf(options: SourceOptions): Promise<Sweeper> {
-  if (!isDeployed(options)) return { config: await configOf(options), announce: async () => {} };
+  if (!isDeployed(options)) {
+    const config = await configOf(options);
+    // A function may share a store in S3, and its next run must then page for this one's recoveries.
+    const isOurs = !config.store.startsWith('s3://');
+    const announce = async (report: Report) => (isOurs ? acknowledge(report, openStore(config.store)) : undefined);
+    return { config, announce: (report) => announce(report).catch(() => {}) };
+  }
   const [{ findDeployment }, { readDeployedConfig }, { publish }] = await Promise.all([
     import('./deployed/index.ts'),
     import('../lambda/function/deployed-config.ts'),

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { Command } from 'commander';
-import { absolutePath, connectServer, openStore, rescue, type Store, systemClock } from '../../core/index.ts';
+import { absolutePath, connectServer, karmada, openStore, rescue, type Store, systemClock } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
 import { type OutputOptions, oneValue, outputOption, withExamples } from '../options.ts';
 import { renderRescue } from '../render/rescue.ts';
@@ -51,7 +51,7 @@ async function run(options: Options): Promise<void> {
   const client = await connectServer(context ?? kubeconfig, server, { timeout: TIMEOUT });
   const doing = { doing: `Reading ${namespace}`, stopping: 'Stopping: the same command finishes it later.' };
   const result = await attend(doing, ({ signal }) =>
-    rescue(client.until(signal), { namespace, apply }, { store, clock: systemClock }),
+    rescue(client.until(signal), { namespace, apply }, { store, clock: systemClock, propagation: karmada }),
   ).finally(() => client.close());
 
   if (result.errors.length > 0) process.exitCode = EXIT.incomplete;

@@ -26,7 +26,7 @@ async function checkServers(brief: Brief, signal: AbortSignal): Promise<Check[]>
     return await whileConnected(brief.config, async (connected) => {
       if (signal.aborted) return [];
       signal.addEventListener('abort', () => void connected.close());
-      const seen = await tour(connected.clusters, brief.config.rules, true);
+      const seen = await tour(connected.clusters, connected.conventions, true);
       const [{ hub, members }, upstream] = await Promise.all([
         checkClusters(seen, brief),
         checkUpstream(connected, seen, brief),

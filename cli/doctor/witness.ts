@@ -1,11 +1,11 @@
 import {
-  attribute,
+  attributeSnapshot,
+  type Chain,
   type Config,
-  type Inquiry,
-  isEdgeNamespace,
-  placesOf,
-  ruleOnNamespace,
+  type Convention,
+  snapshotsOf,
   unique,
+  type Verdict,
 } from '../../core/index.ts';
 import type { Visit } from '../rbac/tour.ts';
 import { count, listed } from '../terminal/text.ts';
@@ -14,22 +14,22 @@ import { type Check, failed, note, ok } from './check.ts';
 const TOPIC = 'witness';
 const MOST_PROJECTS = 20;
 
-export type Inquire = (project: string) => Inquiry;
-
 /** Whether the hub and upstream belong together, as one edge namespace with the UID of an upstream one shows. */
 export async function checkWitness(
   hub: Visit,
   live: ReadonlySet<string>,
-  inquire: Inquire,
+  follow: (chains: readonly Chain[]) => Promise<Verdict>,
+  conventions: readonly Convention[],
   { upstream }: Config,
 ): Promise<{ check: Check; project?: string }> {
   const unchecked = (why: string) => ({
     check: note(TOPIC, `Whether hub and upstream belong together is open: ${why}`),
   });
-  const questions = [...placesOf(hub.items).values()]
-    .filter(({ name }) => isEdgeNamespace(name))
-    .map((place) => attribute(place, undefined))
-    .filter((question) => 'about' in question);
+  const questions = [...snapshotsOf(hub.items).values()].flatMap((snapshot) => {
+    const said = attributeSnapshot(conventions, snapshot);
+    const chains = said && 'chains' in said ? (Array.isArray(said.witness) ? said.witness : said.chains) : [];
+    return said?.tenant === undefined ? [] : { name: snapshot.name, project: said.tenant, chains };
+  });
   if (questions.length === 0) {
     return unchecked(hub.gaps.length > 0 ? 'the hub could not be read.' : 'the hub has no marked edge namespace.');
   }
@@ -38,10 +38,10 @@ export async function checkWitness(
   let answered = false;
   const candidates = [...byProject].filter(([project]) => live.has(project)).slice(0, MOST_PROJECTS);
   for (const [project, own] of candidates) {
-    const inquiry = inquire(project);
     for (const question of own) {
-      const { matched, verdict } = await ruleOnNamespace(inquiry, question, 'namespace');
-      const proof = `ns-${question.uid} is namespace ${matched} of ${project}`;
+      const { found, verdict } = await follow(question.chains);
+      const matched = verdict === 'live' && found?.at(-1)?.name;
+      const proof = `${question.name} is namespace ${matched} of ${project}`;
       if (matched) return { check: ok(TOPIC, `Hub and upstream belong together: ${proof}.`), project };
       answered ||= verdict !== 'unknown';
     }

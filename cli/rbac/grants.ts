@@ -22,9 +22,9 @@ export interface Grants {
 type Kinds = Record<Server, readonly Resource[]> & Pick<Grants, 'unseen'>;
 
 /** Upstream's root may not show a kind that its projects serve, and a mirror has the same plural as its owner. */
-async function ownersOn({ upstream }: Connected, seen: Tour) {
-  const served = [...(await upstream.api.discover()).resources, ...(seen.hub.reached?.scan.served ?? [])];
-  const marked = ownerKindsOf(seen);
+async function ownersOn({ upstream, conventions }: Connected, seen: Tour) {
+  const served = [...(await upstream.discover()).resources, ...(seen.hub.reached?.scan.served ?? [])];
+  const marked = ownerKindsOf(seen, conventions);
   const owners = [GATEWAY, NETWORK, ...marked].flatMap((kind) => served.find((each) => isKind(each, kind)) ?? []);
   const unserved = marked.filter((kind) => !owners.some((each) => isKind(each, kind)));
   const describe = ({ kind, group }: (typeof marked)[number]) => `${kind} of ${group || 'the core group'}`;
@@ -35,8 +35,8 @@ async function ownersOn({ upstream }: Connected, seen: Tour) {
 }
 
 async function kindsOn(connected: Connected, withOwners: boolean, withMembers: boolean): Promise<Kinds> {
-  const { clusters, policy } = connected;
-  const seen = await tour(withMembers ? clusters : { hub: clusters.hub }, policy.rules, withOwners);
+  const { clusters, conventions } = connected;
+  const seen = await tour(withMembers ? clusters : { ...clusters, members: undefined }, conventions, withOwners);
   const { hub, members } = seen;
   if (!hub.reached) throw new Error(hub.gaps[0]?.message);
   const { owners = [], unseen = [] } = withOwners ? await ownersOn(connected, seen) : {};

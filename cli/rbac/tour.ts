@@ -1,18 +1,21 @@
 import {
+  attribute,
   type Clusters,
+  type Context,
+  claimsOf,
   findCluster,
-  GATEWAY,
   type Gap,
   type GroupKind,
   HUB,
-  type Item,
-  isClaim,
+  isKind,
   listMembers,
   messageOf,
-  NETWORK,
-  type Rule,
+  NAMESPACES,
+  type ObjectMeta,
+  PROJECTS,
   readEverything,
   Scan,
+  snapshotsOf,
   type Writer,
 } from '../../core/index.ts';
 
@@ -21,7 +24,7 @@ export interface Visit {
   readonly name: string;
   /** Missing if it was not reached. */
   readonly reached?: { readonly writer: Writer; readonly scan: Scan };
-  readonly items: readonly Item[];
+  readonly items: readonly ObjectMeta[];
   /** What could not be seen. */
   readonly gaps: readonly Gap[];
 }
@@ -32,14 +35,19 @@ export interface Tour {
 }
 
 /** Discovers the hub and the members and, with `survey`, also lists what they hold. Never rejects. */
-export async function tour(clusters: Clusters, rules: readonly Rule[], survey: boolean): Promise<Tour> {
+export async function tour(clusters: Clusters, conventions: Context['conventions'], survey: boolean): Promise<Tour> {
   async function visit(name: string): Promise<Visit> {
     const gapOf = (error: unknown) => ({ cluster: name, message: messageOf(error) });
     const writer = findCluster(clusters, name) ?? clusters.hub;
     let scan: Scan | undefined;
     try {
-      scan = await Scan.open(name, writer, rules);
-      return { name, reached: { writer, scan }, items: survey ? await readEverything(scan) : [], gaps: scan.gaps };
+      scan = await Scan.open(name, writer, { clusters, conventions });
+      return {
+        name,
+        reached: { writer, scan },
+        items: survey ? await readEverything(scan, conventions) : [],
+        gaps: scan.gaps,
+      };
     } catch (error) {
       return { name, reached: scan && { writer, scan }, items: [], gaps: [...(scan?.gaps ?? []), gapOf(error)] };
     }
@@ -63,21 +71,20 @@ export interface OwnerKind extends GroupKind {
   readonly projects: Set<string>;
 }
 
-function ownerKindOf(item: Item): GroupKind | undefined {
-  const { group, kind } = item.marks;
-  if (isClaim(item)) return GATEWAY;
-  return group !== undefined && kind ? { group, kind } : item.network && NETWORK;
-}
-
-export function ownerKindsOf({ hub, members }: Tour): OwnerKind[] {
+export function ownerKindsOf({ hub, members }: Tour, conventions: Context['conventions']): OwnerKind[] {
   const kinds = new Map<string, OwnerKind>();
-  for (const item of [hub, ...members].flatMap(({ items }) => items)) {
-    const kind = ownerKindOf(item);
-    if (!kind) continue;
-    const key = `${kind.kind}.${kind.group}`;
-    const known = kinds.get(key) ?? { ...kind, projects: new Set() };
-    kinds.set(key, known);
-    if (item.marks.project) known.projects.add(item.marks.project);
+  for (const snapshot of snapshotsOf([hub, ...members].flatMap(({ items }) => items)).values()) {
+    for (const { tenant, chains } of snapshot.objects.flatMap((object) =>
+      claimsOf(attribute(conventions, object, snapshot)),
+    )) {
+      for (const { kind } of chains
+        .flat()
+        .filter((source) => ![NAMESPACES, PROJECTS].some((each) => isKind(each, source.kind)))) {
+        const known = kinds.get(`${kind.kind}.${kind.group}`) ?? { ...kind, projects: new Set() };
+        kinds.set(`${kind.kind}.${kind.group}`, known);
+        known.projects.add(tenant);
+      }
+    }
   }
   return [...kinds.values()];
 }

@@ -1,11 +1,16 @@
-import { type Clock, systemClock, type Upstream } from '../engine/context.ts';
+import { datum } from '../conventions/datum/index.ts';
+import { type Clock, systemClock } from '../engine/context.ts';
 import { type Access, cachedAccess } from '../kube/auth/access.ts';
 import type { Patience } from '../kube/auth/exec.ts';
 import { type Client, CONNECTIONS, type OpenClient, openClient } from '../kube/client.ts';
 import { accessOf } from '../kube/kubeconfig/access.ts';
 import { parseKubeconfig, readDefaultKubeconfigs, readKubeconfig, select } from '../kube/kubeconfig/load.ts';
+import type { Reader } from '../kube/types.ts';
+import type { Convention } from '../model/convention.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Policy } from '../model/policy.ts';
+import type { Propagation } from '../model/propagation.ts';
+import { karmada } from '../propagation/karmada.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/types.ts';
 import { readSecret } from './aws/secrets.ts';
@@ -13,9 +18,14 @@ import type { Config, Server } from './schema.ts';
 
 /** Spreads into a sweep's `Context`. */
 export interface Connected {
-  readonly clusters: { readonly hub: Client; readonly members?: 'karmada' | readonly Client[] | undefined };
+  readonly clusters: {
+    readonly hub: Client;
+    readonly members?: 'karmada' | readonly Client[] | undefined;
+    readonly propagation: Propagation;
+  };
   /** `create` is for asking what we may do there, which stores nothing. */
-  readonly upstream: Upstream & { readonly api: Pick<Client, 'watch' | 'create'> };
+  readonly upstream: Reader & Pick<Client, 'watch' | 'create'>;
+  readonly conventions: readonly Convention[];
   readonly store: Store;
   readonly policy: Policy;
   readonly clock: Clock;
@@ -49,9 +59,9 @@ export async function connect(config: Config, { share = 1 }: { readonly share?: 
     ...Object.entries(members?.clusters ?? {}).map(([name, server]) => open(name, server, true)),
   ]);
   return {
-    clusters: { hub: hubClient, members: members && (members.via ?? memberClients) },
-    upstream:
-      upstream.kind === 'milo' ? { kind: 'milo', api } : { kind: 'kubernetes', api, clusterName: upstream.clusterName },
+    clusters: { hub: hubClient, members: members && (members.via ?? memberClients), propagation: karmada },
+    upstream: api,
+    conventions: [datum({ ...policy, upstream })],
     store: openStore(store),
     policy,
     clock: systemClock,

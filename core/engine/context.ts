@@ -1,17 +1,15 @@
 import type { Reader, Writer } from '../kube/types.ts';
+import type { Convention } from '../model/convention.ts';
 import type { Policy } from '../model/policy.ts';
-import type { Scope } from '../model/request.ts';
+import type { Propagation } from '../model/propagation.ts';
 import type { Store } from '../store/types.ts';
 
 export interface Clusters {
   readonly hub: Writer;
-  /** Through Karmada's proxy, or each by its own connection. Without it, members are not checked. */
-  readonly members?: 'karmada' | readonly Writer[] | undefined;
+  /** Each by its own connection or, given a name for it, through the hub's proxy. Without it, none is checked. */
+  readonly members?: string | readonly Writer[] | undefined;
+  readonly propagation: Propagation;
 }
-
-export type Upstream =
-  | { readonly kind: 'milo'; readonly api: Reader }
-  | { readonly kind: 'kubernetes'; readonly api: Reader; readonly clusterName: string };
 
 export interface Clock {
   /** Milliseconds since the epoch. */
@@ -33,7 +31,9 @@ export interface Progress {
 /** Everything outside the engine that a sweep touches. */
 export interface Context {
   readonly clusters: Clusters;
-  readonly upstream: Upstream;
+  /** Needed only if a convention has sources there. */
+  readonly upstream?: Reader | undefined;
+  readonly conventions: readonly Convention[];
   readonly store: Store;
   readonly policy: Policy;
   readonly clock: Clock;
@@ -46,15 +46,5 @@ export interface Context {
 
 export const WIND_DOWN = 10_000;
 
-export interface SweepRequest extends Scope {
-  readonly apply: boolean;
-  /** Skips the grace. Needs `projects`. */
-  readonly now?: boolean | undefined;
-  /** Strips every finalizer but Karmada's at once. Needs `projects`. */
-  readonly force?: boolean | undefined;
-  /** `signal` gives the units in scope `graceAfterSignal`. `resync` is the watcher's own full sweep. */
-  readonly trigger: 'schedule' | 'manual' | 'signal' | 'resync';
-  readonly startedBy: string;
-  /** From `newRunId`, for a caller that must know it beforehand. */
-  readonly runId?: string | undefined;
-}
+export const conventionNamed = ({ conventions }: Pick<Context, 'conventions'>, name: string): Convention | undefined =>
+  conventions.find((convention) => convention.name === name);

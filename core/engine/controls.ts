@@ -1,17 +1,22 @@
 import { UsageError } from '../model/errors.ts';
-import type { Finding } from '../model/report.ts';
-import { type Ledger, updateLedger } from '../store/ledger.ts';
+import type { Finding, Report } from '../model/report.ts';
+import { checkProjectNames } from '../model/request.ts';
+import { type Ledger, readPause, updateLedger } from '../store/ledger.ts';
+import { migrate } from '../store/migrate.ts';
+import { updateObservations } from '../store/observations.ts';
+import { type UnitRecord, updateRecords } from '../store/records.ts';
 import { loadReport } from '../store/reports.ts';
+import type { Store } from '../store/types.ts';
 import type { Context } from './context.ts';
-import { APPROVAL_LIFE } from './plan/decide.ts';
-import { checkProjectNames } from './request.ts';
-
-type Desk = Pick<Context, 'store' | 'clock'>;
+import { APPROVAL_LIFE, isApproved, isRecovering } from './record.ts';
 
 export interface ApprovalRequest {
   readonly runId: string;
   readonly by: string;
+  /** Each of these three selects, and so also answers `needsApproval`. A finding must fit all that are given. */
   readonly projects?: readonly string[] | undefined;
+  readonly units?: readonly string[] | undefined;
+  readonly conventions?: readonly string[] | undefined;
   readonly max?: number | undefined;
   readonly revoke?: boolean | undefined;
 }
@@ -21,55 +26,106 @@ export interface Approval {
   readonly revoked: boolean;
   /** The units whose approval was given or taken back. */
   readonly keys: readonly string[];
+  /** The units that could not be put back, and are now given up. */
+  readonly closed: readonly string[];
   /** How many more of the report's units `max` left out. */
   readonly remaining: number;
+  /** How many need approval, and were left out since nothing selected them. */
+  readonly unselected: number;
   readonly expiresAt?: string | undefined;
 }
 
-const sightingsOf = (ledger: Ledger, { key, alsoKeys = [] }: Finding) =>
-  [key, ...alsoKeys].flatMap((each) => ledger.sightings[each] ?? []);
+const isUnrecovered = ({ recovery }: Finding) => recovery === 'recovering' || recovery === 'lost';
+
+/** A record that is younger than the report is another stranding than the one that was reviewed. */
+const isOf = (finding: Finding, { key, firstSeen }: UnitRecord) =>
+  key === finding.key && firstSeen <= Date.parse(finding.firstSeen ?? '');
+
+function select({ runId, findings }: Report, { projects, units, conventions }: ApprovalRequest): Finding[] {
+  const open = findings.filter(
+    (each) =>
+      (each.verdict === 'stranded' && each.action !== 'held' && !each.recovery) || (units && isUnrecovered(each)),
+  );
+  const criteria: [readonly string[] | undefined, string, (finding: Finding) => (string | null | undefined)[]][] = [
+    [projects, 'in project', ({ project }) => [project]],
+    [units, 'with the key', ({ key, alsoKeys = [] }) => [key, ...alsoKeys]],
+    [conventions, 'under the convention', ({ convention }) => [convention]],
+  ];
+  for (const [values, what, of] of criteria) {
+    const absent = values?.find((value) => !open.some((finding) => of(finding).includes(value)));
+    if (absent !== undefined) throw new UsageError(`Run ${runId} found nothing stranded and unheld ${what} ${absent}.`);
+  }
+  return open.filter((finding) =>
+    criteria.every(([values, , of]) => values?.some((value) => of(finding).includes(value)) ?? true),
+  );
+}
 
 /** Lets a report's findings past the limits, or takes that back. Each call takes the next ones, so it works in steps. */
-export async function approve(request: ApprovalRequest, { store, clock }: Desk): Promise<Approval> {
-  const { runId, by, projects, max, revoke = false } = request;
+export async function approve(
+  request: ApprovalRequest,
+  { store, clock }: Pick<Context, 'store' | 'clock'>,
+): Promise<Approval> {
+  const { runId, by, projects, units, conventions, max = Infinity, revoke = false } = request;
   checkProjectNames(projects);
-  if (max !== undefined && !(Number.isInteger(max) && max > 0))
+  if (max !== Infinity && !(Number.isInteger(max) && max > 0))
     throw new UsageError('--max takes a whole number above 0.');
   const report = await loadReport(store, runId);
   if (!report)
     throw new UsageError(`${store.location} has no run ${JSON.stringify(runId)}. "edge-sweeper runs" lists them.`);
-  const stranded = report.findings.filter(({ verdict, action }) => verdict === 'stranded' && action !== 'held');
-  const absent = projects?.find((project) => !stranded.some((finding) => finding.project === project));
-  if (absent) throw new UsageError(`Run ${runId} found nothing stranded and unheld in project ${absent}.`);
-  const findings = stranded.filter(({ project }) => !projects || projects.includes(project ?? ''));
+  const findings = select(report, request);
+  const chosen = findings.filter(({ needsApproval }) => !needsApproval || revoke || (projects ?? units ?? conventions));
 
+  await migrate(store);
   const now = clock.now();
-  return updateLedger(store, (ledger) => {
-    const open = findings.filter((finding) => {
-      const sightings = sightingsOf(ledger, finding);
-      // A sighting later than the report is another stranding than the one that was reviewed.
-      const isSame = sightings.every(({ firstSeen }) => firstSeen <= Date.parse(finding.firstSeen ?? ''));
-      const isApproved = sightings.every(({ approval }) => approval && now - approval.at < APPROVAL_LIFE);
-      const isRemoved = sightings.every(({ removal }) => removal?.state === 'removed');
-      return !isRemoved && isSame && isApproved === revoke;
+  const total = { keys: [] as string[], closed: [] as string[], remaining: 0 };
+  for (const [tenant, own] of Map.groupBy(chosen, ({ project }) => project ?? '')) {
+    const { keys, closed, remaining } = await updateRecords(store, tenant, (document) => {
+      const done = { keys: [] as string[], closed: [] as string[], remaining: 0 };
+      const byKey = Map.groupBy(document.records, ({ key }) => key);
+      for (const finding of own) {
+        const isWanted = (record: UnitRecord) =>
+          finding.recovery ? isRecovering(record) : Object.keys(record.roots).length > 0 && record.state !== 'removed';
+        const record = byKey.get(finding.key)?.find((each) => isOf(finding, each) && isWanted(each));
+        if (!record) continue;
+        const selected = finding.needsApproval ? true : undefined;
+        if (finding.recovery && !revoke) {
+          document.records = document.records.filter((each) => each !== record);
+          done.closed.push(finding.key);
+        } else if (revoke ? !record.approval : isApproved(record, now) && (record.approval?.selected || !selected))
+          continue;
+        else if (total.keys.length + done.keys.length >= max) done.remaining++;
+        else {
+          record.approval = revoke ? undefined : { at: now, by, selected };
+          done.keys.push(finding.key);
+        }
+      }
+      return done;
     });
-    const chosen = open.slice(0, max);
-    for (const sighting of chosen.flatMap((finding) => sightingsOf(ledger, finding))) {
-      sighting.approval = revoke ? undefined : { at: now, by };
-    }
-    const expiresAt = revoke ? undefined : new Date(now + APPROVAL_LIFE).toISOString();
-    return {
-      runId,
-      revoked: revoke,
-      keys: chosen.map(({ key }) => key),
-      remaining: open.length - chosen.length,
-      expiresAt,
-    };
-  });
+    total.keys.push(...keys);
+    total.closed.push(...closed);
+    total.remaining += remaining;
+  }
+  const expiresAt = revoke ? undefined : new Date(now + APPROVAL_LIFE).toISOString();
+  return { runId, revoked: revoke, ...total, unselected: findings.length - chosen.length, expiresAt };
+}
+
+/** Forgets the recoveries that a report gives as done. Until then, every run reports them, so that none goes untold. */
+export async function acknowledge({ findings }: Report, store: Store): Promise<void> {
+  const recovered = findings.filter(({ recovery }) => recovery === 'recovered');
+  for (const [tenant, own] of Map.groupBy(recovered, ({ project }) => project ?? '')) {
+    await updateRecords(store, tenant, (document) => {
+      document.records = document.records.filter(
+        (record) => record.state !== 'recovered' || !own.some((finding) => isOf(finding, record)),
+      );
+    });
+  }
 }
 
 /** Stops all deleting, also in sweeps that are running. */
-export async function pause({ reason, by }: { reason: string; by: string }, { store, clock }: Desk) {
+export async function pause(
+  { reason, by }: { reason: string; by: string },
+  { store, clock }: Pick<Context, 'store' | 'clock'>,
+) {
   if (reason.trim() === '') throw new UsageError('--reason is empty. Say why, for whoever finds the sweeper paused.');
   const paused = { reason, by, at: clock.now() };
   await updateLedger(store, (ledger) => {
@@ -78,8 +134,13 @@ export async function pause({ reason, by }: { reason: string; by: string }, { st
   return paused;
 }
 
-/** Returns the pause that was lifted, if there was one. */
-export function resume({ store }: Pick<Desk, 'store'>): Promise<Ledger['paused']> {
+/** Returns the pause that was lifted, if there was one. That also accepts upstream as it is now, however old. */
+export async function resume({ store }: Pick<Context, 'store'>): Promise<Ledger['paused']> {
+  if (await readPause(store)) {
+    await updateObservations(store, (observations) => {
+      observations.revisions = {};
+    });
+  }
   return updateLedger(store, (ledger) => {
     const { paused } = ledger;
     ledger.paused = undefined;

@@ -1,12 +1,17 @@
 import { KubeError } from '../kube/types.ts';
+import { unique } from '../model/collections.ts';
 import { messageOf } from '../model/errors.ts';
-import type { Resource } from '../model/kubernetes.ts';
-import { HUB, type Item, isAnchor, onHub } from './item.ts';
+import type { GroupKind, Resource } from '../model/kubernetes.ts';
+import { HUB, kindIdOf, onHub } from '../model/object.ts';
+import type { Observations } from '../store/observations.ts';
 
-/** Something that could not be seen: kinds of one API group or, with no `group`, a whole cluster. */
+/** Something that could not be seen: one kind, with no `kind` an API group, or with no `group` a whole cluster. */
 export interface Gap {
   readonly cluster: string;
   readonly group?: string | undefined;
+  readonly kind?: string | undefined;
+  readonly status?: number | undefined;
+  /** Our role does not let us see all that namespaces hold there. */
   readonly forbidden?: boolean;
   readonly message: string;
 }
@@ -15,42 +20,72 @@ export interface Gap {
 export interface Coverage {
   /** Null when members are off. */
   readonly members: readonly string[] | null;
-  /** The namespaced kinds that the hub serves. */
+  /** The kinds that the hub serves and stores. */
   readonly hubKinds: readonly Resource[];
   readonly gaps: readonly Gap[];
+  /** The kinds that this run or an earlier one saw among each convention's objects. */
+  readonly kinds: Observations['kinds'];
 }
 
 /** Stands for all members when their names could not be listed. */
 export const ALL_MEMBERS = 'members';
 
-export function gapOf(cluster: string, group: string | undefined, error: unknown): Gap {
-  return { cluster, group, forbidden: error instanceof KubeError && error.status === 403, message: messageOf(error) };
+export function gapOf(cluster: string, resource: Resource | undefined, error: unknown): Gap {
+  const status = error instanceof KubeError ? error.status : undefined;
+  const forbidden = status === 403 && resource?.namespaced !== false;
+  return { cluster, group: resource?.group, kind: resource?.kind, status, forbidden, message: messageOf(error) };
 }
 
-export function hides(gap: Gap, cluster: string, group?: string): boolean {
-  const here = gap.cluster === cluster || (gap.cluster === ALL_MEMBERS && cluster !== HUB);
-  return here && (gap.group === undefined || group === undefined || gap.group === group);
+/** `kindId` is `group/Kind`, and may go on with more parts. */
+export function hidesKind({ group, kind }: Gap, kindId: string): boolean {
+  return group === undefined || `${kindId}/`.startsWith(kind === undefined ? `${group}/` : `${group}/${kind}/`);
 }
+
+export function hides(gap: Gap, cluster: string, kind?: GroupKind): boolean {
+  const here = gap.cluster === cluster || (gap.cluster === ALL_MEMBERS && cluster !== HUB);
+  return here && (kind === undefined || hidesKind(gap, kindIdOf(kind)));
+}
+
+const hidesAll = ({ group, forbidden }: Gap) => group === undefined || forbidden === true;
 
 /** Nothing goes from a cluster that is unseen or that forbids us a kind, since a hold could be among what is hidden. */
-export function isOffLimits(gaps: readonly Gap[], cluster: string): boolean {
-  return gaps.some((gap) => hides(gap, cluster) && (gap.group === undefined || gap.forbidden));
+export const isOffLimits = (gaps: readonly Gap[], cluster: string): boolean =>
+  gaps.some((gap) => hides(gap, cluster) && hidesAll(gap));
+
+/** All of a unit that tells which gaps could hide a part of it. `ids` are `group/Kind/name`. */
+export interface Outline {
+  readonly unit: string;
+  readonly convention: string;
+  readonly ids: readonly string[];
 }
 
-/** The gaps in which part of a unit could be: any for a namespace, else those of its objects' groups. */
-export function blindSpots(gaps: readonly Gap[], unit: string, ids: readonly string[]): Gap[] {
-  return gaps.filter(
-    (gap) =>
-      unit === 'namespace' || isOffLimits([gap], gap.cluster) || ids.some((id) => id.startsWith(`${gap.group}/`)),
+/** The kinds that a unit has, and those that they were ever seen to own. A namespace could hold any. */
+function kindsIn({ kinds }: Pick<Coverage, 'kinds'>, { unit, convention, ids }: Outline): string[] {
+  const known = Object.entries(kinds[convention] ?? {});
+  const reached = new Set(ids.map((id) => id.split('/', 2).join('/')));
+  if (unit === 'namespace') return [...reached, ...known.map(([kind]) => kind)];
+  for (const owner of reached) for (const [kind, owners] of known) if (owners.includes(owner)) reached.add(kind);
+  return [...reached];
+}
+
+/** A gap, on a cluster that answers, over a kind that would go with the unit, unsaved and its holds unread. */
+export function gapOver(coverage: Pick<Coverage, 'gaps' | 'kinds'>, outline: Outline): Gap | undefined {
+  const gaps = coverage.gaps.filter((gap) => onHub(gap) || !hidesAll(gap));
+  const kinds = gaps.length > 0 ? kindsIn(coverage, outline) : [];
+  return gaps.find((gap) => kinds.some((kind) => hidesKind(gap, kind)));
+}
+
+/** The gaps in which a part of a unit could still be. For a namespace, that is any gap on the hub too. */
+export function blindSpots(coverage: Pick<Coverage, 'gaps' | 'kinds'>, outline: Outline): Gap[] {
+  const kinds = coverage.gaps.length > 0 ? kindsIn(coverage, outline) : [];
+  return coverage.gaps.filter(
+    (gap) => hidesAll(gap) || (outline.unit === 'namespace' && onHub(gap)) || kinds.some((id) => hidesKind(gap, id)),
   );
-}
-
-/** A gap that hides the very mirror that an anchor was made for, which would go with it, unsaved and its holds unread. */
-export function gapOverMirrors(gaps: readonly Gap[], items: readonly Item[]): Gap | undefined {
-  const groups = items.flatMap((item) => (onHub(item) && isAnchor(item) ? (item.marks.group ?? []) : []));
-  return gaps.find((gap) => groups.some((group) => hides(gap, HUB, group)));
 }
 
 export function describeGap({ cluster, group }: Gap): string {
   return group === undefined ? cluster : `${group || 'core'} kinds on ${cluster}`;
 }
+
+export const notesOnGaps = (gaps: readonly Gap[]): string[] =>
+  unique(gaps.map((gap) => `It is not done until ${describeGap(gap)} can be checked.`));

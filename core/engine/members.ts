@@ -1,37 +1,53 @@
-import type { Writer } from '../kube/types.ts';
-import { CLUSTERS, isReady, proxyPath } from '../propagation/karmada.ts';
+import { type Existence, KubeError, type Reader, type Writer } from '../kube/types.ts';
+import type { KubeObject, Ref } from '../model/kubernetes.ts';
+import { HUB, isNamespace } from '../model/object.ts';
 import type { Clusters } from './context.ts';
 import { ALL_MEMBERS, type Gap, gapOf } from './coverage.ts';
-import { HUB } from './item.ts';
 
-export interface Roster {
+export interface Members {
   /** Null when members are off. */
   readonly members: readonly string[] | null;
   /** The members that are not worth asking. */
   readonly gaps: readonly Gap[];
 }
 
-export async function listMembers({ hub, members }: Clusters): Promise<Roster> {
-  if (members !== 'karmada') return { members: members?.map(({ name }) => name) ?? null, gaps: [] };
+export async function listMembers({ hub, members, propagation }: Clusters): Promise<Members> {
+  if (typeof members !== 'string') return { members: members?.map(({ name }) => name) ?? null, gaps: [] };
   try {
-    const found = await hub.list(CLUSTERS, { whole: true }, (cluster) => cluster);
-    const gaps = found
-      .filter((cluster) => !isReady(cluster))
-      .map(({ metadata: { name } }) => ({ cluster: name, message: `${name}: Karmada reports it as not ready.` }));
-    return { members: found.map(({ metadata }) => metadata.name), gaps };
+    const found = await hub.list(propagation.members, { whole: true }, (member) => ({
+      cluster: member.metadata.name,
+      why: propagation.whyUnready(member),
+    }));
+    const gaps = found.flatMap(({ cluster, why }) => (why ? { cluster, message: `${cluster}: ${why}` } : []));
+    return { members: found.map(({ cluster }) => cluster), gaps };
   } catch (error) {
     return { members: [], gaps: [gapOf(ALL_MEMBERS, undefined, error)] };
   }
 }
 
 /** The hub or a member by name, or undefined if the config has no way to it. */
-export function findCluster({ hub, members }: Clusters, name: string): Writer | undefined {
+export function findCluster({ hub, members, propagation }: Clusters, name: string): Writer | undefined {
   if (name === HUB) return hub;
-  return members === 'karmada' ? hub.proxied(name, proxyPath(name)) : members?.find((member) => member.name === name);
+  if (typeof members === 'string') return hub.proxied(name, propagation.proxyPath(name));
+  return members?.find((member) => member.name === name);
 }
 
 export function clusterNamed(clusters: Clusters, name: string, signal: AbortSignal): Writer {
   const cluster = findCluster(clusters, name);
-  if (!cluster) throw new Error(`${name}: this member is not in the config.`);
+  if (!cluster) throw new KubeError(`${name}: this member is not in the config.`, undefined, { server: name });
   return cluster.until(signal);
+}
+
+/**
+ * An object as it is now, or undefined if it is proven absent. The roles let us list every kind, but get only those
+ * that they name.
+ */
+export async function readObject(reader: Reader, ref: Ref, whole = false): Promise<KubeObject | undefined> {
+  const found: Existence = await reader.get(ref, { whole });
+  if (found.state !== 'unknown') return found.state === 'present' ? found.object : undefined;
+  if (found.status !== 403 || isNamespace(ref)) {
+    throw new KubeError(found.why, found.status, { server: reader.name });
+  }
+  const pick = (object: KubeObject) => (object.metadata.name === ref.name ? object : undefined);
+  return (await reader.list(ref.resource, { namespace: ref.namespace, whole }, pick))[0];
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { isKind, type KubeObject, type Resource, SECRET } from '../model/kubernetes.ts';
+import { isKind, type KubeObject, SECRET } from '../model/kubernetes.ts';
+import { isWork, type ObjectMeta } from '../model/object.ts';
 import type { SecretsPolicy } from '../model/policy.ts';
-import { WORKS } from '../propagation/karmada.ts';
 import type { Saved } from '../store/backups.ts';
 import { seal } from '../store/seal.ts';
 
@@ -32,12 +32,13 @@ function withoutCarriedSecrets(work: Manifest): Manifest {
 }
 
 /** An object as a backup holds it. */
-export function toSaved(cluster: string, resource: Resource, whole: KubeObject, secrets: SecretsPolicy): Saved {
+export function toSaved(meta: ObjectMeta, whole: KubeObject, secrets: SecretsPolicy): Saved {
+  const { cluster, resource } = meta;
   const { managedFields: _managedFields, ...metadata } = whole.metadata as KubeObject['metadata'] & Manifest;
   const object = { ...whole, metadata };
   if (secrets === true) return { cluster, resource, object };
   const isSecret = isKind(resource, SECRET);
-  const vetted = withoutSecretData(isKind(resource, WORKS) ? withoutCarriedSecrets(object) : object, isSecret);
+  const vetted = withoutSecretData(isWork(meta) ? withoutCarriedSecrets(object) : object, isSecret);
   const saved = { cluster, resource, redacted: isSecret || undefined, object: vetted as KubeObject };
   const kept = saved.object.metadata.annotations ?? {};
   const withheld = Object.keys(object.metadata.annotations ?? {}).filter((key) => !Object.hasOwn(kept, key));

@@ -1,5 +1,6 @@
+import type { SweepRequest } from '../model/request.ts';
 import { newRunId } from '../store/run-id.ts';
-import { type Context, type SweepRequest, WIND_DOWN } from './context.ts';
+import { type Context, WIND_DOWN } from './context.ts';
 
 /** What identifies one sweep, wherever its steps run. */
 export interface RunHeader {

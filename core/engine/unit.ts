@@ -1,65 +1,117 @@
+import { unique, uniqueBy } from '../model/collections.ts';
+import type { Selector, Sources, Verdict } from '../model/convention.ts';
+import { isKind, NAMESPACES, SECRET } from '../model/kubernetes.ts';
+import {
+  addressOf,
+  describeObject,
+  idOf,
+  isNamespace,
+  isTerminating,
+  isWork,
+  type ObjectMeta,
+  onHub,
+} from '../model/object.ts';
 import type { Finding } from '../model/report.ts';
-import type { Removal } from '../store/ledger.ts';
-import { describeItem, type Item, idOf, isShell, isTerminating, isWork, onHub, unique } from './item.ts';
-import type { Question, Ruling } from './question.ts';
+import type { Context } from './context.ts';
 
 /** What is judged, saved and removed as a whole. */
-export interface Subject {
-  /** The keys of its roots, sorted. The first names it. */
-  readonly keys: readonly [string, ...string[]];
+export interface Unit extends Verdict {
+  /** What findings call it. */
+  readonly key: string;
+  /** Its roots, by which a record knows it again, sorted. */
+  readonly roots: readonly string[];
   readonly unit: Finding['unit'];
-  readonly project: string | null;
+  readonly convention: string;
+  readonly tenant: string | null;
   readonly namespace: string;
   /** Undefined when nothing says whose it is. */
-  readonly question: Question | undefined;
-  /** Its objects on every cluster with their Works and, for an edge namespace, the Namespace objects. */
-  readonly items: readonly Item[];
+  readonly sources: Sources | undefined;
+  /** Its objects on every cluster with their Works and, for a namespace, the Namespace objects. */
+  readonly objects: readonly ObjectMeta[];
+  /** What else goes with them, by a controller's hand. It is saved, and its holds count. */
+  readonly dependents: readonly ObjectMeta[];
   readonly holds: readonly string[];
-  readonly rule?: string | undefined;
-  /** The Networks whose contexts it has. */
-  readonly networks?: readonly string[] | undefined;
-}
-
-export interface Unit extends Subject, Ruling {
-  /** The keys of the units that must go first. */
-  readonly needs?: readonly string[];
+  /** The pools that each need a witness before it goes. */
+  readonly pools: readonly string[];
+  /** The share of `maxPercent` that it counts toward, and with how many roots. */
+  readonly share?: { readonly name: string; readonly roots: number } | undefined;
+  /** Why it needs approval unless this pool has a witness. */
+  readonly peer?: { readonly pool: string; readonly otherwise: string } | undefined;
+  /** It is one cluster's object, judged apart from its hub object and its other copies. */
+  readonly isAlone?: boolean;
+  /** It goes although an owner keeps it. */
+  readonly isKeptMirror?: boolean;
   /** We began to delete this namespace, so it is finished although it is no longer proven stranded. */
   readonly finishing?: boolean;
 }
 
-/** What the ledger keeps of a unit under removal, to know its parts again. */
-export type Memory = Pick<Removal, 'runId' | 'keys' | 'question' | 'ids' | 'uids'>;
+export const UNJUDGED: Verdict = { verdict: 'unknown', reason: 'no-proof', evidence: [], notes: [] };
 
-export function holdsOf(items: readonly Item[]): string[] {
-  const held = items.filter(({ hold }) => hold);
+export function verdictOf({ verdict, reason, evidence, notes, found, needsApproval, forbidden }: Verdict): Verdict {
+  return { verdict, reason, evidence, notes, found, needsApproval, forbidden };
+}
+
+/** `<namespace>/<Kind>.<group>/<name>`, from an object's id. */
+export function rootIdOf(namespace: string, id: string): string {
+  const [group, kind, name] = id.split('/');
+  return `${namespace}/${kind}${group && `.${group}`}/${name}`;
+}
+
+export const withoutGroup = (rootId: string): string => rootId.replace(/^([^/]*\/[^/.]+)\.[^/]*/, '$1');
+
+/** Deleting one of these deletes much that has no owner reference to it. */
+const isContainer = (object: ObjectMeta) => isNamespace(object) || object.resource.kind === 'CustomResourceDefinition';
+
+export function holdsOf(objects: readonly ObjectMeta[]): string[] {
+  const held = objects.filter(({ hold }) => hold);
   // A copy repeats the label of its hub object.
-  const heldOnHub = new Set(held.filter(onHub).map(idOf));
+  const heldOnHub = new Set(held.filter(onHub).map(addressOf));
   return held
-    .filter((item) => onHub(item) || !heldOnHub.has(idOf(item)))
-    .map((item) => `${describeItem(item)} is held by ${item.hold}.`);
+    .filter((object) => onHub(object) || !heldOnHub.has(addressOf(object)))
+    .map((object) => `${describeObject(object)} is held by ${object.hold}.`);
+}
+
+/** Every reason that lies in a unit itself for it to stay. `around` are the Namespace objects of its namespace. */
+export function holdsIn(
+  { objects, dependents, sources }: Pick<Unit, 'objects' | 'dependents' | 'sources'>,
+  around: readonly ObjectMeta[],
+  { policy }: Pick<Context, 'policy'>,
+): string[] {
+  const containers = dependents.filter((object) => isContainer(object) && !isTerminating(object));
+  // Nothing upstream stands behind such a unit, so no operator would write its Secret again.
+  const losesSecret =
+    sources?.usedBy && !policy.backup.secrets && objects.some(({ resource }) => isKind(resource, SECRET));
+  return [
+    ...holdsOf(unique([...around, ...objects, ...dependents])),
+    ...containers.map((object) => `It owns ${describeObject(object)}, and all that is stored under that would go too.`),
+    ...(losesSecret ? ['It has a Secret, which could not be put back while backup.secrets is false.'] : []),
+  ];
 }
 
 /** Its objects, each once however many clusters have it. */
-export function idsOf({ items }: Pick<Subject, 'items'>): string[] {
-  return unique(items.filter((item) => !isShell(item) && !isWork(item)).map(idOf));
+export function idsOf({ objects }: Pick<Unit, 'objects'>): string[] {
+  return unique(objects.filter((object) => !isNamespace(object) && !isWork(object)).map(idOf));
 }
 
-export function memoryOf(subject: Subject, question: Question, runId: string, earlier?: Memory): Memory {
-  const isNamespace = subject.unit === 'namespace';
-  const known = subject.items.filter((item) => (isNamespace ? isShell(item) : onHub(item) && !isWork(item)));
-  return {
-    runId: earlier?.runId ?? runId,
-    keys: [...subject.keys],
-    question,
-    ids: isNamespace ? [] : unique([...idsOf(subject), ...(earlier?.ids ?? [])]),
-    uids: unique([...known.map(({ uid }) => uid), ...(earlier?.uids ?? [])]),
-  };
+export const outlineOf = (unit: Unit) => ({ ...unit, ids: idsOf(unit) });
+
+export function addressesOf({ unit, namespace, objects, dependents }: Unit): string[] {
+  const own = unit === 'namespace' ? [addressOf({ resource: NAMESPACES, name: namespace })] : [];
+  return [...own, ...objects.map(addressOf), ...dependents.map(addressOf)];
+}
+
+/** The selectors by which other objects hold it. */
+export function heldWhile({ objects, dependents }: Unit, { conventions }: Pick<Context, 'conventions'>) {
+  const all = conventions.flatMap((convention) =>
+    [...objects, ...dependents].flatMap((object) => convention.heldWhile?.(object) ?? []),
+  );
+  return uniqueBy<Selector & { readonly because: string }>(all);
 }
 
 /** Whether its deletion is under way already, by whoever's hand. */
-export function isUnderWay({ items }: Subject): boolean {
-  const hubShell = items.find((item) => isShell(item) && onHub(item));
-  if (hubShell) return isTerminating(hubShell);
-  const hubItems = items.filter((item) => onHub(item) && !isWork(item));
-  return (hubItems.length > 0 ? hubItems : items).every(isTerminating);
+export function isUnderWay({ objects }: Unit): boolean {
+  const namespace = objects.find((object) => isNamespace(object) && onHub(object));
+  if (namespace) return isTerminating(namespace);
+  const own = objects.filter((object) => onHub(object) && !isWork(object));
+  return (own.length > 0 ? own : objects).every(isTerminating);
 }

@@ -31,9 +31,9 @@ export async function call(api: Api, action: string, request: Request): Promise<
 
 export function unanswered({ name, signal }: Api, action: string, cause: unknown): KubeError {
   const why = signal.aborted ? 'the run was stopped' : messageOf(cause).trim();
-  return new KubeError(`${name}: cannot ${action}: ${why.replace(/\.?$/, '.')}`, undefined, { cause });
+  return new KubeError(`${name}: cannot ${action}: ${why.replace(/\.?$/, '.')}`, undefined, { cause, server: name });
 }
 
 export function refused({ name }: Api, action: string, reply: Refusal, secrets?: readonly string[]): KubeError {
-  return new KubeError(`${name}: cannot ${action} ${explainReply(reply, secrets)}`, reply.status);
+  return new KubeError(`${name}: cannot ${action} ${explainReply(reply, secrets)}`, reply.status, { server: name });
 }

@@ -51,6 +51,7 @@ export function openClient(name: string, settings: Settings, { holdsSources = fa
       discover: () => discover(api),
       get: (ref, options) => get(api, ref, options?.whole),
       list: async (resource, options, pick) => (await list(api, resource, options, pick)).items,
+      revision: async (resource) => (await list(api, resource, { sample: 1 }, () => undefined)).resourceVersion,
       watch: (resource, options) => watch(api, resource, options),
       delete: (ref, guard) => remove(api, ref, guard),
       setFinalizers: (ref, guard, finalizers) => setFinalizers(api, ref, guard, finalizers),

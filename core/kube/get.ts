@@ -5,7 +5,7 @@ import type { Reply, Request } from './http/connection.ts';
 import { list } from './list.ts';
 import { describeRef, isAddressable, pathOf } from './paths.ts';
 import { isObjectAt, metadataOnly, missesInAnyGroup, provesAbsence } from './replies.ts';
-import type { Existence } from './types.ts';
+import { type Existence, KubeError } from './types.ts';
 
 export async function get(api: Api, ref: Ref, whole = false): Promise<Existence> {
   const action = `get ${describeRef(ref)}`;
@@ -16,7 +16,7 @@ export async function get(api: Api, ref: Ref, whole = false): Promise<Existence>
     if (reply.status !== 200 || !isObjectAt(reply.body, ref)) throw refused(api, action, reply);
     return { state: 'present', object: whole ? reply.body : metadataOnly(reply.body) };
   } catch (error) {
-    return { state: 'unknown', why: messageOf(error) };
+    return { state: 'unknown', why: messageOf(error), status: error instanceof KubeError ? error.status : undefined };
   }
 }
 

@@ -47,7 +47,7 @@ export async function list<T>(api: Api, resource: Resource, options: ListOptions
 async function readPages<T>(
   api: Api,
   resource: Resource,
-  { namespace, labelSelector, whole, sample, cached, limit }: ListOptions & { readonly limit: number },
+  { namespace, labelSelector, whole, sample, cached, limit, managedFields }: ListOptions & { readonly limit: number },
   pick: Picker<T>,
 ): Promise<Listed<T>> {
   const action = `list ${describeResource(resource)}${namespace === undefined ? '' : ` in ${namespace}`}`;
@@ -68,7 +68,9 @@ async function readPages<T>(
     for (const item of page.items?.slice(0, sample) ?? []) {
       // A server that ignores the path must not put other namespaces' objects in this one.
       if (resource.namespaced && namespace && (item.metadata.namespace ?? namespace) !== namespace) continue;
-      const picked = pick(whole ? { ...type, ...item } : metadataOnly(item));
+      const picked = pick(
+        whole ? { ...type, ...item } : managedFields ? { metadata: item.metadata } : metadataOnly(item),
+      );
       if (picked !== undefined) items.push(picked);
     }
     const { continue: next, resourceVersion = '' } = page.metadata;

@@ -15,7 +15,7 @@ export interface Discovery {
 export type Existence =
   | { readonly state: 'present'; readonly object: KubeObject }
   | { readonly state: 'absent' }
-  | { readonly state: 'unknown'; readonly why: string };
+  | { readonly state: 'unknown'; readonly why: string; readonly status?: number | undefined };
 
 export interface ListOptions {
   readonly namespace?: string | undefined;
@@ -26,6 +26,8 @@ export interface ListOptions {
   readonly sample?: number;
   /** Lets the server answer from its cache, which may be old. Good for finding where to look, never for proof. */
   readonly cached?: boolean;
+  /** Keeps `managedFields` in the metadata. */
+  readonly managedFields?: boolean | undefined;
 }
 
 /** Reads one API server. Failures are `KubeError`s whose message starts with the server's `name`. */
@@ -41,6 +43,8 @@ export interface Reader {
    * may see an object twice if the list restarts.
    */
   list<T>(resource: Resource, options: ListOptions, pick: (object: KubeObject) => T | undefined): Promise<T[]>;
+  /** The resourceVersion of a fresh list. */
+  revision(resource: Resource): Promise<string>;
   /** The API served under a path of this server. Shares its connections and its rate. */
   at(prefix: string): Reader;
   /** The same server, with every waiting and running request given up once `signal` aborts. */
@@ -75,8 +79,11 @@ export class KubeError extends Error {
   /** The HTTP status, or undefined when no whole answer arrived. */
   readonly status: number | undefined;
 
-  constructor(message: string, status?: number, options?: ErrorOptions) {
+  readonly server: string | undefined;
+
+  constructor(message: string, status?: number, options?: ErrorOptions & { readonly server?: string }) {
     super(message, options);
+    this.server = options?.server;
     this.status = status;
   }
 }

@@ -14,6 +14,8 @@ export interface WatchEvent {
   readonly type: 'INITIAL' | 'ADDED' | 'MODIFIED' | 'DELETED';
   /** Its metadata only. */
   readonly object: KubeObject;
+  /** It was not heard, but found by listing again. */
+  readonly relisted?: true;
 }
 
 export interface WatchOptions {
@@ -80,12 +82,13 @@ async function* relist(api: Api, resource: Resource, position: Position): AsyncG
   position.resourceVersion = resourceVersion;
 
   for (const [uid, object] of before) {
-    if (!position.known.has(uid)) yield { type: 'DELETED', object };
+    if (!position.known.has(uid)) yield { type: 'DELETED', object, relisted: true };
   }
   for (const object of items) {
     const old = before.get(object.metadata.uid);
-    if (!old) yield { type: 'ADDED', object };
-    else if (old.metadata.resourceVersion !== object.metadata.resourceVersion) yield { type: 'MODIFIED', object };
+    if (!old) yield { type: 'ADDED', object, relisted: true };
+    else if (old.metadata.resourceVersion !== object.metadata.resourceVersion)
+      yield { type: 'MODIFIED', object, relisted: true };
   }
 }
 

@@ -12,8 +12,12 @@ const sourceRefSchema = z.object({
   on: z.enum(['upstream', 'hub']),
   /** A URL prefix under which the server serves this source's API. Its parts must be escaped already. */
   path: z.string().optional(),
-  /** With `version` and `plural`, discovery is not asked. A kind that is not served proves nothing. */
-  kind: groupKindSchema.extend({ version: z.string().optional(), plural: z.string().optional() }),
+  /** Given a whole `Resource`, discovery is not asked. A kind that is not served proves nothing. */
+  kind: groupKindSchema.extend({
+    version: z.string().optional(),
+    plural: z.string().optional(),
+    namespaced: z.boolean().optional(),
+  }),
   /** Left out for a namespaced kind, it is the Namespace that the link before found. */
   namespace: z.string().optional(),
   /** Left out, only a list can find the `uid`, and nothing can prove that it is absent. */
@@ -63,6 +67,8 @@ export const sourcesSchema = z.object({
   parts: z.array(z.string()).optional(),
   /** For a namespace: what to give back in its snapshot's `origin`. */
   names: z.array(z.string()).optional(),
+  /** Roles printed before its rule existed may not cover it, so a refusal is no failure: it waits for `rbac`. */
+  needsNewRoles: z.boolean().optional(),
   /** What the finding names as its `rule`. */
   rule: z.string().optional(),
 });
@@ -119,8 +125,10 @@ export interface Verdict {
   readonly found?: readonly Found[] | undefined;
   /** The last object that a link of that chain `expects` by name. */
   readonly expected?: Found | undefined;
-  /** A chain of `keptBy` is whole. */
-  readonly isKept?: boolean | undefined;
+  /** The source in `keptBy` that exists. */
+  readonly keeper?: SourceRef | undefined;
+  /** It is unknown because a read was forbidden. */
+  readonly forbidden?: boolean | undefined;
   readonly needsApproval?: string | undefined;
 }
 
@@ -197,6 +205,12 @@ export interface Convention {
     readonly places: readonly Place[];
     tenantOf(object: ObjectMeta): string | undefined;
   };
+  /** The kind whose objects are its tenants. It is listed once for a whole run, and shows if upstream goes back. */
+  readonly tenants?: SourceRef | undefined;
+  /** Volumes and their claims go without approval. */
+  readonly removesVolumes?: boolean;
+  /** The sources of a removal that format 1 of the store recorded as this question. */
+  sourcesOfQuestion?(question: unknown): Sources | undefined;
   readonly signals?: readonly Signal[];
   /** A sentence for each step by which it did or did not attribute the object. It decides nothing. */
   explain?(object: ObjectMeta, around: Snapshot): string[];

@@ -56,3 +56,7 @@ const PROJECT_NAME = new RegExp(`^${DNS_LABEL}(\\.${DNS_LABEL})*$`);
 export const isProjectName = (name: string): boolean => name.length <= 253 && PROJECT_NAME.test(name);
 export const isNamespaceName = (name: string): boolean => name.length <= 63 && NAMESPACE_NAME.test(name);
 export const isObjectName = (name: string): boolean => name.length <= 253 && /^(?!\.\.?$)[^/%\s]+$/.test(name);
+
+/** `pattern` is `Kind` or `Kind.group`. */
+export const namesGroupKind = (pattern: string, { group, kind }: GroupKind): boolean =>
+  pattern === kind || pattern === `${kind}.${group}`;

@@ -2,7 +2,7 @@
 export const KEEP = 'edge-sweeper.io/keep';
 
 /** Labels a namespace that was created again only so that the objects left stored in it can be patched. */
-export const SCAFFOLD = 'edge-sweeper.io/scaffold';
+export const TEMPORARY = 'edge-sweeper.io/scaffold';
 
 /** Annotates a re-created object with the UID that it had before. */
 export const RESTORED_FROM = 'edge-sweeper.io/restored-from';

@@ -36,6 +36,8 @@ export interface Target {
   readonly member: string;
   readonly namespace: string;
   readonly binding?: string | undefined;
+  /** The cluster-scoped binding by which it carries a namespace. */
+  readonly namespaceBinding?: string | undefined;
 }
 
 /** Whose a namespace was last seen to be, for when nothing in it says so any more. */
@@ -89,6 +91,8 @@ export function kindOfOwner({ apiVersion, kind }: OwnerReference): GroupKind {
   return { group: apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '', kind };
 }
 
-export function describeObject(object: Ref & { readonly cluster: string }): string {
+export function describeObject(
+  object: Pick<ObjectMeta, 'cluster' | 'name'> & { readonly resource: Pick<GroupKind, 'kind'> },
+): string {
   return `${object.resource.kind} ${object.name}${onHub(object) ? '' : ` on ${object.cluster}`}`;
 }

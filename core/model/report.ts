@@ -47,7 +47,11 @@ const objectSchema = z.object({
 });
 
 const findingSchema = z.object({
-  key: z.string().describe('"<namespace>" for an edge namespace, else "<namespace>/<kind>/<name>" of the root.'),
+  key: z
+    .string()
+    .describe(
+      '"<namespace>" for a namespace, else "<namespace>/<kind>/<name>" of the root. The kind has its group if a namesake exists.',
+    ),
   alsoKeys: z.array(z.string()).optional().describe('The other roots, when several trees share an object.'),
   unit: z.enum(['namespace', 'tree', 'shared']),
   convention: z.string().optional().describe('The convention that attributed it.'),
@@ -60,6 +64,7 @@ const findingSchema = z.object({
   evidence: z.array(evidenceSchema),
   firstSeen: time.nullable().describe('The first run that found it stranded.'),
   dueAt: time.optional().describe('When its grace ends.'),
+  begunBy: z.string().optional().describe('The run that began to remove it.'),
   new: z.boolean().optional().describe('This run is the first to find it stranded.'),
   approved: z.boolean().optional(),
   needsApproval: z.string().optional().describe('Why it waits until "approve" selects it.'),

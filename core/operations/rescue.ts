@@ -1,12 +1,14 @@
 import type { Context } from '../engine/context.ts';
-import { HUB, type Item, isShell, isSweptKind, toItem } from '../engine/item.ts';
+import { metaReader, type ToMeta } from '../engine/meta.ts';
 import { toSaved } from '../engine/redact.ts';
-import { Clearing, STRIP_ALL } from '../engine/remove/clearing.ts';
-import { storedKinds } from '../engine/survey/scan.ts';
+import { Deleter, STRIP_ALL } from '../engine/remove/deleter.ts';
+import { isSweptKind, storedKinds } from '../engine/survey/scan.ts';
 import { holdsOf } from '../engine/unit.ts';
 import type { Discovery, Writer } from '../kube/types.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
 import { isKind, isNamespaceName, type KubeObject, NAMESPACES } from '../model/kubernetes.ts';
+import { HUB, isNamespace, type ObjectMeta } from '../model/object.ts';
+import type { Propagation } from '../model/propagation.ts';
 import { saveBackup } from '../store/backups.ts';
 import { newRunId } from '../store/run-id.ts';
 
@@ -23,23 +25,23 @@ export interface RescueResult {
 }
 
 /** The namespace that an interrupted rescue left, if there is one. Any other is refused. */
-async function scaffoldOf(writer: Writer, name: string): Promise<Item | undefined> {
+async function temporaryOf(writer: Writer, name: string, toMeta: ToMeta): Promise<ObjectMeta | undefined> {
   const found = await writer.get({ resource: NAMESPACES, name });
   if (found.state === 'unknown') throw new Error(found.why);
-  const shell = found.state === 'present' ? toItem(HUB, NAMESPACES, found.object) : undefined;
-  if (!shell || shell.scaffold) return shell;
+  const own = found.state === 'present' ? toMeta(HUB, NAMESPACES, found.object) : undefined;
+  if (!own || own.temporary) return own;
   throw new UsageError(`Namespace ${name} exists. rescue only clears what is left stored in one that is gone.`);
 }
 
-async function readLeftovers(writer: Writer, namespace: string) {
+async function readLeftovers(writer: Writer, namespace: string, propagation: Propagation, toMeta: ToMeta) {
   const discovery = await writer.discover();
   const errors = discovery.broken.map(({ group, why }) => `The API group ${group} is broken (${why}).`);
-  const wholes = new Map<Item, KubeObject>();
+  const wholes = new Map<ObjectMeta, KubeObject>();
   const reads = storedKinds(discovery)
-    .filter(isSweptKind)
+    .filter((resource) => resource.namespaced && isSweptKind(resource, propagation))
     .map(async (resource) => {
       for (const object of await writer.list(resource, { namespace, whole: true }, (each) => each)) {
-        wholes.set(toItem(HUB, resource, object), object);
+        wholes.set(toMeta(HUB, resource, object), object);
       }
     });
   for (const read of await Promise.allSettled(reads))
@@ -48,50 +50,58 @@ async function readLeftovers(writer: Writer, namespace: string) {
 }
 
 /** They would keep our namespace from being finalized, and this server may have no namespace controller. */
-async function eventsIn(writer: Writer, discovery: Discovery, namespace: string): Promise<Item[]> {
+async function eventsIn(
+  writer: Writer,
+  discovery: Discovery,
+  namespace: string,
+  toMeta: ToMeta,
+): Promise<ObjectMeta[]> {
   const resource = storedKinds(discovery).find((served) => isKind(served, { group: '', kind: 'Event' }));
-  return resource ? writer.list(resource, { namespace }, (event) => toItem(HUB, resource, event)) : [];
+  return resource ? writer.list(resource, { namespace }, (event) => toMeta(HUB, resource, event)) : [];
 }
 
 /** Clears the objects left stored in a namespace that no longer exists, with every finalizer but Karmada's. */
 export async function rescue(
   writer: Writer,
   { namespace, apply }: { readonly namespace: string; readonly apply: boolean },
-  { store, clock }: Pick<Context, 'store' | 'clock'>,
+  { store, clock, propagation }: Pick<Context, 'store' | 'clock'> & { readonly propagation: Propagation },
 ): Promise<RescueResult> {
+  const toMeta = metaReader([], propagation);
   if (!isNamespaceName(namespace)) throw new UsageError(`${JSON.stringify(namespace)} is not a namespace name.`);
-  await scaffoldOf(writer, namespace);
-  const { discovery, wholes, errors } = await readLeftovers(writer, namespace);
-  const items = [...wholes.keys()];
+  await temporaryOf(writer, namespace, toMeta);
+  const { discovery, wholes, errors } = await readLeftovers(writer, namespace, propagation, toMeta);
+  const metas = [...wholes.keys()];
   const objects = [...wholes].map(([{ resource, name }, { metadata }]) => ({
     kind: resource.kind,
     name,
     finalizers: metadata.finalizers ?? [],
   }));
   const found = { mode: apply ? 'apply' : 'plan', namespace, objects, notes: [] } as const;
-  const holds = holdsOf(items);
+  const holds = holdsOf(metas);
   if (!apply || holds.length > 0) return { ...found, errors: [...errors, ...holds] };
 
-  const backup = items.length > 0 ? newRunId(clock.now()) : undefined;
-  const saved = [...wholes].map(([{ resource }, object]) => toSaved(HUB, resource, object, false));
+  const backup = metas.length > 0 ? newRunId(clock.now()) : undefined;
+  const saved = [...wholes].map(([meta, object]) => toSaved(meta, object, false));
   if (backup) await saveBackup(store, backup, [{ key: namespace, project: null, namespace, objects: saved }]);
   // Someone may have created the namespace meanwhile, and what is in it would then be theirs.
-  const earlier = await scaffoldOf(writer, namespace);
+  const earlier = await temporaryOf(writer, namespace, toMeta);
 
-  const clearing = new Clearing({
+  const deleter = new Deleter({
     cluster: HUB,
     writer,
     clock,
+    propagation,
+    toMeta,
     finalizers: STRIP_ALL,
     discover: async () => discovery,
-    whole: (item) => wholes.get(item),
+    whole: ({ uid }) => [...wholes.values()].find(({ metadata }) => metadata.uid === uid),
     vanished: earlier ? undefined : namespace,
   });
-  await clearing.delete(items, true);
-  await clearing.release();
-  const shell = earlier ?? clearing.scaffold;
-  if (shell && clearing.isClear) await clearing.delete(await eventsIn(writer, discovery, namespace), false);
-  if (shell && clearing.isClear) await clearing.close(shell);
-  const left = clearing.left.every(isShell) && !clearing.isOccupied ? [] : clearing.describeLeft();
-  return { ...found, backup, notes: clearing.notes, errors: [...errors, ...clearing.errors.map(messageOf), ...left] };
+  await deleter.delete(metas, true);
+  await deleter.release();
+  const own = earlier ?? deleter.temporary;
+  if (own && deleter.isClear) await deleter.delete(await eventsIn(writer, discovery, namespace, toMeta), false);
+  if (own && deleter.isClear) await deleter.close(own);
+  const left = deleter.left.every(isNamespace) && !deleter.isOccupied ? [] : deleter.describeLeft();
+  return { ...found, backup, notes: deleter.notes, errors: [...errors, ...deleter.errors.map(messageOf), ...left] };
 }

@@ -1,5 +1,9 @@
 import * as z from 'zod';
-import type { KubeObject, Metadata, Resource } from '../model/kubernetes.ts';
+import { type GroupKind, isKind, type Metadata, type Resource } from '../model/kubernetes.ts';
+import { HUB, type Target } from '../model/object.ts';
+import type { Propagation } from '../model/propagation.ts';
+import { BINDINGS, bindingName, bindingOf, CLUSTER_BINDINGS, EXECUTION_PREFIX, WORKS } from './bindings.ts';
+import { track } from './tracking.ts';
 
 export const CLUSTERS: Resource = {
   group: 'cluster.karmada.io',
@@ -8,61 +12,59 @@ export const CLUSTERS: Resource = {
   kind: 'Cluster',
   namespaced: false,
 };
-export const WORKS: Resource = {
-  group: 'work.karmada.io',
-  version: 'v1alpha1',
-  plural: 'works',
-  kind: 'Work',
-  namespaced: true,
-};
-export const BINDINGS: Resource = {
-  ...WORKS,
-  version: 'v1alpha2',
-  plural: 'resourcebindings',
-  kind: 'ResourceBinding',
-};
 
-export const MANAGED_LABEL = 'karmada.io/managed';
-export const PROTECTED_LABEL = 'resourcetemplate.karmada.io/deletion-protected';
-export const SKIP_PROPAGATION_LABEL = 'namespace.karmada.io/skip-auto-propagation';
+const MANAGED_LABEL = 'karmada.io/managed';
+const PROTECTED_LABEL = 'resourcetemplate.karmada.io/deletion-protected';
 
 export const proxyPath = (member: string): string =>
   `/apis/${CLUSTERS.group}/${CLUSTERS.version}/clusters/${member}/proxy`;
 
-export const EXECUTION_PREFIX = 'karmada-es-';
-
-/** The hub namespace that holds a member's Works. */
-export const executionNamespace = (member: string): string => `${EXECUTION_PREFIX}${member}`;
-
-/** Stripping one of these strands a member's copies for good. */
 export const isKarmadaFinalizer = (finalizer: string): boolean => /^([^/]+\.)?karmada\.io\//.test(finalizer);
 
-export const bindingName = (kind: string, name: string): string => `${name.replaceAll(':', '.')}-${kind}`.toLowerCase();
-
-/** What a Work carries: an object of `namespace` through its binding or, with no binding, that namespace itself. */
-export interface Cargo {
-  readonly namespace: string;
-  readonly binding?: string | undefined;
-}
-
-export function cargoOf({ annotations, ownerReferences }: Metadata): Cargo | undefined {
+function targetOf({ namespace: home = '', annotations, ownerReferences }: Metadata): Target | undefined {
+  const member = home.slice(EXECUTION_PREFIX.length);
   const namespace = annotations?.['resourcebinding.karmada.io/namespace'];
   const binding = annotations?.['resourcebinding.karmada.io/name'];
-  if (namespace && binding) return { namespace, binding };
+  if (namespace && binding) return { member, namespace, binding };
+  const clusterBinding = annotations?.['clusterresourcebinding.karmada.io/name'];
+  const carried = clusterBinding && /^([^.]+)-namespace$/.exec(clusterBinding)?.[1];
+  if (carried) return { member, namespace: carried, namespaceBinding: clusterBinding };
+  if (clusterBinding) return { member, namespace: '', binding: clusterBinding };
   const owner = ownerReferences?.find(({ kind }) => kind === 'Namespace');
-  return owner && { namespace: owner.name };
+  return owner && { member, namespace: owner.name };
 }
 
-/** The Work that put a copy on its member. */
-export function workOf({ annotations }: Metadata): { namespace: string; name: string } | undefined {
+function describe(cluster: string, kind: GroupKind, metadata: Metadata): ReturnType<Propagation['describe']> {
+  const { labels, annotations } = metadata;
   const namespace = annotations?.['work.karmada.io/namespace'];
   const name = annotations?.['work.karmada.io/name'];
-  return namespace && name ? { namespace, name } : undefined;
+  const target = isKind(kind, WORKS) && targetOf(metadata);
+  return {
+    ...(labels?.[PROTECTED_LABEL] === 'Always' && { hold: PROTECTED_LABEL }),
+    ...(labels?.[MANAGED_LABEL] === 'true' && { managed: true }),
+    ...(cluster !== HUB && namespace && name && { work: { namespace, name } }),
+    ...(target && { target }),
+  };
 }
 
 const clusterStatus = z.object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })) });
 
-export function isReady(cluster: KubeObject): boolean {
-  const conditions = clusterStatus.safeParse(cluster.status).data?.conditions ?? [];
-  return conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
-}
+export const karmada: Propagation = {
+  members: CLUSTERS,
+  whyUnready(cluster) {
+    const conditions = clusterStatus.safeParse(cluster.status).data?.conditions ?? [];
+    const isReady = conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
+    return isReady ? undefined : 'Karmada reports it as not ready.';
+  },
+  proxyPath,
+  works: WORKS,
+  isWork: (kind) => isKind(kind, WORKS),
+  isBinding: (kind) => isKind(kind, BINDINGS) || isKind(kind, CLUSTER_BINDINGS),
+  describe,
+  bindingName,
+  bindingOf,
+  track,
+  ownsFinalizer: isKarmadaFinalizer,
+  isClaimMark: (key) => /^(cluster)?propagationpolicy\.karmada\.io\//.test(key),
+  skipLabel: 'namespace.karmada.io/skip-auto-propagation',
+};

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { parseExactly } from '../model/json.ts';
-import type { Store } from './types.ts';
+import { type Store, StoreError } from './types.ts';
 
-/** The version of every stored format. A change that older releases would misread raises it, with a migration. */
+/** The format of reports and of the ledger. A change that older releases would misread raises it, with a migration. */
 export const FORMAT_VERSION = 1;
 
 const versioned = z.object({ schemaVersion: z.number() });
@@ -13,7 +13,7 @@ export interface Loaded<T> {
 }
 
 /** The store gave a document that is damaged, or from a later release. */
-export class UnreadableDocument extends Error {
+export class UnreadableDocument extends StoreError {
   override name = 'UnreadableDocument';
 }
 

@@ -1,26 +1,12 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+// ledger.json keeps format 1, so that during an upgrade a pause from either release stops the other. A release of that
+// format drops the keys that it does not know, so nothing new can live here.
 import * as z from 'zod';
-import { questionSchema } from '../engine/question.ts';
 import { reasonSchema } from '../model/report.ts';
-import { FORMAT_VERSION, loadDocument } from './document.ts';
+import { loadDocument } from './document.ts';
 import type { Store } from './types.ts';
+import { updateDocument } from './update.ts';
 
 const KEY = 'ledger.json';
-const MAX_ATTEMPTS = 30;
-
-/** What a removal must remember, since its first deletes take away what tied the rest to the unit. */
-const removalSchema = z.object({
-  /** The run that began it. */
-  runId: z.string(),
-  state: z.enum(['reserved', 'started', 'removed']),
-  keys: z.array(z.string()),
-  question: questionSchema,
-  reason: reasonSchema,
-  /** Its objects as `group/kind/name`, by which member copies are known. */
-  ids: z.array(z.string()),
-  /** The UIDs of its hub objects and of its namespaces. */
-  uids: z.array(z.string()),
-});
 
 const sightingSchema = z.object({
   unit: z.enum(['namespace', 'tree', 'shared']),
@@ -31,12 +17,20 @@ const sightingSchema = z.object({
   firstSeen: z.number(),
   signalled: z.boolean().optional(),
   approval: z.object({ at: z.number(), by: z.string() }).optional(),
-  removal: removalSchema.optional(),
+  removal: z
+    .object({
+      runId: z.string(),
+      state: z.enum(['reserved', 'started', 'removed']),
+      keys: z.array(z.string()),
+      question: z.unknown(),
+      reason: reasonSchema,
+      ids: z.array(z.string()),
+      uids: z.array(z.string()),
+    })
+    .optional(),
 });
 
-const originSchema = z.object({ project: z.string(), names: z.array(z.string()) });
-
-/** One unit's share of the limits. Runs that reserve the same unit write the same `id`, and it counts once. */
+/** One unit's part of the limits. Runs that reserve the same unit write the same `id`, and it counts once. */
 const chargeSchema = z.object({
   id: z.string(),
   runId: z.string(),
@@ -47,24 +41,20 @@ const chargeSchema = z.object({
 
 /** Times are in milliseconds since the epoch. */
 const ledgerSchema = z.object({
-  schemaVersion: z.literal(FORMAT_VERSION),
+  schemaVersion: z.literal(1),
   paused: z.object({ reason: z.string(), by: z.string(), at: z.number() }).optional(),
   /** The project at which a run's time ran out. */
   cursor: z.string().optional(),
-  /** By the key of each root of a stranded unit. */
+  /** Only format 1 writes this and `origins`. A sweep moves both to the unit records. */
   sightings: z.record(z.string(), sightingSchema),
-  /** Whose an edge namespace is, for those that may come to say so nowhere else. */
-  origins: z.record(z.string(), originSchema),
+  origins: z.record(z.string(), z.object({ project: z.string(), names: z.array(z.string()) })),
   charges: z.array(chargeSchema),
 });
 
 export type Ledger = z.infer<typeof ledgerSchema>;
-export type Sighting = z.infer<typeof sightingSchema>;
-export type Removal = z.infer<typeof removalSchema>;
-export type Origin = z.infer<typeof originSchema>;
 export type Charge = z.infer<typeof chargeSchema>;
 
-const emptyLedger = (): Ledger => ({ schemaVersion: FORMAT_VERSION, sightings: {}, origins: {}, charges: [] });
+const emptyLedger = (): Ledger => ({ schemaVersion: 1, sightings: {}, origins: {}, charges: [] });
 
 export async function readLedger(store: Store): Promise<Ledger> {
   return (await loadDocument(store, KEY, ledgerSchema))?.value ?? emptyLedger();
@@ -77,16 +67,6 @@ export async function readPause(store: Store): Promise<Ledger['paused']> {
   return (await loadDocument(store, KEY, pauseSchema))?.value.paused;
 }
 
-/** Changes the ledger by compare-and-swap. `change` edits its argument, and runs again if another writer came first. */
-export async function updateLedger<T>(store: Store, change: (ledger: Ledger) => T): Promise<T> {
-  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const loaded = await loadDocument(store, KEY, ledgerSchema);
-    const ledger = loaded?.value ?? emptyLedger();
-    const before = JSON.stringify(ledger);
-    const result = change(ledger);
-    const after = JSON.stringify(ledger);
-    if (after === before || (await store.putIf(KEY, after, loaded?.version))) return result;
-    if (attempt > 0) await sleep(Math.random() * 10 * attempt);
-  }
-  throw new Error(`${store.location}: ${KEY} changed under each of ${MAX_ATTEMPTS} attempts to write it. Run again.`);
+export function updateLedger<T>(store: Store, change: (ledger: Ledger) => T): Promise<T> {
+  return updateDocument(store, KEY, ledgerSchema, emptyLedger, change);
 }

@@ -1,6 +1,6 @@
 import { messageOf } from '../model/errors.ts';
 import { directoryStore } from './directory.ts';
-import type { Store } from './types.ts';
+import { type Store, StoreError } from './types.ts';
 
 /** The store in a directory or at an `s3://` URL. Nothing is read or created until it is used. */
 export function openStore(location: string): Store {
@@ -13,7 +13,7 @@ export function openStore(location: string): Store {
       return await action(await opened);
     } catch (cause) {
       const what = keys.length > 1 ? `${keys[0]} and ${keys.length - 1} more` : (keys[0] ?? 'its keys');
-      throw new Error(`store ${location}: cannot ${verb} ${what}: ${messageOf(cause)}`, { cause });
+      throw new StoreError(`store ${location}: cannot ${verb} ${what}: ${messageOf(cause)}`, { cause });
     }
   }
 

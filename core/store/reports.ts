@@ -1,8 +1,9 @@
 import pMap from 'p-map';
 import { type Report, reportSchema, type Summary, summarySchema } from '../model/report.ts';
+import { isRunId } from '../model/request.ts';
 import { isInFuture } from '../model/time.ts';
 import { loadDocument, skipUnreadable, type Warn } from './document.ts';
-import { isRunId, startOf } from './run-id.ts';
+import { startOf } from './run-id.ts';
 import type { Store } from './types.ts';
 
 /** The summary goes last, so that every listed run has its report. */

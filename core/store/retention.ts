@@ -1,4 +1,5 @@
-import { isRunId, runIdPrefix } from './run-id.ts';
+import { isRunId } from '../model/request.ts';
+import { runIdPrefix } from './run-id.ts';
 import type { Store } from './types.ts';
 
 /** Deletes what runs started before `cutoff` stored. Summaries go first, so that every listed run has its report. */

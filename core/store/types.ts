@@ -18,3 +18,8 @@ export interface Store {
   /** Absent keys are ignored. */
   delete(keys: readonly string[]): Promise<void>;
 }
+
+/** The store failed, or holds a document that cannot be used. */
+export class StoreError extends Error {
+  override name = 'StoreError';
+}

@@ -26,7 +26,8 @@ const GAUGES = {
     units(report, isDue).reduce((oldest, unit) => Math.max(oldest, overdue(unit, report)), 0),
   // An upstream that lists no project is in doubt even when there is nothing to judge.
   UnknownVerdicts: (report) =>
-    units(report, (unit) => unit.verdict === 'unknown').length || problems(report, 'upstream').length,
+    units(report, (unit) => unit.verdict === 'unknown' && unit.action !== 'waiting').length ||
+    problems(report, 'upstream').length,
   UnattributedNamespaces: (report) =>
     units(report, (unit) => unit.verdict === 'unattributed' && unit.unit === 'namespace').length,
   BlockedRemovals: (report) => units(report, isBlocked).length,

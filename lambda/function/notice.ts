@@ -1,4 +1,4 @@
-import { awaitsApproval, type Finding, type Ledger, type Report } from '../../core/index.ts';
+import { awaitsApproval, type Finding, type Report } from '../../core/index.ts';
 
 const PROJECTS_SHOWN = 10;
 const UNITS_SHOWN = 5;
@@ -8,17 +8,17 @@ export interface Notice {
   readonly message: string;
 }
 
-export const isUnfinished = ({ action, recovery }: Finding): boolean =>
+const isUnfinished = ({ action, recovery }: Finding): boolean =>
   !recovery && ['removing', 'blocked', 'failed'].includes(action);
 
 /** What a run changed, and each wrong deletion that is still open, in one screen. Undefined when there is neither. */
-export function noticeOf(report: Report, stack: string, sightings: Ledger['sightings'] = {}): Notice | undefined {
+export function noticeOf(report: Report, stack: string): Notice | undefined {
   const wrong = report.findings.filter((unit) => unit.recovery);
   const found = report.findings.filter((unit) => unit.new && (unit.action === 'waiting' || unit.action === 'due'));
   const unapproved = found.filter(awaitsApproval);
   const marked = found.filter((unit) => !awaitsApproval(unit));
-  // A removal can stay under way for days. It is news in the run that began it, which only the ledger knows.
-  const isNews = (unit: Finding) => unit.new || sightings[unit.key]?.removal?.runId === report.runId;
+  // A removal can stay under way for days. It is news in the run that began it.
+  const isNews = (unit: Finding) => unit.new || unit.begunBy === report.runId;
   const begun = report.findings.filter((unit) => isUnfinished(unit) && isNews(unit));
   const removed = report.findings.filter((unit) => unit.action === 'removed');
   if (wrong.length + found.length + begun.length + removed.length === 0) return undefined;

@@ -1,25 +1,24 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
-import { messageOf, openStore, type Report, readLedger } from '../../core/index.ts';
+import { acknowledge, messageOf, openStore, type Report } from '../../core/index.ts';
 import { AWS_DEADLINES } from './aws.ts';
 import { logger, logReport } from './logger.ts';
 import { METRIC_NAMESPACE, metricsOf } from './metrics.ts';
-import { isUnfinished, type Notice, noticeOf } from './notice.ts';
+import { type Notice, noticeOf } from './notice.ts';
 import type { Audience } from './settings.ts';
 
 /** The function's last word on a run. */
-export function announce(report: Report, audience: Audience): Promise<void> {
+export async function announce(report: Report, audience: Audience): Promise<void> {
   logReport(report);
-  return publish(report, audience);
+  await publish(report, audience);
+  // If this fails, the next run pages again.
+  await acknowledge(report, openStore(audience.store)).catch((error: unknown) => logger.warn(messageOf(error)));
 }
 
 /** Emits a finished run's metrics and sends its notice. Never rejects: the run has happened either way. */
-export async function publish(report: Report, { stack, store, service, topicArn }: Audience): Promise<void> {
+export async function publish(report: Report, { stack, service, topicArn }: Audience): Promise<void> {
   if (service) emitMetrics(report, service);
   if (!topicArn) return;
-  const mayHaveBegun = report.mode === 'apply' && report.findings.some(isUnfinished);
-  // A store that fails has its own alarm, and the rest of the notice is still worth sending.
-  const ledger = mayHaveBegun ? await readLedger(openStore(store)).catch(() => undefined) : undefined;
-  const notice = noticeOf(report, stack, ledger?.sightings);
+  const notice = noticeOf(report, stack);
   if (!notice) return;
   try {
     await send(notice, topicArn);

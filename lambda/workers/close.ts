@@ -28,7 +28,7 @@ async function resultsOf(space: Workspace, { header, workers }: Charter, run: Ru
   }
   const decided = toPlan(planned);
   const removals = await gatherRemovals(space, decided, workers);
-  return { inventory, judgement, plan: decided, removals, problems: planned.problems };
+  return { inventory, judgement, plan: decided, removals };
 }
 
 /** However many callers get here, the run is announced once. */

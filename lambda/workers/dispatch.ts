@@ -2,12 +2,12 @@ import pMap from 'p-map';
 import {
   type Context,
   failureOf,
-  listProjects,
+  listTenants,
+  migrate,
   newRunHeader,
   openRun,
   type Report,
   type Run,
-  readLedger,
   report,
   type SweepRequest,
   survey,
@@ -33,15 +33,16 @@ export interface Dispatched {
 
 async function handOut(run: Run, space: Workspace, { queueUrl, count, seconds }: Workers): Promise<Dispatched> {
   const { id, startedAt, request } = run;
-  const { inventory, holdings } = await survey(run, await readLedger(run.store));
-  const batches = batchesToJudge(holdings, await listProjects(holdings.length, run), count);
+  await migrate(run.store);
+  const { inventory, shards } = await survey(run);
+  const batches = batchesToJudge(shards, await listTenants(shards.length, run), count);
 
   const now = run.clock.now();
   const stopAt = startedAt + seconds * 1000 * WORKING_SHARE;
   const judgeUntil = now + (stopAt - now) * JUDGING_SHARE;
   const { coverage } = inventory;
   await space.open({ header: { id, startedAt, request }, coverage, workers: count, judgeUntil, stopAt });
-  const names = batches.map((batch) => batch.holdings.map(({ project }) => project));
+  const names = batches.map((batch) => batch.shards.map(({ tenant }) => tenant));
   await space.write('survey', { inventory, batches: names });
   await pMap(batches, (batch, index) => space.write(`input/judge/${index}`, batch), { concurrency: 4 });
 

@@ -20,7 +20,7 @@ export function lost(what: string): Problem {
 
 export async function gatherVerdicts(space: Workspace, { batches }: Surveyed): Promise<Judgement> {
   const read = async (undecided: readonly string[], batch: number) =>
-    (await space.read(`result/judge/${batch}`)) ?? { projects: [], undecided, problems: [lost('judging')] };
+    (await space.read(`result/judge/${batch}`)) ?? { shards: [], undecided, problems: [lost('judging')] };
   return joinJudgements(await pMap(batches, read, READS));
 }
 
@@ -42,14 +42,15 @@ export async function gatherRemovals(space: Workspace, plan: Plan, workers: numb
 }
 
 export function toPlanned(plan: Plan, problems: readonly Problem[]): Planned {
-  return { ...plan, orders: plan.orders.map(({ unit, memory }) => ({ key: unit.keys[0], memory })), problems };
+  const orders = plan.orders.map(({ record, peers, mayWrite }) => ({ id: record.id, peers, mayWrite }));
+  return { ...plan, orders, problems: [...plan.problems, ...problems] };
 }
 
-export function toPlan({ problems: _problems, ...planned }: Planned): Plan {
-  const units = new Map(planned.decisions.map(({ unit }) => [unit.keys[0], unit]));
-  const orders = planned.orders.flatMap(({ key, memory }) => {
-    const unit = units.get(key);
-    return unit ? [{ unit, memory }] : [];
+export function toPlan(planned: Planned): Plan {
+  const decisions = new Map(planned.decisions.map((decision) => [decision.record?.id, decision]));
+  const orders = planned.orders.flatMap(({ id, ...order }) => {
+    const { unit, record, recover } = decisions.get(id) ?? {};
+    return unit && record ? [{ ...order, unit, record, recover }] : [];
   });
   return { ...planned, orders };
 }

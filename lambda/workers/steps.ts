@@ -24,8 +24,8 @@ export async function perform({ task, charter, space }: Job, run: Run, audience:
   const { step, batch } = task;
   switch (step) {
     case 'judge': {
-      const { holdings, projectList } = await space.require(`input/judge/${batch}`);
-      return space.write(`result/judge/${batch}`, await judge(holdings, charter.coverage, run, { projectList }));
+      const { shards, tenantLists } = await space.require(`input/judge/${batch}`);
+      return space.write(`result/judge/${batch}`, await judge(shards, charter.coverage, run, { tenantLists }));
     }
     case 'plan': {
       const surveyed = await space.require('survey');

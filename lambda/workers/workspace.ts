@@ -4,17 +4,16 @@ import * as z from 'zod';
 import {
   type Coverage,
   FORMAT_VERSION,
-  type Holding,
   type Inventory,
   type Judgement,
   loadDocument,
   type Order,
   type Plan,
-  type Problem,
-  type ProjectList,
   type Removals,
   type RunHeader,
+  type Shard,
   type Store,
+  type TenantLists,
 } from '../../core/index.ts';
 import type { Task } from './task.ts';
 
@@ -35,22 +34,21 @@ export interface Surveyed {
 }
 
 /** One batch to judge, with its part of upstream's list of Projects. */
-export interface Docket {
-  readonly holdings: readonly Holding[];
-  readonly projectList: ProjectList | undefined;
+export interface JudgeInput {
+  readonly shards: readonly Shard[];
+  readonly tenantLists: TenantLists;
 }
 
-/** A plan whose orders name their units, which its decisions hold already. */
+/** A plan whose orders name their records, which its decisions hold already. */
 export interface Planned extends Omit<Plan, 'orders'> {
-  readonly orders: readonly { readonly key: string; readonly memory: Order['memory'] }[];
-  readonly problems: readonly Problem[];
+  readonly orders: readonly (Pick<Order, 'peers' | 'mayWrite'> & { readonly id: string })[];
 }
 
 export type RemoveStep = 'remove' | 'remove-shared';
 
 interface Documents {
   survey: Surveyed;
-  [key: `input/judge/${number}`]: Docket;
+  [key: `input/judge/${number}`]: JudgeInput;
   [key: `input/${RemoveStep}/${number}`]: readonly Order[];
   [key: `result/judge/${number}`]: Judgement;
   'result/plan/0': Planned;

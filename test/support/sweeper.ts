@@ -1,10 +1,13 @@
 /** The engine in the test's own process, on a world's servers, with a clock that the test can move. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Connected, connect } from '../../core/config/connect.ts';
 import { loadConfig } from '../../core/config/file.ts';
-import type { Context, SweepRequest } from '../../core/engine/context.ts';
+import type { Context } from '../../core/engine/context.ts';
+import { acknowledge } from '../../core/engine/controls.ts';
 import { sweep } from '../../core/engine/sweep.ts';
 import { type Report, reportSchema } from '../../core/model/report.ts';
+import type { SweepRequest } from '../../core/model/request.ts';
 import { readLedger } from '../../core/store/ledger.ts';
 import type { Admin } from '../../sandbox/admin.ts';
 import type { Front } from '../../sandbox/front.ts';
@@ -38,6 +41,7 @@ export function sweeperOf(world: World, config: Record<string, unknown> = {}, { 
       use(async (context) => {
         const whole: SweepRequest = { apply, trigger: 'manual', startedBy: 'test', ...request };
         const report = await sweep(whole, { ...context, ...change(context) });
+        await acknowledge(report, context.store);
         return reportSchema.parse(JSON.parse(JSON.stringify(report)));
       });
 

@@ -1,4 +1,4 @@
-import type { Metadata } from '../../model/kubernetes.ts';
+import type { ObjectMeta } from '../../model/object.ts';
 
 const PREFIX = 'meta.datumapis.com/upstream-';
 export const PROJECT_MARK = `${PREFIX}cluster-name`;
@@ -6,6 +6,8 @@ const NAMESPACE_MARK = `${PREFIX}namespace`;
 const GROUP_MARK = `${PREFIX}group`;
 const KIND_MARK = `${PREFIX}kind`;
 const NAME_MARK = `${PREFIX}name`;
+
+export const MARK_KEYS = [PROJECT_MARK, NAMESPACE_MARK, GROUP_MARK, KIND_MARK, NAME_MARK];
 
 /** What operators write on a mirror. The last three describe its upstream owner, not the mirror. None is validated. */
 export interface Marks {
@@ -16,19 +18,16 @@ export interface Marks {
   readonly name?: string | undefined;
 }
 
-function labelOrAnnotation(metadata: Metadata, key: string): string | undefined {
-  return metadata.labels?.[key] ?? metadata.annotations?.[key];
-}
-
-export function marksOf(metadata: Metadata): Marks {
+export function marksOf({ labels, annotations }: Pick<ObjectMeta, 'labels' | 'annotations'>): Marks {
+  const read = (key: string) => labels?.[key] ?? annotations?.[key];
   return {
-    project: labelOrAnnotation(metadata, PROJECT_MARK)
+    project: read(PROJECT_MARK)
       ?.replace(/^cluster-/, '')
       .replace(/^_/, ''),
-    namespace: labelOrAnnotation(metadata, NAMESPACE_MARK),
-    group: labelOrAnnotation(metadata, GROUP_MARK),
-    kind: labelOrAnnotation(metadata, KIND_MARK),
-    name: labelOrAnnotation(metadata, NAME_MARK),
+    namespace: read(NAMESPACE_MARK),
+    group: read(GROUP_MARK),
+    kind: read(KIND_MARK),
+    name: read(NAME_MARK),
   };
 }
 
@@ -42,13 +41,9 @@ export function projectSelector(projects: readonly string[]): string | undefined
   return values.length > 0 ? `${PROJECT_MARK} in (${values.join(',')})` : undefined;
 }
 
-/** Selects what no `projectSelector` can find: the unmarked, and what is marked by annotations. */
-export const WITHOUT_PROJECT_LABEL = `!${PROJECT_MARK}`;
-
 const UUID = '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}';
-const EDGE_NAMESPACE = new RegExp(`^ns-${UUID}$`);
+export const EDGE_NAMESPACE = new RegExp(`^ns-${UUID}$`);
 const ANCHOR = new RegExp(`^anchor-${UUID}$`);
 
 export const isEdgeNamespace = (name: string): boolean => EDGE_NAMESPACE.test(name);
-export const upstreamUidOf = (edgeNamespace: string): string => edgeNamespace.slice('ns-'.length);
 export const isAnchorName = (name: string): boolean => ANCHOR.test(name);

@@ -1,58 +1,35 @@
 import pMap, { pMapSkip } from 'p-map';
-import { PROJECTS } from '../../conventions/datum/milo.ts';
-import type { Evidence, Problem } from '../../model/report.ts';
-import type { Upstream } from '../context.ts';
-import type { Sight } from '../forest.ts';
-import { inScope } from '../request.ts';
+import type { Problem } from '../../model/report.ts';
+import { inScope } from '../../model/request.ts';
+import type { Coverage } from '../coverage.ts';
 import type { Run } from '../run.ts';
-import type { Holding } from '../survey/survey.ts';
-import { Catalog, type Found, Inquiry, type InquiryOptions, listedOf, Source } from './inquiry.ts';
-import { judgeProject, type ProjectJudgement } from './project.ts';
+import type { Shard } from '../survey/survey.ts';
+import { doubtAbout } from './find.ts';
+import { judgeShard, type ShardVerdicts } from './shard.ts';
+import { type Listed, UpstreamReader } from './upstream-reader.ts';
 
 const CONCURRENCY = 32;
 
-/** Up to this many projects are asked for one by one; for more, one list of them all is less work. */
+/** Up to this many tenants are asked for one by one; for more, one list of them all is less work. */
 const FEW = 10;
 
 /** The part of the time left that judging may take. The rest is for removing, so that every run makes progress. */
 const TIME_SHARE = 2 / 3;
 
-/** The verdicts on some holdings. Those of several batches are joined by `joinJudgements`. */
+/** The verdicts on some shards. Those of several batches are joined by `joinJudgements`. */
 export interface Judgement {
-  readonly projects: readonly ProjectJudgement[];
-  /** The projects that there was no time for, in order. */
+  readonly shards: readonly ShardVerdicts[];
+  /** The tenants that there was no time for, in order. */
   readonly undecided: readonly string[];
   readonly problems: readonly Problem[];
 }
 
 export function joinJudgements(judgements: readonly Judgement[]): Judgement {
   return {
-    projects: judgements.flatMap(({ projects }) => projects),
+    shards: judgements.flatMap(({ shards }) => shards),
     undecided: judgements.flatMap(({ undecided }) => undecided),
     problems: judgements.flatMap(({ problems }) => problems),
   };
-}
-
-export function inquiryOptions({ upstream, clock }: Run, signal: AbortSignal): InquiryOptions {
-  const limited: Upstream = { ...upstream, api: upstream.api.until(signal) };
-  return { upstream: limited, clock, catalog: new Catalog() };
-}
-
-/** Upstream's Projects, as plain data. `found` is undefined if the list failed. */
-export interface ProjectList {
-  readonly found: readonly Found[] | undefined;
-  readonly evidence: Evidence;
-}
-
-/** Lists what judging `count` projects needs, once for all its batches. A plain Kubernetes upstream has no such list. */
-export async function listProjects(count: number, run: Run): Promise<ProjectList | undefined> {
-  if (run.upstream.kind !== 'milo') return undefined;
-  const root = new Source(run.upstream.api.until(judgingSignal(run)), '', run.clock);
-  const { found, evidence } = await root.list(PROJECTS, count > FEW ? undefined : 1);
-  if (found?.size !== 0) return { found: found && [...found.values()], evidence };
-  // An upstream with no Project at all is more likely wrong or starting than empty, so it proves nothing.
-  const detail = 'upstream: it lists no Project. Check that the config points at the right Milo.';
-  return { found: undefined, evidence: { ...evidence, answer: 'unknown', detail } };
 }
 
 function judgingSignal({ signal, deadline, clock }: Run): AbortSignal {
@@ -60,38 +37,60 @@ function judgingSignal({ signal, deadline, clock }: Run): AbortSignal {
   return AbortSignal.any([signal, AbortSignal.timeout(Math.max(0, Math.floor((deadline - clock.now()) * TIME_SHARE)))]);
 }
 
+/** By convention: the list of its tenants, as plain data. */
+export type TenantLists = Record<string, Listed>;
+
+async function readTenants(count: number, run: Run, reader: UpstreamReader, given: TenantLists = {}) {
+  const lists: TenantLists = {};
+  const problems: Problem[] = [];
+  for (const { name, tenants } of run.conventions) {
+    const resource = tenants && (await reader.resolve(tenants));
+    if (!tenants || !resource || 'evidence' in resource) continue;
+    lists[name] = await reader.list(tenants, resource, { sample: count > FEW ? undefined : 1, given: given[name] });
+    const doubt = doubtAbout(lists[name], tenants);
+    if (doubt?.state === 'unknown') problems.push({ cause: 'upstream', message: doubt.why });
+  }
+  return { lists, problems };
+}
+
+/** Lists what judging `count` tenants needs, once for all its batches. */
+export async function listTenants(count: number, run: Run): Promise<TenantLists> {
+  return (await readTenants(count, run, UpstreamReader.open(run, judgingSignal(run)))).lists;
+}
+
 export interface JudgeOptions {
   /** Also returns the plainly live units. */
   readonly keepLive?: boolean;
-  /** From `listProjects`. It need hold only the projects of these holdings. */
-  readonly projectList?: ProjectList | undefined;
+  /** From `listTenants`. Each need hold only the tenants of these shards, and one more. */
+  readonly tenantLists?: TenantLists | undefined;
 }
 
-/** Reads upstream, and nothing else. */
+/** Reads the sources, and writes nothing. */
 export async function judge(
-  holdings: readonly Holding[],
-  sight: Sight,
+  shards: readonly Shard[],
+  coverage: Coverage,
   run: Run,
-  { keepLive = false, projectList }: JudgeOptions = {},
+  { keepLive = false, tenantLists }: JudgeOptions = {},
 ): Promise<Judgement> {
   const signal = judgingSignal(run);
-  const list = projectList ?? (await listProjects(holdings.length, run));
-  const listed = list && listedOf(list.found, list.evidence);
-  const options = { ...inquiryOptions(run, signal), projects: listed, listOwners: true };
+  const reader = UpstreamReader.open(run, signal, { lists: true });
+  const { problems } = await readTenants(shards.length, run, reader, tenantLists);
+  const context = { ...run, coverage, keepLive };
   let done = 0;
-  const judgeOne = async (holding: Holding) => {
+  const judgeOne = async (shard: Shard) => {
     if (signal.aborted) return pMapSkip;
-    const inquiry = new Inquiry(holding.project, options);
-    const judgement = await judgeProject(holding, { inquiry, policy: run.policy, sight, keepLive });
+    const verdicts = await judgeShard(shard, reader.fork(), context);
     // Reads that were given up say nothing about upstream.
     if (signal.aborted) return pMapSkip;
-    run.onProgress?.({ step: 'judge', done: ++done, total: holdings.length });
-    return { ...judgement, units: judgement.units.filter((unit) => inScope(run.request, unit)) };
+    run.onProgress?.({ step: 'judge', done: ++done, total: shards.length });
+    const units = verdicts.units.filter(({ tenant, namespace, sources }) =>
+      inScope(run.request, tenant ?? shard.tenant, namespace, sources?.parts),
+    );
+    return { ...verdicts, units };
   };
-  const projects = await pMap(holdings, judgeOne, { concurrency: CONCURRENCY });
+  const judged = await pMap(shards, judgeOne, { concurrency: CONCURRENCY });
 
-  const decided = new Set(projects.map(({ project }) => project));
-  const undecided = holdings.map(({ project }) => project).filter((project) => !decided.has(project));
-  const failure = options.projects?.found || signal.aborted ? undefined : options.projects?.evidence.detail;
-  return { projects, undecided, problems: failure ? [{ cause: 'upstream', message: failure }] : [] };
+  const decided = new Set(judged.map(({ tenant }) => tenant));
+  const undecided = shards.map(({ tenant }) => tenant).filter((tenant) => !decided.has(tenant));
+  return { shards: judged, undecided, problems: signal.aborted ? [] : problems };
 }

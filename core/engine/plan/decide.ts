@@ -1,68 +1,79 @@
 import { matcher } from '../../model/globs.ts';
-import type { Ledger } from '../../store/ledger.ts';
+import type { Action } from '../../model/report.ts';
+import type { UnitRecord } from '../../store/records.ts';
+import { isApproved } from '../record.ts';
 import type { Run } from '../run.ts';
-import { isUnderWay, type Memory, type Unit } from '../unit.ts';
+import { describeAddress, type Selected, selectedBy } from '../selected.ts';
+import { addressesOf, heldWhile, isUnderWay, type Unit } from '../unit.ts';
 
-export const APPROVAL_LIFE = 7 * 24 * 60 * 60 * 1000;
-
-/** Where one unit stands with the ledger. */
+/** Where one unit stands with its record. */
 export interface Decision {
   readonly unit: Unit;
-  action: 'none' | 'held' | 'waiting' | 'due';
+  readonly record?: UnitRecord | undefined;
+  action: Action;
   readonly notes: string[];
-  readonly firstSeen?: number | undefined;
   readonly dueAt?: number | undefined;
   readonly isNew?: boolean;
   readonly approved?: boolean;
   /** An earlier run deleted part of it. */
   readonly started?: boolean;
-  /** It counts towards the limits. */
-  readonly counts?: boolean;
-  /** The clusters known to have had it, some of which may be unseen now. */
-  readonly clusters?: readonly string[];
-  memory?: Memory | undefined;
+  /** It counts toward the limits. */
+  counts?: boolean;
+  /** What was deleted may be wanted: all of it or, with `survivors`, what depended on them. */
+  readonly recover?: { readonly survivors?: readonly string[] | undefined };
 }
 
-/** Applies holds and grace. `before` has the keys and times of the sightings before this run recorded its own. */
-export function decide(units: readonly Unit[], ledger: Ledger, before: Ledger['sightings'], run: Run, now: number) {
-  const { policy, request } = run;
-  const isExcluded = matcher(policy.projects.exclude);
+/** Whether a person has agreed to what the unit needs approval for. That lasts until its removal is over. */
+export const isSelected = (record: UnitRecord, now: number): boolean =>
+  record.approval?.selected === true && (isApproved(record, now) || record.removal?.deletedAt !== undefined);
 
-  const decideOne = (unit: Unit): Decision => {
-    const sightings = unit.keys.flatMap((key) => ledger.sightings[key] ?? []);
-    const firstSeen = sightings.length > 0 ? Math.max(...sightings.map((sighting) => sighting.firstSeen)) : undefined;
-    if (firstSeen === undefined || (unit.verdict !== 'stranded' && !unit.finishing)) {
-      return { unit, action: 'none', notes: [], firstSeen };
-    }
-    const isSignalled = sightings.every(({ signalled }) => signalled);
-    const dueAt = firstSeen + Math.min(policy.grace, isSignalled ? policy.graceAfterSignal : Infinity);
-    const approved = sightings.every(({ approval }) => approval && now - approval.at < APPROVAL_LIFE);
-    const started = unit.finishing || sightings.every(({ removal }) => removal && removal.state !== 'reserved');
-    const isReserved = sightings.every(({ removal }) => removal);
-    const holds = [...unit.holds, ...(isExcluded(unit.project ?? '') ? ['Its project is in projects.exclude.'] : [])];
-    const isDue = request.now || isReserved || now >= dueAt;
-    return {
-      unit,
-      action: holds.length > 0 ? 'held' : isDue ? 'due' : 'waiting',
-      notes: holds,
-      firstSeen,
-      dueAt: isDue ? Math.min(dueAt, now) : dueAt,
-      isNew: unit.keys.some((key) => before[key]?.firstSeen !== ledger.sightings[key]?.firstSeen),
-      approved,
-      started,
-      counts: holds.length === 0 && !approved && !started && !isUnderWay(unit),
-      clusters: sightings.flatMap(({ clusters }) => clusters),
-      memory: sightings[0]?.removal,
-    };
+/** Applies holds, approvals and the grace to a stranded unit, and moves its record on to `due`. */
+export function decide(unit: Unit, record: UnitRecord, { policy, request }: Run, now: number): Decision {
+  const { firstSeen, signalled, removal } = record;
+  const dueAt = firstSeen + Math.min(policy.grace, signalled ? policy.graceAfterSignal : Infinity);
+  const isDue = request.now || removal !== undefined || now >= dueAt;
+  if (record.state === 'suspected' && now >= dueAt) record.state = 'due';
+  const isExcluded = matcher(policy.projects.exclude)(unit.tenant ?? '');
+  const holds = [...unit.holds, ...(isExcluded ? ['Its project is in projects.exclude.'] : [])];
+  const awaitsApproval = unit.needsApproval !== undefined && !isSelected(record, now);
+  const approved = !awaitsApproval && isApproved(record, now);
+  const started = unit.finishing || removal?.deletedAt !== undefined;
+  return {
+    ...{ unit, record, approved, started, notes: holds },
+    action: holds.length > 0 ? 'held' : isDue && !awaitsApproval ? 'due' : 'waiting',
+    dueAt: isDue ? Math.min(dueAt, now) : dueAt,
+    counts: holds.length === 0 && !awaitsApproval && !approved && !started && !isUnderWay(unit),
   };
+}
 
-  const decisions = units.map(decideOne);
-  const due = new Set(decisions.filter(({ action }) => action === 'due').map(({ unit }) => unit.keys[0]));
-  for (const decision of decisions) {
-    const staying = decision.unit.needs?.find((key) => !due.has(key));
-    if (decision.action !== 'due' || staying === undefined) continue;
-    decision.action = 'waiting';
-    decision.notes.push(`It stays as long as ${staying} does.`);
+export const holdBy = (address: string, because: string): string => `${describeAddress(address)} ${because}.`;
+export const waitFor = (key: string): string => `It stays as long as ${key} does.`;
+
+/** Holds back the units that depend on others which stay. */
+export function applyDependencies(decisions: readonly Decision[], selected: Selected, run: Run): void {
+  const stranded = decisions.filter(({ unit, recover }) => unit.verdict === 'stranded' && !recover);
+  const owners = new Map(
+    stranded.flatMap((decision) => addressesOf(decision.unit).map((address) => [address, decision])),
+  );
+  for (let hasChanged = true; hasChanged; ) {
+    hasChanged = false;
+    for (const decision of stranded.filter(({ action }) => action === 'due' || action === 'waiting')) {
+      const { unit, action } = decision;
+      const stays = (address: string) => ![action, 'due'].includes(owners.get(address)?.action ?? 'none');
+      const holds = heldWhile(unit, run).flatMap((selector) =>
+        selectedBy(selected, selector)
+          .filter(stays)
+          .slice(0, 1)
+          .map((address) => holdBy(address, selector.because)),
+      );
+      const selectors = action === 'due' ? [unit.sources?.goesAfter ?? [], unit.sources?.usedBy ?? []].flat() : [];
+      const staying = selectors.flatMap((selector) => selectedBy(selected, selector)).find(stays);
+      if (holds.length > 0) Object.assign(decision, { action: 'held', counts: false }).notes.push(...holds);
+      else if (staying)
+        Object.assign(decision, { action: 'waiting' }).notes.push(
+          waitFor(owners.get(staying)?.unit.key ?? describeAddress(staying)),
+        );
+      hasChanged ||= decision.action !== action;
+    }
   }
-  return decisions;
 }

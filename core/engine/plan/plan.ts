@@ -1,122 +1,265 @@
-import type { Halt } from '../../model/report.ts';
+import pMap from 'p-map';
+import { unique } from '../../model/collections.ts';
+import { messageOf } from '../../model/errors.ts';
+import { HUB } from '../../model/object.ts';
+import type { Halt, Problem } from '../../model/report.ts';
+import { isFull } from '../../model/request.ts';
 import { type Ledger, readLedger, updateLedger } from '../../store/ledger.ts';
+import { loadRecords } from '../../store/migrate.ts';
+import { type Observations, readObservations, updateObservations } from '../../store/observations.ts';
+import { noRecords, recordsKeyOf, type UnitRecord, updateRecords } from '../../store/records.ts';
 import { isOffLimits } from '../coverage.ts';
-import { HUB } from '../item.ts';
 import type { Judgement } from '../judge/judge.ts';
-import { isFull } from '../request.ts';
+import { verdictByUsers } from '../judge/users.ts';
 import type { Run } from '../run.ts';
+import { selectedBy } from '../selected.ts';
 import type { Inventory } from '../survey/survey.ts';
-import { type Memory, memoryOf, type Unit } from '../unit.ts';
-import { type Decision, decide } from './decide.ts';
-import { chargeOf, passedCaps, passedShares } from './limits.ts';
-import { recordSightings, type Vanished } from './sightings.ts';
-import { findWitness } from './witness.ts';
+import { addressesOf, heldWhile, type Unit, withoutGroup } from '../unit.ts';
+import { applyDependencies, type Decision } from './decide.ts';
+import { chargeOf, passedCaps, passedShares, recordIdOf } from './limits.ts';
+import { type Findings, LINGER, recordVerdicts } from './records.ts';
+import { isLower, readRevisions, whyWentBack } from './revisions.ts';
+import { conventionOfPool, findWitnesses, noWitness } from './witness.ts';
 
-/** A unit that the plan has reserved, which is the only kind that removal accepts. */
-export interface Order {
-  readonly unit: Unit;
-  readonly memory: Memory;
+/** A unit that the plan has reserved, or whose removal is to be undone. Removal accepts nothing else. */
+export interface Order extends Pick<Decision, 'unit' | 'recover'> {
+  readonly record: UnitRecord;
+  /** The addresses of the objects that its selectors name and that are going too. */
+  readonly peers: readonly string[];
+  /** False if it may only be looked at. */
+  readonly mayWrite: boolean;
 }
 
 export interface Plan {
   readonly decisions: readonly Decision[];
-  /** Empty unless the run applies. */
   readonly orders: readonly Order[];
-  readonly vanished: readonly Vanished[];
+  /** How many units are plainly live, and so have no decision. */
+  readonly live: number;
   readonly halts: readonly Halt[];
   readonly paused: Ledger['paused'];
+  readonly problems: readonly Problem[];
 }
 
-const NO_WITNESS: Halt = {
-  limit: 'witness',
-  message:
-    'No edge namespace matches upstream by UID, so this may be the wrong upstream, or one restored with new UIDs. Run "edge-sweeper doctor".',
-};
-
-function reserve(ledger: Ledger, decision: Decision, run: Run, now: number): Order[] {
-  const { unit, started, counts } = decision;
-  if (!unit.question) return [];
-  const memory = memoryOf(unit, unit.question, run.id, decision.memory);
-  if (counts) ledger.charges.push(chargeOf(decision, run.id, now));
-  for (const sighting of unit.keys.flatMap((key) => ledger.sightings[key] ?? [])) {
-    const earlier = started ? sighting.removal : undefined;
-    sighting.removal = { state: 'reserved', reason: unit.reason, ...earlier, ...memory };
-  }
-  return [{ unit, memory }];
-}
-
-function checkLimits(decisions: readonly Decision[], ledger: Ledger, draft: Draft): Halt[] {
-  const { run, inventory, judgement, now } = draft;
-  const { limits } = run.policy;
-  const wanted = decisions.filter(({ action, counts }) => action === 'due' && counts);
-  if (wanted.length === 0) return [];
-  const caps = passedCaps(
-    wanted.map((decision) => chargeOf(decision, run.id, now)),
-    ledger.charges,
-    limits,
-  );
-  if (!isFull(run.request)) return caps;
-  const anchors = judgement.projects.reduce((total, project) => total + project.anchors, 0);
-  const namespaces = judgement.projects.reduce((total, project) => total + project.namespaces, 0);
-  const unattributed = inventory.unattributed.filter(({ unit }) => unit === 'namespace').length;
-  return [...caps, ...passedShares(decisions, { namespaces: namespaces + unattributed, anchors }, limits)];
-}
-
-interface Draft {
-  readonly inventory: Inventory;
+/** All that deciding needs, read beforehand. */
+interface Draft extends Findings {
+  readonly units: readonly Unit[];
+  readonly witnessed: ReadonlySet<string>;
   readonly judgement: Judgement;
-  readonly run: Run;
-  readonly now: number;
-  readonly witness: boolean;
+  readonly known: Observations;
+  readonly revisions: Observations['revisions'];
+  readonly problems: readonly Problem[];
 }
 
-/** Decides on every unit and writes that into `ledger`. It reads nothing else, so it can run again on a newer ledger. */
-function planOn(ledger: Ledger, draft: Draft): Plan {
-  const { inventory, judgement, run, now, witness } = draft;
-  const before = { ...ledger.sightings };
-  const vanished = recordSightings(ledger, inventory, judgement, run, now);
-  ledger.charges = ledger.charges.filter(({ at }) => now - at < run.policy.limits.window);
+const isOpen = ({ verdict, finishing }: Unit) => verdict === 'stranded' || finishing === true;
 
-  const units = [...judgement.projects.flatMap((project) => project.units), ...inventory.unattributed];
-  const decisions = decide(units, ledger, before, run, now);
-  const due = decisions.filter(({ action }) => action === 'due');
-  const lacksWitness = !witness && due.some(({ unit }) => !unit.finishing);
-  const halts = lacksWitness ? [NO_WITNESS] : checkLimits(decisions, ledger, draft);
-
-  const charges = Map.groupBy(ledger.charges, ({ id }) => id);
-  // A unit that has grown since it was reserved needs more than its share.
-  const isPaidFor = (decision: Decision) => {
-    const { id, objects } = chargeOf(decision, run.id, now);
-    return charges.get(id)?.some((charge) => charge.objects >= objects);
-  };
-  const mayGo = (decision: Decision) =>
-    lacksWitness
-      ? decision.unit.finishing
-      : halts.length === 0 || decision.approved || decision.started || isPaidFor(decision);
-  const applies = run.request.apply && !ledger.paused && !isOffLimits(inventory.coverage.gaps, HUB);
-  // What is new goes first, so that units which stay blocked cannot use up every run's time.
-  const going = (applies ? due.filter(mayGo) : []).sort((a, b) => Number(a.started) - Number(b.started));
-  const orders = going.flatMap((decision) => reserve(ledger, decision, run, now));
-  return { decisions, orders, vanished, halts, paused: ledger.paused };
+/** The verdicts that only all tenants' together can give. */
+function withUsers(units: readonly Unit[], { selected }: Inventory, now: number): Unit[] {
+  const stranded = new Set(units.filter(({ verdict }) => verdict === 'stranded').flatMap(addressesOf));
+  return units.map((unit) => {
+    const usedBy = unit.verdict === 'stranded' && unit.sources?.usedBy;
+    return usedBy
+      ? { ...unit, ...verdictByUsers(unit, usedBy, selectedBy(selected, usedBy), (user) => stranded.has(user), now) }
+      : unit;
+  });
 }
 
 async function draftOf(inventory: Inventory, judgement: Judgement, run: Run): Promise<Draft> {
   run.onProgress?.({ step: 'plan' });
-  const anyStranded = judgement.projects.some(({ units }) => units.some(({ verdict }) => verdict === 'stranded'));
+  const { shards } = judgement;
+  const judged = withUsers(
+    shards.flatMap((shard) => shard.units),
+    inventory,
+    run.clock.now(),
+  );
+  const rechecks = Object.assign({}, ...shards.map((shard) => shard.rechecks));
+  const stranded = judged.filter(({ verdict }) => verdict === 'stranded');
+  const isEveryPoolWanted = isFull(run.request) || Object.keys(rechecks).length > 0;
+  const wanted = unique([
+    ...stranded.flatMap(({ pools, peer }) => [...pools, ...(peer ? [peer.pool] : [])]),
+    ...(isEveryPoolWanted ? run.conventions.map(({ name }) => name) : []),
+  ]);
   // A search that is cut short says nothing about upstream, and a stopped run deletes nothing either way.
-  const witness =
-    !anyStranded || run.signal.aborted || (await findWitness(judgement, await readLedger(run.store), run));
-  return { inventory, judgement, run, now: run.clock.now(), witness };
+  const witnessed = run.signal.aborted ? new Set<string>() : await findWitnesses(wanted, inventory, judgement, run);
+  const problems: Problem[] = [];
+  const known = await readObservations(run.store);
+  const revisions = await readRevisions(witnessed, run).catch((error: unknown) => {
+    problems.push({
+      cause: 'upstream',
+      message: `${messageOf(error)} Nothing is removed until it shows that it has not gone back in time.`,
+    });
+    return {};
+  });
+  const units = judged.map((unit) =>
+    unit.peer && isOpen(unit) && !witnessed.has(unit.peer.pool)
+      ? { ...unit, needsApproval: unit.needsApproval ?? unit.peer.otherwise }
+      : unit,
+  );
+  const rootsOf = (verdict: Unit['verdict']) =>
+    units.filter((unit) => unit.verdict === verdict).flatMap(({ roots }) => roots);
+  const asksHubAlone = (name: string) =>
+    run.conventions.some((each) => each.name === name && each.asks?.every(({ on }) => on === 'hub'));
+  return {
+    ...{ inventory, judgement, run, units, rechecks, witnessed, known, revisions, problems },
+    now: run.clock.now(),
+    undecided: new Set(judgement.undecided),
+    live: new Set([...shards.flatMap(({ live }) => live), ...rootsOf('live')]),
+    unknown: new Set(rootsOf('unknown').flatMap((root) => [root, withoutGroup(root)])),
+    openUids: new Set(
+      units
+        .filter((unit) => isOpen(unit) || unit.verdict === 'unknown')
+        .flatMap(({ objects }) => objects.map(({ uid }) => uid)),
+    ),
+    hasWitness: (name) => asksHubAlone(name) || witnessed.values().some((pool) => conventionOfPool(pool) === name),
+  };
 }
 
-/** Decides once over all verdicts, records the sightings and, if the run applies, reserves the units that may go. */
+/** By share: how many roots a run judged. */
+function totalsOf({ judgement, inventory }: Draft): Observations['totals'] {
+  const totals: Observations['totals'] = {};
+  const unattributed = inventory.unattributed
+    .filter(({ unit }) => unit === 'namespace')
+    .map(({ convention }) => [`namespaces of ${convention}`, 1] as const);
+  for (const [share, count] of [
+    ...judgement.shards.flatMap((shard) => Object.entries(shard.totals)),
+    ...unattributed,
+  ]) {
+    totals[share] = (totals[share] ?? 0) + count;
+  }
+  return totals;
+}
+
+function passedLimits(decisions: readonly Decision[], { charges }: Ledger, draft: Draft): Halt[] {
+  const { run, now, known } = draft;
+  const { limits } = run.policy;
+  const chargesOf = (some: readonly Decision[]) => some.map((decision) => chargeOf(decision, run.id, now));
+  const counted = decisions.filter(({ counts }) => counts);
+  const wanted = counted.filter(({ action }) => action === 'due');
+  if (wanted.length === 0) return [];
+  const caps = passedCaps(chargesOf(wanted), charges, limits);
+  if (isFull(run.request)) return [...caps, ...passedShares(chargesOf(counted), [], totalsOf(draft), limits)];
+  // A signal's run sees a small part of the hub. Whoever names a project by hand has decided that it may all go.
+  return run.request.trigger === 'signal'
+    ? [...caps, ...passedShares(chargesOf(counted), charges, known.totals, limits)]
+    : caps;
+}
+
+function ordersOf(
+  going: readonly Decision[],
+  all: readonly Decision[],
+  mayWrite: boolean,
+  { inventory, run }: Draft,
+): Order[] {
+  const goingAddresses = new Set(going.flatMap(({ unit }) => addressesOf(unit)));
+  return [...all.filter(({ recover }) => recover), ...going].flatMap(({ unit, record, recover }) => {
+    const users = unit.sources?.usedBy ? selectedBy(inventory.selected, unit.sources.usedBy) : [];
+    const holders = heldWhile(unit, run).flatMap((selector) => selectedBy(inventory.selected, selector));
+    const peers = unique([...users, ...holders.filter((address) => goingAddresses.has(address))]);
+    return record ? [{ unit, record, recover, peers, mayWrite }] : [];
+  });
+}
+
+/** Chooses the units that go and charges them to `ledger`. It reads nothing, so it can run again on a newer ledger. */
+function reserve(ledger: Ledger, decisions: readonly Decision[], draft: Draft): Omit<Plan, 'decisions' | 'live'> {
+  const { inventory, judgement, run, now, witnessed, problems } = draft;
+  const wentBack = whyWentBack(draft.revisions, draft.known.revisions);
+  if (wentBack)
+    ledger.paused = {
+      reason: [ledger.paused?.reason ?? [], wentBack].flat().join(' Also: '),
+      by: ledger.paused?.by ?? 'edge-sweeper',
+      at: now,
+    };
+  if (isFull(run.request)) ledger.cursor = judgement.undecided[0];
+  ledger.charges = ledger.charges.filter(({ at }) => now - at < run.policy.limits.window);
+
+  const lacks = ({ unit }: Decision) =>
+    unit.finishing || run.signal.aborted ? [] : unit.pools.filter((pool) => !witnessed.has(pool));
+  const due = decisions.filter(({ action }) => action === 'due');
+  const limits = passedLimits(
+    decisions.filter((decision) => lacks(decision).length === 0),
+    ledger,
+    draft,
+  );
+  const charged = Map.groupBy(ledger.charges, recordIdOf);
+  // A unit that has grown since it was reserved needs more than its share.
+  const isPaidFor = (decision: Decision) =>
+    charged.get(decision.record?.id ?? '')?.some(({ objects }) => objects >= chargeOf(decision, run.id, now).objects);
+  const mayGo = (decision: Decision) =>
+    lacks(decision).length === 0 &&
+    (limits.length === 0 || decision.approved || decision.started || isPaidFor(decision));
+
+  const mayWrite = run.request.apply && !ledger.paused && !run.signal.aborted;
+  const removes = mayWrite && problems.length === 0 && !isOffLimits(inventory.coverage.gaps, HUB);
+  // What is new goes first, so that units which stay blocked cannot use up every run's time.
+  const going = (removes ? due.filter(mayGo) : []).sort((a, b) => Number(a.started) - Number(b.started));
+  ledger.charges.push(...going.filter(({ counts }) => counts).map((decision) => chargeOf(decision, run.id, now)));
+  const halts = [...unique(due.flatMap(lacks)).map((pool) => noWitness(pool, run)), ...limits];
+  return { orders: ordersOf(going, decisions, mayWrite, draft), halts, paused: ledger.paused, problems };
+}
+
+/** The stranded units of each tenant whose records this run may change. */
+function byTenant({ units, inventory }: Draft): Map<string, Unit[]> {
+  const others = [...inventory.recorded, ...Object.keys(inventory.origins)].map((tenant): [string, Unit[]] => [
+    tenant,
+    [],
+  ]);
+  return new Map([...others, ...Map.groupBy(units.filter(isOpen), ({ tenant }) => tenant ?? '')]);
+}
+
+function decisionsOf(recorded: Decision[], { units, inventory, live, run }: Draft, keepLive: boolean) {
+  applyDependencies(recorded, inventory.selected, run);
+  const others = [...units, ...inventory.unattributed].filter(
+    (unit) => !isOpen(unit) && (keepLive || unit.reason !== 'exists'),
+  );
+  const decisions = [...recorded, ...others.map((unit): Decision => ({ unit, action: 'none', notes: [] }))];
+  const shown = new Set(decisions.flatMap(({ unit }) => unit.roots));
+  return { decisions, live: live.difference(shown).size };
+}
+
+function observe(observations: Observations, draft: Draft): void {
+  const { run, inventory, judgement, revisions, known } = draft;
+  const sawAll = isFull(run.request) && judgement.undecided.length === 0;
+  for (const [name, kinds] of Object.entries(inventory.coverage.kinds)) {
+    observations.kinds[name] = sawAll ? kinds : { ...observations.kinds[name], ...kinds };
+  }
+  if (sawAll && draft.witnessed.size > 0 && draft.unknown.size === 0) observations.totals = totalsOf(draft);
+  for (const [list, revision] of Object.entries(revisions)) {
+    const stored = observations.revisions[list];
+    if (stored === known.revisions[list] || !isLower(revision, stored)) observations.revisions[list] = revision;
+  }
+}
+
+/** Decides once over all verdicts, records them and, if the run applies, reserves the units that may go. */
 export async function plan(inventory: Inventory, judgement: Judgement, run: Run): Promise<Plan> {
+  const { store } = run;
   const draft = await draftOf(inventory, judgement, run);
-  const stopped = { ...draft, witness: true, run: { ...run, request: { ...run.request, apply: false } } };
-  return updateLedger(run.store, (ledger) => planOn(ledger, run.signal.aborted ? stopped : draft));
+  const record = async ([tenant, units]: [string, Unit[]]) => {
+    const { decisions, emptiedAt } = await updateRecords(store, tenant, (document) => ({
+      decisions: recordVerdicts(document, units, draft),
+      emptiedAt: document.emptiedAt,
+    }));
+    // A delete cannot be conditional, so a document goes only once it has long been of no use to any run.
+    if (emptiedAt !== undefined && draft.now - emptiedAt > LINGER) await store.delete([recordsKeyOf(tenant)]);
+    return decisions;
+  };
+  const recorded = (await pMap(byTenant(draft), record, { concurrency: 16 })).flat();
+  const decided = decisionsOf(recorded, draft, false);
+  const reserved = await updateLedger(store, (ledger) => reserve(ledger, decided.decisions, draft));
+  // After the ledger, so that a revision that went back is forgotten only once it has paused the sweeper.
+  await updateObservations(store, (observations) => observe(observations, draft));
+  return { ...decided, ...reserved };
 }
 
-/** What `plan` would decide, with nothing written. */
+/** What `plan` would decide, with the live units too and with nothing written. */
 export async function preview(inventory: Inventory, judgement: Judgement, run: Run): Promise<Plan> {
-  return planOn(await readLedger(run.store), await draftOf(inventory, judgement, run));
+  const draft = await draftOf(inventory, judgement, run);
+  const ledger = await readLedger(run.store);
+  const tenants = byTenant(draft);
+  const documents = new Map(
+    (await loadRecords(run.store, ledger, [...tenants.keys()])).map((each) => [each.tenant, each]),
+  );
+  const recorded = [...tenants].flatMap(([tenant, units]) =>
+    recordVerdicts(documents.get(tenant) ?? noRecords(tenant), units, draft),
+  );
+  const decided = decisionsOf(recorded, draft, true);
+  return { ...decided, ...reserve(ledger, decided.decisions, draft) };
 }

@@ -1,56 +1,78 @@
-import { isEdgeNamespace } from '../../conventions/datum/marks.ts';
+// A witness is one copy whose source is there. It shows that the copies and the sources belong together.
+import { uniqueBy } from '../../model/collections.ts';
 import { matcher } from '../../model/globs.ts';
 import { NAMESPACES } from '../../model/kubernetes.ts';
-import type { Ledger } from '../../store/ledger.ts';
-import { HUB, toItem } from '../item.ts';
-import { Inquiry } from '../judge/inquiry.ts';
-import { inquiryOptions, type Judgement } from '../judge/judge.ts';
-import { ruleOnNamespace } from '../judge/rules.ts';
-import { emptyPlace } from '../place.ts';
-import type { About } from '../question.ts';
-import { isFull } from '../request.ts';
+import { emptySnapshot, HUB } from '../../model/object.ts';
+import type { Halt } from '../../model/report.ts';
+import { isFull } from '../../model/request.ts';
+import { listRecordKeys, recordsKeyOf } from '../../store/records.ts';
+import { attributeSnapshot } from '../attribution.ts';
+import { type Context, conventionNamed } from '../context.ts';
+import type { Judgement } from '../judge/judge.ts';
+import { followAll } from '../judge/prove.ts';
+import { UpstreamReader } from '../judge/upstream-reader.ts';
+import { metaReader } from '../meta.ts';
 import type { Run } from '../run.ts';
-import { attribute } from '../survey/attribute.ts';
+import { type Candidate, candidatesOf, type Inventory } from '../survey/survey.ts';
 
 const MAX_TRIES = 20;
 
 /** Most hubs show a witness among their first few namespaces. One with a backlog may need them all read. */
 const SAMPLES = [100, undefined];
 
-/** Edge namespaces not known to be stranded, one per project before a second of any. */
-async function others(run: Run, ledger: Ledger, judged: Set<string>, sample?: number): Promise<About<'namespace'>[]> {
-  const isIncluded = matcher(run.policy.projects.include);
-  const questions = await run.clusters.hub.until(run.signal).list(NAMESPACES, { sample }, (object) => {
-    const { name } = object.metadata;
-    if (!isEdgeNamespace(name) || ledger.sightings[name] || judged.has(name)) return undefined;
-    const question = attribute(
-      { ...emptyPlace(name), shells: [toItem(HUB, NAMESPACES, object)] },
-      ledger.origins[name],
-    );
-    return 'about' in question && isIncluded(question.project) ? question : undefined;
-  });
-  const groups = [...Map.groupBy(questions, ({ project }) => project).values()];
-  return [...groups.flatMap((group) => group.slice(0, 1)), ...groups.flatMap((group) => group.slice(1))];
+export const conventionOfPool = (pool: string): string => pool.split(/[/ ]/)[0] ?? pool;
+
+export function noWitness(pool: string, context: Pick<Context, 'conventions'>): Halt {
+  const said = conventionNamed(context, conventionOfPool(pool))?.noWitness;
+  const lack = said ?? `No copy under the convention ${pool} has its source`;
+  const message = `${lack}, so this may be the wrong upstream, or one restored with new UIDs. Run "edge-sweeper doctor".`;
+  return { limit: 'witness', message };
 }
 
-/** Whether some edge namespace matches upstream by UID, which shows that hub and upstream belong together. */
-export async function findWitness(judgement: Judgement, ledger: Ledger, run: Run): Promise<boolean> {
-  if (judgement.projects.some(({ witness }) => witness)) return true;
-  const options = inquiryOptions(run, run.signal);
-  const tried = new Set<string>();
-  const anyMatches = async (questions: readonly About<'namespace'>[]) => {
-    for (const question of questions) {
-      if (tried.size >= MAX_TRIES || tried.has(question.uid)) continue;
-      tried.add(question.uid);
-      if ((await ruleOnNamespace(new Inquiry(question.project, options), question, 'namespace')).matched) return true;
+/** The hub's namespaces, which a scoped survey did not read. */
+async function listCandidates({ clusters, conventions, signal, policy }: Run, sample?: number): Promise<Candidate[]> {
+  const toMeta = metaReader(conventions, clusters.propagation);
+  const isIncluded = matcher(policy.projects.include);
+  const found = await clusters.hub.until(signal).list(NAMESPACES, { sample }, (object) => {
+    const namespace = toMeta(HUB, NAMESPACES, object);
+    return candidatesOf(
+      attributeSnapshot(conventions, { ...emptySnapshot(namespace.name), namespaces: [namespace] }),
+      namespace,
+    );
+  });
+  return found.flat().filter(({ tenant }) => isIncluded(tenant));
+}
+
+/** The pools that have a witness. Those that are `wanted` are searched beyond what judging showed. */
+export async function findWitnesses(wanted: readonly string[], inventory: Inventory, judgement: Judgement, run: Run) {
+  const witnessed = new Set(judgement.shards.flatMap((shard) => shard.witnessed));
+  const lacking = () => wanted.filter((pool) => !witnessed.has(pool));
+  if (lacking().length === 0) return witnessed;
+
+  const reader = UpstreamReader.open(run, run.signal);
+  const recorded = new Set(await listRecordKeys(run.store));
+  const doubted = new Set(
+    judgement.shards.flatMap(({ units }) =>
+      units.flatMap(({ verdict, sources }) => (verdict === 'live' ? [] : JSON.stringify(sources?.chains))),
+    ),
+  );
+  const tried = new Map(wanted.map((pool) => [pool, new Set<string>()]));
+  const search = async (candidates: readonly Candidate[]) => {
+    // One for each tenant comes before a second of any, and tenants with something stranded come last.
+    const firsts = new Set(uniqueBy(candidates, ({ pool, tenant }) => `${pool} ${tenant}`));
+    const rank = (each: Candidate) => Number(!firsts.has(each)) + 2 * Number(recorded.has(recordsKeyOf(each.tenant)));
+    for (const { pool, chains } of Object.values(Object.groupBy(candidates, rank)).flatMap((each) => each ?? [])) {
+      const [asked, id] = [tried.get(pool), JSON.stringify(chains)];
+      if (!asked || witnessed.has(pool) || asked.size >= MAX_TRIES || asked.has(id) || doubted.has(id)) continue;
+      asked.add(id);
+      if ((await followAll(chains, reader)).verdict === 'live') witnessed.add(pool);
     }
-    return false;
   };
-  if (await anyMatches(judgement.projects.flatMap(({ untried }) => untried ?? []))) return true;
-  if (isFull(run.request) && judgement.undecided.length === 0) return false;
-  const judged = new Set(judgement.projects.flatMap(({ units }) => units.map(({ keys }) => keys[0])));
+  await search([...judgement.shards.flatMap(({ candidates }) => Object.values(candidates)), ...inventory.candidates]);
+  if (isFull(run.request) && judgement.undecided.length === 0) return witnessed;
   for (const sample of SAMPLES) {
-    if (tried.size < MAX_TRIES && (await anyMatches(await others(run, ledger, judged, sample)))) return true;
+    if (lacking().some((pool) => (tried.get(pool)?.size ?? 0) < MAX_TRIES))
+      await search(await listCandidates(run, sample));
   }
-  return false;
+  return witnessed;
 }

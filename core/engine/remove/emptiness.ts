@@ -2,7 +2,7 @@ import type { Discovery, Reader } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Resource } from '../../model/kubernetes.ts';
 import type { Clock } from '../context.ts';
-import { waitBriefly } from '../patience.ts';
+import { poll } from '../poll.ts';
 import { storedKinds } from '../survey/scan.ts';
 
 /**
@@ -10,7 +10,7 @@ import { storedKinds } from '../survey/scan.ts';
  * Nothing can be created in a terminating namespace, so a kind that was seen empty stays empty.
  */
 export async function obstaclesToFinalizing(namespace: string, reader: Reader, discovery: Discovery, clock: Clock) {
-  let occupied = storedKinds(discovery);
+  let occupied = storedKinds(discovery).filter(({ namespaced }) => namespaced);
   const unseen = discovery.broken.map(({ group }) => `the API group ${group} is broken`);
   const stillHolds = async (resource: Resource) => {
     try {
@@ -20,7 +20,7 @@ export async function obstaclesToFinalizing(namespace: string, reader: Reader, d
       return [];
     }
   };
-  await waitBriefly(clock, async () => {
+  await poll(clock, async () => {
     occupied = (await Promise.all(occupied.map(stillHolds))).flat();
     return occupied.length === 0 || unseen.length > 0;
   });

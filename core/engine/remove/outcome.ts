@@ -1,27 +1,29 @@
-import type { Action, Problem } from '../../model/report.ts';
+import type { Verdict } from '../../model/convention.ts';
+import type { ObjectMeta } from '../../model/object.ts';
+import type { Action, Finding, Problem } from '../../model/report.ts';
 import type { Gap } from '../coverage.ts';
-import type { Item } from '../item.ts';
-import type { Ruling } from '../question.ts';
 
-/** What became of one reserved unit. */
+/** What became of one order. */
 export interface Outcome {
-  readonly key: string;
+  /** The ID of its record. */
+  readonly id: string;
   readonly action: Action;
   readonly notes: readonly string[];
   /** Whether any write was sent that may have taken effect. */
   readonly touched: boolean;
-  /** The latest ruling, if it was asked again. */
-  readonly ruling?: Ruling | undefined;
+  /** The latest verdict, if it was asked again. */
+  readonly verdict?: Verdict | undefined;
   /** Its objects as they were last seen, if they were read again. */
-  readonly items?: readonly Item[] | undefined;
+  readonly objects?: readonly ObjectMeta[] | undefined;
   /** The members that were seen to hold it still. */
   readonly servedBy?: readonly string[] | undefined;
+  readonly recovery?: Finding['recovery'];
 }
 
 /** What became of some orders. Those of several batches are joined by `joinRemovals`. */
 export interface Removals {
   readonly outcomes: readonly Outcome[];
-  /** Members that failed after the survey. */
+  /** What could not be seen after the survey. */
   readonly gaps: readonly Gap[];
   readonly problems: readonly Problem[];
 }

@@ -1,152 +1,169 @@
+import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import pMap from 'p-map';
 import type { Discovery } from '../../kube/types.ts';
+import { type ChunkSize, cached, chunk } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Problem } from '../../model/report.ts';
-import { type SavedUnit, saveBackup } from '../../store/backups.ts';
-import { type Coverage, describeGap, type Gap, gapOverMirrors } from '../coverage.ts';
-import { type BatchSize, cut } from '../cut.ts';
+import { saveBackup } from '../../store/backups.ts';
+import type { Coverage } from '../coverage.ts';
+import { UpstreamReader } from '../judge/upstream-reader.ts';
 import { clusterNamed } from '../members.ts';
+import { metaReader } from '../meta.ts';
 import type { Order } from '../plan/plan.ts';
-import { toSaved } from '../redact.ts';
-import { isRefusal } from '../refusals.ts';
 import type { Run } from '../run.ts';
-import type { Subject } from '../unit.ts';
-import { Brake } from './brake.ts';
-import { STRIP_ALL } from './clearing.ts';
-import type { Site } from './demolition.ts';
+import { Looks } from './look.ts';
 import type { Outcome, Removals } from './outcome.ts';
-import { Prover } from './prove.ts';
-import { Rereader } from './reread.ts';
-import { type Crew, NOT_STARTED, removeUnit } from './unit.ts';
+import { PauseSignal } from './pause-signal.ts';
+import { Removal, type RemovalContext } from './removal.ts';
+import { recordDeleting, recordOutcomes } from './settle.ts';
+
+/** The units that share their looks, and stay in memory until all are done. */
+const ROUND: ChunkSize = { entries: 500, objects: 10_000 };
 
 /** What one backup holds. */
-const BATCH: BatchSize = { entries: 50, objects: 2000 };
+const BATCH: ChunkSize = { entries: 50, objects: 2000 };
 
 /** Two, so that one batch is read and saved while the other is deleted. */
 const BATCHES_AT_ONCE = 2;
+
+/** Bounds how many units are between their proof and their deletes, so that no proof waits long in a queue. */
 const UNITS_AT_ONCE = 32;
 
-/** Shared objects go in a second phase, since they wait for Gateways and namespaces that go in the first. */
-export function phasesOf(orders: readonly Order[]): Order[][] {
-  const { first = [], second = [] } = Object.groupBy(orders, ({ unit }) =>
-    unit.unit === 'shared' ? 'second' : 'first',
-  );
-  return [first, second];
-}
+const sizeOf = ({ unit }: Order) => unit.objects.length + unit.dependents.length;
 
-interface Ready {
-  readonly order: Order;
-  readonly subject: Subject;
+/** What waits for other units goes in a second phase. */
+export function phasesOf(orders: readonly Order[]): Order[][] {
+  const waits = ({ unit: { sources }, recover }: Order) => !recover && Boolean(sources?.goesAfter ?? sources?.usedBy);
+  return [orders.filter((order) => !waits(order)), orders.filter(waits)];
 }
 
 class Remover {
   readonly outcomes: Outcome[] = [];
   readonly problems: Problem[] = [];
-  readonly gaps: Gap[];
-  readonly #crew: Crew;
-  readonly #brake: Brake;
+  readonly context: RemovalContext;
+  readonly #pause: PauseSignal;
+  readonly #slot = pLimit(UNITS_AT_ONCE);
+  readonly #attempt = randomUUID();
   readonly #total: number;
 
-  constructor(run: Run, coverage: Coverage, brake: Brake, total: number) {
-    this.gaps = [...coverage.gaps];
-    this.#brake = brake;
-    this.#total = total;
+  constructor(run: Run, coverage: Coverage, pause: PauseSignal, total: number) {
     const discoveries = new Map<string, Promise<Discovery>>();
-    const site: Site = {
-      sight: { hubKinds: coverage.hubKinds, gaps: this.gaps },
-      clock: run.clock,
-      finalizers: run.request.force ? STRIP_ALL : run.policy.finalizers,
-      cluster: (name) => clusterNamed(run.clusters, name, brake.signal),
-      discover: (name) => {
-        const discovery = discoveries.get(name) ?? site.cluster(name).discover();
-        discoveries.set(name, discovery);
-        return discovery;
-      },
+    const discover = (name: string) =>
+      clusterNamed(run.clusters, name, pause.signal)
+        .discover()
+        .catch((error: unknown) => {
+          discoveries.delete(name);
+          throw error;
+        });
+    this.#pause = pause;
+    this.#total = total;
+    this.context = {
+      ...run,
+      coverage: { ...coverage, gaps: [...coverage.gaps] },
+      toMeta: metaReader(run.conventions, run.clusters.propagation),
+      stop: pause.signal,
+      reader: UpstreamReader.open(run, run.lastCall),
+      discover: (name) => cached(discoveries, name, () => discover(name)),
     };
-    const prover = new Prover(run, coverage.members, this.gaps);
-    this.#crew = { run, site, prover, stop: brake.signal, slot: pLimit(UNITS_AT_ONCE) };
   }
 
-  async removeBatch(orders: readonly Order[]): Promise<void> {
-    const { run, site, prover, stop } = this.#crew;
-    const reader = new Rereader(run, site.sight.hubKinds, this.gaps, stop);
-    const read = (await Promise.all(orders.map((order) => this.#read(order, reader)))).flat();
-    const waits = await prover.claimsThatWait(read.map(({ subject }) => subject));
-    const ready = read.filter(({ order, subject }) => {
-      const reason = waits.get(subject);
-      if (reason) this.#record(order, { action: 'waiting', notes: [reason], touched: false });
-      return !reason;
+  async removeRound(orders: readonly Order[]): Promise<void> {
+    const removals = orders.map((order) => new Removal(order, this.context));
+    const recoveries = removals.filter(({ order }) => order.recover);
+    await pMap(recoveries, (removal) => removal.execute({ do: 'recover' }), { concurrency: UNITS_AT_ONCE });
+
+    // A signal's run deletes the contents at once, and looks beyond the namespace only before that goes.
+    await this.#advance(removals, this.context.request.trigger !== 'signal', async (removal, slot) => {
+      await slot(() => removal.advance('delete-abandoned', 'delete-namespaces'));
+      await removal.release();
+      await removal.advance('delete-namespaces');
     });
-    if (ready.length === 0 || !(await this.#save(ready, reader))) return;
-    await this.#brake.check();
-    const removeOne = async ({ order, subject }: Ready) =>
-      this.#record(order, await removeUnit(order, subject, reader, this.#crew));
-    await Promise.all(ready.map(removeOne));
+    await this.#advance(removals, true, (removal, slot) => slot(() => removal.advance()));
+
+    const outcomes = new Map(
+      await Promise.all(removals.map(async (removal) => [removal, await removal.outcome()] as const)),
+    );
+    await recordOutcomes(outcomes, this.#attempt, this.context).catch((error: unknown) => {
+      this.problems.push({ cause: 'store', message: `The records could not be updated: ${messageOf(error)}` });
+    });
+    this.outcomes.push(...outcomes.values());
+    this.context.onProgress?.({ step: 'remove', done: this.outcomes.length, total: this.#total });
   }
 
-  /** Step 1, up to the backup. Returns the unit if it is still there to remove. */
-  async #read(order: Order, reader: Rereader): Promise<Ready[]> {
-    const { stop } = this.#crew;
-    const stays = (action: Outcome['action'], notes: readonly string[]): [] => {
-      this.#record(order, { action, notes, touched: false });
-      return [];
+  /** Takes a new look at the removals that are not over, saves them as it shows them, and acts on each. */
+  async #advance(
+    all: readonly Removal[],
+    beyond: boolean,
+    act: (removal: Removal, slot: (steps: () => Promise<void>) => Promise<void>) => Promise<void>,
+  ) {
+    const { coverage, stop, clock } = this.context;
+    const removals = all.filter(({ isOver }) => !isOver);
+    const looks = new Looks(
+      removals.map(({ order }) => order.unit),
+      beyond,
+      coverage,
+      this.context,
+      stop,
+    );
+    const actOn = (removal: Removal) =>
+      act(removal, (steps) =>
+        this.#slot(async () => {
+          if (!removal.isOver && removal.look?.isStale(clock.now())) await this.#save([removal], looks);
+          await steps();
+        }),
+      );
+    const advanceBatch = async (batch: readonly Removal[]) => {
+      await this.#save(batch, looks);
+      await Promise.all(batch.map(actOn));
     };
-    try {
-      stop.throwIfAborted();
-      const gap = order.unit.finishing ? undefined : gapOverMirrors(this.gaps, order.unit.items);
-      if (gap) return stays('waiting', [`It stays until ${describeGap(gap)} can be checked.`]);
-      const subject = await reader.read(order);
-      if (!subject) return stays('waiting', ['It changed after it was judged; the next run judges it again.']);
-      if (subject.holds.length > 0) return stays('held', subject.holds);
-      return [{ order, subject }];
-    } catch (error) {
-      if (stop.aborted) return stays(NOT_STARTED.action, NOT_STARTED.notes);
-      return stays(isRefusal(error) ? 'blocked' : 'failed', [messageOf(error)]);
-    }
+    await pMap(
+      chunk(removals, BATCH, ({ order }) => sizeOf(order)),
+      advanceBatch,
+      { concurrency: BATCHES_AT_ONCE },
+    );
   }
 
-  async #save(ready: readonly Ready[], reader: Rereader): Promise<boolean> {
-    const { store, id, policy } = this.#crew.run;
-    const toSavedUnit = ({ order: { unit, memory }, subject }: Ready): SavedUnit => ({
-      key: unit.keys[0],
-      project: unit.project,
-      namespace: unit.namespace,
-      begunBy: memory.runId === id ? undefined : memory.runId,
-      objects: subject.items
-        .filter(({ scaffold }) => !scaffold)
-        .map((item) => toSaved(item.cluster, item.resource, reader.whole(item), policy.backup.secrets)),
-    });
+  /** Nothing is deleted until its backup and then its record are durable. */
+  async #save(batch: readonly Removal[], looks: Looks): Promise<void> {
+    const { store, id, stop } = this.context;
+    const look = stop.aborted ? Promise.reject(stop.reason) : looks.current();
+    const read = async (removal: Removal) => {
+      try {
+        return await removal.read(await look);
+      } catch (error) {
+        removal.fail(error);
+        return [];
+      }
+    };
+    const unsaved = await Promise.all(batch.map(read));
+    const changed = batch.filter(
+      (removal, index) => !removal.isOver && (unsaved[index]?.length || !removal.isRecorded),
+    );
     try {
-      await saveBackup(store, id, ready.map(toSavedUnit));
-      return true;
+      if (unsaved.flat().length > 0) await saveBackup(store, id, unsaved.flat());
+      await recordDeleting(changed, this.#attempt, this.context);
+      for (const removal of changed) removal.isRecorded = true;
     } catch (error) {
       this.problems.push({ cause: 'store', message: `No backup could be saved: ${messageOf(error)}` });
-      const notes = ['It stays, since no backup could be saved.'];
-      for (const { order } of ready) this.#record(order, { action: 'failed', notes, touched: false });
-      return false;
+      for (const removal of changed) removal.stay('failed', 'It stays, since no backup could be saved.');
     }
-  }
-
-  #record({ unit }: Order, result: Omit<Outcome, 'key'>): void {
-    this.outcomes.push({ ...result, key: unit.keys[0] });
-    this.#crew.run.onProgress?.({ step: 'remove', done: this.outcomes.length, total: this.#total });
+    if (batch.some(({ isOver }) => !isOver)) await this.#pause.check();
   }
 }
 
-/** Removes reserved units. A failure stops its unit and no other, and every order gets an outcome. */
+/** Removes reserved units and recovers wanted ones. A failure stops its unit and no other, and each has an outcome. */
 export async function remove(orders: readonly Order[], coverage: Coverage, run: Run): Promise<Removals> {
   if (orders.length === 0) return { outcomes: [], gaps: [], problems: [] };
-  const brake = new Brake(run);
-  const remover = new Remover(run, coverage, brake, orders.length);
+  const pause = new PauseSignal(run.store, run.signal);
+  const remover = new Remover(run, coverage, pause, orders.length);
+  run.onProgress?.({ step: 'remove', done: 0, total: orders.length });
   try {
-    for (const phase of phasesOf(orders)) {
-      const batches = cut(phase, BATCH, ({ unit }) => unit.items.length);
-      await pMap(batches, (batch) => remover.removeBatch(batch), { concurrency: BATCHES_AT_ONCE });
-    }
+    for (const round of phasesOf(orders).flatMap((phase) => chunk(phase, ROUND, sizeOf)))
+      await remover.removeRound(round);
   } finally {
-    brake.release();
+    pause.close();
   }
-  const problems = [...remover.problems, ...(brake.problem ? [brake.problem] : [])];
-  return { outcomes: remover.outcomes, gaps: remover.gaps.slice(coverage.gaps.length), problems };
+  const problems = [...remover.problems, ...(pause.problem ? [pause.problem] : [])];
+  return { outcomes: remover.outcomes, gaps: remover.context.coverage.gaps.slice(coverage.gaps.length), problems };
 }

@@ -1,161 +1,219 @@
+import { uniqueBy } from '../../model/collections.ts';
+import { isKind, type KubeObject, type Ref } from '../../model/kubernetes.ts';
 import {
-  type GroupKind,
-  isKind,
-  type KubeObject,
-  NAMESPACES,
-  type OwnerReference,
-  type Ref,
-  type Resource,
-} from '../../model/kubernetes.ts';
-import { WORKS } from '../../propagation/karmada.ts';
-import { type Coverage, type Gap, gapOf, isOffLimits } from '../coverage.ts';
-import { forestOf, treeOf } from '../forest.ts';
-import { HUB, type Item, isClaim, isShell, isSweptKind, isWork, kindOfOwner, onHub, toItem, unique } from '../item.ts';
-import { clusterNamed } from '../members.ts';
-import { emptyPlace, type Place, placesOf } from '../place.ts';
-import type { Order } from '../plan/plan.ts';
-import { sharedRooter, subjectOf, treeRooter } from '../roots.ts';
+  HUB,
+  idOf,
+  isNamespace,
+  isTerminating,
+  isWork,
+  kindIdOf,
+  kindOfOwner,
+  type ObjectMeta,
+  onHub,
+  type Snapshot,
+} from '../../model/object.ts';
+import type { UnitRecord } from '../../store/records.ts';
+import { attributeAlone, attributeSnapshot } from '../attribution.ts';
+import { type Coverage, type Gap, gapOf, hides, isOffLimits } from '../coverage.ts';
+import { clusterNamed, readObject } from '../members.ts';
+import type { ToMeta } from '../meta.ts';
+import { OwnerGraph } from '../owner-graph.ts';
 import type { Run } from '../run.ts';
-import { attribute, namespaceSubject } from '../survey/attribute.ts';
-import type { Subject, Unit } from '../unit.ts';
+import { holdsIn, rootIdOf, type Unit, verdictOf } from '../unit.ts';
+import { loneUnit, namespaceUnit, treeUnit, type UnitContext } from '../units.ts';
+import type { Look } from './look.ts';
 
-const distinctKinds = (kinds: readonly Resource[]) => [
-  ...new Map(kinds.map((kind) => [`${kind.group}/${kind.kind}`, kind])).values(),
-];
+export type RereadContext = Run & {
+  readonly coverage: Coverage & { readonly gaps: Gap[] };
+  readonly toMeta: ToMeta;
+  /** Aborts when deleting must stop. */
+  readonly stop: AbortSignal;
+};
 
-/** Reads the units of one batch whole, each list once however many units it serves. */
-export class Rereader {
-  readonly #run: Run;
-  readonly #hubKinds: Coverage['hubKinds'];
-  readonly #gaps: Gap[];
-  readonly #signal: AbortSignal;
-  readonly #reads = new Map<string, Promise<Item[]>>();
-  readonly #wholes = new Map<Item, KubeObject>();
+/** An object that was read whole, by its UID. */
+export type Wholes = Map<string, { readonly meta: ObjectMeta; readonly object: KubeObject }>;
 
-  /** A member that fails is added to `gaps`. */
-  constructor(run: Run, hubKinds: Coverage['hubKinds'], gaps: Gap[], signal: AbortSignal) {
-    this.#run = run;
-    this.#hubKinds = hubKinds;
-    this.#gaps = gaps;
-    this.#signal = signal;
-  }
-
-  whole(item: Item): KubeObject {
-    const object = this.#wholes.get(item);
-    if (!object) throw new Error(`${item.name} was not read whole.`);
-    return object;
-  }
-
-  /** The unit as it is now: with no items if it is gone, and undefined if it is no longer the unit that was judged. */
-  async read({ unit, memory }: Order): Promise<Subject | undefined> {
-    const hubKinds = this.#hubKindsOf(unit);
-    const place = await this.#readPlace(unit, hubKinds);
-    const { question } = memory;
-    if (question.about === 'namespace') {
-      const fresh = attribute(place, question);
-      if (unit.finishing) return namespaceSubject(place, question);
-      return 'about' in fresh && fresh.project === question.project ? namespaceSubject(place, fresh) : undefined;
-    }
-    const rooter = question.about === 'tree' ? treeRooter(question) : sharedRooter;
-    const roots = forestOf(place, { hubKinds, gaps: this.#gaps }, rooter, [memory]).filter(
-      ({ root }) => root?.keys.some((key) => unit.keys.includes(key)) && 'about' in root.ask,
+function rebuild(
+  unit: Unit,
+  record: UnitRecord,
+  snapshot: Snapshot,
+  context: UnitContext & Pick<RereadContext, 'coverage'>,
+): Unit | undefined {
+  const { conventions } = context;
+  const recorded = unit.sources && { ...unit.sources, convention: unit.convention };
+  const gone = { ...unit, objects: [], dependents: [], holds: [] };
+  if (unit.isAlone) {
+    const object = [...snapshot.namespaces, ...snapshot.objects, ...snapshot.works].find(
+      ({ uid }) => uid === unit.objects[0]?.uid,
     );
-    const project = question.about === 'tree' ? question.project : undefined;
-    const subject = subjectOf(treeOf(roots), place, this.#run.policy, project);
-    if (subject.items.length > 0) {
-      if (await this.#hasUnlistedOwner(subject, place)) return undefined;
-      return subject.project === unit.project && subject.question?.about === question.about ? subject : undefined;
-    }
-    return place.items.some(({ uid }) => memory.uids.includes(uid)) ? undefined : subject;
+    const attributed = object && attributeAlone(conventions, object, snapshot);
+    return object ? attributed && loneUnit(object, attributed, snapshot, context) : gone;
+  }
+  if (unit.unit === 'namespace') {
+    const attributed = unit.finishing
+      ? recorded
+      : (attributeSnapshot(conventions, snapshot) ?? (record.removal?.deletedAt ? recorded : undefined));
+    return attributed
+      ? namespaceUnit(snapshot, attributed, context)
+      : snapshot.namespaces.length === 0
+        ? gone
+        : undefined;
+  }
+  const graph = new OwnerGraph(snapshot, [record], context);
+  const named = graph.nodes.filter((node) => node.isLeftover || unit.roots.includes(rootIdOf(snapshot.name, node.id)));
+  const nodes = graph.treeOf(
+    named.filter((node) => graph.isRoot(node)),
+    unit.isKeptMirror ? named : [],
+  );
+  if (nodes.length > 0) return treeUnit(graph, nodes, unit.unit === 'tree', context);
+  return snapshot.objects.some(({ uid }) => record.removal?.uids.includes(uid)) ? undefined : gone;
+}
+
+/** A unit as a snapshot shows it: with no objects if it is gone, and undefined if it is no longer the one that was judged. */
+export function unitIn(
+  snapshot: Snapshot,
+  unit: Unit,
+  record: UnitRecord,
+  context: Parameters<typeof rebuild>[3],
+): Unit | undefined {
+  const origin = { tenant: unit.tenant ?? '', names: unit.sources?.names ?? [] };
+  const fresh = rebuild(unit, record, { ...snapshot, origin }, context);
+  if (!fresh?.sources || fresh.tenant !== unit.tenant || fresh.convention !== unit.convention) return undefined;
+  const chains = uniqueBy([...(record.sources?.chains ?? []), ...fresh.sources.chains]);
+  const { key, roots, finishing, peer } = unit;
+  return { ...fresh, ...verdictOf(unit), key, roots, finishing, peer, sources: { ...fresh.sources, chains } };
+}
+
+/** Reads one unit whole. */
+export class Rereader {
+  readonly wholes: Wholes = new Map();
+  readonly #context: RereadContext;
+
+  constructor(context: RereadContext) {
+    this.#context = context;
+  }
+
+  /** The unit as the look and the reads after it show it, or undefined if it has changed in a way that needs judging. */
+  async read(unit: Unit, record: UnitRecord, look: Look): Promise<Unit | undefined> {
+    const { propagation } = this.#context.clusters;
+    const isFollowed = (object: ObjectMeta) => isWork(object) || propagation.isBinding(object.resource);
+    // A look lists neither Works nor bindings.
+    const followed = await this.#readAll([...unit.objects, ...unit.dependents].filter(isFollowed));
+    const around = look.around(unit);
+    const snapshot = {
+      ...around,
+      works: followed.filter(isWork),
+      objects: [...around.objects, ...followed.filter((each) => !isWork(each))],
+    };
+    const seen = unitIn(snapshot, unit, record, { ...this.#context, dependentsOf: look.dependentsOf });
+    if (!seen || seen.holds.length > 0) return seen;
+
+    const namespaces = snapshot.namespaces.filter((each) => onHub(each) || seen.objects.includes(each));
+    const asked = uniqueBy([...namespaces, ...seen.objects, ...seen.dependents], ({ uid }) => uid).filter(
+      (each) => !isFollowed(each),
+    );
+    const read = await this.#readAll(asked, unit.unit === 'namespace' ? unit.namespace : undefined);
+    const placeOf = (object: ObjectMeta) => `${object.cluster}/${object.namespace}/${idOf(object)}`;
+    const replaced = new Set([...asked, ...read].map(placeOf));
+    const isInside = (object: ObjectMeta) => (object.namespace ?? '') === snapshot.name && !isNamespace(object);
+    const overlaid = (objects: readonly ObjectMeta[], fresh: readonly ObjectMeta[]) => [
+      ...objects.filter((each) => !replaced.has(placeOf(each))),
+      ...fresh,
+    ];
+    const current = {
+      ...snapshot,
+      namespaces: overlaid(
+        snapshot.namespaces,
+        read.filter((each) => isNamespace(each) && each.name === snapshot.name),
+      ),
+      objects: overlaid(snapshot.objects, read.filter(isInside)),
+    };
+    const dependentsOf = (owner: string) =>
+      look
+        .dependentsOf(owner)
+        .flatMap((each) => (replaced.has(placeOf(each)) ? read.filter(({ uid }) => uid === each.uid) : each));
+    const fresh = unitIn(current, unit, record, { ...this.#context, dependentsOf });
+    const isWhole = fresh && [...fresh.objects, ...fresh.dependents].every(({ uid }) => this.wholes.has(uid));
+    if (!isWhole || (unit.unit !== 'namespace' && (await this.#hasUnlistedOwner(fresh, current)))) return undefined;
+    const objects = [...fresh.objects, ...(await this.#outlivedBindings(fresh))];
+    return { ...fresh, objects, holds: holdsIn({ ...fresh, objects }, current.namespaces, this.#context) };
+  }
+
+  /** The bindings that still propagate an object which is gone. */
+  async #outlivedBindings({ objects, isAlone }: Unit): Promise<ObjectMeta[]> {
+    const { clusters, coverage } = this.#context;
+    const { bindingName, bindingOf } = clusters.propagation;
+    const own = objects.filter((object) => onHub(object) && !isWork(object));
+    const bound = new Set(own.map(({ resource, name }) => bindingName(resource.kind, name)));
+    const refs = objects.filter((object) => !isTerminating(object)).flatMap((work) => bindingOf(work) ?? []);
+    const isServed = ({ resource }: Ref) => coverage.hubKinds.some((served) => isKind(served, resource));
+    const outlived =
+      isAlone || coverage.gaps.some(onHub) ? [] : uniqueBy(refs).filter((ref) => !bound.has(ref.name) && isServed(ref));
+    return (await Promise.all(outlived.map((ref) => this.#get(HUB, ref))))
+      .flat()
+      .filter((each) => !isTerminating(each));
   }
 
   /** Kinds are listed side by side, so an object can name an owner that was created just after its kind was listed. */
-  async #hasUnlistedOwner({ items, namespace }: Subject, place: Place): Promise<boolean> {
-    const owners = items.filter((item) => onHub(item) && !isWork(item)).flatMap((item) => item.owners ?? []);
-    const listed = new Set(place.items.map(({ uid }) => uid));
-    const exists = async (owner: OwnerReference) => {
-      const resource = this.#hubKinds.find((served) => isKind(served, kindOfOwner(owner)));
-      if (!resource) return true;
-      const found = await this.#cluster(HUB).get({ resource, namespace, name: owner.name });
-      if (found.state === 'unknown') throw new Error(found.why);
-      return found.state === 'present' && found.object.metadata.uid === owner.uid;
+  async #hasUnlistedOwner({ objects, namespace, isKeptMirror }: Unit, snapshot: Snapshot): Promise<boolean> {
+    const { coverage, clusters, stop } = this.#context;
+    const listed = new Set([...snapshot.namespaces, ...snapshot.objects].map(({ uid }) => uid));
+    const owners = objects
+      .filter((object) => onHub(object) && !isWork(object))
+      .flatMap((object) => object.owners ?? []);
+    const exists = async (owner: (typeof owners)[number]) => {
+      const resource = coverage.hubKinds.find((served) => isKind(served, kindOfOwner(owner)));
+      if (!resource || coverage.gaps.some((gap) => hides(gap, HUB, resource))) return true;
+      const found = await readObject(clusters.hub.until(stop), {
+        resource,
+        namespace: resource.namespaced ? namespace : undefined,
+        name: owner.name,
+      });
+      return found?.metadata.uid === owner.uid;
     };
-    return (await Promise.all(owners.filter(({ uid }) => !listed.has(uid)).map(exists))).includes(true);
-  }
-
-  /** Also the kinds of its copies and of its objects' owners, whose absence from the hub the unit rests on. */
-  #hubKindsOf({ items }: Unit): Resource[] {
-    const named = items.flatMap((item): GroupKind[] => [
-      item.resource,
-      ...(onHub(item) ? (item.owners ?? []).map(kindOfOwner) : []),
-    ]);
-    const isListable = (served: Resource) =>
-      items.some((item) => onHub(item) && isKind(item.resource, served)) ||
-      !this.#gaps.some((gap) => onHub(gap) && gap.group === served.group);
-    return this.#hubKinds.filter(
-      (served) => isSweptKind(served) && named.some((kind) => isKind(served, kind)) && isListable(served),
+    return (
+      !isKeptMirror && (await Promise.all(owners.filter(({ uid }) => !listed.has(uid)).map(exists))).includes(true)
     );
   }
 
-  async #readPlace(unit: Unit, hubKinds: readonly Resource[]): Promise<Place> {
-    const members = unique(unit.items.filter((item) => !onHub(item)).map(({ cluster }) => cluster));
-    const readMember = async (member: string) => {
-      if (isOffLimits(this.#gaps, member)) return [];
-      const own = unit.items.filter((item) => item.cluster === member && !isShell(item));
+  /** The objects that have these names now. In the namespace that goes `whole`, one list serves a kind. A member that fails is a gap. */
+  async #readAll(objects: readonly ObjectMeta[], whole?: string): Promise<ObjectMeta[]> {
+    const { coverage, stop } = this.#context;
+    const isRead = ({ uid, resourceVersion }: ObjectMeta) =>
+      whole !== undefined && this.wholes.get(uid)?.meta.resourceVersion === resourceVersion;
+    const readGroup = async (group: ObjectMeta[]) => {
+      const { cluster, resource, namespace } = group[0] as ObjectMeta;
       try {
-        return await this.#readCluster(member, unit, distinctKinds(own.map(({ resource }) => resource)));
+        if (isOffLimits(coverage.gaps, cluster)) return [];
+        if (group.every(isRead)) return group;
+        if (namespace === undefined || namespace !== whole)
+          return (await Promise.all(group.map((each) => this.#get(cluster, each)))).flat();
+        return await clusterNamed(this.#context.clusters, cluster, stop).list(
+          resource,
+          { namespace, whole: true },
+          (object) => this.#keep(cluster, resource, object),
+        );
       } catch (error) {
-        this.#signal.throwIfAborted();
-        if (!isOffLimits(this.#gaps, member)) this.#gaps.push(gapOf(member, undefined, error));
+        if (cluster === HUB || stop.aborted) throw error;
+        if (!isOffLimits(coverage.gaps, cluster)) coverage.gaps.push(gapOf(cluster, undefined, error));
         return [];
       }
     };
-    const items = (await Promise.all([this.#readCluster(HUB, unit, hubKinds), ...members.map(readMember)])).flat();
-    const works = await this.#readWorks(unit);
-    return placesOf([...items, ...works]).get(unit.namespace) ?? emptyPlace(unit.namespace);
-  }
-
-  async #readCluster(cluster: string, { namespace, items }: Unit, kinds: readonly Resource[]): Promise<Item[]> {
-    // All projects share the namespace of the claims, so one is read by name.
-    const claim = items.find(isClaim);
-    const reads = kinds.map((resource) =>
-      claim ? this.#get(cluster, { ...claim, resource }) : this.#list(cluster, resource, namespace),
+    const groups = Map.groupBy(
+      objects,
+      ({ cluster, resource, namespace }) => `${cluster}/${namespace}/${kindIdOf(resource)}`,
     );
-    return (await Promise.all([this.#get(cluster, { resource: NAMESPACES, name: namespace }), ...reads])).flat();
+    return (await Promise.all([...groups.values()].map(readGroup))).flat();
   }
 
-  async #readWorks({ items }: Unit): Promise<Item[]> {
-    const works = await Promise.all(items.filter(isWork).map((work) => this.#get(HUB, { ...work, resource: WORKS })));
-    return works.flat().filter(({ cargo }) => cargo);
+  async #get(cluster: string, ref: Ref): Promise<ObjectMeta[]> {
+    const object = await readObject(clusterNamed(this.#context.clusters, cluster, this.#context.stop), ref, true);
+    return object ? [this.#keep(cluster, ref.resource, object)] : [];
   }
 
-  #list(cluster: string, resource: Resource, namespace: string): Promise<Item[]> {
-    return this.#once(cluster, { resource, namespace, name: '' }, () =>
-      this.#cluster(cluster).list(resource, { namespace, whole: true }, (object) => object),
-    );
-  }
-
-  #get(cluster: string, ref: Ref): Promise<Item[]> {
-    return this.#once(cluster, ref, async () => {
-      const found = await this.#cluster(cluster).get(ref, { whole: true });
-      if (found.state === 'unknown') throw new Error(found.why);
-      return found.state === 'present' ? [found.object] : [];
-    });
-  }
-
-  #cluster(name: string) {
-    return clusterNamed(this.#run.clusters, name, this.#signal);
-  }
-
-  #once(cluster: string, { resource, namespace, name }: Ref, read: () => Promise<KubeObject[]>): Promise<Item[]> {
-    const key = [cluster, resource.group, resource.plural, namespace, name].join('/');
-    const keep = (object: KubeObject) => {
-      const item = toItem(cluster, resource, object, this.#run.policy.rules);
-      this.#wholes.set(item, object);
-      return item;
-    };
-    const items = this.#reads.get(key) ?? read().then((objects) => objects.map(keep));
-    this.#reads.set(key, items);
-    return items;
+  #keep(cluster: string, resource: Ref['resource'], object: KubeObject): ObjectMeta {
+    const meta = this.#context.toMeta(cluster, resource, object);
+    this.wholes.set(meta.uid, { meta, object });
+    return meta;
   }
 }

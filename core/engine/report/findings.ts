@@ -1,88 +1,93 @@
+import { apiVersionOf } from '../../kube/paths.ts';
+import { unique } from '../../model/collections.ts';
+import { HUB, type ObjectMeta } from '../../model/object.ts';
 import type { Finding } from '../../model/report.ts';
-import { EXECUTION_PREFIX } from '../../propagation/karmada.ts';
-import { describeGap, type Gap, hides, isOffLimits } from '../coverage.ts';
-import { HUB, type Item, isWork, unique } from '../item.ts';
-import type { Decision } from '../plan/decide.ts';
-import type { Vanished } from '../plan/sightings.ts';
+import { type Gap, hides, isOffLimits } from '../coverage.ts';
+import { type Decision, isSelected } from '../plan/decide.ts';
 import type { Outcome } from '../remove/outcome.ts';
+import { withoutGroup } from '../unit.ts';
 
 export const isoOf = (time: number): string => new Date(time).toISOString();
 
-function objectOf({ cluster, resource, namespace, name, uid, owners, finalizers }: Item): Finding['objects'][number] {
+function objectOf({
+  cluster,
+  resource,
+  namespace,
+  name,
+  uid,
+  owners,
+  finalizers,
+}: ObjectMeta): Finding['objects'][number] {
   return {
-    cluster,
-    apiVersion: resource.group ? `${resource.group}/${resource.version}` : resource.version,
-    kind: resource.kind,
-    namespace,
-    name,
-    uid,
+    ...{ cluster, apiVersion: apiVersionOf(resource), kind: resource.kind, namespace, name, uid },
     owners: owners?.map((owner) => owner.uid),
     finalizers: finalizers?.length ? [...finalizers] : undefined,
   };
 }
 
-function servedBy(clusters: readonly string[], since: number | undefined): Finding['servedBy'] {
-  const members = unique(clusters.filter((cluster) => cluster !== HUB)).sort();
-  if (members.length === 0 || since === undefined) return undefined;
-  return members.map((member) => ({ member, since: isoOf(since) }));
+/** The members that hold it, and those that cannot be seen and had it or have a Work for it. */
+function servedBy({ unit, record }: Decision, outcome: Outcome | undefined, gaps: readonly Gap[]): Finding['servedBy'] {
+  const known = [...(record?.clusters ?? []), ...unit.objects.flatMap(({ target }) => target?.member ?? [])];
+  const isUnseen = (cluster: string) =>
+    unit.objects.length > 0 ? isOffLimits(gaps, cluster) : gaps.some((gap) => hides(gap, cluster));
+  const holders = [...(outcome?.servedBy ?? unit.objects.map(({ cluster }) => cluster)), ...known.filter(isUnseen)];
+  const members = unique(holders.filter((cluster) => cluster !== HUB)).sort();
+  return record && members.length > 0
+    ? members.map((member) => ({ member, since: isoOf(record.firstSeen) }))
+    : undefined;
 }
 
-/** The members that cannot be seen, and that had the unit or have a Work for it. */
-function unseenHolders({ unit, clusters = [] }: Decision, gaps: readonly Gap[]): string[] {
-  const targets = unit.items.filter(isWork).map(({ namespace = '' }) => namespace.slice(EXECUTION_PREFIX.length));
-  return [...clusters, ...targets].filter((cluster) => isOffLimits(gaps, cluster));
+function recoveryOf({ record }: Decision, outcome: Outcome | undefined): Finding['recovery'] {
+  const state = record?.state;
+  return outcome?.recovery ?? (state === 'recovering' || state === 'recovered' || state === 'lost' ? state : undefined);
 }
 
-export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps: readonly Gap[]): Finding {
-  const { unit, firstSeen, dueAt } = decision;
-  const [key, ...alsoKeys] = unit.keys;
-  const { verdict, reason, evidence, notes } = outcome?.ruling ?? unit;
-  const holders = [
-    ...(outcome?.servedBy ?? unit.items.map(({ cluster }) => cluster)),
-    ...unseenHolders(decision, gaps),
-  ];
+/** Nothing for a removal that was looked into and had deleted nothing that is wanted. */
+export function findingOf(
+  decision: Decision,
+  outcome: Outcome | undefined,
+  gaps: readonly Gap[],
+  runId: string,
+  now: number,
+): Finding[] {
+  const { unit, record, dueAt } = decision;
+  const recovery = recoveryOf(decision, outcome);
+  if (decision.recover && !recovery) return [];
+  const { verdict, reason, evidence, notes, needsApproval = unit.needsApproval, forbidden } = outcome?.verdict ?? unit;
+  const alsoKeys = unit.roots.slice(1).map(withoutGroup);
   const isRemoving = decision.action === 'due' && decision.started;
-  return {
-    key,
+  const lacksRoles = forbidden && unit.sources?.needsNewRoles;
+  const standing = decision.recover && recovery !== 'recovered' ? 'failed' : isRemoving ? 'removing' : decision.action;
+  const action = outcome?.action ?? standing;
+  const finding: Finding = {
+    key: unit.key,
     alsoKeys: alsoKeys.length > 0 ? alsoKeys : undefined,
     unit: unit.unit,
-    rule: unit.rule,
-    project: unit.project,
+    convention: unit.convention,
+    rule: unit.sources?.rule,
+    project: unit.tenant,
     namespace: unit.namespace,
-    objects: (outcome?.items?.length ? outcome.items : unit.items).map(objectOf),
+    objects: (outcome?.objects?.length ? outcome.objects : [...unit.objects, ...unit.dependents]).map(objectOf),
     verdict,
     reason,
     evidence: [...evidence],
-    firstSeen: firstSeen === undefined ? null : isoOf(firstSeen),
+    firstSeen: record ? isoOf(record.firstSeen) : null,
     dueAt: dueAt === undefined ? undefined : isoOf(dueAt),
+    begunBy: record?.removal?.runs[0] ?? (outcome?.touched ? runId : undefined),
     new: decision.isNew || undefined,
     approved: decision.approved || undefined,
-    action: outcome?.action ?? (isRemoving ? 'removing' : decision.action),
-    notes: [...notes, ...decision.notes, ...(outcome?.notes ?? [])],
-    servedBy: verdict === 'stranded' ? servedBy(holders, firstSeen) : undefined,
+    needsApproval:
+      verdict === 'stranded' && record && !isSelected(record, now) && unit.objects.length > 0
+        ? needsApproval
+        : undefined,
+    recovery,
+    action: lacksRoles && action === 'none' ? 'waiting' : action,
+    notes: unique([
+      ...notes,
+      ...decision.notes,
+      ...(outcome?.notes ?? (decision.recover && record?.recovery?.notes) ?? []),
+    ]),
+    servedBy: verdict === 'stranded' ? servedBy(decision, outcome, gaps) : undefined,
   };
-}
-
-export function findingOfVanished({ sighting, unseen }: Vanished): Finding[] {
-  const { removal, unit, project, namespace, firstSeen, clusters } = sighting;
-  const [key] = removal?.keys ?? [];
-  if (!removal || key === undefined) return [];
-  const notes = unique(unseen.map((gap) => `It is not done until ${describeGap(gap)} can be checked.`));
-  const holders = clusters.filter((cluster) => unseen.some((gap) => hides(gap, cluster)));
-  return [
-    {
-      key,
-      unit,
-      project,
-      namespace,
-      objects: [],
-      verdict: 'stranded',
-      reason: removal.reason,
-      evidence: [],
-      firstSeen: isoOf(firstSeen),
-      action: unseen.length > 0 ? 'removing' : 'removed',
-      notes: [...notes, `Run ${removal.runId} began its removal.`],
-      servedBy: servedBy(holders, firstSeen),
-    },
-  ];
+  return [finding];
 }

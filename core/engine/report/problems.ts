@@ -1,7 +1,7 @@
+import { onHub } from '../../model/object.ts';
 import type { Silence } from '../../model/policy.ts';
 import type { Finding, Problem } from '../../model/report.ts';
 import type { Gap } from '../coverage.ts';
-import { onHub } from '../item.ts';
 
 const DAY = 24 * 60 * 60 * 1000;
 
@@ -21,14 +21,11 @@ export function problemsOfFindings(findings: readonly Finding[], known: readonly
   const said = new Set(known.map(({ message }) => message));
   return findings.flatMap(({ key, project, verdict, action, notes: [why = ''] }): Problem[] => {
     const about = { project: project ?? undefined };
-    if (verdict === 'unknown') return said.has(why) ? [] : [{ cause: 'upstream', message: why, ...about }];
+    if (verdict === 'unknown' && action !== 'waiting')
+      return said.has(why) ? [] : [{ cause: 'upstream', message: why, ...about }];
     if (action !== 'blocked' && action !== 'failed') return [];
     return [{ cause: 'removal', message: `${key}: ${why}`, ...about }];
   });
-}
-
-export function distinct(problems: readonly Problem[]): Problem[] {
-  return [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()];
 }
 
 /** Tests whether a problem or a finding is one that someone has said they know about. */

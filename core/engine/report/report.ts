@@ -1,18 +1,18 @@
+import { uniqueBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Finding, Problem, Report } from '../../model/report.ts';
-import { FORMAT_VERSION } from '../../store/document.ts';
-import { readPause } from '../../store/ledger.ts';
+import { isFull, reportedScope } from '../../model/request.ts';
+import { updateLedger } from '../../store/ledger.ts';
 import { saveReport } from '../../store/reports.ts';
 import { expire } from '../../store/retention.ts';
 import type { Judgement } from '../judge/judge.ts';
+import { recordIdOf } from '../plan/limits.ts';
 import type { Plan } from '../plan/plan.ts';
-import { settle } from '../plan/settle.ts';
 import type { Removals } from '../remove/outcome.ts';
-import { isFull } from '../request.ts';
 import type { Run } from '../run.ts';
 import type { Inventory } from '../survey/survey.ts';
-import { findingOf, findingOfVanished, isoOf } from './findings.ts';
-import { distinct, problemOfGap, problemsOfFindings, silencer } from './problems.ts';
+import { findingOf, isoOf } from './findings.ts';
+import { problemOfGap, problemsOfFindings, silencer } from './problems.ts';
 
 /** What a run's steps gave, as far as it got. */
 export interface Results {
@@ -25,13 +25,12 @@ export interface Results {
   readonly failure?: Problem | undefined;
 }
 
-function findingsOf({ inventory, plan, removals }: Results): Finding[] {
+function findingsOf({ inventory, plan, removals }: Results, run: Run): Finding[] {
   const gaps = [...(inventory?.coverage.gaps ?? []), ...(removals?.gaps ?? [])];
-  const outcomes = new Map(removals?.outcomes.map((outcome) => [outcome.key, outcome]));
-  const findings = [
-    ...(plan?.decisions ?? []).map((decision) => findingOf(decision, outcomes.get(decision.unit.keys[0]), gaps)),
-    ...(plan?.vanished ?? []).flatMap(findingOfVanished),
-  ];
+  const outcomes = new Map(removals?.outcomes.map((outcome) => [outcome.id, outcome]));
+  const findings = (plan?.decisions ?? []).flatMap((decision) =>
+    findingOf(decision, outcomes.get(decision.record?.id ?? ''), gaps, run.id, run.clock.now()),
+  );
   // Within a project, shared objects come last, as they go last.
   const order = ({ project, unit, key }: Finding) => `${project ?? '~'} ${Number(unit === 'shared')} ${key}`;
   return findings.sort((a, b) => (order(a) < order(b) ? -1 : 1));
@@ -46,14 +45,12 @@ function stoppedEarly({ judgement, plan, failure }: Results, run: Run): Problem[
   ];
 }
 
-function totalsOf({ inventory, judgement }: Results, findings: readonly Finding[]): Report['totals'] {
+function totalsOf({ inventory, plan }: Results, findings: readonly Finding[]): Report['totals'] {
   const withVerdict = (verdict: Finding['verdict']) => findings.filter((finding) => finding.verdict === verdict).length;
   const withAction = (action: Finding['action']) => findings.filter((finding) => finding.action === action).length;
-  const live = new Set(judgement?.projects.flatMap((project) => project.live));
-  for (const { key, verdict } of findings) if (verdict === 'live') live.add(key);
   return {
     ...(inventory?.totals ?? { projects: 0, namespaces: 0, objects: 0 }),
-    live: live.size,
+    live: (plan?.live ?? 0) + withVerdict('live'),
     stranded: withVerdict('stranded'),
     unknown: withVerdict('unknown'),
     unattributed: withVerdict('unattributed'),
@@ -79,18 +76,19 @@ export function reportOf(results: Results, run: Run): Report {
   const { request, clock } = run;
   const isSilenced = silencer(run.policy.silence, clock.now());
   const flag = <T extends Problem | Finding>(each: T): T => (isSilenced(each) ? { ...each, silenced: true } : each);
-  const findings = findingsOf(results);
+  const findings = findingsOf(results, run);
   const general = [
     ...(failure ? [failure] : []),
     ...[...(inventory?.coverage.gaps ?? []), ...(removals?.gaps ?? [])].map(problemOfGap),
     ...(judgement?.problems ?? []),
+    ...(plan?.problems ?? []),
     ...(removals?.problems ?? []),
     ...(results.problems ?? []),
     ...stoppedEarly(results, run),
   ];
-  const errors = distinct([...general, ...problemsOfFindings(findings, general)]).map(flag);
+  const errors = uniqueBy([...general, ...problemsOfFindings(findings, general)]).map(flag);
   const report: Report = {
-    schemaVersion: FORMAT_VERSION,
+    schemaVersion: 1,
     runId: run.id,
     mode: request.apply ? 'apply' : 'plan',
     outcome: outcomeOf(results, errors, run),
@@ -98,12 +96,7 @@ export function reportOf(results: Results, run: Run): Report {
     startedBy: request.startedBy,
     startedAt: isoOf(run.startedAt),
     finishedAt: isoOf(clock.now()),
-    scope: {
-      projects: request.projects && [...request.projects],
-      networks: request.networks && [...request.networks],
-      now: request.now || undefined,
-      force: request.force || undefined,
-    },
+    scope: reportedScope(request),
     totals: totalsOf(results, findings),
     members: run.clusters.members ? [...(inventory?.coverage.members ?? [])] : null,
     halts: [...(plan?.halts ?? [])],
@@ -112,6 +105,17 @@ export function reportOf(results: Results, run: Run): Report {
     findings: findings.map(flag),
   };
   return report;
+}
+
+/** Gives back the share of the limits of the units that were not touched, and tells whether sweeping is now paused. */
+function refund(removals: Removals | undefined, { store, id }: Run): Promise<Plan['paused']> {
+  // A unit with no outcome stays charged, since nobody knows how far it got.
+  const untouched = removals?.outcomes.filter(({ touched, action }) => !touched && action !== 'removing');
+  const unused = new Set(untouched?.map((outcome) => outcome.id));
+  return updateLedger(store, (ledger) => {
+    ledger.charges = ledger.charges.filter((charge) => charge.runId !== id || !unused.has(recordIdOf(charge)));
+    return ledger.paused;
+  });
 }
 
 /** Closes a run: settles its reservations, expires what is old, and saves the report. Never rejects. */
@@ -127,8 +131,7 @@ export async function report(results: Results, run: Run): Promise<Report> {
   let { plan } = results;
   await attempt('The ledger could not be updated', async () => {
     if (!plan || plan.orders.length === 0) return;
-    await settle(plan, results.removals?.outcomes ?? [], run);
-    plan = { ...plan, paused: await readPause(store) };
+    plan = { ...plan, paused: await refund(results.removals, run) };
   });
   if (plan && isFull(run.request) && !run.signal.aborted) {
     await attempt('Old backups could not be expired', () => expire(store, clock.now() - policy.backup.retention));

@@ -2,6 +2,7 @@ import { type Fields, fieldsOf, listOf, valueAt } from '../../model/json.ts';
 import type { OwnerReference } from '../../model/kubernetes.ts';
 import { KEEP, RESTORED_FROM } from '../../model/labels.ts';
 import { onHub } from '../../model/object.ts';
+import type { Propagation } from '../../model/propagation.ts';
 import type { Saved } from '../../store/backups.ts';
 import { ACCOUNT_UID, CLAIM, JOB, kindOf, POD, VOLUME } from './kinds.ts';
 
@@ -12,9 +13,6 @@ export interface Manifest extends Fields {
 const without = (record: unknown, isDropped: (key: string) => boolean): Fields =>
   Object.fromEntries(Object.entries(fieldsOf(record)).filter(([key]) => !isDropped(key)));
 const omit = (record: unknown, ...keys: string[]) => without(record, (key) => keys.includes(key));
-
-/** What ties an object to a propagation policy's claim, and is set again by itself. */
-const isClaimMark = (key: string) => /^(cluster)?propagationpolicy\.karmada\.io\//.test(key);
 
 const JOB_UID_LABEL = /^(batch\.kubernetes\.io\/)?controller-uid$/;
 /** With these, the volume controller takes a new claim for one that lost its volume, or waits for an old node. */
@@ -57,7 +55,6 @@ export function manifestOf(saved: Saved): Manifest {
   const kind = kindOf(saved);
   const isStale = (key: string) =>
     key === RESTORED_FROM ||
-    (onHub(saved) && isClaimMark(key)) ||
     (kind === JOB && JOB_UID_LABEL.test(key)) ||
     ([CLAIM, VOLUME].includes(kind) && BINDING_MARK.test(key));
   const metadata = {
@@ -116,4 +113,12 @@ export function withFewerAllocations(manifest: Manifest): Manifest[] {
     ...manifest,
     spec: releases.reduce((each, release) => release(each), spec),
   }));
+}
+
+/** A propagation policy claims a hub object again by itself. */
+export function unclaimed(saved: Saved, { isClaimMark }: Propagation): Saved {
+  const { metadata } = saved.object;
+  const kept = (marks = {}) => Object.fromEntries(Object.entries<string>(marks).filter(([key]) => !isClaimMark(key)));
+  const marks = { labels: kept(metadata.labels), annotations: kept(metadata.annotations) };
+  return onHub(saved) ? { ...saved, object: { ...saved.object, metadata: { ...metadata, ...marks } } } : saved;
 }

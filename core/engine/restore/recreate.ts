@@ -4,9 +4,10 @@ import { KubeError, type Writer } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
 import { type KubeObject, NAMESPACES, type OwnerReference, type Ref } from '../../model/kubernetes.ts';
 import { addressOf, isNamespace, kindOfOwner, onHub } from '../../model/object.ts';
+import type { Propagation } from '../../model/propagation.ts';
 import type { Saved } from '../../store/backups.ts';
 import type { Clock } from '../context.ts';
-import { retryBriefly } from '../patience.ts';
+import { retryBriefly } from '../poll.ts';
 import { isConflict, lacksNamespace } from '../refusals.ts';
 import {
   ACCOUNT_UID,
@@ -22,7 +23,15 @@ import {
   whyDerived,
   whyFinished,
 } from './kinds.ts';
-import { caveatsOf, type Manifest, manifestOf, marked, withFewerAllocations, withoutToken } from './manifest.ts';
+import {
+  caveatsOf,
+  type Manifest,
+  manifestOf,
+  marked,
+  unclaimed,
+  withFewerAllocations,
+  withoutToken,
+} from './manifest.ts';
 import { Batch } from './order.ts';
 import { lost, type Outcome, ofCreated, ofExisting, replaced, unusable } from './outcome.ts';
 import { Target } from './target.ts';
@@ -54,6 +63,7 @@ export interface Recreated extends Outcome {
 
 export interface RecreateOptions {
   cluster(name: string): Writer | undefined;
+  readonly propagation: Propagation;
   readonly clock: Clock;
   readonly apply: boolean;
   /** Adds the keep label, so that no sweep takes it again. */
@@ -282,7 +292,8 @@ const planned = (manifest: Manifest): KubeObject => ({
  * Creates saved objects again, each after what it needs, and then looks whether they are there and usable. It
  * overwrites nothing.
  */
-export async function recreate(objects: readonly Saved[], options: RecreateOptions): Promise<Recreated[]> {
+export async function recreate(all: readonly Saved[], options: RecreateOptions): Promise<Recreated[]> {
+  const objects = all.map((saved) => unclaimed(saved, options.propagation));
   const propagated = new Batch(objects.filter(onHub));
   const recreateOn = async ([cluster, own]: [string, Saved[]]): Promise<Recreated[]> => {
     const writer = options.cluster(cluster);

@@ -1,14 +1,14 @@
 import pMap from 'p-map';
 import { UsageError } from '../../model/errors.ts';
+import { checkProjectNames, isRunId } from '../../model/request.ts';
 import { type BackupSearch, type LoadedUnit, loadBackups } from '../../store/backups.ts';
 import { skipUnreadable } from '../../store/document.ts';
 import { loadReport } from '../../store/reports.ts';
-import { isRunId, startOf } from '../../store/run-id.ts';
+import { startOf } from '../../store/run-id.ts';
 import { type IdentityFile, keyringOf } from '../../store/seal.ts';
 import type { Store } from '../../store/types.ts';
 import type { Context } from '../context.ts';
 import { findCluster } from '../members.ts';
-import { checkProjectNames } from '../request.ts';
 import { type Recreated, recreate } from './recreate.ts';
 import { type Selected, select } from './select.ts';
 import { unseal } from './unseal.ts';
@@ -126,13 +126,15 @@ export async function restore(
   const keyring = identities.length > 0 ? await keyringOf(identities) : undefined;
   const damaged = new Set<string>();
   const units = await find(store, request, damaged);
-  const selected = keyring ? await unseal(select(units), keyring, (message) => damaged.add(message)) : select(units);
+  const selected = keyring
+    ? await unseal(select(units, clusters.propagation), keyring, (message) => damaged.add(message))
+    : select(units, clusters.propagation);
   const groups = await groupsOf(store, selected);
 
   const cluster = (name: string) => (signal ? findCluster(clusters, name)?.until(signal) : findCluster(clusters, name));
   const results = await recreate(
     selected.map(({ saved }) => saved),
-    { cluster, clock, apply, keep: true },
+    { cluster, clock, apply, keep: true, propagation: clusters.propagation },
   );
   const idOf = (cluster: string, { uid, name }: { uid: string; name: string }) => `${cluster}/${uid}/${name}`;
   const unitOf = new Map(selected.map(({ saved, unit }) => [idOf(saved.cluster, saved.object.metadata), unit]));

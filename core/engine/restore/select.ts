@@ -1,6 +1,6 @@
-import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
+import { NAMESPACES } from '../../model/kubernetes.ts';
 import { addressOf, HUB, isNamespace, onHub } from '../../model/object.ts';
-import { WORKS } from '../../propagation/karmada.ts';
+import type { Propagation } from '../../model/propagation.ts';
 import type { LoadedUnit, Saved } from '../../store/backups.ts';
 import { refOf } from './kinds.ts';
 
@@ -9,8 +9,6 @@ export interface Selected {
   readonly saved: Saved;
   readonly unit: LoadedUnit;
 }
-
-const isWork = ({ resource }: Saved) => isKind(resource, WORKS);
 
 const placeOf = (saved: Saved, cluster = saved.cluster) => `${cluster}/${addressOf(refOf(saved))}`;
 
@@ -29,10 +27,10 @@ function bareNamespace(cluster: string, name: string): Saved {
 }
 
 /** What to create of some units, oldest first. Works, and the copies of hub objects, are propagated anew. */
-export function select(units: readonly LoadedUnit[]): Selected[] {
+export function select(units: readonly LoadedUnit[], { isWork, isBinding }: Propagation): Selected[] {
   const merged = new Map<string, Selected>();
   for (const unit of units) {
-    for (const saved of unit.objects.filter((each) => !isWork(each))) {
+    for (const saved of unit.objects.filter(({ resource }) => !isWork(resource) && !isBinding(resource))) {
       merged.set(placeOf(saved), better(merged.get(placeOf(saved)), { saved, unit }));
     }
   }

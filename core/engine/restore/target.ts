@@ -2,7 +2,7 @@ import type { Discovery, Writer } from '../../kube/types.ts';
 import { type GroupKind, isKind, type KubeObject, type Ref, type Resource } from '../../model/kubernetes.ts';
 import { kindIdOf } from '../../model/object.ts';
 import type { Clock } from '../context.ts';
-import { waitBriefly } from '../patience.ts';
+import { poll } from '../poll.ts';
 import { isRefusal } from '../refusals.ts';
 
 /** A cluster as it is now, which may serve other versions than when the backup was made. */
@@ -26,7 +26,7 @@ export class Target {
   /** Looks for a few seconds at most, and gives what it saw last. */
   async lookUntil(ref: Ref, isDone: (object: KubeObject) => boolean): Promise<KubeObject | undefined> {
     let object: KubeObject | undefined;
-    await waitBriefly(this.clock, async () => {
+    await poll(this.clock, async () => {
       object = await this.look(ref);
       return !object || isDone(object);
     });
@@ -42,7 +42,7 @@ export class Target {
   }
 
   async #resolve(kind: GroupKind, version: string, isNew: boolean): Promise<Resource | undefined> {
-    if (isNew) await waitBriefly(this.clock, async () => (await this.#preferred(kind, true)) !== undefined);
+    if (isNew) await poll(this.clock, async () => (await this.#preferred(kind, true)) !== undefined);
     const preferred = await this.#preferred(kind);
     if (!preferred || preferred.version === version) return preferred;
     const asked = { ...preferred, version };

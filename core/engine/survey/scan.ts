@@ -1,50 +1,67 @@
 import pMap from 'p-map';
-import { isEdgeNamespace } from '../../conventions/datum/marks.ts';
 import { type Discovery, KubeError, type ListOptions, type Reader } from '../../kube/types.ts';
-import { type KubeObject, NAMESPACES, type Resource } from '../../model/kubernetes.ts';
-import type { Rule } from '../../model/policy.ts';
-import { type Gap, gapOf } from '../coverage.ts';
-import { HUB, type Item, isSweptKind, toItem } from '../item.ts';
+import { cached } from '../../model/collections.ts';
+import { isKind, type KubeObject, NAMESPACES, type Ref, type Resource } from '../../model/kubernetes.ts';
+import { HUB, type ObjectMeta } from '../../model/object.ts';
+import type { Propagation } from '../../model/propagation.ts';
+import type { Context } from '../context.ts';
+import { type Gap, gapOf, isOffLimits } from '../coverage.ts';
+import { clusterNamed, readObject } from '../members.ts';
+import { metaReader, type ToMeta } from '../meta.ts';
 
 const CONCURRENCY = 16;
 
 /** How long a member has to say what it serves, so that a silent one does not hold up the run. */
-const MEMBER_PATIENCE = 10_000;
+const MEMBER_TIMEOUT = 10_000;
 
 /** A dead kind leaves one request unanswered. A member that leaves this many is taken to be down. */
 const MAX_UNANSWERED = 3;
 
-/** The kinds that can be stored in a namespace. Those that cannot be deleted, such as metrics, are only computed. */
+/** The kinds that can be stored. Those that cannot be deleted, such as metrics, are only computed. */
 export function storedKinds({ resources }: Discovery): Resource[] {
   return resources
-    .filter(({ namespaced, verbs }) => namespaced && verbs.includes('list') && verbs.includes('delete'))
+    .filter(({ verbs }) => verbs.includes('list') && verbs.includes('delete'))
     .map(({ group, version, plural, kind, namespaced }) => ({ group, version, plural, kind, namespaced }));
 }
 
+/** Events and bindings are left to their controllers, and Works are followed on their own terms. */
+export function isSweptKind(resource: Resource, propagation: Propagation): boolean {
+  const isEvent = resource.kind === 'Event' && ['', 'events.k8s.io'].includes(resource.group);
+  return !isEvent && !isKind(resource, NAMESPACES) && !propagation.isBinding(resource) && !propagation.isWork(resource);
+}
+
 export type Listing = ListOptions & { readonly resource: Resource };
+
+type ScanContext = Pick<Context, 'conventions' | 'clusters'>;
 
 /** Reads one cluster's metadata. A kind that fails becomes a gap; a cluster that fails is an error. */
 export class Scan {
   readonly cluster: string;
   readonly served: readonly Resource[];
+  /** The swept kinds, and the namespaced ones among them. */
+  readonly allKinds: readonly Resource[];
   readonly kinds: readonly Resource[];
   readonly gaps: Gap[];
   readonly #reader: Reader;
-  readonly #rules: readonly Rule[];
+  readonly #context: ScanContext;
+  readonly #toMeta: ToMeta;
   readonly #failed = new Set<Resource>();
   #unanswered = 0;
 
-  static async open(cluster: string, reader: Reader, rules: readonly Rule[]): Promise<Scan> {
-    const asked = cluster === HUB ? reader : reader.until(AbortSignal.timeout(MEMBER_PATIENCE));
-    return new Scan(cluster, reader, rules, await asked.discover());
+  static async open(cluster: string, reader: Reader, context: ScanContext): Promise<Scan> {
+    const asked = cluster === HUB ? reader : reader.until(AbortSignal.timeout(MEMBER_TIMEOUT));
+    return new Scan(cluster, reader, context, await asked.discover());
   }
 
-  private constructor(cluster: string, reader: Reader, rules: readonly Rule[], discovery: Discovery) {
+  private constructor(cluster: string, reader: Reader, context: ScanContext, discovery: Discovery) {
+    const { propagation } = context.clusters;
     this.cluster = cluster;
     this.#reader = reader;
-    this.#rules = rules;
+    this.#context = context;
+    this.#toMeta = metaReader(context.conventions, propagation);
     this.served = storedKinds(discovery);
-    this.kinds = this.served.filter(isSweptKind);
+    this.allKinds = this.served.filter((resource) => isSweptKind(resource, propagation));
+    this.kinds = this.allKinds.filter(({ namespaced }) => namespaced);
     this.gaps = discovery.broken.map(({ group, why }) => ({
       cluster,
       group,
@@ -52,45 +69,99 @@ export class Scan {
     }));
   }
 
-  namespaces(options: ListOptions): Promise<Item[]> {
-    return this.#reader.list(NAMESPACES, options, (object) => toItem(this.cluster, NAMESPACES, object));
+  namespaces(options: ListOptions): Promise<ObjectMeta[]> {
+    return this.#list({ resource: NAMESPACES, ...options }, () => true);
   }
 
   /** The objects that exist among those named. */
-  async get(resource: Resource, refs: readonly { namespace?: string; name: string }[]): Promise<Item[]> {
-    const getOne = async (ref: (typeof refs)[number]) => {
-      const found = await this.#reader.get({ resource, ...ref });
-      if (found.state === 'unknown') throw new Error(found.why);
-      return found.state === 'present' ? [toItem(this.cluster, resource, found.object)] : [];
+  async get(refs: readonly Ref[]): Promise<ObjectMeta[]> {
+    const whole = this.#context.conventions.some(({ reads }) => reads.managers);
+    const getOne = async (ref: Ref) => {
+      const object = await readObject(this.#reader, ref, whole);
+      return object ? [this.#toMeta(this.cluster, ref.resource, object)] : [];
     };
     return (await pMap(refs, getOne, { concurrency: CONCURRENCY })).flat();
   }
 
-  /** The objects of these lists that a sweep could have a use for and that `wanted` accepts. */
-  async list(listings: readonly Listing[], wanted: (item: Item) => boolean = () => true): Promise<Item[]> {
-    const listOne = async ({ resource, ...options }: Listing) => {
-      if (this.#failed.has(resource)) return [];
-      const pick = (object: KubeObject) => {
-        const item = toItem(this.cluster, resource, object, this.#rules);
-        return this.#matters(item) && wanted(item) ? item : undefined;
-      };
-      return this.#reader.list(resource, options, pick).catch((error: unknown) => this.#fail(resource, error));
-    };
-    return (await pMap(listings, listOne, { concurrency: CONCURRENCY })).flat();
+  /** The objects of these lists that `wanted` accepts. One that is served under two kinds is given once. */
+  async list(listings: readonly Listing[], wanted: (object: ObjectMeta) => boolean): Promise<ObjectMeta[]> {
+    const listOne = async (listing: Listing) =>
+      this.#failed.has(listing.resource)
+        ? []
+        : this.#listWithFields(listing, wanted).catch((error: unknown) => this.#fail(listing.resource, error));
+    const seen = new Set<string>();
+    const isFirst = ({ uid }: ObjectMeta) => !uid || seen.size < seen.add(uid).size;
+    return (await pMap(listings, listOne, { concurrency: CONCURRENCY })).flat().filter(isFirst);
   }
 
-  #matters(item: Item): boolean {
-    if (isEdgeNamespace(item.cargo?.namespace ?? item.namespace ?? '')) return true;
-    if (!isSweptKind(item.resource)) return item.cargo !== undefined;
-    // What a rule's object owns goes with it, so with configured rules anything owned may be part of a unit.
-    return item.rule !== undefined || (this.#rules.length > 0 && (item.owners !== undefined || item.managed === true));
+  /** Only a whole object has the fields that a convention reads. */
+  async #listWithFields(listing: Listing, wanted: (object: ObjectMeta) => boolean): Promise<ObjectMeta[]> {
+    const fields = this.#context.conventions.flatMap(({ reads }) => reads.fields ?? []);
+    const places = fields.filter(({ kind }) => isKind(kind, listing.resource)).map(({ namespace }) => namespace);
+    if (places.includes(undefined) || places.includes(listing.namespace)) {
+      return this.#list({ ...listing, whole: true }, wanted);
+    }
+    const met = new Set<string | undefined>();
+    const listed = await this.#list(listing, (object) =>
+      places.includes(object.namespace) ? !met.add(object.namespace) : wanted(object),
+    );
+    const wholes = [...met].map((namespace) => this.#list({ ...listing, namespace, whole: true }, wanted));
+    return listed.concat(...(await Promise.all(wholes)));
+  }
+
+  #list({ resource, ...options }: Listing, wanted: (object: ObjectMeta) => boolean): Promise<ObjectMeta[]> {
+    const managedFields = this.#context.conventions.some(({ reads }) => reads.managers) || undefined;
+    return this.#reader.list(resource, { ...options, managedFields }, (object: KubeObject) => {
+      const meta = this.#toMeta(this.cluster, resource, object);
+      return wanted(meta) ? meta : undefined;
+    });
   }
 
   #fail(resource: Resource, error: unknown): [] {
     const unanswered = !(error instanceof KubeError) || error.status === undefined;
     if (unanswered && this.cluster !== HUB && ++this.#unanswered >= MAX_UNANSWERED) throw error;
-    if (!this.#failed.has(resource)) this.gaps.push(gapOf(this.cluster, resource.group, error));
+    if (!this.#failed.has(resource)) this.gaps.push(gapOf(this.cluster, resource, error));
     this.#failed.add(resource);
     return [];
+  }
+}
+
+/** The hub and the members, read side by side. A member that fails drops out as a gap; the hub's failure is thrown. */
+export class Scans {
+  readonly #down: Gap[] = [];
+  readonly #names: readonly string[];
+  readonly #scans = new Map<string, Promise<Scan>>();
+  readonly #context: ScanContext;
+  readonly #signal: AbortSignal;
+
+  /** Members that `gaps` put off limits are not asked. */
+  constructor(members: readonly string[] | null, gaps: readonly Gap[], context: ScanContext, signal: AbortSignal) {
+    this.#names = [HUB, ...(members ?? []).filter((name) => !isOffLimits(gaps, name))];
+    this.#context = context;
+    this.#signal = signal;
+  }
+
+  of(name: string): Promise<Scan> {
+    const open = () => Scan.open(name, clusterNamed(this.#context.clusters, name, this.#signal), this.#context);
+    return cached(this.#scans, name, open);
+  }
+
+  async each<T>(read: (scan: Scan) => T[] | Promise<T[]>): Promise<T[]> {
+    const readOne = async (name: string) => {
+      try {
+        return isOffLimits(this.#down, name) ? [] : await read(await this.of(name));
+      } catch (error) {
+        if (name === HUB) throw error;
+        this.#down.push(gapOf(name, undefined, error));
+        return [];
+      }
+    };
+    return (await Promise.all(this.#names.map(readOne))).flat();
+  }
+
+  /** Rejects if the reads were given up, since that says nothing about the clusters. */
+  async gaps(): Promise<Gap[]> {
+    this.#signal.throwIfAborted();
+    return [...(await this.each((scan) => scan.gaps)), ...this.#down];
   }
 }

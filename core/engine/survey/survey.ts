@@ -1,121 +1,310 @@
-import { isEdgeNamespace } from '../../conventions/datum/marks.ts';
+import { cached, unique } from '../../model/collections.ts';
+import type { Chain } from '../../model/convention.ts';
 import { matcher } from '../../model/globs.ts';
-import type { Ledger, Origin } from '../../store/ledger.ts';
+import {
+  isNamespace,
+  isTerminating,
+  isWork,
+  type ObjectMeta,
+  onHub,
+  type Snapshot,
+  snapshotsOf,
+} from '../../model/object.ts';
+import { inScope, isFull, namespacesIn } from '../../model/request.ts';
+import { readLedger } from '../../store/ledger.ts';
+import { loadRecords } from '../../store/migrate.ts';
+import { readObservations } from '../../store/observations.ts';
+import type { TenantRecords, UnitRecord } from '../../store/records.ts';
+import {
+  type Attributed,
+  attributeAlone,
+  attributeSnapshot,
+  type Claim,
+  claimsOf,
+  isRefused,
+  isSystemNamespace,
+  namespaceOf,
+  poolOf,
+} from '../attribution.ts';
+import { conventionNamed } from '../context.ts';
 import type { Coverage } from '../coverage.ts';
-import { forestOf, splitTrees, treeOf } from '../forest.ts';
-import { isTerminating, onHub } from '../item.ts';
-import { type Place, placesOf } from '../place.ts';
-import type { About } from '../question.ts';
-import { inScope, isFull } from '../request.ts';
-import { sharedRooter, subjectOf } from '../roots.ts';
+import { type Node, OwnerGraph } from '../owner-graph.ts';
+import { isOpen, isRemoving, withSources } from '../record.ts';
 import type { Run } from '../run.ts';
-import type { Memory, Subject, Unit } from '../unit.ts';
-import { attribute, namespaceSubject } from './attribute.ts';
-import { readClusters } from './clusters.ts';
+import { indexSelected, type Selected } from '../selected.ts';
+import type { Unit } from '../unit.ts';
+import {
+  claimOn,
+  collectedWith,
+  indexByOwner,
+  loneUnit,
+  namespaceUnit,
+  peerPoolOf,
+  treeUnit,
+  type UnitContext,
+} from '../units.ts';
+import { SeenKinds } from './kinds.ts';
+import { readClusters } from './read.ts';
 
-export interface EdgeNamespace {
-  readonly place: Place;
-  readonly question: About<'namespace'>;
+/** A namespace that is judged as a whole, or the objects of another that hang together. */
+export interface Section {
+  readonly snapshot: Snapshot;
+  /** For a whole namespace. */
+  readonly claim?: Claim | undefined;
+  /** What its objects own beyond it. */
+  readonly outside: readonly ObjectMeta[];
   /** The removals under way in it. */
-  readonly memories: readonly Memory[];
+  readonly records: readonly UnitRecord[];
 }
 
-/** All that one project has on the clusters. It is judged without regard to any other. */
-export interface Holding {
-  readonly project: string;
-  readonly namespaces: EdgeNamespace[];
-  readonly shared: Subject[];
+/** All that one tenant has on the clusters. It is judged without regard to any other. */
+export interface Shard {
+  readonly tenant: string;
+  readonly sections: Section[];
+  /** Those that are one object each, and need no owner graph. */
+  readonly units: Unit[];
+  /** The removals that must be asked about again. */
+  readonly records: UnitRecord[];
 }
 
-/** What planning needs to know of a survey, however its holdings were shared out. */
+/** A copy whose source, if it is there, would show that its pool's servers belong together. */
+export interface Candidate {
+  readonly pool: string;
+  readonly tenant: string;
+  readonly chains: Chain[];
+}
+
+/** What planning needs to know of a survey, however its shards were shared out. */
 export interface Inventory {
   readonly coverage: Coverage;
   readonly unattributed: Unit[];
-  /** The edge namespaces that do not say themselves whose they are. */
-  readonly origins: Record<string, Origin>;
+  /** The tenants in scope that have records. */
+  readonly recorded: readonly string[];
+  /** By tenant: its namespaces that do not say themselves whose they are, with the names of their sources. */
+  readonly origins: Record<string, TenantRecords['origins']>;
+  /** The UIDs of the hub objects that a removal saved and that are not being deleted. */
+  readonly standing: readonly string[];
+  readonly selected: Selected;
+  /** From among what is out of scope. */
+  readonly candidates: Candidate[];
   readonly totals: { projects: number; namespaces: number; objects: number };
 }
 
 export interface Survey {
   readonly inventory: Inventory;
   /** In the order to judge them. */
-  readonly holdings: Holding[];
+  readonly shards: Shard[];
 }
 
-/** Sorts what was read by project, and leaves out what is not this run's. */
+export function candidatesOf(attributed: Attributed | undefined, object: ObjectMeta): Candidate[] {
+  return claimsOf(attributed).flatMap((claim) => {
+    const { tenant, witness, needsLivePeer } = claim;
+    return [
+      ...(witness ? [{ pool: poolOf(claim), tenant, chains: witness === true ? claim.chains : witness }] : []),
+      ...(needsLivePeer ? [{ pool: peerPoolOf(claim, object), tenant, chains: claim.chains }] : []),
+    ];
+  });
+}
+
+/** Sorts what was read by tenant, and leaves out what is not this run's. */
 class Sorter {
-  readonly holdings = new Map<string, Holding>();
-  readonly inventory: Inventory;
-  readonly #run: Run;
-  readonly #isIncluded: (project: string) => boolean;
+  readonly shards = new Map<string, Shard>();
+  readonly kinds = new SeenKinds();
+  readonly found: Pick<Inventory, 'unattributed' | 'origins' | 'candidates' | 'totals'> = {
+    unattributed: [],
+    origins: {},
+    candidates: [],
+    totals: { projects: 0, namespaces: 0, objects: 0 },
+  };
+  readonly #context: Run & UnitContext & { readonly coverage: Omit<Coverage, 'kinds'> };
+  readonly #isIncluded: (tenant: string) => boolean;
 
-  constructor(run: Run, coverage: Coverage) {
-    this.#run = run;
-    this.#isIncluded = matcher(run.policy.projects.include);
-    this.inventory = { coverage, unattributed: [], origins: {}, totals: { projects: 0, namespaces: 0, objects: 0 } };
+  constructor(context: Run & UnitContext & { readonly coverage: Omit<Coverage, 'kinds'> }) {
+    this.#context = context;
+    this.#isIncluded = matcher(context.policy.projects.include);
   }
 
-  addEdgeNamespace(place: Place, origin: Origin | undefined, memories: readonly Memory[]): void {
-    const { request } = this.#run;
-    const isKarmadaFinishing = place.shells.length + place.items.length === 0 && place.works.every(isTerminating);
-    if (isKarmadaFinishing && !origin) return;
-    const question = attribute(place, origin);
-    if ('verdict' in question) {
-      const isNamed = [...place.shells, ...place.items].some(({ marks }) =>
-        request.projects?.includes(marks.project ?? ''),
-      );
-      if (!isFull(request) && !isNamed) return;
-      this.inventory.unattributed.push({ ...namespaceSubject(place, undefined), ...question });
-    } else {
-      const { project, names } = question;
-      const networks = request.networks?.map(({ name }) => name);
-      if (!this.#isIncluded(project) || !inScope(request, { project, namespace: place.name, networks })) return;
-      this.#holdingOf(project).namespaces.push({ place, question, memories });
-      const marks = place.shells.find(onHub)?.marks;
-      if (!marks?.project || !marks.namespace) this.inventory.origins[place.name] = { project, names };
+  add(snapshot: Snapshot, records: readonly UnitRecord[]): void {
+    const { namespaces, objects, works, origin } = snapshot;
+    if (namespaces.length + objects.length === 0 && works.every(isTerminating) && !origin) return;
+    let attributed = attributeSnapshot(this.#context.conventions, snapshot);
+    // Emptying a namespace may take away all that said whose it is.
+    const begun = records.find((record) => record.key === snapshot.name && isRemoving(record));
+    if (!attributed && begun?.sources) attributed = { ...begun.sources, convention: begun.convention };
+    if (attributed && !isRefused(attributed)) {
+      if (this.#addNamespace(snapshot, attributed, records) || attributed.encloses) return;
+    } else if (attributed && this.#addUnattributed(namespaceUnit(snapshot, attributed, this.#context))) {
+      this.found.totals.namespaces++;
+      this.found.totals.objects += objects.length;
     }
-    this.inventory.totals.namespaces++;
-    this.inventory.totals.objects += place.items.length;
+    this.#addTrees(snapshot, records, attributed !== undefined);
   }
 
-  addSharedNamespace(place: Place, memories: readonly Memory[]): void {
-    const { request, policy } = this.#run;
-    const roots = forestOf(place, this.inventory.coverage, sharedRooter, memories).filter(({ root }) => root);
-    for (const group of splitTrees(roots)) {
-      const subject = subjectOf(treeOf(group), place, policy);
-      const ask = group[0]?.root?.ask;
-      if (!inScope(request, subject) || subject.items.length === 0) continue;
-      if (ask && 'verdict' in ask) this.inventory.unattributed.push({ ...subject, ...ask });
-      else if (ask && this.#isIncluded(ask.project)) this.#holdingOf(ask.project).shared.push(subject);
-      else continue;
-      this.inventory.totals.objects += subject.items.length;
+  shardOf(tenant: string): Shard {
+    return cached(this.shards, tenant, () => ({ tenant, sections: [], units: [], records: [] }));
+  }
+
+  isInScope(tenant: string, namespace: string, parts: readonly string[] | undefined): boolean {
+    return this.#isIncluded(tenant) && inScope(this.#context.request, tenant, namespace, parts);
+  }
+
+  #addNamespace(snapshot: Snapshot, claim: Claim, records: readonly UnitRecord[]): boolean {
+    const { name, namespaces, objects } = snapshot;
+    const { tenant, inferred, names = [] } = claim;
+    const isNamed = this.#isIncluded(tenant) && namespacesIn(this.#context.request).includes(name);
+    if (!isNamed && !this.isInScope(tenant, name, undefined)) return this.#passOver(claim, namespaceOf(snapshot));
+    this.#addSection(claim, { snapshot, claim, records }, [...namespaces, ...objects]);
+    if (inferred) this.found.origins[tenant] = { ...this.found.origins[tenant], [name]: names };
+    this.found.totals.namespaces++;
+    return true;
+  }
+
+  #addTrees(snapshot: Snapshot, records: readonly UnitRecord[], isClaimed: boolean): void {
+    const graph = new OwnerGraph(snapshot, records, this.#context);
+    const claimed = new Set<ObjectMeta>(
+      isClaimed ? [...snapshot.namespaces, ...snapshot.objects, ...snapshot.works] : [],
+    );
+    for (const nodes of graph.split(graph.nodes)) {
+      const judged = nodes.filter((node) => graph.isRoot(node) || graph.isKeptMirror(node));
+      if (judged.length === 0) continue;
+      const objects = unique(nodes.flatMap((node) => node.objects));
+      for (const object of objects) claimed.add(object);
+      const isOurs = (node: Node) => {
+        const [claim] = claimsOf(claimOn(node));
+        return (
+          claim && (this.isInScope(claim.tenant, snapshot.name, claim.parts) || this.#passOver(claim, node.objects[0]))
+        );
+      };
+      const [claim] = judged.filter(isOurs).flatMap((node) => claimsOf(claimOn(node)));
+      if (claim) {
+        const { works = [], rest = [] } = Object.groupBy(objects, (object) => (isWork(object) ? 'works' : 'rest'));
+        const own = unique(nodes.flatMap(({ record }) => record ?? []));
+        this.#addSection(claim, { snapshot: { ...snapshot, objects: rest, works }, records: own }, rest);
+        continue;
+      }
+      for (const node of judged.filter(({ attributed }) => attributed && isRefused(attributed))) {
+        this.#addUnattributed(treeUnit(graph, graph.treeOf([node], [node]), false, this.#context));
+      }
+    }
+    if (this.#context.conventions.some(({ isFallback }) => isFallback)) this.#addAlone(snapshot, claimed);
+  }
+
+  #addAlone(snapshot: Snapshot, claimed: ReadonlySet<ObjectMeta>): void {
+    const { conventions, clusters } = this.#context;
+    const namespaces = isSystemNamespace(snapshot.name) ? [] : snapshot.namespaces;
+    for (const object of [...namespaces, ...snapshot.objects, ...snapshot.works]) {
+      const isPropagated = onHub(object)
+        ? isWork(object) || clusters.propagation.isBinding(object.resource)
+        : object.managed;
+      const attributed = isPropagated && !claimed.has(object) && attributeAlone(conventions, object, snapshot);
+      if (!attributed) continue;
+      const unit = () => loneUnit(object, attributed, snapshot, this.#context);
+      if (isRefused(attributed)) this.#addUnattributed(unit());
+      else if (!this.isInScope(attributed.tenant, snapshot.name, undefined)) this.#passOver(attributed, object);
+      else {
+        const made = unit();
+        this.shardOf(attributed.tenant).units.push(made);
+        this.found.candidates.push(...candidatesOf(attributed, object));
+        this.found.totals[isNamespace(object) ? 'namespaces' : 'objects']++;
+        this.#see(attributed, [...made.objects, ...made.dependents]);
+      }
     }
   }
 
-  #holdingOf(project: string): Holding {
-    const holding = this.holdings.get(project) ?? { project, namespaces: [], shared: [] };
-    this.holdings.set(project, holding);
-    this.inventory.totals.projects = this.holdings.size;
-    return holding;
+  #addSection(claim: Claim, section: Omit<Section, 'outside'>, objects: readonly ObjectMeta[]): void {
+    const outside = collectedWith(objects, this.#context);
+    this.shardOf(claim.tenant).sections.push({ ...section, outside });
+    this.#see(claim, [...section.snapshot.objects, ...outside]);
+    this.found.totals.objects += section.snapshot.objects.length;
+  }
+
+  #see({ convention: name }: Claim, objects: readonly ObjectMeta[]): void {
+    const convention = conventionNamed(this.#context, name);
+    if (convention) this.kinds.add(convention, objects);
+  }
+
+  #passOver(claim: Claim, object: ObjectMeta | undefined): false {
+    if (object && this.#isIncluded(claim.tenant)) this.found.candidates.push(...candidatesOf(claim, object));
+    return false;
+  }
+
+  #addUnattributed(unit: Unit): boolean {
+    const { request } = this.#context;
+    const tenantOf = conventionNamed(this.#context, unit.convention)?.locate?.tenantOf;
+    const isNamed = [unit.tenant, ...unit.objects.map((object) => tenantOf?.(object))].some((tenant) =>
+      request.projects?.includes(tenant ?? ''),
+    );
+    const isOurs = (isFull(request) || isNamed) && (unit.tenant === null || this.#isIncluded(unit.tenant));
+    if (isOurs) this.found.unattributed.push(unit);
+    return isOurs;
   }
 }
 
 /** By name, but starting where the last run's time ran out. */
-function fromCursor(holdings: Iterable<Holding>, cursor = ''): Holding[] {
-  const sorted = [...holdings].sort((a, b) => (a.project < b.project ? -1 : 1));
-  return [...sorted.filter(({ project }) => project >= cursor), ...sorted.filter(({ project }) => project < cursor)];
+function fromCursor(shards: Iterable<Shard>, cursor = ''): Shard[] {
+  const sorted = [...shards].sort((a, b) => (a.tenant < b.tenant ? -1 : 1));
+  return [...sorted.filter(({ tenant }) => tenant >= cursor), ...sorted.filter(({ tenant }) => tenant < cursor)];
 }
 
-/** Reads the clusters, and nothing else. Rejects if the hub cannot be read. */
-export async function survey(run: Run, ledger: Ledger): Promise<Survey> {
+/** Whose namespaces are, by the records of those that are stranded and the origins of those that do not say. */
+function originsIn(documents: readonly TenantRecords[]) {
+  return documents.flatMap(({ tenant, origins, records }) => {
+    const stranded = records.flatMap(({ namespace, sources }) =>
+      sources?.names ? [[namespace, sources.names] as const] : [],
+    );
+    return [...Object.entries(origins), ...stranded].map(([name, names]) => [name, { tenant, names }] as const);
+  });
+}
+
+/** Reads the clusters and the store, and writes nothing. Rejects if the hub cannot be read. */
+export async function survey(run: Run): Promise<Survey> {
   run.onProgress?.({ step: 'survey' });
-  const { items, coverage } = await readClusters(run, ledger);
-  const sightings = Map.groupBy(Object.values(ledger.sightings), ({ namespace }) => namespace);
-  const sorter = new Sorter(run, coverage);
-  for (const place of placesOf(items).values()) {
-    const memories = sightings.get(place.name)?.flatMap(({ removal }) => removal ?? []) ?? [];
-    if (isEdgeNamespace(place.name)) sorter.addEdgeNamespace(place, ledger.origins[place.name], memories);
-    else sorter.addSharedNamespace(place, memories);
+  const { store, request, conventions } = run;
+  const [ledger, known] = await Promise.all([readLedger(store), readObservations(store)]);
+  const load = async (tenants?: readonly string[]) =>
+    (await loadRecords(store, ledger, tenants)).map((each) => withSources(each, run));
+  const documents = await load(isFull(request) ? undefined : (request.projects ?? []));
+  const remembered = documents.flatMap(({ origins, records }) => [
+    ...Object.keys(origins),
+    ...records.map(({ namespace }) => namespace),
+  ]);
+  const { objects, ...read } = await readClusters(run, remembered);
+  const snapshots = snapshotsOf(objects);
+  // A scope may name a namespace without saying whose it is.
+  const owners = namespacesIn(request).flatMap((name) => {
+    const snapshot = snapshots.get(name);
+    return (snapshot && attributeSnapshot(conventions, snapshot)?.tenant) || [];
+  });
+  documents.push(...(await load(unique(owners).filter((tenant) => !request.projects?.includes(tenant)))));
+
+  const origins = new Map(originsIn(documents));
+  const removals = Map.groupBy(
+    documents.flatMap(({ records }) => records.filter(({ removal }) => removal)),
+    ({ namespace }) => namespace,
+  );
+  const sorter = new Sorter({ ...run, coverage: read.coverage, dependentsOf: indexByOwner(objects) });
+  for (const snapshot of snapshots.values()) {
+    snapshot.origin = origins.get(snapshot.name);
+    sorter.add(snapshot, removals.get(snapshot.name) ?? []);
   }
-  return { inventory: sorter.inventory, holdings: fromCursor(sorter.holdings.values(), ledger.cursor) };
+  sorter.found.totals.projects = sorter.shards.size;
+  const saved = new Set<string>();
+  for (const { tenant, records } of documents) {
+    for (const record of records.filter(
+      (each) => isOpen(each) && sorter.isInScope(tenant, each.namespace, each.sources?.parts),
+    )) {
+      sorter.shardOf(tenant).records.push(record);
+      for (const uid of record.removal?.uids ?? []) saved.add(uid);
+    }
+  }
+  const inventory: Inventory = {
+    ...sorter.found,
+    coverage: { ...read.coverage, kinds: sorter.kinds.with(known.kinds, read) },
+    recorded: documents.map(({ tenant }) => tenant),
+    standing: objects
+      .filter((object) => saved.has(object.uid) && onHub(object) && !isTerminating(object))
+      .map(({ uid }) => uid),
+    selected: indexSelected(snapshots.values(), conventions),
+  };
+  return { inventory, shards: fromCursor(sorter.shards.values(), ledger.cursor) };
 }

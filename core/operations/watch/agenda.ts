@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { NetworkScope, Scope } from '../../model/request.ts';
+import type { Part, Scope } from '../../model/request.ts';
 
 /** Signals that come within this of the first, or while a sweep runs, share one sweep. */
 const COALESCE = 25;
@@ -11,7 +11,7 @@ export const LONGEST_TIMER = 2 ** 31 - 1;
 /** What signals have named and no sweep has yet looked at. */
 export class Agenda {
   readonly #projects = new Set<string>();
-  readonly #networks = new Map<string, NetworkScope>();
+  readonly #networks = new Map<string, Part>();
   readonly #events = new EventEmitter();
 
   add({ projects = [], networks = [] }: Scope): void {

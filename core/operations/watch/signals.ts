@@ -2,30 +2,31 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../../kube/client.ts';
 import type { WatchEvent } from '../../kube/watch.ts';
 import { messageOf } from '../../model/errors.ts';
-import type { Metadata, Resource } from '../../model/kubernetes.ts';
+import type { Resource } from '../../model/kubernetes.ts';
 
 /** How long to wait before asking again for a kind that is not served or cannot be listed. */
 const RETRY = 30_000;
 
 export interface Listener {
   readonly signal: AbortSignal;
-  onDeletion(metadata: Metadata): void;
+  onDeletion(event: WatchEvent): void;
   onNote(text: string): void;
   /** The first attempt is over: either no later deletion is missed, or a note has said why not. */
   onSettled(): void;
 }
 
 /** Picks the signals out of events: a deletion, and the first update of an object that a finalizer holds. */
-async function* deletionsIn(events: AsyncIterable<WatchEvent>): AsyncGenerator<Metadata> {
+async function* deletionsIn(events: AsyncIterable<WatchEvent>): AsyncGenerator<WatchEvent> {
   const terminating = new Set<string>();
-  for await (const { type, object } of events) {
+  for await (const event of events) {
+    const { type, object } = event;
     const { uid, deletionTimestamp } = object.metadata;
     if (type === 'DELETED') {
       terminating.delete(uid);
-      yield object.metadata;
+      yield event;
     } else if (deletionTimestamp && !terminating.has(uid)) {
       terminating.add(uid);
-      if (type !== 'INITIAL') yield object.metadata;
+      if (type !== 'INITIAL') yield event;
     }
   }
 }

@@ -1,14 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Connected } from '../../config/connect.ts';
-import { isEdgeNamespace, marksOf } from '../../conventions/datum/marks.ts';
-import { PROJECTS } from '../../conventions/datum/milo.ts';
-import { NETWORK } from '../../conventions/datum/operators.ts';
+import type { Context } from '../../engine/context.ts';
 import { sweep } from '../../engine/sweep.ts';
+import type { Client } from '../../kube/client.ts';
+import type { Reader } from '../../kube/types.ts';
+import type { Signal } from '../../model/convention.ts';
 import { matcher } from '../../model/globs.ts';
-import { isKind, isProjectName, type Metadata } from '../../model/kubernetes.ts';
+import { isKind, isProjectName } from '../../model/kubernetes.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { Report } from '../../model/report.ts';
-import type { Scope } from '../../model/request.ts';
 import { Agenda, LONGEST_TIMER } from './agenda.ts';
 import { listen } from './signals.ts';
 
@@ -21,49 +20,44 @@ export interface WatchRequest {
   onNote(text: string): void;
 }
 
-type Watching = Omit<Connected, 'close'> & { readonly signal: AbortSignal };
+type Watchable = Reader & Pick<Client, 'watch'>;
+
+type Watching = Context & {
+  readonly clusters: { readonly hub: Watchable };
+  readonly upstream?: Watchable | undefined;
+  readonly signal: AbortSignal;
+};
 
 /** A timer may fire a little before the clock has reached its time. */
 const TIMER_SLACK = 20;
 
-/** Each kind to watch, with the scope that one of its deletions names. */
-function sourcesOf({ upstream, clusters: { hub }, policy, signal }: Watching) {
-  const isIncluded = matcher(policy.projects.include);
-  const projects = {
-    server: upstream.api,
-    kind: PROJECTS.kind,
-    resolve: async () => PROJECTS,
-    scopeOf: ({ name }: Metadata): Scope => (isProjectName(name) && isIncluded(name) ? { projects: [name] } : {}),
-  };
-  const networks = {
-    server: hub,
-    kind: NETWORK.kind,
-    resolve: async () => (await hub.until(signal).discover()).resources.find((served) => isKind(served, NETWORK)),
-    scopeOf(mirror: Metadata): Scope {
-      const { namespace = '' } = mirror;
-      const { kind, name } = marksOf(mirror);
-      const network = { namespace, name: kind === NETWORK.kind && name ? name : mirror.name };
-      return isEdgeNamespace(namespace) ? { networks: [network] } : {};
-    },
-  };
-  return upstream.kind === 'milo' ? [projects, networks] : [networks];
+/** The kind of a signal, or undefined while it is not served. */
+async function resourceOf({ kind }: Signal, server: Reader) {
+  const { version, plural, namespaced } = kind;
+  if (version && plural && namespaced !== undefined) return { ...kind, version, plural, namespaced };
+  return (await server.discover()).resources.find((served) => isKind(served, kind));
 }
 
 /** When the last grace that was still running as a sweep began ends, or 0. What waits for more is the resync's. */
-function graceEndOf({ findings, startedAt }: Report, { grace, graceAfterSignal }: Policy): number {
-  const length = Math.min(grace, graceAfterSignal);
+function graceEndOf({ findings, startedAt }: Report, relisted: boolean, { grace, graceAfterSignal }: Policy): number {
+  const length = relisted ? grace : Math.min(grace, graceAfterSignal);
   return findings
     .map(({ action, firstSeen }) => (action === 'waiting' && firstSeen ? Date.parse(firstSeen) + length : 0))
     .reduce((latest, end) => (end > Math.max(latest, Date.parse(startedAt)) ? end : latest), 0);
 }
 
 /** Sweeps what signals name, and comes back to a unit when its grace ends. */
-async function answerSignals(agenda: Agenda, request: WatchRequest, context: Watching): Promise<void> {
+async function answerSignals(
+  agenda: Agenda,
+  relisted: boolean,
+  request: WatchRequest,
+  context: Watching,
+): Promise<void> {
   const { apply, startedBy, onReport } = request;
   for (let scope = await agenda.take(context.signal); scope; scope = await agenda.take(context.signal)) {
-    const report = await sweep({ ...scope, apply, startedBy, trigger: 'signal' }, context);
+    const report = await sweep({ ...scope, apply, startedBy, trigger: 'signal', relisted }, context);
     onReport(report);
-    const graceEnd = graceEndOf(report, context.policy);
+    const graceEnd = graceEndOf(report, relisted, context.policy);
     if (graceEnd > 0) agenda.addIn(graceEnd - context.clock.now() + TIMER_SLACK, scope);
   }
 }
@@ -81,12 +75,20 @@ async function resyncForever({ apply, resync, startedBy, onReport }: WatchReques
  * first starts once the watches stand, and so covers whatever was deleted before.
  */
 export async function watch(request: WatchRequest, context: Watching): Promise<void> {
-  const agenda = new Agenda();
-  const listeners = sourcesOf(context).map(({ server, kind, resolve, scopeOf }) => {
+  const [heard, relisted] = [new Agenda(), new Agenda()];
+  const isIncluded = matcher(context.policy.projects.include);
+  const signals = context.conventions.flatMap((convention) => convention.signals ?? []);
+  const listeners = signals.flatMap((signal) => {
+    const server = signal.on === 'hub' ? context.clusters.hub : context.upstream;
+    if (!server) return [];
     const settled = Promise.withResolvers<void>();
-    const done = listen(server, kind, resolve, {
+    const done = listen(server, signal.kind.kind, () => resourceOf(signal, server.until(context.signal)), {
       signal: context.signal,
-      onDeletion: (metadata) => agenda.add(scopeOf(metadata)),
+      onDeletion({ object, relisted: wasRelisted }) {
+        const scope = signal.scopeOf(object.metadata);
+        const projects = scope.projects?.filter((name) => isProjectName(name) && isIncluded(name));
+        (wasRelisted ? relisted : heard).add({ ...scope, projects });
+      },
       onNote: request.onNote,
       onSettled: settled.resolve,
     });
@@ -94,7 +96,8 @@ export async function watch(request: WatchRequest, context: Watching): Promise<v
   });
   await Promise.all([
     ...listeners.map(({ done }) => done),
-    answerSignals(agenda, request, context),
+    answerSignals(heard, false, request, context),
+    answerSignals(relisted, true, request, context),
     Promise.all(listeners.map(({ settled }) => settled)).then(() => resyncForever(request, context)),
   ]);
 }

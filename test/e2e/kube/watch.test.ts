@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import { PROJECTS } from '../../../core/conventions/datum/milo.ts';
+import { PROJECTS } from '../../../core/conventions/datum/kinds.ts';
 import { failure } from '../../support/proxy.ts';
 import { test, waitFor } from '../../support/sandbox.ts';
 import { clientOf } from './clients.ts';

@@ -255,7 +255,7 @@ describe('rescue', () => {
     const server = { kubeconfig: world.writeKubeconfig(world.project('shop').endpoint), qps: 0 };
     const client = await connectServer('server', server, { timeout: 30_000 });
     return sweeperOf(world)
-      .use((context) => rescue(client, request, context))
+      .use((context) => rescue(client, request, { ...context, propagation: context.clusters.propagation }))
       .finally(() => client.close());
   }
 

@@ -99,7 +99,7 @@ test('a tree stays if it owns an anchor that is live or nobody’s, which the ga
   expect(findingsOf(await sweeper.apply())).toEqual([]);
   await world.hub.patch(alive.anchor, { metadata: marksOf({ ...gone.owner, project: 'other' }) });
   await world.factory.deleteOwner(alive.owner);
-  expect(findingsOf(await sweeper.apply())).toEqual([]);
+  expect(findingsOf(await sweeper.apply())).toEqual(['shop unattributed marks-disagree none']);
   expect(writesTo(world.karmada)).toEqual([]);
 });
 

@@ -182,7 +182,7 @@ describe('limits', () => {
 
     const { outcome, halts } = await sweeperOf(world).apply();
 
-    expect([outcome, halts[0].message]).toEqual(['halted', expect.stringContaining('5 of 5 anchors')]);
+    expect([outcome, halts[0].message]).toEqual(['halted', expect.stringContaining('5 of 5 objects')]);
   });
 });
 

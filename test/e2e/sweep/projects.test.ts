@@ -263,6 +263,7 @@ test('a plain Kubernetes upstream is judged by rules 2 and 3, for its own cluste
   ]);
   const kept = [...alive.all, foreign];
   expect(await standing(world.hub, [...gone.all, ...dropped.tree, ...kept])).toEqual(namesOf(kept));
-  // One to judge and one for each proof of the namespace. A tree's proofs ask for its namespace by name.
-  expect(proxy.requests.filter(({ path }) => path === '/api/v1/namespaces')).toHaveLength(3);
+  // One to judge, one for the revision, and one for each of the namespace's four proofs.
+  // A tree's proofs ask for its namespace by name.
+  expect(proxy.requests.filter(({ path }) => path === '/api/v1/namespaces')).toHaveLength(6);
 });

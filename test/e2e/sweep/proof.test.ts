@@ -158,7 +158,8 @@ describe('what a sweep costs', () => {
       '/api/v1/namespaces',
       '/apis/gateway.networking.k8s.io/v1/gateways',
     ]);
-    const lists = world.karmada.requests.filter(({ query }) => query.has('limit'));
+    // A zone's domain is in its spec.
+    const lists = world.karmada.requests.filter(({ path, query }) => query.has('limit') && !path.endsWith('/dnszones'));
     expect(lists.filter(({ headers }) => !headers.accept.includes('PartialObjectMetadataList'))).toEqual([]);
   });
 
@@ -174,6 +175,11 @@ describe('what a sweep costs', () => {
     const isBroad = ({ path, query }) =>
       query.has('limit') && !query.has('labelSelector') && !path.includes('/namespaces');
     const isOthers = ({ path }) => [alive, other].some(({ edgeNamespace }) => path.includes(edgeNamespace));
-    expect(world.karmada.requests.filter((call) => isBroad(call) || isOthers(call))).toEqual([]);
+    expect(world.karmada.requests.filter(isOthers)).toEqual([]);
+    // Only the two looks at what the Namespace owns elsewhere, and the one at the claim's Gateways, cross namespaces.
+    const broad = Map.groupBy(world.karmada.requests.filter(isBroad), ({ path }) => path.split('/').at(-1));
+    expect(
+      [...broad].filter(([kind, { length }]) => length > (kind === 'gateways' ? 3 : 2)).map(([kind]) => kind),
+    ).toEqual([]);
   });
 });

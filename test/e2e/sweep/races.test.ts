@@ -175,8 +175,11 @@ test('a namespace deletion that we began is finished, although its project is ba
 
   const report = await sweeperOf(world, { finalizers: { strip: ['*'], after: '0s' } }).apply();
 
-  expect(findingsOf(report)).toEqual(['gone live deletion-begun removed']);
-  expect(await world.hub.exists(gone.namespace)).toBe(false);
+  expect(findingsOf(report)).toEqual(['gone live deletion-begun none']);
+  // The project inherits `default`, so the namespace has a source again, and comes back empty.
+  expect(report.findings[0].recovery).toBe('recovered');
+  expect((await world.hub.get(gone.namespace)).metadata.uid).not.toBe(gone.namespace.metadata.uid);
+  expect(await standing(world.hub, [late, ...gone.tree])).toEqual([]);
 });
 
 test('a namespace that someone else is deleting is not helped along while its project lives', async ({ world }) => {

@@ -23,14 +23,14 @@ test('a removal that began but has not finished is told with the way back', () =
 });
 
 test('a removal is news in the run that began it, however long ago its unit was marked', () => {
-  const report = reportOf({ findings: [finding('shop', { action: 'removing' })] });
-  const begunBy = (runId) => ({ 'ns-of-shop': { removal: { runId } } });
+  const report = reportOf({});
+  const begunBy = (begunBy) => ({ ...report, findings: [finding('shop', { action: 'removing', begunBy })] });
 
-  expect(noticeOf(report, 'Edge', begunBy(report.runId))).toEqual({
+  expect(noticeOf(begunBy(report.runId), 'Edge')).toEqual({
     subject: 'edge-sweeper: 1 being removed (Edge)',
     message: expect.stringContaining(`restore ${report.runId} --apply`),
   });
-  expect(noticeOf(report, 'Edge', begunBy('an earlier run'))).toBeUndefined();
+  expect(noticeOf(begunBy('an earlier run'), 'Edge')).toBeUndefined();
 });
 
 test('a run that only saw a removal end offers no backup of its own', () => {

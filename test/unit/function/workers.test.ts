@@ -17,12 +17,15 @@ const REQUEST = { apply: true, trigger: 'schedule', startedBy: 'schedule' };
 const CHARTER = { header: { id: RUN, startedAt: 0, request: REQUEST }, workers: 4, judgeUntil: 100, stopAt: 200 };
 const NO_REMOVALS = { outcomes: [], gaps: [], problems: [] };
 
-const holding = (project, objects = 1) => ({ project, namespaces: [{ place: { items: Array(objects) } }], shared: [] });
-const holdings = (count, objects) => Array.from({ length: count }, (_, index) => holding(`p${index}`, objects));
+const shard = (tenant, objects = 1) => ({ tenant, sections: [{ snapshot: { objects: Array(objects) } }], units: [] });
+const shards = (count, objects) => Array.from({ length: count }, (_, index) => shard(`p${index}`, objects));
 
 function planOf(kinds) {
-  const units = kinds.map((unit, index) => ({ unit, keys: [`key-${index}`], items: [] }));
-  return { decisions: units.map((unit) => ({ unit })), orders: units.map((unit) => ({ unit, memory: {} })) };
+  const orders = kinds.map((kind, index) => ({
+    unit: { sources: kind === 'shared' ? { goesAfter: [] } : {}, objects: [] },
+    record: { id: `id-${index}` },
+  }));
+  return { decisions: orders, orders, problems: [] };
 }
 
 function workspace() {
@@ -35,24 +38,24 @@ function workspace() {
 afterEach(() => vi.useRealTimers());
 
 describe('batches', () => {
-  const sizes = (all, workers) => batchesToJudge(all, undefined, workers).map((batch) => batch.holdings.length);
+  const sizes = (all, workers) => batchesToJudge(all, {}, workers).map((batch) => batch.shards.length);
 
   test('are one per worker, but never more than 500 projects or 10,000 objects, and never part of a project', () => {
-    expect(sizes(holdings(10), 4)).toEqual([3, 3, 3, 1]);
-    expect(sizes(holdings(1200), 2)).toEqual([500, 500, 200]);
-    expect(sizes(holdings(6, 4000), 2)).toEqual([2, 2, 2]);
-    expect(sizes(holdings(2, 50_000), 2)).toEqual([1, 1]);
+    expect(sizes(shards(10), 4)).toEqual([3, 3, 3, 1]);
+    expect(sizes(shards(1200), 2)).toEqual([500, 500, 200]);
+    expect(sizes(shards(6, 4000), 2)).toEqual([2, 2, 2]);
+    expect(sizes(shards(2, 50_000), 2)).toEqual([1, 1]);
   });
 
   test('an empty hub still has one, so that an upstream without projects is noticed', () => {
-    const projectList = { found: undefined, evidence: { detail: 'it lists no Project' } };
-    expect(batchesToJudge([], projectList, 4)).toEqual([{ holdings: [], projectList }]);
+    const tenantLists = { datum: { found: [], evidence: { detail: '0 listed' } } };
+    expect(batchesToJudge([], tenantLists, 4)).toEqual([{ shards: [], tenantLists }]);
   });
 
-  test("each carries only its own part of upstream's list", () => {
-    const found = [{ name: 'p1' }, { name: 'other' }];
-    const batches = batchesToJudge(holdings(2), { found }, 2);
-    expect(batches.map(({ projectList }) => projectList.found)).toEqual([[], [{ name: 'p1' }]]);
+  test("each carries only its own part of upstream's list, and the first, by which the list is not empty", () => {
+    const found = [{ name: 'first' }, { name: 'p1' }, { name: 'other' }];
+    const batches = batchesToJudge(shards(2), { datum: { found } }, 2);
+    expect(batches.map(({ tenantLists }) => tenantLists.datum.found)).toEqual([found.slice(0, 1), found.slice(0, 2)]);
   });
 });
 
@@ -112,7 +115,7 @@ test('of a batch begun twice every unit counts as touched, and a lost one has no
   for (const batch of [0, 1]) {
     await space.write(`result/remove/${batch}`, {
       ...NO_REMOVALS,
-      outcomes: [{ key: `key-${batch}`, touched: false }],
+      outcomes: [{ id: `id-${batch}`, touched: false }],
     });
   }
   const claim = (batch, attempt) => space.claim({ step: 'remove', batch }, attempt);

@@ -19,7 +19,7 @@ function newStore() {
 }
 
 const saved = (name, content = {}, policy = true) =>
-  toSaved('hub', SECRETS, { metadata: { name, uid: name }, ...content }, policy);
+  toSaved({ cluster: 'hub', resource: SECRETS }, { metadata: { name, uid: name }, ...content }, policy);
 const unit = (project, ...objects) => ({ key: `ns-${project}`, project, namespace: `ns-${project}`, objects });
 const bodiesOf = async (store) =>
   Promise.all((await store.list('backups/')).map(async (key) => (await store.get(key)).body));

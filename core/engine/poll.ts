@@ -4,7 +4,7 @@ import type { Clock } from './context.ts';
 const PAUSES = [50, 100, 200, 400, 750, 1000, 1250, 1250];
 
 /** Calls `isDone` until it says so, for a few seconds at most. */
-export async function waitBriefly(clock: Clock, isDone: () => Promise<boolean>): Promise<void> {
+export async function poll(clock: Clock, isDone: () => Promise<boolean>): Promise<void> {
   for (const pause of PAUSES) {
     if (await isDone()) return;
     await clock.sleep(pause);

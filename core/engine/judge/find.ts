@@ -1,0 +1,101 @@
+// Whether one source exists. Only a direct GET proves that it does not.
+import type { Found, SourceRef } from '../../model/convention.ts';
+import { NAMESPACES, type Resource } from '../../model/kubernetes.ts';
+import type { Evidence } from '../../model/report.ts';
+import type { Answer, Got, Listed, UpstreamReader } from './upstream-reader.ts';
+
+export type Existence = { readonly evidence: readonly Evidence[]; readonly expected?: Found | undefined } & (
+  | { readonly state: 'present'; readonly found: Found }
+  | { readonly state: 'absent'; readonly isReplaced: boolean }
+  | { readonly state: 'unknown'; readonly why: string; readonly status: number | undefined }
+  /** No list has it, and it has no name to ask for. */
+  | { readonly state: 'nameless' }
+);
+
+const indexes = new WeakMap<Listed, Map<string, Found>>();
+
+/** By UID or by `namespace/name`. It is indexed on first use, since one list may be asked about every copy. */
+function inList(listed: Listed, key: string): Found | undefined {
+  const entriesOf = (found: Found) =>
+    [found.uid, `${found.namespace ?? ''}/${found.name}`].map((each) => [each, found] as const);
+  const index = indexes.get(listed) ?? new Map(listed.found?.flatMap(entriesOf));
+  indexes.set(listed, index);
+  return index.get(key);
+}
+
+function gotFrom(listed: Listed | undefined, key: string | undefined): Got | undefined {
+  const found = listed && key !== undefined ? inList(listed, key) : undefined;
+  return listed && found && { found, evidence: { ...listed.evidence, detail: `has ${found.name}, UID ${found.uid}` } };
+}
+
+function unknown(
+  { evidence, status }: Answer,
+  why = evidence.detail ?? `${evidence.server} gave no proof.`,
+): Existence {
+  return { state: 'unknown', why, status, evidence: [{ ...evidence, answer: 'unknown' }] };
+}
+
+/** Why a list cannot be relied on, if it cannot. */
+export function doubtAbout(listed: Listed, { on, expects }: SourceRef): Existence | undefined {
+  if (!listed.found) return unknown(listed);
+  const isMet = !expects || (expects.name === '*' ? listed.found.length > 0 : inList(listed, `/${expects.name}`));
+  return isMet ? undefined : unknown(listed, `${on}: ${expects.otherwise}`);
+}
+
+function conclude(source: SourceRef, answers: readonly Got[], before: readonly Evidence[]): Existence {
+  const isSource = ({ uid }: Found) => source.uid === undefined || uid === source.uid;
+  const isGoing = ({ deletedAt }: Found) => source.unlessTerminating && deletedAt !== undefined;
+  for (const { found, evidence } of answers) {
+    if (found && isSource(found) && !isGoing(found)) return { state: 'present', found, evidence: [evidence] };
+  }
+  const failed = answers.find(({ evidence }) => evidence.answer === 'unknown');
+  if (failed) return unknown(failed);
+  const explained = answers.map(({ found, evidence }) => {
+    const why =
+      found && source.unlessTerminating && (isSource(found) ? 'being deleted' : `another ${source.kind.kind}`);
+    return why ? { ...evidence, detail: `${evidence.detail}, ${why}` } : evidence;
+  });
+  const evidence = [...before, ...explained];
+  if (source.name === undefined && answers.length === 0) return { state: 'nameless', evidence };
+  return { state: 'absent', isReplaced: answers.some(({ found }) => found && !isSource(found)), evidence };
+}
+
+async function findByUid(source: SourceRef, resource: Resource, namespace: string | undefined, reader: UpstreamReader) {
+  const { uid, name, anyNamespace } = source;
+  const listed = await reader.list(source, resource);
+  if (!listed.found) return unknown(listed);
+  const byUid = gotFrom(listed, uid);
+  if (byUid) return conclude(source, [byUid], []);
+  const others = anyNamespace ? await reader.list(source, NAMESPACES) : undefined;
+  if (others && !others.found) return unknown(others);
+  const places = new Set([namespace, ...(others?.found?.map((each) => each.name) ?? [])]);
+  const ask = (name: string) =>
+    [...places].map(
+      (each) => gotFrom(listed, `${each ?? ''}/${name}`) ?? reader.get(source, { resource, namespace: each, name }),
+    );
+  const answers = await Promise.all(name === undefined ? [] : ask(name));
+  return conclude(source, answers, [{ ...listed.evidence, detail: `none has UID ${uid}` }]);
+}
+
+/** `within` is the Namespace that the link before found. */
+export async function find(source: SourceRef, within: string | undefined, reader: UpstreamReader): Promise<Existence> {
+  const resource = await reader.resolve(source);
+  if ('evidence' in resource) return unknown(resource);
+  const { name, uid, expects } = source;
+  const namespace = resource.namespaced ? (source.namespace ?? within) : undefined;
+  // That a server has any tenant at all is checked when they are judged.
+  const listed =
+    reader.usesLists || (expects && expects.name !== '*') ? await reader.list(source, resource) : undefined;
+  const doubt = listed && doubtAbout(listed, source);
+  if (doubt) return doubt;
+  const expected = gotFrom(listed, expects && `/${expects.name}`)?.found;
+
+  const got =
+    gotFrom(listed, uid) ??
+    (name === undefined
+      ? undefined
+      : (gotFrom(listed, `${namespace ?? ''}/${name}`) ?? (await reader.get(source, { resource, namespace, name }))));
+  const byName = conclude(source, got ? [got] : [], []);
+  const isSettled = uid === undefined || byName.state === 'present';
+  return { ...(isSettled ? byName : await findByUid(source, resource, namespace, reader)), expected };
+}

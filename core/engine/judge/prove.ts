@@ -1,0 +1,114 @@
+import { unique, uniqueBy } from '../../model/collections.ts';
+import type { Chain, Found, SourceRef, Verdict } from '../../model/convention.ts';
+import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
+import type { Evidence } from '../../model/report.ts';
+import { type Context, conventionNamed } from '../context.ts';
+import { type Unit, verdictOf } from '../unit.ts';
+import { find } from './find.ts';
+import type { UpstreamReader } from './upstream-reader.ts';
+
+const STUCK_AFTER = 60 * 60 * 1000;
+
+const PROVEN = Symbol('proven');
+
+/** A unit whose every chain was seen to break. Only `prove` makes one, and no store can keep one. */
+export type ProvenUnit = Unit & { readonly verdict: 'stranded'; readonly [PROVEN]: true };
+
+export const isProven = (unit: Unit): unit is ProvenUnit => unit.verdict === 'stranded' && Object.hasOwn(unit, PROVEN);
+
+function noteIfStuck({ kind }: SourceRef, { name, deletedAt, finalizers }: Found, now: number): string[] {
+  if (deletedAt === undefined || now - deletedAt <= STUCK_AFTER) return [];
+  // A namespace's own finalizer is in its spec, which is not read.
+  const holders = finalizers?.join(', ') || 'kubernetes';
+  return [
+    `Upstream ${kind.kind} ${name} has been terminating since ${new Date(deletedAt).toISOString()}, held by ${holders}.`,
+  ];
+}
+
+/** Follows a chain to the first link that is not there. Something that is terminating exists. */
+async function follow(chain: Chain, reader: UpstreamReader): Promise<Verdict & { readonly isReplaced?: boolean }> {
+  const evidence: Evidence[] = [];
+  const found: Found[] = [];
+  const notes: string[] = [];
+  let within: string | undefined;
+  let expected: Found | undefined;
+  for (const source of chain) {
+    const link = await find(source, within, reader);
+    evidence.push(...link.evidence);
+    expected = link.expected ?? expected;
+    if (link.state === 'unknown') {
+      return { verdict: 'unknown', reason: 'no-proof', evidence, notes: [link.why], forbidden: link.status === 403 };
+    }
+    if (link.state === 'nameless') {
+      const note = `No mark names an upstream ${source.kind.kind.toLowerCase()} whose absence could be proven.`;
+      return { verdict: 'unattributed', reason: 'no-marks', evidence, notes: [note] };
+    }
+    if (link.state === 'absent') {
+      const reason = (link.isReplaced && source.replaced) || source.gone || 'source-gone';
+      return {
+        verdict: 'stranded',
+        reason,
+        evidence,
+        notes: [],
+        found,
+        expected,
+        isReplaced: reason === source.replaced,
+      };
+    }
+    found.push(link.found);
+    notes.push(...noteIfStuck(source, link.found, reader.now));
+    if (isKind(source.kind, NAMESPACES)) within = link.found.name;
+  }
+  return { verdict: 'live', reason: notes.length > 0 ? 'upstream-stuck' : 'exists', evidence, notes, found };
+}
+
+/** The verdict on something that stays if any one of its chains is whole. */
+export async function followAll(chains: readonly Chain[], reader: UpstreamReader): Promise<Verdict> {
+  const [only] = chains;
+  if (only && chains.length === 1) return follow(only, reader);
+  const verdicts = await Promise.all(chains.map((chain) => follow(chain, reader)));
+  const decisive =
+    verdicts.find(({ reason }) => reason === 'exists') ??
+    verdicts.find(({ verdict }) => verdict === 'live') ??
+    verdicts.find(({ verdict }) => verdict === 'unknown') ??
+    verdicts.find(({ verdict }) => verdict === 'unattributed') ??
+    verdicts.find(({ isReplaced }) => isReplaced) ??
+    verdicts[0];
+  if (!decisive) return { verdict: 'unattributed', reason: 'no-marks', evidence: [], notes: ['It names no source.'] };
+  const evidence = verdicts.flatMap((verdict) => verdict.evidence);
+  return { ...decisive, evidence: uniqueBy(evidence, ({ request, detail }) => `${request} ${detail}`) };
+}
+
+/** What else would go with a stranded unit must not be live. */
+async function withKeepers(verdict: Verdict, chains: readonly Chain[], reader: UpstreamReader): Promise<Verdict> {
+  const others = await Promise.all(chains.map((chain) => follow(chain, reader)));
+  const index = others.findIndex((other) => other.verdict === 'live');
+  const other = others[index] ?? others.find((each) => each.verdict === 'unknown');
+  if (!other) return verdict;
+  const evidence = [...verdict.evidence, ...other.evidence];
+  return other.verdict === 'live' ? { ...verdict, evidence, keeper: chains[index]?.at(-1) } : { ...other, evidence };
+}
+
+/**
+ * Judges a unit by its sources. It is stranded when every chain breaks. One with no chain but `usedBy` has the verdict
+ * that `unused` gives, from a look at the clusters.
+ */
+export async function prove(
+  unit: Unit,
+  reader: UpstreamReader,
+  context: Pick<Context, 'conventions'>,
+  unused?: Verdict,
+): Promise<Unit | ProvenUnit> {
+  const { sources, objects } = unit;
+  if (!sources) return unit;
+  let verdict = unused ?? (await followAll(sources.chains, reader));
+  if (verdict.verdict === 'stranded') verdict = await withKeepers(verdict, sources.keptBy ?? [], reader);
+  if (verdict.verdict === 'stranded') {
+    verdict = { ...verdict, needsApproval: sources.needsApproval };
+    verdict = conventionNamed(context, unit.convention)?.review?.(verdict, { sources, objects }) ?? verdict;
+  }
+  const { keeper } = verdict;
+  const kept = keeper ? [`It would take with it a copy of ${keeper.kind.kind} ${keeper.name}, which exists.`] : [];
+  const judged = { ...unit, ...verdictOf(verdict), holds: unique([...unit.holds, ...kept]) };
+  return verdict.verdict === 'stranded' ? { ...judged, [PROVEN]: true } : judged;
+}

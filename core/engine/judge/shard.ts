@@ -1,0 +1,182 @@
+import type { Verdict } from '../../model/convention.ts';
+import { matcher } from '../../model/globs.ts';
+import { TEMPORARY } from '../../model/labels.ts';
+import { isTerminating, type ObjectMeta } from '../../model/object.ts';
+import { inScope } from '../../model/request.ts';
+import { type Claim, claimsOf, namespaceOf } from '../attribution.ts';
+import type { Coverage } from '../coverage.ts';
+import { type Node, OwnerGraph } from '../owner-graph.ts';
+import { recordedUnit, versionOf } from '../record.ts';
+import type { Run } from '../run.ts';
+import { type Candidate, candidatesOf, type Section, type Shard } from '../survey/survey.ts';
+import { rootIdOf, UNJUDGED, type Unit, verdictOf } from '../unit.ts';
+import { claimOn, counts, indexByOwner, namespaceUnit, shareOf, treeUnit, type UnitContext } from '../units.ts';
+import { followAll, prove } from './prove.ts';
+import type { UpstreamReader } from './upstream-reader.ts';
+import { lookForUsers } from './users.ts';
+
+export interface ShardVerdicts {
+  readonly tenant: string;
+  /** Every unit but the plainly live ones. */
+  readonly units: Unit[];
+  /** The roots of the live units. */
+  readonly live: string[];
+  /** By share: how many roots were judged. */
+  readonly totals: Record<string, number>;
+  /** The pools in which a source was found, and for each other one a copy that may show that. */
+  readonly witnessed: string[];
+  readonly candidates: Record<string, Candidate>;
+  /** By record: what upstream says now about an unfinished removal. */
+  readonly rechecks: Record<string, { readonly verdict: Verdict; readonly version: string }>;
+}
+
+export type JudgeContext = Run & {
+  readonly coverage: Coverage;
+  /** Also returns the plainly live units, to explain them. */
+  readonly keepLive: boolean;
+};
+
+/** Its users are known only once every tenant is judged. */
+const UNUSED: Verdict = { ...UNJUDGED, verdict: 'stranded', reason: 'last-edge-namespace-gone' };
+
+class ShardJudge {
+  readonly result: ShardVerdicts;
+  readonly #reader: UpstreamReader;
+  readonly #context: JudgeContext;
+  readonly #isIncluded: (tenant: string) => boolean;
+
+  constructor(tenant: string, reader: UpstreamReader, context: JudgeContext) {
+    this.result = { tenant, units: [], live: [], totals: {}, witnessed: [], candidates: {}, rechecks: {} };
+    this.#reader = reader;
+    this.#context = context;
+    this.#isIncluded = matcher(context.policy.projects.include);
+  }
+
+  async judgeSection(section: Section): Promise<void> {
+    const { snapshot, claim, outside, records } = section;
+    const context = { ...this.#context, dependentsOf: indexByOwner(outside) };
+    if (!claim) return this.#judgeTrees(section, undefined, context);
+
+    this.#count(shareOf(claim, 'namespaces'));
+    const own = await this.#verdictOn(claim, namespaceOf(snapshot));
+    const isBegun = (namespace: ObjectMeta) =>
+      isTerminating(namespace) && records.some(({ removal }) => removal?.uids.includes(namespace.uid));
+    const unit = () => namespaceUnit(snapshot, claim, context);
+    const judged = own.verdict === 'live' ? undefined : await prove(unit(), this.#reader, context);
+    const verdict = judged ?? own;
+    if (verdict.verdict !== 'stranded' && snapshot.namespaces.some(isBegun)) {
+      const reason = verdict.verdict === 'live' ? 'deletion-begun' : verdict.reason;
+      this.result.units.push({ ...unit(), ...verdictOf(verdict), reason, finishing: true });
+      return;
+    }
+    // A tenant that returns inherits our temporary namespace. Deleting that would race with its operator.
+    const isInherited = !judged && snapshot.namespaces.some((each) => each.temporary && !isTerminating(each));
+    const note = `It was created only to be cleared, and is live again. Remove its labels ${TEMPORARY} and ${context.clusters.propagation.skipLabel}.`;
+    const flagged: Verdict = isInherited ? { ...own, reason: 'scaffold-left', notes: [...own.notes, note] } : own;
+    this.#add([snapshot.name], judged ?? flagged, () => judged ?? unit());
+    if (claim.encloses ? verdict.verdict === 'live' : verdict.verdict !== 'stranded')
+      await this.#judgeTrees(section, claim.encloses ? own : undefined, context);
+  }
+
+  async judgeUnit(unit: Unit): Promise<void> {
+    if (unit.share) this.#count(unit.share.name);
+    const judged = await prove(unit, this.#reader, this.#context);
+    this.#add(unit.roots, judged, () => judged);
+  }
+
+  async recheck(record: Shard['records'][number]): Promise<void> {
+    const unit = recordedUnit(record);
+    const usedBy = unit.sources?.usedBy;
+    const users =
+      usedBy && (await lookForUsers(unit, usedBy, record.removal?.peers ?? [], this.#reader, this.#context));
+    const verdict = verdictOf(await prove(unit, this.#reader, this.#context, users?.verdict));
+    this.result.rechecks[record.id] = { verdict, version: versionOf(record) };
+  }
+
+  /** `around` is the verdict on the live namespace that encloses them, if one does. */
+  async #judgeTrees({ snapshot, records }: Section, around: Verdict | undefined, context: JudgeContext & UnitContext) {
+    const graph = new OwnerGraph(snapshot, records, context);
+    const unitOf = (nodes: readonly Node[]) => treeUnit(graph, nodes, around !== undefined, context);
+    const isOurs = (node: Node) =>
+      claimsOf(claimOn(node))
+        .slice(0, 1)
+        .every(
+          ({ tenant }) =>
+            tenant === this.result.tenant ||
+            (this.#isIncluded(tenant) && inScope(context.request, tenant, snapshot.name)),
+        );
+    const add = (roots: readonly string[], verdict: Verdict, unit: () => Unit) => {
+      // A stuck tenant or namespace is reported once, not again for each tree.
+      const notes = verdict.notes.filter((note) => !around?.notes.includes(note));
+      const reason = verdict.reason === 'upstream-stuck' && notes.length === 0 ? 'exists' : verdict.reason;
+      this.#add(roots, { ...verdict, reason, notes }, unit);
+    };
+
+    const gone = new Set<Node>();
+    const judgeRoot = async (node: Node) => {
+      const attributed = claimOn(node);
+      const [claim] = claimsOf(attributed);
+      if (claim && counts(node)) this.#count(shareOf(claim, 'objects'));
+      const verdict = claim && (await this.#verdictOn(claim, node.objects[0]));
+      if (verdict?.verdict === 'stranded') return void gone.add(node);
+      const unit = () => unitOf(graph.treeOf([node], [node]));
+      if (verdict) add([rootIdOf(snapshot.name, node.id)], verdict, unit);
+      else if (attributed) this.result.units.push(unit());
+    };
+    await Promise.all(graph.nodes.filter((node) => graph.isRoot(node) && isOurs(node)).map(judgeRoot));
+
+    const roots = graph.nodes.filter((node) => gone.has(node));
+    const going = new Set(graph.treeOf(roots));
+    const kept: Node[] = [];
+    for (const node of graph.nodes.filter((each) => !going.has(each) && isOurs(each))) {
+      // A root that does not go is on a cycle that something else keeps.
+      const isSuspect = graph.isKeptMirror(node) || (gone.has(node) && claimsOf(node.attributed)[0]?.selfNamed);
+      const chains = isSuspect ? claimsOf(node.attributed).flatMap((claim) => claim.chains) : undefined;
+      if (chains && (await followAll(chains, this.#reader)).verdict === 'stranded') kept.push(node);
+    }
+    const judgeTree = async (nodes: Node[]) => {
+      const unit = unitOf(nodes);
+      const judged = await prove(unit, this.#reader, context, unit.sources?.usedBy && UNUSED);
+      add(judged.roots, judged, () => judged);
+    };
+    const mirrors = graph.treeOf([], kept).filter((node) => !going.has(node));
+    await Promise.all([...graph.split([...going]), ...graph.split(mirrors)].map(judgeTree));
+  }
+
+  /** By the sources that it has in every convention. */
+  async #verdictOn(attributed: Claim, object: ObjectMeta | undefined): Promise<Verdict> {
+    if (attributed.usedBy) return UNUSED;
+    const claims = claimsOf(attributed);
+    const verdict = await followAll(
+      claims.flatMap(({ chains }) => chains),
+      this.#reader,
+    );
+    const { witnessed, candidates } = this.result;
+    for (const candidate of verdict.verdict === 'live' && object ? candidatesOf(attributed, object) : []) {
+      const isShown = claims.length === 1 && candidate.chains === attributed.chains;
+      if (!isShown) candidates[candidate.pool] = candidate;
+      else if (!witnessed.includes(candidate.pool)) witnessed.push(candidate.pool);
+    }
+    return verdict;
+  }
+
+  #count(share: string): void {
+    this.result.totals[share] = (this.result.totals[share] ?? 0) + 1;
+  }
+
+  #add(roots: readonly string[], verdict: Verdict, unit: () => Unit): void {
+    if (verdict.verdict === 'live') this.result.live.push(...roots);
+    if (verdict.reason !== 'exists' || this.#context.keepLive)
+      this.result.units.push({ ...unit(), ...verdictOf(verdict) });
+  }
+}
+
+export async function judgeShard(shard: Shard, reader: UpstreamReader, context: JudgeContext): Promise<ShardVerdicts> {
+  const judge = new ShardJudge(shard.tenant, reader, context);
+  await Promise.all([
+    ...shard.sections.map((section) => judge.judgeSection(section)),
+    ...shard.units.map((unit) => judge.judgeUnit(unit)),
+    ...shard.records.map((record) => judge.recheck(record)),
+  ]);
+  return judge.result;
+}

@@ -1,0 +1,146 @@
+import { cached, unique } from '../model/collections.ts';
+import { isKind, type OwnerReference } from '../model/kubernetes.ts';
+import { HUB, idOf, isTerminating, kindOfOwner, type ObjectMeta, onHub, type Snapshot } from '../model/object.ts';
+import type { UnitRecord } from '../store/records.ts';
+import { type Attributed, attribute, isRefused } from './attribution.ts';
+import type { Context } from './context.ts';
+import { type Coverage, hides } from './coverage.ts';
+import { isRemoving } from './record.ts';
+
+/** One object of a namespace: the hub's, with its copies and Works. */
+export interface Node {
+  readonly id: string;
+  readonly objects: ObjectMeta[];
+  readonly owners: Node[];
+  readonly dependents: Node[];
+  attributed?: Attributed | undefined;
+  /** The owners that keep it. */
+  keepers: Node[];
+  /** An owner that keeps it and is not in the graph. */
+  outsider?: OwnerReference;
+  /** The removal that it was saved by. */
+  record?: UnitRecord | undefined;
+  /** That removal took away what tied it to its unit, so it answers to the record alone. */
+  isLeftover?: boolean;
+}
+
+export type GraphContext = Pick<Context, 'conventions' | 'clusters'> & {
+  readonly coverage: Pick<Coverage, 'hubKinds' | 'gaps'>;
+};
+
+/** The nodes that can be reached from these. */
+function reach(from: Iterable<Node>, next: (node: Node) => readonly Node[]): Set<Node> {
+  const reached = new Set(from);
+  for (const node of reached) for (const other of next(node)) reached.add(other);
+  return reached;
+}
+
+/** Who owns whom in a namespace that stays. Of the members' objects, only the hub's copies are in it. */
+export class OwnerGraph {
+  readonly snapshot: Snapshot;
+  readonly nodes: readonly Node[];
+  readonly #context: GraphContext;
+
+  /** `records` are the removals under way in it. */
+  constructor(snapshot: Snapshot, records: readonly UnitRecord[], context: GraphContext) {
+    this.snapshot = snapshot;
+    this.#context = context;
+    const { propagation } = context.clusters;
+    const works = Map.groupBy(snapshot.works, ({ target }) => target?.binding);
+    const worksOf = (id: string) => {
+      const [, kind = '', name = ''] = id.split('/');
+      return works.size > 0 ? (works.get(propagation.bindingName(kind, name)) ?? []) : [];
+    };
+    const isEligible = (object: ObjectMeta) =>
+      onHub(object) ? !propagation.isBinding(object.resource) : object.managed && !this.#isHidden(object.resource);
+    const byId = Map.groupBy(snapshot.objects.filter(isEligible), idOf);
+    const removals = records.filter(isRemoving);
+    const byUid = new Map(removals.flatMap((record) => record.removal?.uids.map((uid) => [uid, record]) ?? []));
+    const recordsById = new Map(removals.flatMap((record) => record.removal?.ids.map((id) => [id, record]) ?? []));
+    for (const id of recordsById.keys()) if (worksOf(id).length > 0) cached(byId, id, () => []);
+
+    this.nodes = [...byId].map(([id, objects]) => {
+      const own = objects.find(onHub);
+      const lead = own ?? objects[0];
+      const record = own ? byUid.get(own.uid) : recordsById.get(id);
+      const isLeftover = record && (!own || isTerminating(own));
+      const attributed = lead && !isLeftover ? attribute(context.conventions, lead, snapshot) : undefined;
+      const links = { owners: [], dependents: [], keepers: [] };
+      return { id, objects: [...objects, ...worksOf(id)], ...links, attributed, record, isLeftover };
+    });
+    this.#link();
+  }
+
+  /** Whether it is judged on its own account: nothing keeps it, or only the cycle that it is on. */
+  isRoot(node: Node): boolean {
+    const { attributed, keepers, outsider, isLeftover } = node;
+    const isJudged = isLeftover || (attributed && (isRefused(attributed) || !attributed.dependent));
+    return Boolean(isJudged) && !outsider && (keepers.length === 0 || reach(keepers, (each) => each.keepers).has(node));
+  }
+
+  /** Whether it names its own source, and is kept by an owner that we could see or that cannot exist. */
+  isKeptMirror(node: Node): boolean {
+    const { attributed, outsider } = node;
+    const isSelfNamed = attributed && !isRefused(attributed) && attributed.selfNamed;
+    return isSelfNamed === true && !this.isRoot(node) && !(outsider && this.#isHidden(kindOfOwner(outsider)));
+  }
+
+  /**
+   * These roots and all that would go with them: a dependent goes only when all that keep it go. The garbage collector
+   * would take it then, whatever its own verdict. `despiteOwners` go whoever keeps them.
+   */
+  treeOf(roots: readonly Node[], despiteOwners: readonly Node[] = []): Node[] {
+    const seeds = new Set(roots);
+    let going = reach([...roots, ...despiteOwners], ({ dependents }) => dependents);
+    for (let size = -1; size !== going.size; ) {
+      size = going.size;
+      const goes = (node: Node) => {
+        const holders = node.keepers.length > 0 || seeds.has(node) ? node.keepers : node.owners;
+        return despiteOwners.includes(node) || (!node.outsider && holders.every((holder) => going.has(holder)));
+      };
+      going = new Set(going.values().filter(goes));
+    }
+    return [...going];
+  }
+
+  /** Splits nodes into those that hang together, by ownership or by a removal. */
+  split(nodes: readonly Node[]): Node[][] {
+    const byRecord = Map.groupBy(nodes, ({ record }) => record);
+    const left = new Set(nodes);
+    const groups: Node[][] = [];
+    for (const first of left) {
+      left.delete(first);
+      const related = ({ owners, dependents, record }: Node) =>
+        [...owners, ...dependents, ...((record && byRecord.get(record)) || [])].filter((node) => left.delete(node));
+      groups.push([...reach([first], related)]);
+    }
+    return groups;
+  }
+
+  #isHidden(kind: Parameters<typeof hides>[2]): boolean {
+    return this.#context.coverage.gaps.some((gap) => hides(gap, HUB, kind));
+  }
+
+  #link(): void {
+    const { hubKinds } = this.#context.coverage;
+    const leadOf = ({ objects }: Node) => objects.find((object) => onHub(object) && !object.target);
+    const byUid = new Map(this.nodes.map((node) => [leadOf(node)?.uid, node]));
+    const isNamespaced = this.snapshot.name !== '';
+    for (const node of this.nodes) {
+      const ignored = (node.attributed && !isRefused(node.attributed) && node.attributed.ignoresOwners) || [];
+      for (const reference of leadOf(node)?.owners ?? []) {
+        const kind = kindOfOwner(reference);
+        const owner = byUid.get(reference.uid);
+        const keeps = !ignored.some((each) => isKind(each, kind));
+        if (owner) {
+          node.owners.push(owner);
+          owner.dependents.push(node);
+          if (keeps) node.keepers = unique([...node.keepers, owner]);
+        } else if (keeps) {
+          const isListed = hubKinds.some((served) => isKind(served, kind) && served.namespaced === isNamespaced);
+          if (!isListed || this.#isHidden(kind)) node.outsider = reference;
+        }
+      }
+    }
+  }
+}

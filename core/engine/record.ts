@@ -1,0 +1,60 @@
+// A removal is a record that any run can carry on:
+// suspected → due → saved → deleting → removed, or from deleting to recovering → recovered or lost.
+import type { TenantRecords, UnitRecord } from '../store/records.ts';
+import { type Context, conventionNamed } from './context.ts';
+import { UNJUDGED, type Unit } from './unit.ts';
+
+export const APPROVAL_LIFE = 7 * 24 * 60 * 60 * 1000;
+
+export const isRecovering = ({ state }: UnitRecord): boolean => state === 'recovering' || state === 'lost';
+
+/** Whether upstream must be asked again before it can be closed. */
+export const isOpen = (record: UnitRecord): boolean => record.state === 'deleting' || isRecovering(record);
+
+/** Whether what is left of its objects still answers to it. */
+export const isRemoving = ({ removal, roots }: UnitRecord): boolean =>
+  removal !== undefined && Object.keys(roots).length > 0;
+
+export const isApproved = ({ approval }: UnitRecord, now: number): boolean =>
+  approval !== undefined && now - approval.at < APPROVAL_LIFE;
+
+/** The latest time at which one of our deletes may have reached it, if any may have. */
+export function lastDeleteOf({ removal }: UnitRecord): number | undefined {
+  const times = [removal?.deletedAt ?? [], Object.values(removal?.pending ?? {})].flat();
+  return times.length > 0 ? Math.max(...times) : undefined;
+}
+
+/** Gives the removals of format 1 their sources. */
+export function withSources(document: TenantRecords, context: Pick<Context, 'conventions'>): TenantRecords {
+  for (const record of document.records.filter(({ removal }) => removal?.question)) {
+    const sources = conventionNamed(context, record.convention)?.sourcesOfQuestion?.(record.removal?.question);
+    if (!sources || !record.removal) continue;
+    record.sources = { ...sources, parts: record.sources?.parts };
+    record.removal.question = undefined;
+  }
+  return document;
+}
+
+/** Stands for a recorded unit of which no object is in sight. */
+export function recordedUnit({ key, roots, unit, convention, namespace, sources }: UnitRecord): Unit {
+  const nothing = { objects: [], dependents: [], holds: [], pools: [] };
+  return {
+    ...UNJUDGED,
+    ...nothing,
+    key,
+    roots: Object.keys(roots),
+    unit,
+    convention,
+    namespace,
+    sources,
+    tenant: sources?.tenant ?? null,
+  };
+}
+
+/** Differs once another run has taken its removal further. */
+export const versionOf = ({ state, removal }: UnitRecord): string =>
+  JSON.stringify([state, removal?.uids, removal?.pending, removal?.deletedAt]);
+
+/** Whether a run that has not said how it ended may still send a delete. */
+export const isPending = ({ removal }: UnitRecord, now: number): boolean =>
+  Object.values(removal?.pending ?? {}).some((until) => now < until);

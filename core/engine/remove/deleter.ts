@@ -1,0 +1,301 @@
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
+import type { Discovery, Remains, Writer } from '../../kube/types.ts';
+import { chunk } from '../../model/collections.ts';
+import { matcher } from '../../model/globs.ts';
+import { type KubeObject, NAMESPACES } from '../../model/kubernetes.ts';
+import { TEMPORARY } from '../../model/labels.ts';
+import { describeObject, isNamespace, isTerminating, type ObjectMeta } from '../../model/object.ts';
+import type { Policy } from '../../model/policy.ts';
+import type { Propagation } from '../../model/propagation.ts';
+import type { Clock } from '../context.ts';
+import { ownersFirst } from '../layers.ts';
+import { readObject } from '../members.ts';
+import type { ToMeta } from '../meta.ts';
+import { poll, retryBriefly } from '../poll.ts';
+import { isConflict, isRefusal, lacksNamespace } from '../refusals.ts';
+import { obstaclesToFinalizing } from './emptiness.ts';
+
+/** The namespace controller, or a kubelet that is stopping a Pod, takes its time however low `finalizers.after` is. */
+const CONTROLLER_TIME = 5 * 60 * 1000;
+
+/** How often a delete is sent to an object whose status keeps changing. */
+const MAX_DELETES = 5;
+
+/** How many objects of a namespace are deleted between two looks at its holds. */
+const CHUNK = { entries: 100, objects: 0 };
+
+export const STRIP_ALL: Policy['finalizers'] = { strip: ['*'], after: 0 };
+
+const namespaceSpec = z.object({ finalizers: z.array(z.string()) });
+
+function differsOnlyInStatus(before: KubeObject, now: KubeObject): boolean {
+  const rest = (object: KubeObject) => ({
+    ...object,
+    metadata: { ...object.metadata, resourceVersion: undefined, managedFields: undefined },
+    status: undefined,
+  });
+  return now.status !== undefined && isDeepStrictEqual(rest(before), rest(now));
+}
+
+export interface DeleterOptions {
+  readonly cluster: string;
+  readonly writer: Writer;
+  readonly clock: Clock;
+  readonly propagation: Propagation;
+  readonly toMeta: ToMeta;
+  readonly finalizers: Policy['finalizers'];
+  readonly discover: () => Promise<Discovery>;
+  /** An object as it was read for the backup. */
+  readonly whole: (meta: ObjectMeta) => KubeObject | undefined;
+  /** The Namespace around the objects, whose hold stops their deletion. */
+  readonly namespace?: ObjectMeta | undefined;
+  /** A namespace that is gone, and may be created again if the server refuses to touch what is left stored in it. */
+  readonly vanished?: string | undefined;
+}
+
+/** The writes that take one unit off one cluster. It gathers errors instead of throwing them, and stops at the first. */
+export class Deleter {
+  /** The objects that a delete may have reached. */
+  readonly deleted: ObjectMeta[] = [];
+  /** What was found to have gained a hold. Nothing more is written then. */
+  readonly held: ObjectMeta[] = [];
+  readonly errors: unknown[] = [];
+  readonly notes: string[] = [];
+  /** What is terminating and not yet gone. */
+  left: ObjectMeta[] = [];
+  touched = false;
+  /** The namespace that was created in place of the vanished one. */
+  temporary: ObjectMeta | undefined;
+  /** The namespace was looked into before finalizing, and not seen to be empty. */
+  isOccupied = false;
+  #creating: Promise<void> | undefined;
+  readonly #options: DeleterOptions;
+  readonly #matchesStrip: (finalizer: string) => boolean;
+
+  constructor(options: DeleterOptions) {
+    this.#options = options;
+    this.#matchesStrip = matcher(options.finalizers.strip);
+  }
+
+  get isClear(): boolean {
+    return !this.isStopped && this.left.length === 0;
+  }
+
+  get isStopped(): boolean {
+    return this.errors.length + this.held.length > 0;
+  }
+
+  /** Deletes dependents before their owners. With `unchanged`, each only if it is as it was read; else if it has no hold. */
+  async delete(metas: readonly ObjectMeta[], unchanged: boolean): Promise<void> {
+    const ownerUids = ({ owners }: ObjectMeta) => owners?.map(({ uid }) => uid) ?? [];
+    const layers = ownersFirst(metas, ({ uid }) => uid, ownerUids).reverse();
+    let unchecked = 0;
+    for (const some of layers.flatMap((layer) => chunk(layer, CHUNK, () => 0))) {
+      if (unchecked >= CHUNK.entries) {
+        await this.#checkNamespace();
+        unchecked = 0;
+      }
+      if (this.isStopped) return;
+      unchecked += some.length;
+      await this.#each(some, async (meta) => this.left.push(...(await this.#deleteGuarded(meta, unchanged))));
+    }
+  }
+
+  /** Strips the finalizers that are overdue and allowed. What was just deleted or patched gets a moment to go. */
+  async release(): Promise<void> {
+    if (this.left.some((meta) => this.#strippable(meta).length > 0)) await this.#checkNamespace();
+    if (this.isStopped) return;
+    await poll(this.#options.clock, async () => {
+      const pending = this.left;
+      this.left = [];
+      await this.#each(pending, async (meta) => {
+        try {
+          this.left.push(...(await this.#advance(meta)));
+        } catch (error) {
+          this.left.push(meta);
+          if (!isConflict(error)) throw error;
+        }
+      });
+      const mayChange = this.touched || this.left.some((meta) => this.#strippable(meta).length > 0);
+      return this.left.length === 0 || this.errors.length > 0 || !mayChange;
+    });
+  }
+
+  /** Deletes a namespace whose known contents are gone, and finalizes it if that is allowed and it is empty. */
+  async close(namespace: ObjectMeta): Promise<void> {
+    await this.#each([namespace], async () => {
+      const [terminating] = await this.#deleteGuarded(namespace, !namespace.temporary);
+      if (!terminating) return;
+      const mustAdvance = isTerminating(namespace) || this.#options.finalizers.strip.length > 0;
+      this.left.push(...(mustAdvance ? await this.#finalize(terminating) : [terminating]));
+    });
+  }
+
+  /** Whether it has been terminating for too long to expect its controllers to finish. */
+  isOverdue(meta: ObjectMeta): boolean {
+    const { clock, finalizers } = this.#options;
+    const holders = isNamespace(meta) ? this.#ownFinalizers(meta) : (meta.finalizers ?? []);
+    const wait = Math.max(finalizers.after, holders.length === 0 ? CONTROLLER_TIME : 0);
+    return wait === 0 || clock.now() - (meta.deletedAt ?? Infinity) > wait;
+  }
+
+  /** Says by name what holds each object that is left. */
+  describeLeft(): string[] {
+    return this.left.map((meta) => {
+      const holders = meta.finalizers?.join(', ') || (isNamespace(meta) ? 'kubernetes' : 'its grace period');
+      return `${describeObject(meta)} is terminating, held by ${holders}.`;
+    });
+  }
+
+  #ownFinalizers({ finalizers = [] }: ObjectMeta): string[] {
+    return finalizers.filter((finalizer) => finalizer !== 'kubernetes');
+  }
+
+  #mayStrip(finalizer: string): boolean {
+    return this.#matchesStrip(finalizer) && !this.#options.propagation.ownsFinalizer(finalizer);
+  }
+
+  #strippable(meta: ObjectMeta): string[] {
+    return this.isOverdue(meta) ? (meta.finalizers ?? []).filter((finalizer) => this.#mayStrip(finalizer)) : [];
+  }
+
+  async #each(metas: readonly ObjectMeta[], act: (meta: ObjectMeta) => Promise<unknown>): Promise<void> {
+    for (const result of await Promise.allSettled(metas.map(act))) {
+      if (result.status === 'rejected') this.errors.push(result.reason);
+    }
+  }
+
+  async #write<T>(send: () => Promise<T>, onEffect?: () => void): Promise<T> {
+    const mayHaveTakenEffect = () => {
+      this.touched = true;
+      onEffect?.();
+    };
+    try {
+      const result = await send();
+      mayHaveTakenEffect();
+      return result;
+    } catch (error) {
+      if (!isRefusal(error)) mayHaveTakenEffect();
+      throw error;
+    }
+  }
+
+  /** A server refuses to patch an object whose namespace is gone and, under any admission policy, to delete it. */
+  async #writeInNamespace<T>(send: () => Promise<T>, onEffect?: () => void): Promise<T> {
+    const { vanished, clock } = this.#options;
+    const write = () => this.#write(send, onEffect);
+    try {
+      return await write();
+    } catch (error) {
+      if (vanished === undefined || !lacksNamespace(error)) throw error;
+      this.#creating ??= this.#createTemporary(vanished);
+    }
+    await this.#creating;
+    return retryBriefly(clock, write, lacksNamespace);
+  }
+
+  async #createTemporary(name: string): Promise<void> {
+    const { writer, cluster, propagation } = this.#options;
+    const labels = { [TEMPORARY]: 'true', [propagation.skipLabel]: 'true' };
+    const manifest = { apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } };
+    this.temporary = this.#options.toMeta(
+      cluster,
+      NAMESPACES,
+      await this.#write(() => writer.create(NAMESPACES, undefined, manifest)),
+    );
+  }
+
+  #remainsOf(meta: ObjectMeta, remains: Remains): ObjectMeta[] {
+    return remains.state === 'gone' ? [] : [this.#options.toMeta(meta.cluster, meta.resource, remains.object)];
+  }
+
+  async #checkNamespace(): Promise<void> {
+    const { namespace, toMeta } = this.#options;
+    await this.#each(namespace ? [namespace] : [], async (known) => {
+      const now = await this.#look(known);
+      const meta = now && toMeta(known.cluster, NAMESPACES, now);
+      if (meta?.hold) this.held.push(meta);
+    });
+  }
+
+  /**
+   * An owner's controller rewrites its status as soon as a dependent goes, and would do so again in every run. No rule
+   * reads a status, so that change alone does not stop the delete.
+   */
+  async #deleteGuarded(meta: ObjectMeta, unchanged: boolean, attempt = 1): Promise<ObjectMeta[]> {
+    try {
+      return await this.#deleteOne(meta);
+    } catch (error) {
+      const now = isConflict(error) && attempt < MAX_DELETES && (await this.#look(meta, true));
+      if (!now) throw error;
+      const [before, fresh] = [this.#options.whole(meta), this.#options.toMeta(meta.cluster, meta.resource, now)];
+      if (fresh.hold) {
+        this.held.push(fresh);
+        return [];
+      }
+      if (unchanged && !(before && differsOnlyInStatus(before, now))) throw error;
+      return this.#deleteGuarded(fresh, unchanged, attempt + 1);
+    }
+  }
+
+  async #deleteOne(meta: ObjectMeta): Promise<ObjectMeta[]> {
+    if (isTerminating(meta)) return [meta];
+    const guard = { uid: meta.uid, resourceVersion: meta.resourceVersion };
+    const send = () => this.#options.writer.delete(meta, guard);
+    return this.#remainsOf(meta, await this.#writeInNamespace(send, () => this.deleted.push(meta)));
+  }
+
+  /** The object as it is now, or undefined once it is gone. */
+  async #look(meta: ObjectMeta, whole = false) {
+    const object = await readObject(this.#options.writer, meta, whole);
+    return object?.metadata.uid === meta.uid ? object : undefined;
+  }
+
+  /** Looks at a terminating object again and strips what may be stripped. Returns what is left of it. */
+  async #advance(known: ObjectMeta): Promise<ObjectMeta[]> {
+    const object = await this.#look(known);
+    if (!object) return [];
+    const meta = this.#options.toMeta(known.cluster, known.resource, object);
+    const strip = this.#strippable(meta);
+    if (strip.length === 0 || meta.hold) return [meta];
+    const kept = (meta.finalizers ?? []).filter((finalizer) => !strip.includes(finalizer));
+    const { uid, resourceVersion } = meta;
+    const send = () => this.#options.writer.setFinalizers(meta, { uid, resourceVersion }, kept);
+    const remains = await this.#writeInNamespace(send);
+    this.notes.push(`Stripped ${strip.join(', ')} from ${describeObject(meta)}.`);
+    return this.#remainsOf(meta, remains);
+  }
+
+  async #finalize(known: ObjectMeta): Promise<ObjectMeta[]> {
+    const { writer } = this.#options;
+    const specFinalizers = (spec: unknown) => namespaceSpec.safeParse(spec).data?.finalizers ?? [];
+    const before = await this.#look(known, true);
+    if (!before) return [];
+    const mayStrip = specFinalizers(before.spec).some((name) => this.#mayStrip(name));
+    // With its spec already cleared, the last finalizer in its metadata is all that keeps the namespace.
+    const isEmpty = (mayStrip || this.#strippable(known).length > 0) && (await this.#becomesEmpty(known.name));
+    if (isEmpty && (await this.#advance(known)).length === 0) return [];
+
+    const object = isEmpty ? await this.#look(known, true) : before;
+    if (!object) return [];
+    const kept = specFinalizers(object.spec).filter((name) => !(isEmpty && this.#mayStrip(name)));
+    if (isEmpty && mayStrip) {
+      // The namespace controller may be finishing at the same moment, which serves as well.
+      const remains = await this.#write(() => writer.finalize(object, kept)).catch((error: unknown) => {
+        if (!isConflict(error)) throw error;
+      });
+      if (remains?.state === 'gone') return [];
+    }
+    const meta = this.#options.toMeta(known.cluster, NAMESPACES, object);
+    return [{ ...meta, finalizers: [...(meta.finalizers ?? []), ...kept] }];
+  }
+
+  async #becomesEmpty(namespace: string): Promise<boolean> {
+    const { writer, clock, discover } = this.#options;
+    const obstacles = await obstaclesToFinalizing(namespace, writer, await discover(), clock);
+    this.isOccupied = obstacles.length > 0;
+    if (this.isOccupied) this.notes.push(`Namespace ${namespace} was not finalized: ${obstacles.join('; ')}.`);
+    return !this.isOccupied;
+  }
+}

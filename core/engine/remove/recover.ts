@@ -1,0 +1,216 @@
+// Puts back what was deleted and is wanted after all.
+import pMap from 'p-map';
+import { uniqueBy } from '../../model/collections.ts';
+import type { Verdict } from '../../model/convention.ts';
+import { messageOf } from '../../model/errors.ts';
+import {
+  addressOf,
+  describeObject,
+  emptySnapshot,
+  isNamespace,
+  isTerminating,
+  isWork,
+  type ObjectMeta,
+  onHub,
+  snapshotsOf,
+} from '../../model/object.ts';
+import type { Finding } from '../../model/report.ts';
+import { loadBackups, type Saved } from '../../store/backups.ts';
+import type { UnitRecord } from '../../store/records.ts';
+import { attribute, claimsOf } from '../attribution.ts';
+import { followAll } from '../judge/prove.ts';
+import type { UpstreamReader } from '../judge/upstream-reader.ts';
+import { clusterNamed, findCluster, readObject } from '../members.ts';
+import { OwnerGraph } from '../owner-graph.ts';
+import { isRecovering, lastDeleteOf } from '../record.ts';
+import { recreate } from '../restore/recreate.ts';
+import type { RereadContext } from './reread.ts';
+
+/** A source that is created this long after our last delete is an ordinary re-creation. */
+const RE_CREATION = 5 * 60_000;
+
+export interface Recovery {
+  /** Undefined if nothing that was deleted is wanted. */
+  readonly state: Finding['recovery'];
+  readonly notes: readonly string[];
+}
+
+export interface RecoveryRequest {
+  readonly record: UnitRecord;
+  readonly verdict: Verdict;
+  /** The UIDs of saved objects that stay. Given these, only what depended on them is wanted. */
+  readonly survivors?: readonly string[] | undefined;
+  /** What this run read, with the data of Secrets. */
+  readonly inMemory: readonly Saved[];
+  readonly mayWrite: boolean;
+}
+
+type Copy = ObjectMeta & { readonly saved: Saved };
+
+/** Each object as it was first saved. What was being deleted by then is not ours to bring back. */
+async function savedCopies({ record, inMemory }: RecoveryRequest, context: RereadContext): Promise<Copy[] | undefined> {
+  const { runs = [], uids = [] } = record.removal ?? {};
+  const load = (runId: string) =>
+    loadBackups(
+      context.store,
+      runId,
+      ({ key, objects }) => key === record.key || objects.some(({ object }) => uids.includes(object.metadata.uid)),
+      { projects: [record.sources?.tenant ?? ''] },
+    );
+  const earlier = await Promise.all(runs.filter((runId) => runId !== context.id || inMemory.length === 0).map(load));
+  const all = [...earlier.flat(2).flatMap(({ objects }) => objects), ...inMemory];
+  if (all.length === 0 && runs.length > 0) return undefined;
+  const copies = all.map((saved) => ({ ...context.toMeta(saved.cluster, saved.resource, saved.object), saved }));
+  return uniqueBy(
+    copies.filter((copy) => !isTerminating(copy)),
+    (copy) => `${copy.cluster}/${addressOf(copy)}`,
+  );
+}
+
+/** The hub makes Works and their copies again by itself, and a member's controllers what has an owner there. */
+function oursToCreate(copies: readonly Copy[], { clusters: { propagation } }: RereadContext): (copy: Copy) => boolean {
+  const onTheHub = new Set(copies.filter(onHub).map(addressOf));
+  const works = new Set(copies.filter(isWork).map(({ namespace, name }) => `${namespace}/${name}`));
+  return (copy) => {
+    if (onHub(copy)) return !propagation.isWork(copy.resource) && !propagation.isBinding(copy.resource);
+    return (
+      !copy.owners &&
+      !(onTheHub.has(addressOf(copy)) && copy.work && works.has(`${copy.work.namespace}/${copy.work.name}`))
+    );
+  };
+}
+
+/** A tenant that was absent is the same only if it is older than its absence and than what it had. */
+function isSameTenant({ record, verdict }: RecoveryRequest, copies: readonly Copy[]): boolean {
+  const [tenant, ...below] = verdict.found ?? [];
+  const isOwnSource = below.length === 0 && !record.sources?.chains.some(([first]) => first?.expects);
+  if (!tenant || isOwnSource) return true;
+  if (record.removal?.tenantUid) return record.removal.tenantUid === tenant.uid;
+  // Kubernetes gives times in whole seconds.
+  return tenant.createdAt + 1000 <= record.firstSeen && copies.some(({ createdAt }) => tenant.createdAt <= createdAt);
+}
+
+function withDependents(copies: readonly Copy[], uids: readonly string[]): Copy[] {
+  const reached = new Set(uids);
+  for (const uid of reached)
+    for (const copy of copies) if (copy.owners?.some((owner) => owner.uid === uid)) reached.add(copy.uid);
+  const addresses = new Set(copies.filter(({ uid }) => reached.has(uid)).map(addressOf));
+  return copies.filter((copy) => addresses.has(addressOf(copy)));
+}
+
+/** A new tenant under an old name gets only the Namespace that it inherits, and the trees whose own sources it has. */
+async function withOwnSources(
+  { record }: RecoveryRequest,
+  copies: readonly Copy[],
+  reader: UpstreamReader,
+  context: RereadContext,
+) {
+  const snapshot = snapshotsOf(copies).get(record.namespace) ?? emptySnapshot(record.namespace);
+  snapshot.origin = { tenant: record.sources?.tenant ?? '', names: record.sources?.names ?? [] };
+  const graph = new OwnerGraph(snapshot, [], context);
+  const roots = graph.nodes.filter((node) => graph.isRoot(node));
+  const verdicts = await Promise.all(
+    roots.map(({ attributed }) =>
+      followAll(
+        claimsOf(attributed).flatMap(({ chains }) => chains),
+        reader,
+      ),
+    ),
+  );
+  const doubt = verdicts.find(({ verdict }) => verdict === 'unknown');
+  if (doubt) throw new Error(doubt.notes.join(' '));
+  const live = roots
+    .filter((_, index) => verdicts[index]?.verdict === 'live')
+    .flatMap(({ objects }) => objects.map(({ uid }) => uid));
+  return [
+    ...copies.filter((copy) => isNamespace(copy) && copy.name === record.namespace),
+    ...withDependents(copies, live),
+  ];
+}
+
+/** Whether the object that has a copy's name is another tenant's, or was made for another source. */
+function isTaken(copy: Copy, existing: ObjectMeta, { conventions }: RereadContext): boolean {
+  const sourcesOf = (object: ObjectMeta) => {
+    const claims = claimsOf(
+      attribute(conventions, object, { ...emptySnapshot(copy.namespace ?? ''), objects: [object] }),
+    );
+    return JSON.stringify(claims.filter(({ rule }) => rule).map(({ tenant, chains }) => [tenant, chains]));
+  };
+  return sourcesOf(existing) !== sourcesOf(copy);
+}
+
+async function putBack(
+  wanted: readonly Copy[],
+  { mayWrite }: RecoveryRequest,
+  context: RereadContext,
+): Promise<Recovery> {
+  const { clusters, lastCall, clock, toMeta } = context;
+  const look = async (copy: Copy) => {
+    const object = await readObject(clusterNamed(clusters, copy.cluster, lastCall), copy);
+    return object && toMeta(copy.cluster, copy.resource, object);
+  };
+  const now = await pMap(wanted, (copy) => look(copy).catch(() => undefined), { concurrency: 16 });
+  const isIntact = (copy: Copy, index: number) => now[index]?.uid === copy.uid && !isTerminating(now[index]);
+  if (wanted.every(isIntact)) return { state: undefined, notes: [] };
+
+  const gone = new Set(wanted.filter((copy, index) => now[index]?.uid !== copy.uid).map(({ uid }) => uid));
+  const lost = new Map<Copy, string>();
+  const notes: string[] = [];
+  for (const [index, copy] of wanted.entries()) {
+    const existing = now[index];
+    if (!existing && copy.saved.redacted) lost.set(copy, 'Its data was not saved, since backup.secrets is false.');
+    else if (existing && existing.uid !== copy.uid && isTaken(copy, existing, context))
+      lost.set(copy, 'Another owner has taken its name.');
+    else if (existing?.owners?.every(({ uid }) => gone.has(uid)))
+      notes.push(`${describeObject(copy)} is about to go with its former owner.`);
+  }
+  const cluster = (name: string) => findCluster(clusters, name)?.until(lastCall);
+  const saved = wanted.filter((copy) => !lost.has(copy)).map((copy) => copy.saved);
+  for (const result of await recreate(saved, {
+    cluster,
+    clock,
+    apply: mayWrite,
+    keep: false,
+    propagation: clusters.propagation,
+  })) {
+    const what = describeObject({ ...result, resource: result });
+    if (result.lost) notes.push(`${what} could not be put back: ${result.why}`);
+    else if (!mayWrite && result.result === 'created')
+      notes.push(`${what} is missing. The next run that applies and is not paused puts it back.`);
+  }
+  const reasons = [...lost].map(([copy, why]) => `${describeObject(copy)} cannot be put back: ${why}`);
+  const state = notes.length > 0 ? 'recovering' : reasons.length > 0 ? 'lost' : 'recovered';
+  const summary = `It was wanted after its deletion began${state === 'recovered' ? ', so what was deleted was put back' : ', and is not all back'}.`;
+  return { state, notes: [summary, ...reasons, ...notes] };
+}
+
+/** Never rejects: whatever stands in the way leaves the record `recovering`. */
+export async function recover(
+  request: RecoveryRequest,
+  reader: UpstreamReader,
+  context: RereadContext,
+): Promise<Recovery> {
+  const { record, verdict, survivors } = request;
+  const since = Math.max(0, ...(verdict.found ?? []).map(({ createdAt }) => createdAt));
+  const isRecreated = !survivors && since > (lastDeleteOf(record) ?? 0) + RE_CREATION;
+  if (isRecreated && !isRecovering(record)) return { state: undefined, notes: [] };
+  try {
+    const copies = await savedCopies(request, context);
+    if (!copies) return { state: 'lost', notes: ['It was wanted after its deletion began, and its backup is gone.'] };
+    const isAll = !survivors && isSameTenant(request, copies);
+    const wanted = isAll
+      ? copies
+      : survivors
+        ? withDependents(copies, survivors)
+        : await withOwnSources(request, copies, reader, context);
+    const recovery = await putBack(wanted.filter(oursToCreate(copies, context)), request, context);
+    const note = 'A new project has its name, and is given only what has a source of its own.';
+    const state = recovery.state ?? (isRecovering(record) ? 'recovered' : undefined);
+    return { state, notes: [...recovery.notes, ...(isAll || survivors ? [] : [note])] };
+  } catch (error) {
+    return {
+      state: 'recovering',
+      notes: [`It was wanted after its deletion began, and could not be put back: ${messageOf(error)}`],
+    };
+  }
+}

@@ -1,0 +1,257 @@
+import { unique, uniqueBy } from '../../model/collections.ts';
+import { messageOf } from '../../model/errors.ts';
+import { HUB, isNamespace, isWork, kindIdOf, onHub } from '../../model/object.ts';
+import type { Action } from '../../model/report.ts';
+import type { Saved, SavedUnit } from '../../store/backups.ts';
+import type { UnitRecord } from '../../store/records.ts';
+import { describeGap, gapOver, hidesKind, isOffLimits } from '../coverage.ts';
+import { prove } from '../judge/prove.ts';
+import type { UpstreamReader } from '../judge/upstream-reader.ts';
+import { lookForUsers } from '../judge/users.ts';
+import { holdBy, waitFor } from '../plan/decide.ts';
+import type { Order } from '../plan/plan.ts';
+import { toSaved } from '../redact.ts';
+import { isRefusal } from '../refusals.ts';
+import { describeAddress } from '../selected.ts';
+import { addressesOf, heldWhile, idsOf, outlineOf, type Unit, verdictOf } from '../unit.ts';
+import { Deletion, type DeletionContext } from './deletion.ts';
+import type { Look } from './look.ts';
+import { type NextAction, nextAction, type Step } from './next-action.ts';
+import type { Outcome } from './outcome.ts';
+import { type Recovery, recover } from './recover.ts';
+import { Rereader } from './reread.ts';
+
+export type RemovalContext = DeletionContext & { readonly reader: UpstreamReader };
+
+export const CHANGED = 'It changed after it was judged; the next run judges it again.';
+
+/** The record with all that is needed to know this unit's parts again. */
+function withUnit(record: UnitRecord, unit: Unit, peers: readonly string[]): UnitRecord {
+  const isWhole = unit.unit === 'namespace';
+  const own = unit.objects.filter((object) =>
+    isWhole ? isNamespace(object) : unit.isAlone || (onHub(object) && !isWork(object)),
+  );
+  const { removal = { runs: [], ids: [], uids: [], pending: {} } } = record;
+  const ids = isWhole || unit.isAlone ? [] : unique([...removal.ids, ...idsOf(unit)]);
+  const uids = unique([...removal.uids, ...own.map(({ uid }) => uid)]);
+  const tenantUid = record.removal ? removal.tenantUid : unit.found?.[0]?.uid;
+  return {
+    ...record,
+    sources: unit.sources,
+    removal: { ...removal, ids, uids, tenantUid, peers: peers.length > 0 ? [...peers] : undefined },
+  };
+}
+
+/** One order on its way: read whole, saved, and then taken through its actions, with a fresh proof before each. */
+export class Removal {
+  readonly order: Order;
+  /** With what this run has read and done, but without its claim to be deleting. */
+  record: UnitRecord;
+  recovery: Recovery | undefined;
+  /** Whether the store knows that this run may be deleting it. */
+  isRecorded = false;
+  /** The look by which it was last read. */
+  look: Look | undefined;
+  readonly #context: RemovalContext;
+  readonly #rereader: Rereader;
+  readonly #deletion: Deletion;
+  readonly #taken = new Set<Step>();
+  /** The resourceVersion at which each UID was saved. */
+  readonly #saved = new Map<string, string>();
+  #unit: Unit;
+  /** Whether no delete was sent since `#unit` was proven. */
+  #isProofFresh = false;
+  #stop: Omit<Extract<NextAction, { do: 'stop' }>, 'do'> | undefined;
+
+  constructor(order: Order, context: RemovalContext) {
+    this.order = order;
+    this.record = order.recover ? order.record : withUnit(order.record, order.unit, order.peers);
+    this.#unit = order.unit;
+    this.#context = context;
+    this.#rereader = new Rereader(context);
+    this.#deletion = new Deletion(this.#rereader.wholes, context);
+  }
+
+  get isOver(): boolean {
+    return this.#stop !== undefined;
+  }
+
+  /** Ends it here. One that is half done is `removing` rather than `waiting`. */
+  stay(action: Action, ...notes: string[]): void {
+    const isBegun = this.#deletion.isTouched && (action === 'waiting' || action === 'due');
+    this.#stop ??= { action: isBegun ? 'removing' : action, notes };
+  }
+
+  fail(error: unknown): void {
+    if (this.#context.stop.aborted) this.stay('due', 'The run stopped before it.');
+    else this.stay(isRefusal(error) ? 'blocked' : 'failed', messageOf(error));
+  }
+
+  /** Reads it whole, and gives what is not yet saved as it now is. */
+  async read(look: Look): Promise<SavedUnit[]> {
+    const { id, policy } = this.#context;
+    this.look = look;
+    this.#isProofFresh = false;
+    const unit = this.#waits(this.#unit) ? undefined : await this.#rereader.read(this.#unit, this.record, look);
+    if (!unit) this.stay('waiting', CHANGED);
+    else this.#checkAround(unit, look);
+    if (!unit || this.isOver) return [];
+    this.#unit = unit;
+    this.record = withUnit(this.record, unit, this.order.peers);
+
+    const objects = [...unit.objects, ...unit.dependents].flatMap(({ uid, temporary }) => {
+      const whole = this.#rereader.wholes.get(uid);
+      if (!whole || temporary || this.#saved.get(uid) === whole.meta.resourceVersion) return [];
+      this.#saved.set(uid, whole.meta.resourceVersion);
+      return toSaved(whole.meta, whole.object, policy.backup.secrets);
+    });
+    const [begunBy] = this.record.removal?.runs.filter((runId) => runId !== id) ?? [];
+    return objects.length > 0
+      ? [{ key: unit.key, project: unit.tenant, namespace: unit.namespace, reason: unit.reason, begunBy, objects }]
+      : [];
+  }
+
+  /** Takes its next actions, until it is over or the next is one of `until`. */
+  async advance(...until: Step[]): Promise<void> {
+    const { stop, clock } = this.#context;
+    while (!this.isOver) {
+      if (stop.aborted && !this.#deletion.isTouched) return this.fail(stop.reason);
+      if (!this.#isProofFresh) await this.#prove();
+      if (this.isOver) return;
+      const action = nextAction(this.record, {
+        judged: this.order.unit,
+        unit: this.#unit,
+        taken: this.#taken,
+        now: clock.now(),
+      });
+      if (until.some((step) => step === action.do)) {
+        if (action.do === 'delete-namespaces' && this.#deletion.isHeldUp) this.#stop = {};
+        return;
+      }
+      await this.execute(action);
+    }
+  }
+
+  /** Lets what was just deleted go, which may take seconds. */
+  async release(): Promise<void> {
+    if (!this.isOver && this.#taken.size > 0) await this.#counting(() => this.#deletion.release(this.#unit));
+  }
+
+  async execute(action: NextAction): Promise<void> {
+    const deletion = this.#deletion;
+    if (action.do === 'stop') {
+      this.#stop = action;
+      return;
+    }
+    if (action.do === 'recover') return this.#recover();
+    if (this.#context.stop.aborted && !deletion.isTouched) return this.fail(this.#context.stop.reason);
+    this.#taken.add(action.do);
+    await this.#counting(() => {
+      switch (action.do) {
+        case 'delete-objects':
+          return deletion.deleteObjects(action.unit);
+        case 'delete-abandoned':
+          return deletion.deleteAbandoned(action.unit);
+        case 'delete-namespaces':
+          return deletion.deleteNamespaces(action.unit);
+        case 'finish-namespace':
+          return deletion.finishNamespaces(this.#unit, this.record.removal?.uids ?? []);
+      }
+    });
+  }
+
+  async outcome(): Promise<Outcome> {
+    const unit = this.#unit;
+    const { action, notes = [] } = this.#stop ?? {};
+    if (!action) await this.#deletion.watchMembers(unit);
+    const { left, ...rest } = this.#deletion.outcome(unit);
+    const read = [...this.#rereader.wholes.values()].map(({ meta }) => meta).filter(({ uid }) => this.#saved.has(uid));
+    const objects = uniqueBy(
+      [...read, ...(unit === this.order.unit ? [] : [...unit.objects, ...unit.dependents]), ...left],
+      ({ uid }) => uid,
+    );
+    const touched = this.#deletion.isTouched;
+    const shared = { id: this.record.id, touched, objects, verdict: verdictOf(unit), recovery: this.recovery?.state };
+    if (!action || (unit.finishing && !this.recovery?.state && this.#taken.size > 0))
+      return { ...shared, ...rest, notes: [...notes, ...rest.notes] };
+    const isTold = touched && (action !== 'none' || unit.verdict !== 'live');
+    return {
+      ...shared,
+      action,
+      notes: unique([...notes, ...(isTold ? rest.notes : [])]),
+      servedBy: touched ? rest.servedBy : undefined,
+    };
+  }
+
+  async #counting(write: () => Promise<void>): Promise<void> {
+    const before = this.#deletion.deletes;
+    await write();
+    if (this.#deletion.deletes === before || !this.record.removal) return;
+    this.record = { ...this.record, removal: { ...this.record.removal, deletedAt: this.#context.clock.now() } };
+    this.#isProofFresh = false;
+  }
+
+  /** Whether a gap keeps it, which is then said. */
+  #waits(unit: Unit): boolean {
+    const { coverage } = this.#context;
+    const before = (unit.sources?.goesAfter ?? []).map(({ kind }) => kindIdOf(kind));
+    const holders = heldWhile(unit, this.#context).map(({ kind }) => kindIdOf(kind));
+    const gap =
+      coverage.gaps.find(
+        (each) =>
+          isOffLimits([each], HUB) ||
+          before.some((kind) => each.forbidden || hidesKind(each, kind)) ||
+          (onHub(each) && holders.some((kind) => hidesKind(each, kind))),
+      ) ?? (unit.finishing ? undefined : gapOver(coverage, outlineOf(unit)));
+    if (gap) this.stay('waiting', `It stays until ${describeGap(gap)} can be checked.`);
+    return gap !== undefined;
+  }
+
+  /** Stops it for what the look shows in and around it. */
+  #checkAround(unit: Unit, look: Look): void {
+    const going = new Set([...this.order.peers, ...addressesOf(unit)]);
+    const staying = (selector: Parameters<Look['selectedBy']>[0]) =>
+      look.selectedBy(selector)?.filter((address) => !going.has(address));
+    const selectors = [...heldWhile(unit, this.#context), ...(unit.sources?.goesAfter ?? [])];
+    const holds = heldWhile(unit, this.#context).flatMap(
+      (selector) =>
+        staying(selector)
+          ?.slice(0, 1)
+          .map((address) => holdBy(address, selector.because)) ?? [],
+    );
+    const [earlier] = (unit.sources?.goesAfter ?? []).flatMap((selector) => look.selectedBy(selector) ?? []);
+    if (unit.holds.length + holds.length > 0) {
+      this.#unit = unit;
+      this.stay('held', ...unit.holds, ...holds);
+    } else if (earlier) this.stay('waiting', waitFor(describeAddress(earlier)));
+    else if (selectors.some((selector) => !look.selectedBy(selector))) this.stay('waiting', CHANGED);
+    else this.#waits(unit);
+  }
+
+  async #prove(): Promise<void> {
+    const context = this.#context;
+    const reader = context.reader.fork();
+    const usedBy = this.#unit.sources?.usedBy;
+    const now = usedBy && (await lookForUsers(this.#unit, usedBy, this.order.peers, reader, context));
+    const proven = await prove(this.#unit, reader, context, now?.verdict);
+    const isLive = proven.verdict === 'live';
+    this.#unit = proven.finishing && isLive ? { ...proven, reason: 'deletion-begun' } : proven;
+    this.#isProofFresh = true;
+    const [user] = now?.users ?? [];
+    if (!now || isLive || this.#deletion.isTouched) return;
+    if (user || proven.verdict === 'unknown') {
+      this.#unit = { ...proven, ...verdictOf(this.order.unit) };
+      this.stay('waiting', ...(user ? [waitFor(describeAddress(user))] : proven.notes));
+    }
+  }
+
+  async #recover(): Promise<void> {
+    const { recover: wanted, mayWrite } = this.order;
+    const wholes = [...this.#rereader.wholes.values()].filter(({ meta }) => this.#saved.has(meta.uid));
+    const inMemory = wholes.map(({ meta, object }): Saved => toSaved(meta, object, true));
+    const request = { record: this.record, verdict: this.#unit, survivors: wanted?.survivors, inMemory, mayWrite };
+    this.recovery = await recover(request, this.#context.reader.fork(), this.#context);
+    const { state, notes } = this.recovery;
+    this.#stop = { action: state === 'recovering' || state === 'lost' ? 'failed' : 'none', notes };
+  }
+}

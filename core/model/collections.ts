@@ -1,0 +1,36 @@
+export const unique = <T>(values: Iterable<T>): T[] => [...new Set(values)];
+
+/** One value for each key: the last, in the place of the first. */
+export function uniqueBy<T>(values: readonly T[], keyOf: (value: T) => string = JSON.stringify): T[] {
+  return [...new Map(values.map((value) => [keyOf(value), value])).values()];
+}
+
+export const sum = (numbers: readonly number[]): number => numbers.reduce((total, number) => total + number, 0);
+
+/** The value under a key, which is made on first use. */
+export function cached<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+  const value = map.get(key) ?? make();
+  map.set(key, value);
+  return value;
+}
+
+export interface ChunkSize {
+  readonly entries: number;
+  readonly objects: number;
+}
+
+/** Splits a list, in order, into chunks of at most this size. An entry with too many objects gets one of its own. */
+export function chunk<T>(entries: readonly T[], most: ChunkSize, objectsIn: (entry: T) => number): T[][] {
+  const chunks: T[][] = [];
+  let objects = 0;
+  for (const entry of entries) {
+    const last = chunks.at(-1);
+    objects += objectsIn(entry);
+    if (last && last.length < most.entries && objects <= most.objects) last.push(entry);
+    else {
+      chunks.push([entry]);
+      objects = objectsIn(entry);
+    }
+  }
+  return chunks;
+}

@@ -1,0 +1,47 @@
+import type { GroupKind, KubeObject, Metadata, Ref, Resource } from './kubernetes.ts';
+import type { ObjectMeta } from './object.ts';
+
+/** Reads the hub afresh: the object, undefined if it is proven absent, or `unseen` if its kind cannot be read. */
+export type HubLookup = (
+  kind: GroupKind,
+  namespace: string | undefined,
+  name: string,
+) => Promise<Metadata | 'unseen' | undefined>;
+
+/** Tells what the hub will clean from the members by itself from what nothing tracks any more. */
+export interface Tracking {
+  /** A member's object with neither a hub object nor a Work. */
+  isUntracked(copy: ObjectMeta): Promise<boolean>;
+  /** A live Work that nothing on the hub will ever delete. */
+  isAbandoned(work: ObjectMeta): Promise<boolean>;
+}
+
+/** How the hub's objects reach the members: each has a binding, which makes one Work for each member. */
+export interface Propagation {
+  /** Its objects name the members, each of which the hub proxies under a path. */
+  readonly members: Resource;
+  /** Why a member is not worth asking, if it is not. */
+  whyUnready(member: KubeObject): string | undefined;
+  proxyPath(member: string): string;
+  readonly works: Resource;
+  isWork(kind: GroupKind): boolean;
+  isBinding(kind: GroupKind): boolean;
+  /** What an object's metadata says of its propagation. */
+  describe(
+    cluster: string,
+    kind: GroupKind,
+    metadata: Metadata,
+  ): Pick<ObjectMeta, 'managed' | 'work' | 'target' | 'hold'>;
+  /** The name of the binding that an object of this kind and name has. */
+  bindingName(kind: string, name: string): string;
+  /** The binding that made a Work, if one did. */
+  bindingOf(work: ObjectMeta): Ref | undefined;
+  /** `remaining` are those of a unit's objects that are not known to be gone. Each answer is kept. */
+  track(remaining: readonly ObjectMeta[], lookup: HubLookup): Tracking;
+  /** Stripping one of its finalizers strands a member's copies for good. */
+  ownsFinalizer(finalizer: string): boolean;
+  /** A label or annotation by which a policy claimed an object, and which is set again by itself. */
+  isClaimMark(key: string): boolean;
+  /** The label that, set to "true", keeps a namespace off the members. */
+  readonly skipLabel: string;
+}

@@ -1,0 +1,83 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { sourcesSchema } from '../model/convention.ts';
+import { reasonSchema } from '../model/report.ts';
+import { loadDocument } from './document.ts';
+import type { Store } from './types.ts';
+import { updateDocument } from './update.ts';
+
+const PREFIX = 'units/';
+const strings = z.array(z.string());
+
+/** What a removal must remember, since its first deletes take away what tied the rest to the unit. */
+const removalSchema = z.object({
+  /** The runs that saved it, oldest first. */
+  runs: strings,
+  /** Its objects as `group/kind/name`, by which their copies and Works are known. */
+  ids: strings,
+  /** The UIDs of its hub objects or, for a namespace, of its Namespaces. */
+  uids: strings,
+  /** By each run that may be deleting and has not said how it ended: the time by which it will have stopped. */
+  pending: z.record(z.string(), z.number()),
+  /** When a run last sent a delete that may have taken effect. */
+  deletedAt: z.number().optional(),
+  /** The UID of its tenant's outermost source, if that was there when the removal began. */
+  tenantUid: z.string().optional(),
+  /** The addresses of the objects that its sources select and that are stranded too. */
+  peers: strings.optional(),
+  /** From format 1, in place of the record's `sources`. */
+  question: z.unknown().optional(),
+});
+
+/** All that is remembered of one unit. Times are in milliseconds since the epoch. */
+const recordSchema = z.object({
+  id: z.string(),
+  key: z.string(),
+  unit: z.enum(['namespace', 'tree', 'shared']),
+  convention: z.string(),
+  namespace: z.string(),
+  state: z.enum(['suspected', 'due', 'saved', 'deleting', 'removed', 'recovering', 'recovered', 'lost']),
+  /** When each root was first found stranded. Emptied once the unit is live, so that no later stranding continues it. */
+  roots: z.record(z.string(), z.number()),
+  firstSeen: z.number(),
+  reason: reasonSchema.optional(),
+  sources: sourcesSchema.optional(),
+  clusters: strings,
+  signalled: z.boolean().optional(),
+  /** With `selected`, it also answers `needsApproval`. */
+  approval: z.object({ at: z.number(), by: z.string(), selected: z.boolean().optional() }).optional(),
+  removal: removalSchema.optional(),
+  /** How its recovery stood when a run last looked. */
+  recovery: z.object({ at: z.number(), notes: strings }).optional(),
+});
+
+const tenantSchema = z.object({
+  schemaVersion: z.literal(2),
+  tenant: z.string(),
+  records: z.array(recordSchema),
+  /** By each namespace of the tenant's that does not say whose it is: the names of its source. */
+  origins: z.record(z.string(), strings),
+  /** Since when it has held nothing. */
+  emptiedAt: z.number().optional(),
+});
+
+export type UnitRecord = z.infer<typeof recordSchema>;
+export type TenantRecords = z.infer<typeof tenantSchema>;
+
+export const noRecords = (tenant: string): TenantRecords => ({ schemaVersion: 2, tenant, records: [], origins: {} });
+
+/** A tenant's name comes from a cluster, so any but a plain one is hashed. */
+export function recordsKeyOf(tenant: string): string {
+  const isPlain = /^[a-z0-9][-a-z0-9.]{0,99}$/.test(tenant);
+  return `${PREFIX}${isPlain ? tenant : `_${createHash('sha256').update(tenant).digest('hex')}`}.json`;
+}
+
+export const listRecordKeys = (store: Store): Promise<string[]> => store.list(PREFIX);
+
+export async function readRecords(store: Store, key: string): Promise<TenantRecords | undefined> {
+  return (await loadDocument(store, key, tenantSchema, 2))?.value;
+}
+
+export function updateRecords<T>(store: Store, tenant: string, change: (document: TenantRecords) => T): Promise<T> {
+  return updateDocument(store, recordsKeyOf(tenant), tenantSchema, () => noRecords(tenant), change);
+}
