@@ -4,12 +4,8 @@ export { readSecret } from './config/aws/secrets.ts';
 export { type Connected, connect, connectServer } from './config/connect.ts';
 export { duration, durationWithin } from './config/duration.ts';
 export { loadConfig, readConfigDocument } from './config/file.ts';
-export { absolutePath } from './config/path.ts';
-export { validate } from './config/problems.ts';
 export { type Config, parseConfig, type Server } from './config/schema.ts';
 export { fields, text } from './config/shapes.ts';
-export { suggest } from './config/suggest.ts';
-export { parseYaml } from './config/yaml.ts';
 export { Chains, controlPlanePath } from './conventions/datum/chains.ts';
 export { CLAIMS_NAMESPACE, GATEWAY, NETWORK, PROJECTS } from './conventions/datum/kinds.ts';
 export { isAnchorName, isEdgeNamespace, marksOf, PROJECT_MARK } from './conventions/datum/marks.ts';
@@ -38,6 +34,10 @@ export { chunk, sum, unique } from './model/collections.ts';
 export type { Chain, Convention, Verdict } from './model/convention.ts';
 export { messageOf, UsageError } from './model/errors.ts';
 export { matcher } from './model/globs.ts';
+export { absolutePath } from './model/input/path.ts';
+export { validate } from './model/input/problems.ts';
+export { suggest } from './model/input/suggest.ts';
+export { parseYaml } from './model/input/yaml.ts';
 export {
   CONFIG_MAP,
   type GroupKind,

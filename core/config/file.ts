@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
 import { UsageError } from '../model/errors.ts';
-import { absolutePath } from './path.ts';
+import { absolutePath } from '../model/input/path.ts';
+import { readText } from '../model/input/text.ts';
+import { parseYaml } from '../model/input/yaml.ts';
 import { type Config, parseConfig } from './schema.ts';
-import { readText } from './text.ts';
-import { parseYaml } from './yaml.ts';
 
 const MOST_MEGABYTES = 1;
 

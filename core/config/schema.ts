@@ -1,8 +1,8 @@
 import * as z from 'zod';
+import { absolutePath } from '../model/input/path.ts';
+import { type Origin, validate } from '../model/input/problems.ts';
 import type { Policy } from '../model/policy.ts';
 import { duration, durationWithin } from './duration.ts';
-import { absolutePath } from './path.ts';
-import { type Origin, validate } from './problems.ts';
 import { secrets } from './secrets.ts';
 import { fields, list, section, text } from './shapes.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { suggest } from './suggest.ts';
+import { suggest } from '../model/input/suggest.ts';
 
 export const text = z.string().trim().min(1);
 

@@ -1,5 +1,5 @@
 import { messageOf, UsageError } from '../../model/errors.ts';
-import { decodeText } from '../text.ts';
+import { decodeText } from '../../model/input/text.ts';
 
 /** The current text of a secret, given by name or ARN. */
 export async function readSecret(id: string, abortSignal: AbortSignal): Promise<string> {

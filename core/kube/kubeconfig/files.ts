@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
-import { absolutePath } from '../../config/path.ts';
-import { decodeText, readText } from '../../config/text.ts';
 import { messageOf } from '../../model/errors.ts';
+import { absolutePath } from '../../model/input/path.ts';
+import { decodeText, readText } from '../../model/input/text.ts';
 import { certificatesIn } from '../http/certificates.ts';
 import { type Entry, MOST_MEGABYTES } from './load.ts';
 

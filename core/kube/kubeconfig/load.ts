@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
 import type * as z from 'zod';
-import { absolutePath } from '../../config/path.ts';
-import { type Origin, problemAt, validate } from '../../config/problems.ts';
-import { suggest } from '../../config/suggest.ts';
-import { readText } from '../../config/text.ts';
-import { parseYaml } from '../../config/yaml.ts';
 import { UsageError } from '../../model/errors.ts';
+import { absolutePath } from '../../model/input/path.ts';
+import { type Origin, problemAt, validate } from '../../model/input/problems.ts';
+import { suggest } from '../../model/input/suggest.ts';
+import { readText } from '../../model/input/text.ts';
+import { parseYaml } from '../../model/input/yaml.ts';
 import { type Cluster, clusterSchema, contextSchema, kubeconfigSchema, type User, userSchema } from './schema.ts';
 
 export const MOST_MEGABYTES = 8;

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
-import { absolutePath } from '../../config/path.ts';
 import { messageOf } from '../../model/errors.ts';
+import { absolutePath } from '../../model/input/path.ts';
 import { checkToken } from '../auth/access.ts';
 import { type Credentials, type Patience, runPlugin } from '../auth/exec.ts';
 import { oidcProvider } from '../auth/oidc.ts';

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { UsageError } from '../model/errors.ts';
+import { UsageError } from '../errors.ts';
 import { suggest } from './suggest.ts';
 
 export interface Origin {

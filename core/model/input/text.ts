@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
 import { getSystemErrorMessage } from 'node:util';
-import { messageOf, UsageError } from '../model/errors.ts';
+import { messageOf, UsageError } from '../errors.ts';
 
 const MEGABYTE = 1024 * 1024;
 

@@ -11,7 +11,7 @@ import {
   LineCounter,
   parseAllDocuments,
 } from 'yaml';
-import { UsageError } from '../model/errors.ts';
+import { UsageError } from '../errors.ts';
 import type { Origin } from './problems.ts';
 
 export interface Parsed extends Origin {
