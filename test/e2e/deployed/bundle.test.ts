@@ -10,6 +10,7 @@ import { datapointsIn, metricsReadBy, trippedBy } from '../../support/aws/alarms
 import { type Deployed, deploy, inboxOf, putSecret } from '../../support/aws/deploy.ts';
 import { type Environment, openEnvironment, runBundle } from '../../support/aws/environment.ts';
 import { SERVERS } from '../../support/aws/synth.ts';
+import { before } from '../../support/faults.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
@@ -78,6 +79,24 @@ describe.skipIf(lacks('moto_server'))('the synthesized bundle, away from node_mo
 
     expect(reply.totals.removed).toBe(0);
     expect(await notices()).toMatchObject([{ Message: expect.stringContaining(`restore ${reply.runId}`) }]);
+  });
+
+  test('pages once for a copy that it wrongly deleted and put back, though the run was a manual one', async ({
+    world,
+  }) => {
+    const hub = await world.proxy('hub');
+    await world.factory.deleteOwner(alive.owner);
+    before(hub, { method: 'DELETE', path: '/configmaps/' }, () => world.factory.createOwner('alive'));
+    await useKubeconfig('hub', hub.kubeconfig);
+    const recoveries = ({ log }) => [...datapointsIn(log)].find(([id]) => id.includes(' Recoveries '))?.[1];
+
+    const manual = await lambda.invoke({ projects: ['alive'], apply: true });
+
+    expect(manual.reply.findings).toMatchObject([{ recovery: 'recovered' }]);
+    expect(recoveries(manual)).toBe(1);
+    expect(tripped(manual.log)).toContain('Wrong deletion');
+    expect(await notices()).toMatchObject([{ Subject: expect.stringContaining('1 wrongly deleted') }]);
+    expect(recoveries(await lambda.invoke(SCHEDULED_EVENT))).toBe(0);
   });
 
   test('deletes nothing in mode report, whatever the event asks', async ({ world }) => {

@@ -54,13 +54,17 @@ export const test = base.extend({
       hub: { kubeconfig: world.writeKubeconfig(world.karmada, await world.hub.tokenFor('sweeper')) },
       upstream: { kubeconfig: world.writeKubeconfig(world.milo, await world.upstream.tokenFor('sweeper')) },
     };
+    async function installOn(server: string, yaml: string) {
+      const manifests = parseAllDocuments(yaml).map((document) => document.toJS());
+      await Promise.all(clusters[server].map((cluster) => install(cluster, manifests)));
+    }
     await use({
       servers,
+      install: installOn,
       async grant(...args: string[]) {
         const { stdout, stderr, status } = await runCli(args);
         expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
-        const manifests = parseAllDocuments(stdout).map((document) => document.toJS());
-        await Promise.all(clusters[args[1]].map((cluster) => install(cluster, manifests)));
+        await installOn(args[1], stdout);
       },
     });
     await Promise.all([...clusters.hub, ...clusters.member].map(liftPolicy));

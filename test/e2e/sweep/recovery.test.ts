@@ -1,0 +1,230 @@
+import { describe, expect } from 'vitest';
+import { runCli, startCli } from '../../support/cli.ts';
+import { after, before, proxied } from '../../support/faults.ts';
+import { failure } from '../../support/proxy.ts';
+import { referenceTo, test } from '../../support/sandbox.ts';
+import { findingsOf, MINUTE, namesOf, plantOrphan, plantPurged, standing, writesTo } from '../../support/sweeper.ts';
+
+/** An anchor goes last, so by then the rest of its tree is gone. */
+const LAST_DELETE = { method: 'DELETE', path: '/configmaps/anchor-' };
+
+const ownerReturns = (world) => world.factory.createOwner('shop', { name: 'dropped' });
+const storyOf = ({ outcome, findings }) => [outcome, ...findings.map((unit) => `${unit.action} ${unit.recovery}`)];
+
+const secretOf = ({ edgeNamespace, anchor }) => ({
+  kind: 'Secret',
+  metadata: { name: 'tls', namespace: edgeNamespace, ownerReferences: [referenceTo(anchor)] },
+  data: { key: btoa('private') },
+});
+
+async function expectBack(world, mirror) {
+  expect(await standing(world.hub, mirror.tree)).toEqual(namesOf(mirror.tree));
+  const [anchor, gateway, dns] = await Promise.all(mirror.tree.map((object) => world.hub.get(object)));
+  expect(gateway).toMatchObject({ spec: mirror.object.spec, metadata: { ownerReferences: [referenceTo(anchor)] } });
+  expect(dns.metadata.ownerReferences).toEqual([referenceTo(gateway)]);
+}
+
+describe('an owner that returns during the delete', () => {
+  test('has its tree put back by the next run if this one is killed, and that is told once', async ({ world }) => {
+    const { gone } = await plantOrphan(world);
+    const { hub, file } = await proxied(world);
+    const sweep = ['sweep', '--apply', '--config', file, '-o', 'json'];
+    const { child, ended } = startCli(sweep);
+    after(hub, LAST_DELETE, () => ownerReturns(world).then(() => child.kill('SIGKILL') && ended));
+    expect((await ended).signal).toBe('SIGKILL');
+    expect(await standing(world.hub, gone.tree)).toEqual([]);
+
+    const next = await runCli(sweep);
+
+    await expectBack(world, gone);
+    expect(storyOf(next.json)).toEqual(['complete', 'none recovered']);
+    expect(storyOf((await runCli(sweep)).json)).toEqual(['complete']);
+  });
+
+  test('is recovering for as long as the put-back fails, also in a plan, which writes nothing', async ({ world }) => {
+    const { gone } = await plantOrphan(world);
+    const { hub, sweeper } = await proxied(world);
+    before(hub, LAST_DELETE, () => ownerReturns(world));
+    const outage = hub.intercept({ method: 'POST', path: /\/gateways$/ }, () => failure(503));
+
+    const first = await sweeper.apply();
+    expect(storyOf(first)).toEqual(['incomplete', 'failed recovering']);
+    expect(first.findings[0].notes.join()).toContain('503');
+
+    outage.remove();
+    hub.requests.length = 0;
+    expect(storyOf(await sweeper.plan())).toEqual(['incomplete', 'failed recovering']);
+    expect(writesTo(hub)).toEqual([]);
+
+    expect(storyOf(await sweeper.apply({ projects: ['shop'] }))).toEqual(['complete', 'none recovered']);
+    await expectBack(world, gone);
+  });
+
+  test('is recovered when its operator writes the copy again, which is left as it is', async ({ world }) => {
+    const { gone } = await plantOrphan(world);
+    const { hub, sweeper } = await proxied(world);
+    before(hub, LAST_DELETE, () => ownerReturns(world));
+    const outage = hub.intercept({ method: 'POST' }, () => failure(403));
+    await sweeper.apply();
+    outage.remove();
+    const successor = await world.factory.mirror(await ownerReturns(world));
+
+    expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+    expect(await world.hub.get(gone.object)).toEqual(successor.object);
+  });
+
+  test('gets its Secret back from memory in the same run, and is told that it is lost in a later one', async ({
+    world,
+  }) => {
+    const { gone } = await plantOrphan(world);
+    const secret = await world.hub.create(secretOf(gone));
+    const { hub, sweeper } = await proxied(world);
+    before(hub, LAST_DELETE, () => ownerReturns(world));
+
+    expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+    expect((await world.hub.get(secret)).data).toEqual(secret.data);
+
+    await world.factory.deleteOwner(gone.owner);
+    before(hub, LAST_DELETE, () => ownerReturns(world));
+    const outage = hub.intercept({ method: 'POST' }, () => failure(403));
+    await sweeper.apply();
+    outage.remove();
+    const later = await sweeper.apply();
+
+    expect(storyOf(later)).toEqual(['incomplete', 'failed lost']);
+    expect(later.findings[0].notes.join()).toMatch(/Secret.*tls/);
+    expect(await world.hub.exists(secret)).toBe(false);
+    await expectBack(world, gone);
+  });
+
+  test('is not said to have its hostname back if another tenant took it, until a person closes that', async ({
+    world,
+  }) => {
+    const [, rival] = await world.factory.plantAll(['shop', 'rival']);
+    const origin = { project: 'shop', namespace: 'default', name: 'dropped' };
+    const claim = await world.factory.claimHostname(origin, 'www.example.com');
+    const { hub, sweeper, file } = await proxied(world);
+    after(hub, { method: 'DELETE' }, () =>
+      Promise.all([ownerReturns(world), world.factory.claimHostname(rival.owner, 'www.example.com')]),
+    );
+
+    const reports = [await sweeper.apply(), await sweeper.apply()];
+
+    expect(reports.map(storyOf)).toEqual(Array(2).fill(['incomplete', 'failed lost']));
+    const [{ key, notes }] = reports[1].findings;
+    expect(notes.join()).toContain('www.example.com');
+    expect(JSON.stringify((await world.hub.get(claim)).metadata.labels)).toContain('cluster-rival');
+
+    const { status, stdout } = await runCli(['approve', reports[1].runId, '--unit', key, '--config', file]);
+    expect([status, stdout]).toEqual([0, expect.stringContaining('Closed 1')]);
+    expect(storyOf(await sweeper.apply())).toEqual(['complete']);
+  });
+});
+
+test('what was deleted under an object that a live owner then adopted is put back', async ({ world }) => {
+  const { alive, gone } = await plantOrphan(world);
+  const { hub, sweeper } = await proxied(world);
+  const ownerReferences = [gone.anchor, alive.anchor].map(referenceTo);
+  before(hub, { method: 'DELETE', path: '/gateways/' }, () =>
+    world.hub.patch(gone.object, { metadata: { ownerReferences } }),
+  );
+
+  await sweeper.apply();
+  const next = await sweeper.apply();
+
+  expect((await world.hub.find(gone.dnsEndpoint))?.metadata.ownerReferences).toEqual([referenceTo(gone.object)]);
+  expect(next.findings.map(({ recovery }) => recovery)).toContain('recovered');
+});
+
+describe('after a proof that failed once the deletes were sent', () => {
+  /** Leaves the tree deleted, and upstream refusing to say whether its owner exists. */
+  async function deleteUnconfirmed(world, ago = 0) {
+    const { gone } = await plantOrphan(world);
+    const { hub, upstream, sweeper } = await proxied(world);
+    let isDown = false;
+    upstream.intercept(
+      ({ path }) => isDown && path.includes('/gateways'),
+      () => failure(403),
+    );
+    before(hub, LAST_DELETE, () => {
+      isDown = true;
+    });
+    sweeper.advance(-ago);
+    expect((await sweeper.apply()).outcome).toBe('incomplete');
+    sweeper.advance(ago);
+    expect(await standing(world.hub, gone.tree)).toEqual([]);
+    return {
+      gone,
+      sweeper,
+      mend: () => {
+        isDown = false;
+      },
+    };
+  }
+
+  test('nothing is called removed until upstream has answered', async ({ world }) => {
+    const { sweeper, mend } = await deleteUnconfirmed(world);
+
+    expect(await sweeper.apply()).toMatchObject({ outcome: 'incomplete', totals: { removed: 0 } });
+
+    mend();
+    const report = await sweeper.apply();
+    expect(findingsOf(report)).toEqual(['shop stranded owner-gone removed']);
+    expect(report.findings[0].evidence.at(-1)).toMatchObject({
+      request: expect.stringContaining('/dropped'),
+      answer: 'absent',
+    });
+  });
+
+  test('an owner that has returned gets its tree back, though no object was left to find', async ({ world }) => {
+    const { gone, sweeper, mend } = await deleteUnconfirmed(world);
+    await ownerReturns(world);
+    mend();
+
+    expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+    await expectBack(world, gone);
+  });
+
+  test('an owner that is created over five minutes later is an ordinary new one', async ({ world }) => {
+    const { gone, sweeper, mend } = await deleteUnconfirmed(world, 6 * MINUTE);
+    await ownerReturns(world);
+    mend();
+
+    const { outcome, findings } = await sweeper.apply();
+
+    expect([outcome, ...findings.filter(({ recovery }) => recovery)]).toEqual(['complete']);
+    expect(await standing(world.hub, gone.tree)).toEqual([]);
+  });
+});
+
+describe('a new project that takes the name of one that is being removed', () => {
+  test('gets nothing of the old tenant’s while it is empty', async ({ world }) => {
+    const { gone } = await plantPurged(world);
+    const secret = await world.hub.create(secretOf(gone));
+    const { hub, sweeper } = await proxied(world, { backup: { secrets: true } });
+    before(hub, LAST_DELETE, () => world.factory.createProject('gone'));
+
+    await sweeper.apply();
+    expect(await standing(world.hub, [...gone.all, secret])).toEqual(namesOf([gone.namespace]));
+    expect((await sweeper.apply()).outcome).toBe('complete');
+
+    expect(writesTo(hub).filter(({ method }) => method === 'POST')).toEqual([]);
+  });
+
+  test('gets back only the trees that have a source in it', async ({ world }) => {
+    const other = await world.factory.plant('gone', { name: 'other' });
+    const { gone } = await plantPurged(world);
+    const loose = await world.hub.create({
+      kind: 'Secret',
+      metadata: { name: 'loose', namespace: gone.edgeNamespace },
+    });
+    const { hub, sweeper } = await proxied(world, { backup: { secrets: true } });
+    before(hub, LAST_DELETE, () => world.factory.createProject('gone').then(() => world.factory.createOwner('gone')));
+
+    const report = await sweeper.apply();
+
+    await expectBack(world, gone);
+    expect(await standing(world.hub, [other.object, other.dnsEndpoint, loose])).toEqual([]);
+    expect(storyOf(report)).toEqual(['complete', 'none recovered']);
+  });
+});

@@ -1,0 +1,26 @@
+/** For tests in which something happens in the middle of a sweep. */
+import { loadBackups } from '../../core/store/backups.ts';
+import { namesOf, sweeperOf } from './sweeper.ts';
+
+export const KEEP = { labels: { 'edge-sweeper.io/keep': 'true' } };
+export const ONCE = { times: 1 };
+
+/** A sweeper with a fault proxy before the hub and another before upstream. `file` is its config, for the CLI. */
+export async function proxied(world, settings = {}) {
+  const [hub, upstream] = await Promise.all([world.proxy('hub'), world.proxy('upstream')]);
+  const config = { ...settings, hub: { kubeconfig: hub.kubeconfig }, upstream: { kubeconfig: upstream.kubeconfig } };
+  return { hub, upstream, sweeper: sweeperOf(world, config), file: world.writeConfig(config) };
+}
+
+/** Holds up the first request that matches until `act` is done. */
+export const before = (proxy, match, act) => proxy.intercept(match, async () => void (await act()), ONCE);
+
+/** Holds up the reply to the first request that matches until `act` is done. */
+export const after = (proxy, match, act) =>
+  proxy.intercept(match, async (_, forward) => void (await forward().then(act)), ONCE);
+
+/** Every object in any backup, as `Kind/name`. */
+export async function savedBy(sweeper) {
+  const units = await sweeper.use(({ store }) => loadBackups(store, undefined, () => true));
+  return namesOf(units.flatMap(({ objects }) => objects.map(({ object }) => object)));
+}
