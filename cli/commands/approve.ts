@@ -1,6 +1,7 @@
 import { Command } from 'commander';
-import { type Approval, approve, systemClock, UsageError } from '../../core/index.ts';
-import { type OutputOptions, outputOption, projectOption, wholeNumber, withExamples } from '../options.ts';
+import { type Approval, approve, type Finding, systemClock, UsageError } from '../../core/index.ts';
+import { type OutputOptions, oneValue, outputOption, projectOption, wholeNumber, withExamples } from '../options.ts';
+import { nameOf } from '../render/finding.ts';
 import { nextSection, projectFlags, type Step } from '../render/steps.ts';
 import { commandLine, type SourceOptions, storeOf, withSource } from '../source.ts';
 import { storedReport } from '../stored-run.ts';
@@ -12,50 +13,76 @@ import { currentUser } from '../user.ts';
 
 interface Options extends SourceOptions, OutputOptions {
   readonly project?: readonly string[];
+  readonly unit?: readonly string[];
+  readonly convention?: readonly string[];
   readonly max?: number;
   readonly revoke?: boolean;
 }
 
+const repeated = (value: string, earlier: readonly string[] = []) => [...earlier, oneValue(value, undefined)];
+
 export function approveCommand(): Command {
   const command = new Command('approve')
-    .description("Let a report's findings past the limits")
+    .description("Let a report's findings past the limits, or let go those that need approval")
     .argument('<run-id>', 'the run that you reviewed; a plan will do')
     .addOption(projectOption('only the findings of this project'))
+    .option('--unit <key>', 'only this unit; closes it if it was wrongly deleted (repeatable)', repeated)
+    .option('--convention <name>', 'only the findings of this convention (repeatable)', repeated)
     .option('--max <units>', 'only the next so many', wholeNumber)
     .option('--revoke', 'take the approval back')
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),
     'approve 20270115-031500-042a1f3 --stack EdgeSweeper --max 10',
+    'approve 20270115-031500-042a1f3 --stack EdgeSweeper --convention flux',
     'approve 20270115-031500-042a1f3 --stack EdgeSweeper --revoke',
   );
 }
 
+/** A report's table names a tree by what its anchor owns, so that name serves as well as the key. */
+function keyOf(name: string, findings: readonly Finding[]): string {
+  const named = findings.filter((finding) => nameOf(finding) === name);
+  const [only] = named;
+  return only && named.length === 1 && !findings.some(({ key }) => key === name) ? only.key : name;
+}
+
 async function run(runId: string, options: Options): Promise<void> {
-  const { project: projects, max, revoke } = options;
+  const { project: projects, convention: conventions, max, revoke } = options;
   const store = await storeOf(options);
-  const { halts, scope } = await storedReport(store, runId);
-  if (!revoke && halts.some(({ limit }) => limit === 'witness')) {
+  const { halts, scope, findings } = await storedReport(store, runId);
+  const units = options.unit?.map((name) => keyOf(name, findings));
+  const isWrongDeletion = (key: string) => {
+    const named = findings.filter((finding) => finding.key === key || finding.alsoKeys?.includes(key));
+    return named.every(({ recovery }) => recovery);
+  };
+  if (!revoke && !units?.every(isWrongDeletion) && halts.some(({ limit }) => limit === 'witness')) {
     throw new UsageError(
       `Run ${runId} found no edge namespace that matches upstream, so its findings may all be wrong and cannot be approved. Run "${commandLine(options, 'doctor')}".`,
     );
   }
-  const approval = await approve({ runId, projects, max, revoke, by: currentUser() }, { store, clock: systemClock });
+  const request = { runId, projects, units, conventions, max, revoke, by: currentUser() };
+  const approval = await approve(request, { store, clock: systemClock });
   print(options.output, approval, (shown) => render(shown, options, projects ?? scope.projects));
 }
 
-function render(
-  { runId, revoked, keys, remaining, expiresAt = '' }: Approval,
-  options: Options,
-  scope?: readonly string[],
-) {
+function render(approval: Approval, options: Options, scope?: readonly string[]): string[] {
+  const { runId, revoked, keys, closed, remaining, unselected, expiresAt = '' } = approval;
   const units = `${count(keys.length, 'unit')} of run ${runId}`;
   const rest = remaining > 0 ? ` ${numeral(remaining)} to go: run this again for the next.` : '';
   if (revoked) return wrap(keys.length > 0 ? `Revoked the approval of ${units}.${rest}` : 'Nothing was approved.');
-  if (keys.length === 0) return wrap(`Run ${runId} has nothing left to approve: it is all approved, held or gone.`);
+  const sentences = [
+    keys.length > 0 && `Approved ${units}, until ${utc(expiresAt)}.${rest}`,
+    closed.length > 0 && `Closed ${count(closed.length, 'wrong deletion')}. No sweep will put back what is missing.`,
+    unselected > 0 && `Left out ${count(unselected, 'unit')} that only --unit, --project or --convention can approve.`,
+  ].filter((sentence) => sentence !== false);
+  if (sentences.length === 0)
+    return wrap(`Run ${runId} has nothing left to approve: it is all approved, held or gone.`);
   const sweep: Step = [
     'Once due, and if still stranded, they go in the next sweep that applies:',
     commandLine(options, 'sweep', ...projectFlags(scope), '--apply'),
   ];
-  return paragraphs(wrap(`Approved ${units}, until ${utc(expiresAt)}.${rest}`), nextSection([sweep]));
+  return paragraphs(
+    sentences.flatMap((sentence) => wrap(sentence)),
+    nextSection(keys.length > 0 ? [sweep] : []),
+  );
 }

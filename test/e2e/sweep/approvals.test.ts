@@ -49,7 +49,7 @@ test('only an approve that selects such a unit lets it go: by unit, by project o
     return waiting(await sweeper.apply());
   }
 
-  expect((await approve()).stdout).toMatch(/3 units need\s+approval.*--unit/s);
+  expect((await approve()).stdout).toMatch(/^Left out 3 units .*--unit/);
   expect(waiting(await sweeper.apply())).toEqual(['a', 'b', 'c']);
   for (const flag of ['--unit', '--convention']) {
     expect(await approve(flag, 'nonesuch')).toMatchObject({ status: 2, stderr: expect.stringContaining('nonesuch') });
