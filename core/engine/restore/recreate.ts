@@ -73,6 +73,8 @@ export interface RecreateOptions {
 /** The server answers 500 for a healthCheckNodePort that is taken. */
 const mayBeTaken = (error: unknown) => error instanceof KubeError && [422, 500].includes(error.status ?? 0);
 
+const isInvalid = (error: unknown) => error instanceof KubeError && [400, 422].includes(error.status ?? 0);
+
 const whyRedacted = ({ sealed }: Saved) =>
   sealed
     ? 'Its data is sealed, and was not opened. That takes "edge-sweeper restore --identity FILE".'
@@ -90,6 +92,8 @@ class Restorer {
   /** The UID that each address has now, or will have, or undefined where nothing can own or hold an object. */
   readonly #uids = new Map<string, Promise<string | undefined>>();
   readonly #observed = new Map<Saved, Promise<boolean>>();
+  /** What a second attempt may yet create. */
+  readonly #failed = new Set<Saved | undefined>();
   readonly #patienceEnds: number;
 
   constructor(writer: Writer, batch: Batch, propagated: Batch, options: RecreateOptions) {
@@ -103,7 +107,11 @@ class Restorer {
   /** The outcomes, in the order of creation. */
   async run(): Promise<Map<Saved, Outcome>> {
     const { apply, clock } = this.#options;
-    const restore = (saved: Saved) => this.#restore(saved).catch((error: unknown) => lost(messageOf(error)));
+    const restore = (saved: Saved) =>
+      this.#restore(saved).catch((error: unknown) => {
+        if (!isInvalid(error)) this.#failed.add(saved);
+        return lost(messageOf(error));
+      });
     for (const layer of this.#batch.layers()) {
       const done = await pMap(layer, async (saved) => [saved, await restore(saved)] as const, {
         concurrency: CONCURRENCY,
@@ -218,6 +226,12 @@ class Restorer {
 
     const wanted = ownersOf(saved);
     const links = await Promise.all(wanted.map((owner) => this.#link(owner, namespace)));
+    // Nothing is overwritten, so what is created without its owner would never get it.
+    const awaited = wanted.find(
+      (owner, index) => !links[index] && this.#failed.has(this.#batch.owner(namespace, owner)),
+    );
+    if (awaited)
+      throw new Error(`It waits for its owner, ${awaited.kind} ${awaited.name}, which could not be created.`);
     const missing = wanted.filter((_, index) => !links[index]).map(({ kind, name }) => `${kind} ${name}`);
     if (missing.length > 0) caveats.push(`Its owner is missing: ${missing.join(', ')}.`);
     const owners = links.filter((link) => link !== undefined);
