@@ -52,6 +52,8 @@ interface Draft extends Findings {
 
 const isOpen = ({ verdict, finishing }: Unit) => verdict === 'stranded' || finishing === true;
 
+const uidsOf = (units: readonly Unit[]) => new Set(units.flatMap(({ objects }) => objects.map(({ uid }) => uid)));
+
 /** The verdicts that only all tenants' together can give. */
 function withUsers(units: readonly Unit[], { selected }: Inventory, now: number): Unit[] {
   const stranded = new Set(units.filter(({ verdict }) => verdict === 'stranded').flatMap(addressesOf));
@@ -104,11 +106,8 @@ async function draftOf(inventory: Inventory, judgement: Judgement, run: Run): Pr
     undecided: new Set(judgement.undecided),
     live: new Set([...shards.flatMap(({ live }) => live), ...rootsOf('live')]),
     unknown: new Set(rootsOf('unknown').flatMap((root) => [root, withoutGroup(root)])),
-    openUids: new Set(
-      units
-        .filter((unit) => isOpen(unit) || unit.verdict === 'unknown')
-        .flatMap(({ objects }) => objects.map(({ uid }) => uid)),
-    ),
+    openUids: uidsOf(units.filter((unit) => isOpen(unit) || unit.verdict === 'unknown')),
+    keptUids: uidsOf(units.filter((unit) => isOpen(unit) && unit.isKeptMirror)),
     hasWitness: (name) => asksHubAlone(name) || witnessed.values().some((pool) => conventionOfPool(pool) === name),
   };
 }

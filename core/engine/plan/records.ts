@@ -26,6 +26,8 @@ export interface Findings {
   readonly unknown: ReadonlySet<string>;
   /** The UIDs of the objects in the units that are stranded or unknown. */
   readonly openUids: ReadonlySet<string>;
+  /** Those of them that another owner keeps. */
+  readonly keptUids: ReadonlySet<string>;
   hasWitness(convention: string): boolean;
   readonly run: Run;
   readonly now: number;
@@ -80,9 +82,11 @@ function recordOf(
 }
 
 /** The objects that a removal saved and that are staying after all, as when a live owner has adopted one. */
-function survivorsOf({ removal }: UnitRecord, { inventory, openUids, run }: Findings): string[] {
+function survivorsOf({ removal, sources }: UnitRecord, { inventory, openUids, keptUids, run }: Findings): string[] {
   if (inventory.coverage.gaps.some(onHub) || namespacesIn(run.request).length > 0) return [];
-  return removal?.uids.filter((uid) => inventory.standing.includes(uid) && !openUids.has(uid)) ?? [];
+  // An adopted object keeps its old marks, so it is still stranded. Only an approval lets it go now.
+  const stays = (uid: string) => !openUids.has(uid) || (keptUids.has(uid) && !sources?.needsApproval);
+  return removal?.uids.filter((uid) => inventory.standing.includes(uid) && stays(uid)) ?? [];
 }
 
 /** What upstream said about a removal, unless another run has taken it further since. */
