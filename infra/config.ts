@@ -20,13 +20,13 @@ export function resolveConfig(source: EdgeSweeperProps['config']): ResolvedConfi
   const config = parseConfig({ ...document, store }, { name });
 
   const members = Object.entries(config.members?.clusters ?? {});
-  const servers = new Map<string, Server>([
+  const servers = new Map<string, Server | undefined>([
     ['hub', config.hub],
     ['upstream', config.upstream],
     ...members.map(([member, server]) => [`members.clusters.${member}`, server] as const),
   ]);
   for (const [path, server] of servers) {
-    if (server.secret || server.eks) continue;
+    if (!server || server.secret || server.eks) continue;
     throw new UsageError(
       `${name}: ${path} needs a kubeconfig file, and the function has no files. Put the kubeconfig in Secrets Manager and write "secret: <its name>", or write "eks: <cluster name>".`,
     );
@@ -34,7 +34,7 @@ export function resolveConfig(source: EdgeSweeperProps['config']): ResolvedConfi
   if (Buffer.byteLength(JSON.stringify(document)) > MAX_SECRET_BYTES) {
     throw new UsageError(`${name}: is over the 64 KB that a deployed config may have. Shorten its lists with globs.`);
   }
-  return { document, store: config.store, servers: [...servers.values()] };
+  return { document, store: config.store, servers: [...servers.values()].flatMap((server) => server ?? []) };
 }
 
 export function addConfigSecret(scope: Construct, { document }: ResolvedConfig): ISecret {

@@ -1,5 +1,6 @@
 import { parseArgs, styleText } from 'node:util';
 import { installCli, runCli } from './demo/cli.ts';
+import { demonstrateFlux } from './demo/flux.ts';
 import { takeInventory } from './demo/inventory.ts';
 import { plantPurgedProject, plantStory, type Story } from './demo/story.ts';
 import { type Sandbox, startSandbox } from './index.ts';
@@ -29,6 +30,9 @@ async function demonstrate(sandbox: Sandbox): Promise<void> {
   console.log(table);
   if (!intact) throw new Error('the sweep removed an object of a live project');
   console.log('The live Gateways are intact everywhere, and the stranded ones are gone.');
+
+  heading("Not only Datum's copies: what Flux left behind");
+  await demonstrateFlux(sandbox);
 }
 
 async function waitForMembers({ hub, members }: Sandbox, story: Story): Promise<void> {

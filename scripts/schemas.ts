@@ -5,7 +5,10 @@ import { configSchema } from '../core/config/schema.ts';
 import { reportSchema } from '../core/model/report.ts';
 
 /** As input, the config has its defaults optional, and the report may gain fields without breaking its readers. */
-const schemaOf = (schema: z.ZodType, title: string) => ({ title, ...z.toJSONSchema(schema, { io: 'input' }) });
+const schemaOf = (schema: z.ZodType, title: string) => ({
+  title,
+  ...z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }),
+});
 
 export const SCHEMAS = {
   'config.schema.json': schemaOf(configSchema, 'edge-sweeper config'),

@@ -8,6 +8,7 @@ import {
   matcher,
   messageOf,
   PROJECTS,
+  type Reader,
   UpstreamReader,
   type Verdict,
 } from '../../core/index.ts';
@@ -29,8 +30,8 @@ const failureOf = ({ verdict, notes }: Verdict) => (verdict === 'unknown' ? note
 type Ask = (project: string, namespace?: string, owner?: Parameters<Chains['ofShared']>[2]) => Promise<Verdict>;
 
 /** The projects that may be asked, or what is wrong. A read in a project that is gone would cost Milo a cache. */
-async function liveProjects({ upstream }: Connected, config: Config, ask: Ask): Promise<Set<string>> {
-  if (config.upstream.kind === 'kubernetes') return new Set([config.upstream.clusterName]);
+async function liveProjects(upstream: Reader, config: Config, ask: Ask): Promise<Set<string>> {
+  if (config.upstream?.kind === 'kubernetes') return new Set([config.upstream.clusterName]);
   const names = await upstream.list(PROJECTS, {}, ({ metadata }) => metadata.name);
   const failure = names.length === 0 ? 'it lists no Project.' : failureOf(await ask(NOBODY));
   if (failure) throw new Error(failure);
@@ -50,6 +51,8 @@ async function tryReads(project: string, live: Set<string>, owners: ReturnType<t
 
 export async function checkUpstream(connected: Connected, seen: Tour, { config, prescribe }: Brief): Promise<Check[]> {
   const { upstream, conventions } = connected;
+  const { upstream: server } = config;
+  if (!upstream || !server) return [];
   const look: Fix = { fix: `Check the server and the credentials that "upstream" names in ${config.origin}.` };
   const discovery = await upstream.discover().catch(messageOf);
   if (typeof discovery === 'string') return [failed(TOPIC, discovery, look)];
@@ -58,7 +61,8 @@ export async function checkUpstream(connected: Connected, seen: Tour, { config, 
   const checks = [ok(TOPIC, `Connected${user ? ` as ${user}` : ''}.`)];
   const role = prescribe('upstream', 'read', user);
   const fail = (error: string, fix: Fix) => failed(TOPIC, error, isForbidden(error) ? role : fix);
-  const isMilo = config.upstream.kind === 'milo';
+  if (!config.conventions.some(({ use }) => use === 'datum')) return checks;
+  const isMilo = server.kind === 'milo';
   if (isMilo && !discovery.resources.some((served) => isKind(served, PROJECTS))) {
     const fix = 'Point "upstream" at the root of Milo or, for a plain cluster, set "upstream.kind: kubernetes".';
     return [...checks, fail('it serves no Projects.', { fix })];
@@ -67,8 +71,8 @@ export async function checkUpstream(connected: Connected, seen: Tour, { config, 
   const reader = UpstreamReader.open(connected, new AbortController().signal, { lists: true });
   const follow = (chains: readonly Chain[]) => followAll(chains, reader);
   const ask: Ask = (project, namespace, owner) =>
-    follow(new Chains(config.upstream, 'owner').ofShared(project, namespace, owner));
-  const projects = await liveProjects(connected, config, ask).catch(messageOf);
+    follow(new Chains(server, 'owner').ofShared(project, namespace, owner));
+  const projects = await liveProjects(upstream, config, ask).catch(messageOf);
   if (typeof projects === 'string') return [...checks, fail(projects, look)];
   if (isMilo) checks.push(ok(TOPIC, `Lists ${count(projects.size, 'Project')}.`));
   const unwatched = isMilo && (await lacking(upstream, [WATCH_PROJECTS]).catch(() => undefined));

@@ -50,7 +50,7 @@ export async function checkWitness(
 
   const marks = listed(unique(questions.map(({ project }) => project)));
   const fix =
-    upstream.kind === 'kubernetes' && candidates.length === 0
+    upstream?.kind === 'kubernetes' && candidates.length === 0
       ? `"upstream.clusterName" is ${upstream.clusterName}, and the hub's marks say ${marks}. Set it to this cluster's.`
       : 'Check that both are of one environment, and that upstream was not restored with new UIDs.';
   const message = `no match upstream was found among the hub's ${count(questions.length, 'edge namespace')}, so a sweep that would delete halts.`;

@@ -23,7 +23,7 @@ type Kinds = Record<Server, readonly Resource[]> & Pick<Grants, 'unseen'>;
 
 /** Upstream's root may not show a kind that its projects serve, and a mirror has the same plural as its owner. */
 async function ownersOn({ upstream, conventions }: Connected, seen: Tour) {
-  const served = [...(await upstream.discover()).resources, ...(seen.hub.reached?.scan.served ?? [])];
+  const served = [...((await upstream?.discover())?.resources ?? []), ...(seen.hub.reached?.scan.served ?? [])];
   const marked = ownerKindsOf(seen, conventions);
   const owners = [GATEWAY, NETWORK, ...marked].flatMap((kind) => served.find((each) => isKind(each, kind)) ?? []);
   const unserved = marked.filter((kind) => !owners.some((each) => isKind(each, kind)));

@@ -50,7 +50,7 @@ export function readNeeds(server: 'hub' | 'member', { members }: Config): Need[]
 
 /** `owners` are the kinds that marks name. Namespaces are read at every depth, for the witness. */
 export function upstreamNeeds({ upstream }: Config, owners: readonly Resource[]): Need[] {
-  const isMilo = upstream.kind === 'milo';
+  const isMilo = upstream?.kind === 'milo';
   const read = [...(isMilo ? [PROJECTS] : []), NAMESPACES, ...owners].map((each) => need(each, 'get', 'list'));
   return isMilo ? [...read, WATCH_PROJECTS] : read;
 }

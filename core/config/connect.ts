@@ -1,4 +1,3 @@
-import { datum } from '../conventions/datum/index.ts';
 import { type Clock, systemClock } from '../engine/context.ts';
 import { type Access, cachedAccess } from '../kube/auth/access.ts';
 import type { Patience } from '../kube/auth/exec.ts';
@@ -14,6 +13,7 @@ import { karmada } from '../propagation/karmada.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/types.ts';
 import { readSecret } from './aws/secrets.ts';
+import { conventionsOf } from './conventions.ts';
 import type { Config, Server } from './schema.ts';
 
 /** Spreads into a sweep's `Context`. */
@@ -24,7 +24,7 @@ export interface Connected {
     readonly propagation: Propagation;
   };
   /** `create` is for asking what we may do there, which stores nothing. */
-  readonly upstream: Reader & Pick<Client, 'watch' | 'create'>;
+  readonly upstream: (Reader & Pick<Client, 'watch' | 'create'>) | undefined;
   readonly conventions: readonly Convention[];
   readonly store: Store;
   readonly policy: Policy;
@@ -37,7 +37,7 @@ export interface Connected {
  * and writes nothing. Each of `share` processes that sweep together gets that part of every `qps`.
  */
 export async function connect(config: Config, { share = 1 }: { readonly share?: number } = {}): Promise<Connected> {
-  const { origin, hub, upstream, members, store, requestTimeout: timeout, ...policy } = config;
+  const { origin, hub, upstream, members, store, conventions: _, requestTimeout: timeout, ...policy } = config;
   const opened: OpenClient[] = [];
   const close = async () => void (await Promise.all(opened.map((client) => client.close())));
 
@@ -55,13 +55,13 @@ export async function connect(config: Config, { share = 1 }: { readonly share?: 
 
   const [hubClient, api, ...memberClients] = await Promise.all([
     open('hub', hub),
-    open('upstream', upstream),
+    upstream && open('upstream', upstream),
     ...Object.entries(members?.clusters ?? {}).map(([name, server]) => open(name, server, true)),
   ]);
   return {
     clusters: { hub: hubClient, members: members && (members.via ?? memberClients), propagation: karmada },
     upstream: api,
-    conventions: [datum({ ...policy, upstream })],
+    conventions: conventionsOf(config),
     store: openStore(store),
     policy,
     clock: systemClock,

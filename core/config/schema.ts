@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { absolutePath } from '../model/input/path.ts';
 import { type Origin, validate } from '../model/input/problems.ts';
 import type { Policy } from '../model/policy.ts';
+import { type ConventionEntry, checkNeeds, conventionsSchema } from './conventions.ts';
 import { duration, durationWithin } from './duration.ts';
 import { secrets } from './secrets.ts';
 import { fields, list, section, text } from './shapes.ts';
@@ -118,8 +119,9 @@ const count = z.int().min(0);
 export const configSchema = fields({
   $schema: z.string().optional().describe('For editors. Ignored.'),
   hub: server.describe('The Karmada control plane that operators mirror into.'),
-  upstream: upstream.describe('Where customers write. It is only read.'),
+  upstream: upstream.optional().describe('Where customers write. It is only read, and needed if a convention asks it.'),
   store: store.describe('Holds the ledger, backups and reports: a directory, or s3://bucket/prefix.'),
+  conventions: conventionsSchema.describe('Whose copies are swept: built-in conventions by name, and your own.'),
   depth: z.enum(['project', 'namespace', 'owner']).default('owner').describe('The last rule that is applied.'),
   grace: duration.prefault('30m').describe('How far apart two runs must find a unit stranded before it is due.'),
   graceAfterSignal: duration.prefault('1m').describe('Replaces grace for what a deletion signal names.'),
@@ -162,7 +164,8 @@ export interface Config extends Policy {
   /** What messages call this config, such as its file. */
   readonly origin: string;
   readonly hub: Server;
-  readonly upstream: Server & { readonly kind: 'milo' | 'kubernetes'; readonly clusterName: string };
+  readonly upstream?: (Server & { readonly kind: 'milo' | 'kubernetes'; readonly clusterName: string }) | undefined;
+  readonly conventions: readonly ConventionEntry[];
   readonly members?:
     | { readonly via: 'karmada'; readonly clusters?: undefined }
     | { readonly via?: undefined; readonly clusters: Readonly<Record<string, Server>> }
@@ -179,12 +182,14 @@ export function parseConfig(value: unknown, origin: Origin & { readonly director
     server.kubeconfig ? { ...server, kubeconfig: absolute(server.kubeconfig) } : server;
   const clusters = Object.entries(members?.clusters ?? {}).map(([name, member]) => [name, located(member)] as const);
 
-  return {
+  const config: Config = {
     ...rest,
     origin: origin.name,
     hub: located(hub),
-    upstream: { ...located(upstream), clusterName: upstream.clusterName ?? 'single' },
+    upstream: upstream && { ...located(upstream), clusterName: upstream.clusterName ?? 'single' },
     members: members?.via ? { via: members.via } : members?.clusters && { clusters: Object.fromEntries(clusters) },
     store: store.startsWith('s3://') ? store : absolute(store),
   };
+  checkNeeds(config, origin);
+  return config;
 }

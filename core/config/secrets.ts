@@ -19,11 +19,7 @@ const recipient = text.refine(isRecipient, {
 
 const sealed = fields({ recipients: z.array(recipient).min(1).describe('age public keys. Each can open it alone.') });
 
-/** A union reports only that no option fits, so a mapping is checked again for what is wrong inside it. */
-export const secrets = z.union([z.boolean(), sealed], {
-  error: ({ input }) => {
-    const [issue] = (typeof input === 'object' && input && sealed.safeParse(input).error?.issues) || [];
-    if (issue?.path[0] === 'recipients') return 'needs "recipients", a list of age public keys such as [age1…].';
-    return 'must be true or false, without quotes, or { recipients: [age1…] }.';
-  },
-});
+export const secrets = z.union(
+  [z.boolean(), sealed],
+  'must be true or false, without quotes, or { recipients: [age1…] }.',
+);

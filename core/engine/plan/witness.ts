@@ -24,7 +24,8 @@ export const conventionOfPool = (pool: string): string => pool.split(/[/ ]/)[0] 
 
 export function noWitness(pool: string, context: Pick<Context, 'conventions'>): Halt {
   const said = conventionNamed(context, conventionOfPool(pool))?.noWitness;
-  const lack = said ?? `No copy under the convention ${pool} has its source`;
+  const [name, part] = pool.split('/');
+  const lack = `${part ? `${part}: ` : ''}${said ?? `No copy under the convention ${name} has its source`}`;
   const message = `${lack}, so this may be the wrong upstream, or one restored with new UIDs. Run "edge-sweeper doctor".`;
   return { limit: 'witness', message };
 }

@@ -31,13 +31,23 @@ export function validate<Schema extends z.ZodType>(
   if (result.success) return result.data;
 
   // A misspelt key is often why another seems to be missing, so it comes first.
-  const issues = result.error.issues.toSorted((a, b) => Number(isUnknownKey(b)) - Number(isUnknownKey(a)));
+  const issues = result.error.issues
+    .flatMap(ofMeantOption)
+    .toSorted((a, b) => Number(isUnknownKey(b)) - Number(isUnknownKey(a)));
   const lines = issues.slice(0, MOST_SHOWN).map((issue) => {
     const path = isUnknownKey(issue) ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
     return problemAt(origin, [...at, ...path], issue.message);
   });
   if (issues.length > MOST_SHOWN) lines.push(`and ${issues.length - MOST_SHOWN} more problems.`);
   throw new UsageError(lines.join('\n'));
+}
+
+/** Where a value may take several shapes, the problems of the shape that it has. */
+function ofMeantOption(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  if (issue.code !== 'invalid_union') return [issue];
+  const goesInside = (issues: z.core.$ZodIssue[]) => issues.some((each) => each.path.length > 0 || isUnknownKey(each));
+  const issues = issue.errors.find(goesInside);
+  return issues?.flatMap((each) => ofMeantOption({ ...each, path: [...issue.path, ...each.path] })) ?? [issue];
 }
 
 /** `sweeper.yaml:4: limits.window ` followed by the message. */
@@ -70,6 +80,8 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
       return `must be ${TYPES[issue.expected] ?? issue.expected}.`;
     case 'invalid_value':
       return `has an unknown value. ${typeof issue.input === 'string' ? suggest(issue.input, choices) : fix}`;
+    case 'invalid_union':
+      return issue.errors[0]?.[0]?.message;
     case 'invalid_key':
       return 'has an empty key. Give it a name.';
     case 'too_big':

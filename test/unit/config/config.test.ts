@@ -37,6 +37,7 @@ test('two servers and a store are enough, and the rest has its defaults', () => 
     hub: { kubeconfig: join(directory, 'hub.yaml'), qps: 400 },
     upstream: { kubeconfig: join(directory, 'milo.yaml'), qps: 50, kind: 'milo', clusterName: 'single' },
     store: join(directory, 'state'),
+    conventions: [{ use: 'datum', with: {}, remove: 'auto' }],
     depth: 'owner',
     grace: 1_800_000,
     graceAfterSignal: 60_000,
@@ -128,7 +129,10 @@ test.each([
   ['backup: { secrets: { recipients: [age1typo] } }', '4: backup.secrets.recipients[0] is not an age public key'],
   ['backup: { secrets: { recipients: [AGE-SECRET-KEY-1X] } }', '4: backup.secrets.recipients[0] is a private key'],
   ['backup: { secrets: { recipients: [] } }', '4: backup.secrets.recipients is empty'],
-  ['backup: { secrets: { recipient: age1 } }', '4: backup.secrets needs "recipients", a list'],
+  [
+    'backup: { secrets: { recipient: age1 } }',
+    '4: backup.secrets.recipient is not a known key. Did you mean "recipients"?',
+  ],
   ['projects:\n  include:', '5: projects.include is empty.'],
   ['projects: { include: [] }', '4: projects.include is empty.'],
   ['projects: { exclude: a }', '4: projects.exclude must be a list'],
@@ -170,9 +174,9 @@ test('a project glob may have wildcards, classes and alternatives', () => {
 });
 
 test('every problem is named at once, a misspelt key first', () => {
-  expect(refusal(LEAST.replace('upstream', 'upstraem')).split('\n')).toEqual([
-    'sweeper.yaml:2: upstraem is not a known key. Did you mean "upstream"?',
-    'sweeper.yaml: upstream is missing. Add it.',
+  expect(refusal(LEAST.replace('store', 'stoer')).split('\n')).toEqual([
+    'sweeper.yaml:3: stoer is not a known key. Did you mean "store"?',
+    'sweeper.yaml: store is missing. Add it.',
   ]);
 });
 
@@ -203,7 +207,7 @@ test.each(['[ALIASES]', '{ <<: [ALIASES] }'])('an alias bomb of the form %s is r
 });
 
 describe('the JSON Schema', () => {
-  const schema = z.toJSONSchema(configSchema, { io: 'input' });
+  const schema = z.toJSONSchema(configSchema, { io: 'input', unrepresentable: 'any' });
   const accepts = new Ajv2020({ validateFormats: false }).compile(schema);
 
   test('takes what the loader takes, and refuses a misspelt key and a duration without a unit', () => {
@@ -213,7 +217,9 @@ describe('the JSON Schema', () => {
   });
 
   test('has no key that the reference leaves out', () => {
-    const reference = readFileSync(new URL('../../../docs/configuration.md', import.meta.url), 'utf8');
+    const reference = ['configuration', 'conventions']
+      .map((page) => readFileSync(new URL(`../../../docs/${page}.md`, import.meta.url), 'utf8'))
+      .join('');
     const keysOf = (node) =>
       typeof node === 'object' && node
         ? [...Object.keys(node.properties ?? {}), ...Object.values(node).flatMap(keysOf)]

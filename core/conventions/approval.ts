@@ -1,0 +1,14 @@
+import type { Convention } from '../model/convention.ts';
+
+/** The same convention, but all that it finds waits for `approve`. */
+export function withApproval(convention: Convention): Convention {
+  const reason = `The convention "${convention.name}" removes only what is approved.`;
+  return {
+    ...convention,
+    attribute(object, around) {
+      const attribution = convention.attribute(object, around);
+      if (!attribution || 'unattributed' in attribution) return attribution;
+      return { ...attribution, needsApproval: attribution.needsApproval ?? reason };
+    },
+  };
+}
