@@ -9,17 +9,11 @@ import { startSynthetic } from './synthetic/server.ts';
 const PROJECTS = 100_000;
 const WORKERS = 4;
 
-function kubeconfigFor(server: string): string {
-  const contexts = [{ name: 'it', context: { cluster: 'it' } }];
-  return JSON.stringify({ clusters: [{ name: 'it', cluster: { server } }], contexts, 'current-context': 'it' });
-}
-
 async function* sweepWith(latency: number): AsyncGenerator<Figure> {
   await using cleanup = new AsyncDisposableStack();
-  const synthetic = await startSynthetic(PROJECTS, latency);
+  const synthetic = await startSynthetic({ projects: PROJECTS, latency });
   cleanup.defer(synthetic.close);
-  const kubeconfigs = { hub: kubeconfigFor(`${synthetic.url}/hub`), upstream: kubeconfigFor(`${synthetic.url}/milo`) };
-  const { deployed, invoke } = await deployFunction(cleanup, kubeconfigs, WORKERS);
+  const { deployed, invoke } = await deployFunction(cleanup, synthetic.kubeconfigs, WORKERS);
   const pool = (await import('../test/support/aws/workers.ts')).startWorkers(deployed);
   cleanup.defer(pool.stop);
 

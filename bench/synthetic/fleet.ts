@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { EDGE_KINDS } from '../../sandbox/crds.ts';
 import { marksOf } from '../../sandbox/marks.ts';
 
@@ -10,7 +11,14 @@ export interface Kind {
 }
 
 export interface Computed {
-  readonly metadata: { readonly name: string; readonly uid: string; readonly [field: string]: unknown };
+  readonly metadata: {
+    readonly name: string;
+    readonly uid: string;
+    readonly namespace?: string;
+    readonly labels?: Record<string, string>;
+    readonly annotations?: Record<string, string>;
+    readonly ownerReferences?: readonly object[] | undefined;
+  };
 }
 
 const core = (kind: string, namespaced = true) => ({ group: '', version: 'v1', kind, namespaced });
@@ -21,6 +29,8 @@ export const KINDS: readonly Kind[] = [
   core('Secret'),
   ...EDGE_KINDS.map(({ group, version = 'v1', kind }) => ({ group, version, kind, namespaced: true })),
   { group: 'resourcemanager.miloapis.com', version: 'v1alpha1', kind: 'Project', namespaced: false },
+  { group: 'cluster.karmada.io', version: 'v1alpha1', kind: 'Cluster', namespaced: false },
+  { group: 'work.karmada.io', version: 'v1alpha1', kind: 'Work', namespaced: true },
 ].map((kind) => ({ ...kind, plural: `${kind.kind.toLowerCase()}s` }));
 
 const GATEWAYS = ['web', 'api', 'admin'];
@@ -33,13 +43,13 @@ export const isPurged = (index: number): boolean => index % PURGED_EVERY === PUR
 const hex = (value: number, digits: number) => value.toString(16).padStart(digits, '0');
 const uidOf = (index: number, part: number) => `${hex(index, 8)}-0000-4000-8000-${hex(part, 12)}`;
 
-/** Which project a name belongs to: `project-<index>`, or its edge namespace. */
+/** Which project a name belongs to: `project-<index>`, its edge namespace, or a Work for something in that. */
 export function indexOf(name: string): number {
   return name.startsWith('ns-') ? Number.parseInt(name.slice(3, 11), 16) : Number(name.slice('project-'.length));
 }
 
 function object(name: string, uid: string, more: object = {}): Computed {
-  return { metadata: { name, uid, resourceVersion: '1', ...more } };
+  return { metadata: { name, uid, ...{ resourceVersion: '1', ...more } } };
 }
 
 /** One project's objects of a kind on the hub: in all, its namespace and the ten that `plantLive` gives it. */
@@ -73,4 +83,46 @@ export function upstream(index: number, kind: string): Computed[] {
   return kind === 'Gateway'
     ? GATEWAYS.map((name, tree) => object(name, uidOf(index, 10 + tree), { namespace: 'default' }))
     : [];
+}
+
+export const PROPAGATED = ['Namespace', 'Secret', 'ConfigMap', 'Gateway', 'DNSEndpoint'];
+
+export const memberName = (member: number): string => `edge-${member}`;
+
+/** As random as a real one, since that is what does not compress. */
+const derivedUid = (seed: string) => hash('md5', seed).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+
+const workFor = ({ namespace, name }: Computed['metadata'], kind: string, member: number) => ({
+  namespace: `karmada-es-${memberName(member)}`,
+  name: `${namespace ?? name}-${kind.toLowerCase()}-${name}`,
+});
+
+/** What Karmada makes of a hub object on a member. */
+export function copyOf({ metadata }: Computed, kind: string, member: number): Computed {
+  const work = workFor(metadata, kind, member);
+  const annotations = { 'work.karmada.io/namespace': work.namespace, 'work.karmada.io/name': work.name };
+  return {
+    metadata: {
+      ...metadata,
+      uid: derivedUid(`copy ${member} ${metadata.uid}`),
+      labels: { ...metadata.labels, 'karmada.io/managed': 'true' },
+      annotations: { ...metadata.annotations, ...annotations },
+      ownerReferences: undefined,
+    },
+  };
+}
+
+export function workOf({ metadata }: Computed, kind: string, member: number): Computed {
+  const { namespace, name, uid } = metadata;
+  const binding = `${name}-${kind.toLowerCase()}`;
+  const carries = namespace
+    ? { annotations: { 'resourcebinding.karmada.io/namespace': namespace, 'resourcebinding.karmada.io/name': binding } }
+    : { ownerReferences: [{ apiVersion: 'v1', kind, name, uid }] };
+  const work = workFor(metadata, kind, member);
+  return object(work.name, derivedUid(`work ${member} ${uid}`), { namespace: work.namespace, ...carries });
+}
+
+export function clusterOf(member: number): Computed {
+  const ready = { status: { conditions: [{ type: 'Ready', status: 'True' }] } };
+  return { ...object(memberName(member), derivedUid(`cluster ${member}`)), ...ready };
 }

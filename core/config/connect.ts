@@ -1,7 +1,7 @@
 import { type Clock, systemClock } from '../engine/context.ts';
 import { type Access, cachedAccess } from '../kube/auth/access.ts';
 import type { Patience } from '../kube/auth/exec.ts';
-import { type Client, CONNECTIONS, type OpenClient, openClient } from '../kube/client.ts';
+import { type Client, CONNECTIONS, MEMBER_POOL, type OpenClient, openClient } from '../kube/client.ts';
 import { accessOf } from '../kube/kubeconfig/access.ts';
 import { parseKubeconfig, readDefaultKubeconfigs, readKubeconfig, select } from '../kube/kubeconfig/load.ts';
 import type { Reader } from '../kube/types.ts';
@@ -80,9 +80,9 @@ export async function connectServer(
   // What AWS cannot give for a member fails that member's requests, and not the run.
   if (!member && (server.secret || server.eks)) await access.current();
 
-  const connections = member ? CONNECTIONS.member : CONNECTIONS.main;
+  const pool = member ? MEMBER_POOL : { connections: CONNECTIONS.main };
   const holdsSources = !member && name === 'upstream';
-  const client = openClient(name, { access, qps: server.qps, connections, timeout }, { holdsSources });
+  const client = openClient(name, { access, qps: server.qps, ...pool, timeout }, { holdsSources });
   return {
     ...client,
     async close() {

@@ -11,7 +11,18 @@ export interface Members {
   readonly gaps: readonly Gap[];
 }
 
-export async function listMembers({ hub, members, propagation }: Clusters): Promise<Members> {
+/** The most members that a sweep reads. */
+export const MAX_MEMBERS = 2000;
+
+export async function listMembers(clusters: Clusters): Promise<Members> {
+  const found = await findMembers(clusters);
+  const count = found.members?.length ?? 0;
+  if (count <= MAX_MEMBERS) return found;
+  const message = `members: there are ${count}, and a sweep reads at most ${MAX_MEMBERS}, so none was checked. Name those to check in members.clusters.`;
+  return { members: [], gaps: [{ cluster: ALL_MEMBERS, message }] };
+}
+
+async function findMembers({ hub, members, propagation }: Clusters): Promise<Members> {
   if (typeof members !== 'string') return { members: members?.map(({ name }) => name) ?? null, gaps: [] };
   try {
     const found = await hub.list(propagation.members, { whole: true }, (member) => ({

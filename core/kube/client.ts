@@ -3,13 +3,19 @@ import type { Api } from './api.ts';
 import { discover } from './discovery.ts';
 import { get } from './get.ts';
 import { Connection, type Settings } from './http/connection.ts';
+import { PoolLimit } from './http/pool-limit.ts';
 import { list } from './list.ts';
 import type { Writer } from './types.ts';
 import { type WatchEvent, type WatchOptions, watch } from './watch.ts';
 import { create, finalize, remove, setFinalizers } from './write.ts';
 
-/** Lambda allows 1,024 descriptors, which must last for a hundred members. */
-export const CONNECTIONS = { main: 64, member: 8 } as const;
+export const CONNECTIONS = { main: 64, member: 8, allMembers: 512 } as const;
+
+/** Lambda allows a process 1,024 descriptors, so all its members share one limit, however many there are. */
+export const MEMBER_POOL = {
+  connections: CONNECTIONS.member,
+  pools: new PoolLimit(CONNECTIONS.allMembers / CONNECTIONS.member),
+};
 
 export interface Client extends Writer {
   /** The metadata of one resource in every namespace: what is there now, and then each change. */
@@ -31,7 +37,7 @@ export function openClient(name: string, settings: Settings, { holdsSources = fa
   const combined = new WeakMap<AbortSignal, WeakMap<AbortSignal, AbortSignal>>();
 
   function connectionThrough(prefix: string): Connection {
-    const found = proxied.get(prefix) ?? new Connection({ ...settings, connections: CONNECTIONS.member });
+    const found = proxied.get(prefix) ?? new Connection({ ...settings, ...MEMBER_POOL });
     proxied.set(prefix, found);
     return found;
   }

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import pMap from 'p-map';
 import { type Discovery, KubeError, type ListOptions, type Reader } from '../../kube/types.ts';
 import { cached } from '../../model/collections.ts';
@@ -10,6 +11,9 @@ import { clusterNamed, readObject } from '../members.ts';
 import { metaReader, type ToMeta } from '../meta.ts';
 
 const CONCURRENCY = 16;
+
+/** How many members are asked at once what they serve, and how many are read, each with several pages in memory. */
+const MEMBERS_AT_ONCE = { asked: 32, read: 8 };
 
 /** How long a member has to say what it serves, so that a silent one does not hold up the run. */
 const MEMBER_TIMEOUT = 10_000;
@@ -147,16 +151,19 @@ export class Scans {
   }
 
   async each<T>(read: (scan: Scan) => T[] | Promise<T[]>): Promise<T[]> {
+    const inTurn = pLimit(MEMBERS_AT_ONCE.read);
     const readOne = async (name: string) => {
       try {
-        return isOffLimits(this.#down, name) ? [] : await read(await this.of(name));
+        if (isOffLimits(this.#down, name)) return [];
+        const scan = await this.of(name);
+        return await (name === HUB ? read(scan) : inTurn(read, scan));
       } catch (error) {
         if (name === HUB) throw error;
         this.#down.push(gapOf(name, undefined, error));
         return [];
       }
     };
-    return (await Promise.all(this.#names.map(readOne))).flat();
+    return (await pMap(this.#names, readOne, { concurrency: MEMBERS_AT_ONCE.asked })).flat();
   }
 
   /** Rejects if the reads were given up, since that says nothing about the clusters. */

@@ -6,6 +6,7 @@ import { abortable, sleep } from './abort.ts';
 import { dispatcherFor } from './dispatcher.ts';
 import { type Answer, exchange } from './exchange.ts';
 import { explainFailure, hintFor } from './hints.ts';
+import type { PoolLimit } from './pool-limit.ts';
 import { delayAfterAnswer, delayAfterError } from './retry.ts';
 import { Throttle } from './throttle.ts';
 
@@ -14,6 +15,8 @@ export interface Settings {
   /** 0 means no cap. */
   readonly qps: number;
   readonly connections: number;
+  /** Shared with the other servers whose sockets count together. */
+  readonly pools?: PoolLimit | undefined;
   /** In milliseconds, for each attempt. No retry starts later than this after the first attempt. */
   readonly timeout: number;
 }
@@ -59,10 +62,8 @@ export class Connection {
     let renewed = false;
 
     for (let retries = 0; ; retries++) {
-      const attempt = await abortable(
-        this.#slots(() => this.#attempt(request, signal)),
-        signal,
-      );
+      const send = () => this.#slots(() => this.#attempt(request, signal));
+      const attempt = await abortable(this.settings.pools?.use(this, send) ?? send(), signal);
       const { answer, access } = attempt;
       if (answer?.status === 401 && !renewed) {
         renewed = true;
@@ -83,6 +84,13 @@ export class Connection {
 
   async close(): Promise<void> {
     await this.#pool?.dispatcher.destroy();
+  }
+
+  /** Closes its sockets. The next request opens new ones. */
+  async disconnect(): Promise<void> {
+    const pool = this.#pool;
+    this.#pool = undefined;
+    await pool?.dispatcher.destroy();
   }
 
   async #attempt({ method, path, accept, body }: Request, signal: AbortSignal): Promise<Attempt> {

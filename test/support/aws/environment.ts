@@ -34,8 +34,8 @@ export interface Environment {
 function startProcess({ code, env }: Bundle) {
   const runtime = join(code, 'runtime.mjs');
   if (!existsSync(runtime)) copyFileSync(join(import.meta.dirname, 'runtime.mjs'), runtime);
-  // One pipe for both streams keeps each invocation's log ahead of its result.
-  const child = spawn('/bin/sh', ['-c', 'exec "$0" "$1" 2>&1', process.execPath, runtime], {
+  // One pipe for both streams keeps each invocation's log ahead of its result. The limit on descriptors is Lambda's.
+  const child = spawn('/bin/sh', ['-c', 'ulimit -n 1024; exec "$0" "$1" 2>&1', process.execPath, runtime], {
     cwd: code,
     env: { ...process.env, NODE_PATH: '', ...env },
     stdio: ['pipe', 'pipe', 'ignore'],

@@ -1,0 +1,36 @@
+import { expect, test } from 'vitest';
+import { MAX_MEMBERS } from '../../../core/engine/members.ts';
+import { CONNECTIONS } from '../../../core/kube/client.ts';
+import { syntheticFleet } from '../../support/synthetic.ts';
+
+test.each([false, true])(
+  'ten times the members take ten times the requests, and a bounded number of sockets (direct: %s)',
+  async (direct) => {
+    const sweepOf = async (members) => {
+      const fleet = await syntheticFleet({ projects: 1, members }, { direct });
+      const report = await fleet.sweep();
+      expect(report).toMatchObject({ outcome: 'complete', errors: [], totals: { objects: 10 * (members + 1) } });
+      return fleet.counts;
+    };
+    const [few, many] = [await sweepOf(15), await sweepOf(150)];
+
+    expect(many.requests).toBeLessThanOrEqual(10 * few.requests);
+    expect(many.bytes).toBeLessThanOrEqual(10.1 * few.bytes);
+    expect(many.mostSockets).toBeLessThanOrEqual(CONNECTIONS.allMembers + CONNECTIONS.main);
+  },
+);
+
+test('past the limit no member is asked, and the hub is still judged', async () => {
+  const asked = new Set();
+  const fleet = await syntheticFleet(
+    { projects: 1, members: MAX_MEMBERS + 1, edit: (objects, { kind }) => (kind === 'Work' ? [] : objects) },
+    { onRequest: ({ server }) => void asked.add(server) },
+  );
+
+  expect(await fleet.sweep()).toMatchObject({
+    outcome: 'incomplete',
+    errors: [{ cause: 'member', message: expect.stringContaining('there are 2001, and a sweep reads at most 2000') }],
+    totals: { objects: 10, live: 4 },
+  });
+  expect([...asked].sort()).toEqual(['hub', 'milo']);
+});
