@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
 import { KEEP, savedBy } from '../../support/faults.ts';
-import { referenceTo, test, waitFor } from '../../support/sandbox.ts';
+import { marksOf, referenceTo, test, waitFor } from '../../support/sandbox.ts';
 import { findingsOf, namesOf, standing, sweeperOf } from '../../support/sweeper.ts';
 
 const CLAIMS = 'datum-downstream-dnszone-accounting';
@@ -110,4 +110,28 @@ describe('a domain claim', () => {
     await sweeper.apply();
     expect(await standing(world.hub, [leaked, zone.object])).toEqual([]);
   });
+});
+
+test('claims of both sorts are found in namespaces that their operators renamed', async ({ world }) => {
+  const { owner } = await world.factory.plant('shop');
+  await world.hub.createAll(['hostnames', 'domains'].map((name) => ({ kind: 'Namespace', metadata: { name } })));
+  const hostname = (project) => ({
+    kind: 'ConfigMap',
+    metadata: {
+      name: project,
+      namespace: 'hostnames',
+      ...marksOf({ project, namespace: 'default', name: owner.name }),
+    },
+  });
+  const domain = {
+    kind: 'ConfigMap',
+    metadata: { name: 'example.com', namespace: 'domains' },
+    data: { owner: 'gone/default/zone' },
+  };
+  const claims = await world.hub.createAll([hostname('shop'), hostname('gone'), domain]);
+  const conventions = [{ use: 'datum', with: { claimsNamespace: 'hostnames', domainsNamespace: 'domains' } }];
+
+  await sweeperOf(world, { conventions }).apply();
+
+  expect(await standing(world.hub, claims)).toEqual(['ConfigMap/shop']);
 });

@@ -172,3 +172,22 @@ test('a hub that lacks Networks is no failure, and a project outside projects.in
   expect(watcher.notes).toContain('hub: Networks are not served, so they are not watched.');
   await watcher.stop();
 });
+
+test('it does not come back to a unit that only an approval can let go', async ({ world }) => {
+  await world.factory.plant('shop', { kind: 'Network', namespace: 'staging' });
+  await world.factory.plantAll(['first', 'second']);
+  await world.factory.forceFinalize('shop', 'staging');
+  await world.factory.createNamespace('shop', 'staging');
+  await world.factory.plant('shop');
+  await world.upstream.patch({ kind: 'Project', name: 'shop' }, { metadata: { finalizers: ['example.com/purge'] } });
+  const watcher = await watching(world);
+
+  for (const name of ['shop', 'first', 'second']) {
+    await deleteProject(world, name);
+    await watcher.until(`a sweep of ${name}`, ({ scope }) => scope.projects?.includes(name));
+  }
+
+  expect(watcher.signalled()[0].findings).toMatchObject([{ action: 'waiting', needsApproval: expect.any(String) }]);
+  expect(watcher.signalled().map(({ scope }) => scope.projects)).toEqual([['shop'], ['first'], ['second']]);
+  await watcher.stop();
+});
