@@ -25,10 +25,10 @@ symlinkSync(join(ROOT, 'node_modules'), join(copy.path, 'node_modules'));
 const { servers, stop } = await startServers({ members: ['m1', 'm2'] });
 
 /** The first test of a suite that fails. A defect that keeps the tests from running at all is an error. */
-async function firstFailure(suite: string): Promise<string | undefined> {
+async function firstFailure(suite: string, names = '.'): Promise<string | undefined> {
   const output = join(copy.path, 'results.json');
   rmSync(output, { force: true });
-  const args = ['run', `test/${suite}.test.ts`, '--bail=1', '--reporter=json', `--outputFile=${output}`];
+  const args = ['run', `test/${suite}.test.ts`, '-t', names, '--bail=1', '--reporter=json', `--outputFile=${output}`];
   const env = { ...process.env, SANDBOX_SERVERS: JSON.stringify(servers) };
   await once(spawn(join(ROOT, 'node_modules/.bin/vitest'), args, { cwd: copy.path, env, stdio: 'ignore' }), 'exit');
   const [{ assertionResults: tests, message }] = JSON.parse(readFileSync(output, 'utf8')).testResults;
@@ -36,11 +36,15 @@ async function firstFailure(suite: string): Promise<string | undefined> {
   return tests.find(({ status }) => status === 'failed')?.title;
 }
 
-async function killerOf({ file, from, to, suite }: Mutant): Promise<string | undefined> {
+async function killerOf({ file, from, to, suite, first }: Mutant): Promise<string | undefined> {
   const path = join(copy.path, file);
   const source = readFileSync(path, 'utf8');
   writeFileSync(path, source.split(from).join(to));
-  return firstFailure(suite).finally(() => writeFileSync(path, source));
+  try {
+    return (await firstFailure(suite, first)) ?? (await firstFailure(suite));
+  } finally {
+    writeFileSync(path, source);
+  }
 }
 
 let survivors = 0;
