@@ -56,9 +56,13 @@ export function attributeSnapshot(conventions: readonly Convention[], snapshot: 
   const attributed = attribute(conventions, namespace, snapshot);
   // A member's own namespace may bear the same marks for another reason, such as a tool that runs there.
   const isOurs = namespace.uid !== '' && (onHub(namespace) || namespace.managed);
-  const isKnownByName = conventions.some(({ name, locate }) => locate && name === attributed?.convention);
-  return isOurs || isKnownByName ? attributed : undefined;
+  // One that has an owner follows that owner, whose marks it may have inherited.
+  return (isOurs && !namespace.owners) || isKnownByName(conventions, attributed) ? attributed : undefined;
 }
+
+/** Whether a namespace's name alone makes it this convention's, on whichever cluster it is. */
+export const isKnownByName = (conventions: readonly Convention[], attributed: Attributed | undefined): boolean =>
+  conventions.some(({ name, locate }) => locate && name === attributed?.convention);
 
 /** The claims whose sources must all be gone. */
 export const claimsOf = (attributed: Attributed | undefined): Claim[] =>

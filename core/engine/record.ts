@@ -1,5 +1,6 @@
 // A removal is a record that any run can carry on:
 // suspected → due → saved → deleting → removed, or from deleting to recovering → recovered or lost.
+import { onHub, type Snapshot } from '../model/object.ts';
 import type { TenantRecords, UnitRecord } from '../store/records.ts';
 import { type Context, conventionNamed } from './context.ts';
 import { UNJUDGED, type Unit } from './unit.ts';
@@ -14,6 +15,10 @@ export const isOpen = (record: UnitRecord): boolean => record.state === 'deletin
 /** Whether what is left of its objects still answers to it. */
 export const isRemoving = ({ removal, roots }: UnitRecord): boolean =>
   removal !== undefined && Object.keys(roots).length > 0;
+
+/** Whether the hub has another namespace under the name of the one that it removes. */
+export const isSuperseded = ({ removal }: UnitRecord, { namespaces }: Snapshot): boolean =>
+  namespaces.some((each) => onHub(each) && !each.temporary && !removal?.uids.includes(each.uid));
 
 export const isApproved = ({ approval }: UnitRecord, now: number): boolean =>
   approval !== undefined && now - approval.at < APPROVAL_LIFE;

@@ -18,6 +18,7 @@ import {
   attributeAlone,
   type Claim,
   claimsOf,
+  isKnownByName,
   isRefused,
   needsWitness,
   poolOf,
@@ -148,7 +149,13 @@ export const shareOf = (claim: Claim, what: 'namespaces' | 'objects'): string =>
 export function namespaceUnit(snapshot: Snapshot, attributed: Attributed, context: UnitContext): Unit {
   const { name, namespaces, objects, works } = snapshot;
   const { conventions, clusters } = context;
-  const contents = objects.filter(({ resource }) => !clusters.propagation.isBinding(resource));
+  // A member may have a namespace of its own by the same name. There, only what was propagated is the hub's.
+  const unrelated = isKnownByName(conventions, attributed)
+    ? []
+    : namespaces.filter((each) => !onHub(each) && !each.managed && !each.temporary);
+  const belongs = (object: ObjectMeta) =>
+    object.managed || !unrelated.some(({ cluster }) => cluster === object.cluster);
+  const contents = objects.filter((object) => belongs(object) && !clusters.propagation.isBinding(object.resource));
   const claim = isRefused(attributed) ? undefined : attributed;
   // What an enclosing namespace holds has its chains for a start, and so cannot outlive it.
   const others = conventions.filter((each) => !claim?.encloses || each.name !== claim.convention);
@@ -156,7 +163,7 @@ export function namespaceUnit(snapshot: Snapshot, attributed: Attributed, contex
     .filter((object) => onHub(object) || object.managed)
     .flatMap((object) => claimsOf(attribute(others, object, snapshot)));
   const share = claim && { name: shareOf(claim, 'namespaces'), roots: 1 };
-  const all = [...namespaces, ...contents, ...works];
+  const all = [...namespaces.filter(belongs), ...contents, ...works];
   return unitOf(
     { unit: 'namespace', snapshot, roots: [name], objects: all, claims: [attributed], keptBy, share },
     context,

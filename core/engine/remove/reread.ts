@@ -18,6 +18,7 @@ import { type Coverage, type Gap, gapOf, hides, isOffLimits } from '../coverage.
 import { clusterNamed, readObject } from '../members.ts';
 import type { ToMeta } from '../meta.ts';
 import { OwnerGraph } from '../owner-graph.ts';
+import { isSuperseded } from '../record.ts';
 import type { Run } from '../run.ts';
 import { holdsIn, rootIdOf, type Unit, verdictOf } from '../unit.ts';
 import { loneUnit, namespaceUnit, treeUnit, type UnitContext } from '../units.ts';
@@ -52,7 +53,8 @@ function rebuild(
   if (unit.unit === 'namespace') {
     const attributed = unit.finishing
       ? recorded
-      : (attributeSnapshot(conventions, snapshot) ?? (record.removal?.deletedAt ? recorded : undefined));
+      : (attributeSnapshot(conventions, snapshot) ??
+        (record.removal?.deletedAt && !isSuperseded(record, snapshot) ? recorded : undefined));
     return attributed
       ? namespaceUnit(snapshot, attributed, context)
       : snapshot.namespaces.length === 0

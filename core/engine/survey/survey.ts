@@ -29,7 +29,7 @@ import {
 import { conventionNamed } from '../context.ts';
 import type { Coverage } from '../coverage.ts';
 import { type Node, OwnerGraph } from '../owner-graph.ts';
-import { isOpen, isRemoving, withSources } from '../record.ts';
+import { isOpen, isRemoving, isSuperseded, withSources } from '../record.ts';
 import type { Run } from '../run.ts';
 import { indexSelected, type Selected } from '../selected.ts';
 import type { Unit } from '../unit.ts';
@@ -130,7 +130,8 @@ class Sorter {
     let attributed = attributeSnapshot(this.#context.conventions, snapshot);
     // Emptying a namespace may take away all that said whose it is.
     const begun = records.find((record) => record.key === snapshot.name && isRemoving(record));
-    if (!attributed && begun?.sources) attributed = { ...begun.sources, convention: begun.convention };
+    if (!attributed && begun?.sources && !isSuperseded(begun, snapshot))
+      attributed = { ...begun.sources, convention: begun.convention };
     if (attributed && !isRefused(attributed)) {
       if (this.#addNamespace(snapshot, attributed, records) || attributed.encloses) return;
     } else if (attributed && this.#addUnattributed(namespaceUnit(snapshot, attributed, this.#context))) {

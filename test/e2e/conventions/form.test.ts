@@ -100,6 +100,46 @@ test('a matched namespace goes with its contents, unless one is live, and defaul
   expect(await standing(hub, [system])).toEqual(['Namespace/default']);
 });
 
+test("a matched namespace follows its owner, and a member's own namespace of that name is not its copy", async ({
+  world,
+}) => {
+  const { hub, members, karmada } = world;
+  await plantLive(world);
+  await put(hub, 'Namespace mirror', of('shop'));
+  const owned = await put(hub, 'Namespace owned', { ...of('gone'), ...ownedBy(await put(hub, 'ClusterRole tenant')) });
+  const gone = await put(hub, 'Namespace gone', of('gone'));
+  await karmada.propagate([gone], { members: ['m1'], work: false });
+  const own = [await put(members.m2, 'Namespace gone'), await put(members.m2, 'ConfigMap gone/its-own')];
+
+  const sweeper = sweeping(world, { members: { via: 'karmada' }, finalizers: { strip: ['kubernetes'] } });
+
+  await sweeper.apply();
+  await sweeper.apply();
+
+  expect([
+    await standing(hub, [owned, gone]),
+    await standing(members.m1, [gone]),
+    await standing(members.m2, own),
+  ]).toEqual([['Namespace/owned'], [], namesOf(own)]);
+});
+
+test("a new namespace that takes the name of one whose removal is unfinished is nobody's copy", async ({ world }) => {
+  const { hub, karmada } = world;
+  await plantLive(world);
+  await put(hub, 'Namespace mirror', of('shop'));
+  const gone = await put(hub, 'Namespace reused', of('gone'));
+  await karmada.propagate([gone], { members: ['m1'], work: false });
+  const sweeper = sweeping(world, { members: { via: 'karmada' }, finalizers: { strip: ['kubernetes'] } });
+  expect(outcomesOf(await sweeper.apply())).toEqual({ reused: 'stranded removing' });
+  await hub.waitUntilGone(gone);
+  const unrelated = [await put(hub, 'Namespace reused'), await put(hub, 'ConfigMap reused/new')];
+
+  const { findings } = await sweeper.apply();
+
+  expect(findings.flatMap(({ objects }) => objects).filter(({ cluster }) => cluster === 'hub')).toEqual([]);
+  expect(await standing(hub, unrelated)).toEqual(namesOf(unrelated));
+});
+
 test('a convention without a witness halts alone, and one that another disagrees with removes nothing', async ({
   world,
 }) => {
