@@ -5,6 +5,7 @@ import { datum } from '../conventions/datum/index.ts';
 import { flux } from '../conventions/flux.ts';
 import { conventionOf } from '../conventions/form/convention.ts';
 import { FormError } from '../conventions/form/form.ts';
+import { holdingSources } from '../conventions/holding-sources.ts';
 import { hypershift } from '../conventions/hypershift.ts';
 import { karmada } from '../conventions/karmada.ts';
 import { kcp } from '../conventions/kcp.ts';
@@ -153,13 +154,13 @@ function plainConventionOf(entry: ConventionEntry, config: Config): Convention {
     case 'karmada':
       return karmada;
     case 'hypershift':
-      return conventionOf(hypershift);
+      return holdingSources(conventionOf(hypershift));
     case 'kcp':
       return kcp(entry.with);
     case 'flux':
-      return conventionOf(flux(entry.with));
+      return holdingSources(conventionOf(flux(entry.with)));
     case 'argocd':
-      return conventionOf(argocd(entry.with));
+      return holdingSources(conventionOf(argocd(entry.with)));
     default:
       return conventionOf(entry);
   }

@@ -1,6 +1,6 @@
-import type { Attribution, Convention, SourceRef, Unattributed } from '../model/convention.ts';
+import type { Attribution, Chain, Convention, SourceRef, Unattributed } from '../model/convention.ts';
 import { type GroupKind, isKind, isNamespaceName, isObjectName, isProjectName } from '../model/kubernetes.ts';
-import { isNamespace, kindOfOwner, type ObjectMeta, onHub } from '../model/object.ts';
+import { isNamespace, kindOfOwner, type ObjectMeta, onHub, type Snapshot } from '../model/object.ts';
 
 const GROUP = 'work.karmada.io';
 const WORK = { group: GROUP, kind: 'Work' };
@@ -30,6 +30,12 @@ const onTheHub = ({ group, kind }: GroupKind, namespace: string | undefined, nam
   name,
 });
 
+const templateOf = ({ resource, namespace, name }: ObjectMeta) => onTheHub(resource, namespace, name);
+
+/** The first chain keeps nothing more. It finds out for `review` whether the hub still has the copy's object. */
+const keptOnlyBy = (source: SourceRef, copy: ObjectMeta | undefined): Chain[] =>
+  copy ? [[templateOf(copy), source], [source]] : [[source]];
+
 const isCopy = (object: ObjectMeta) => !onHub(object) && object.labels?.[MANAGED] === 'true';
 const isBinding = ({ resource }: ObjectMeta) => isKind(resource, BINDING) || isKind(resource, CLUSTER_BINDING);
 const tenantOf = (object: ObjectMeta) => (isNamespace(object) ? object.name : (object.namespace ?? CLUSTER_SCOPED));
@@ -46,18 +52,17 @@ function ofCopy(copy: ObjectMeta): Answer {
   if (!isProjectName(name)) return { unattributed: 'invalid-mark', note: `${WORK_NAME} can name no Work.`, tenant };
 
   const work = onTheHub(WORK, namespace, name);
-  const template = onTheHub(copy.resource, copy.namespace, copy.name);
   return {
     tenant,
-    // Only its Work keeps it. The first chain finds out for `review` whether the hub has its object all the same.
-    chains: [[template, work], [work]],
+    chains: keptOnlyBy(work, copy),
     // Any Karmada writes some Works of the same names for a member, so a Work alone does not show that this is its hub.
-    witness: [[work, { ...template, ...(uid && { uid }) }]],
+    witness: [[work, { ...templateOf(copy), ...(uid && { uid }) }]],
     pool: copy.cluster,
   };
 }
 
-function ofWork({ annotations = {} }: ObjectMeta): Answer {
+function ofWork(work: ObjectMeta, around: Snapshot): Answer {
+  const { annotations = {} } = work;
   const namespace = annotations[BINDING_NAME] && annotations[BINDING_NAMESPACE];
   const name = annotations[BINDING_NAME] ?? annotations[CLUSTER_BINDING_NAME];
   if (name === undefined) return undefined;
@@ -65,7 +70,9 @@ function ofWork({ annotations = {} }: ObjectMeta): Answer {
     return { unattributed: 'invalid-mark', note: 'Its annotations can name no binding.' };
   }
   const binding = onTheHub(namespace ? BINDING : CLUSTER_BINDING, namespace, name);
-  return { tenant: namespace ?? CLUSTER_SCOPED, chains: [[binding]] };
+  const isCarried = (each: ObjectMeta) => each.work?.name === work.name && each.work.namespace === work.namespace;
+  const copy = around.namespaces.find(isCarried) ?? around.objects.find(isCarried);
+  return { tenant: namespace ?? CLUSTER_SCOPED, chains: keptOnlyBy(binding, copy) };
 }
 
 function ofBinding(binding: ObjectMeta): Answer {
@@ -77,14 +84,14 @@ function ofBinding(binding: ObjectMeta): Answer {
   return { tenant, chains: [[onTheHub(kindOfOwner({ apiVersion, kind, name, uid: '' }), binding.namespace, name)]] };
 }
 
-function attribute(object: ObjectMeta): Answer {
+function attribute(object: ObjectMeta, around: Snapshot): Answer {
   if (!onHub(object)) return isCopy(object) ? ofCopy(object) : undefined;
-  if (isKind(object.resource, WORK)) return ofWork(object);
+  if (isKind(object.resource, WORK)) return ofWork(object, around);
   return isBinding(object) ? ofBinding(object) : undefined;
 }
 
-function explain(object: ObjectMeta): string[] {
-  const answer = attribute(object);
+function explain(object: ObjectMeta, around: Snapshot): string[] {
+  const answer = attribute(object, around);
   if (answer && 'unattributed' in answer) return [answer.note];
   const source = answer?.chains[0]?.at(-1);
   if (source) {
@@ -109,7 +116,7 @@ export const karmada: Convention = {
   explain,
   review: (verdict) =>
     verdict.found?.length
-      ? { ...verdict, needsApproval: 'It has no Work, but the hub still has its object.' }
+      ? { ...verdict, needsApproval: 'The hub still has the object, though it no longer propagates it.' }
       : verdict,
   asks: [{ on: 'hub' }, ...[WORK, BINDING, CLUSTER_BINDING].map((kind) => ({ on: 'hub' as const, kind }))],
   writes: [

@@ -36,6 +36,7 @@ test('flux and argocd find what a deleted source left, and each removes it only 
     applied('unpruned', 'gone', { [`${FLUX}/prune`]: 'Disabled' }),
     put(hub, 'ConfigMap apps/inherited', { labels: labelsOf('gone') }),
     synced('live', 'live'),
+    put(hub, 'Application apps/child', tracked('gone:argoproj.io/Application:apps/child')),
     synced('in-any-namespace', 'apps_own'),
     synced('undeleted', 'gone', { 'argocd.argoproj.io/sync-options': 'Prune=false, Delete=false' }),
     synced('of-another-argo', 'gone', { 'argocd.argoproj.io/installation-id': 'west' }),
@@ -48,6 +49,7 @@ test('flux and argocd find what a deleted source left, and each removes it only 
   expect(outcomesOf(report)).toEqual({
     'apps/ConfigMap/gone': 'stranded waiting',
     'apps/ConfigMap/unpruned': 'stranded held',
+    'apps/Application/child': 'stranded held',
     'apps/Secret/gone': 'stranded waiting',
     'apps/Secret/undeleted': 'stranded held',
     '/ClusterRole/a:b': 'stranded waiting',

@@ -65,6 +65,7 @@ test('a Work without its binding goes, as does a binding without its object, and
   const live = await propagated(world, ['Namespace shop', 'ConfigMap shop/live']);
   const unbound = await propagated(world, ['ConfigMap shop/unbound', 'ClusterRole unbound'], { binding: false });
   const bound = await propagated(world, ['ClusterRole bound'], { binding: false });
+  const wanted = await propagated(world, ['ConfigMap shop/wanted'], { binding: false, members: ['m1'] });
   const outlived = await propagated(world, ['ConfigMap shop/outlived']);
   const resource = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', name: 'bound' };
   const binding = await put(hub, 'ClusterResourceBinding bound-clusterrole', {}, { spec: { resource } });
@@ -83,9 +84,12 @@ test('a Work without its binding goes, as does a binding without its object, and
   const report = await sweeperOf(world, CONFIG).apply();
 
   expect(report.errors).toEqual([]);
+  expect(report.findings.filter(({ needsApproval }) => needsApproval).map(({ key }) => key)).toEqual([
+    `karmada-es-m1/Work/${wanted.works[0].metadata.name}`,
+  ]);
   await members.m1.waitUntilGone(...unbound.objects, ...outlived.objects);
   await hub.waitUntilGone(...unbound.works, ...outlived.bindings, ...outlived.works);
-  const staying = [binding, ...bound.works, ...live.works, ...live.bindings];
+  const staying = [binding, ...wanted.works, ...bound.works, ...live.works, ...live.bindings];
   expect(await standing(hub, staying)).toEqual(namesOf(staying));
   expect(await standing(members.m1, [...live.objects, ...bound.objects])).toEqual(
     namesOf([...live.objects, ...bound.objects]),

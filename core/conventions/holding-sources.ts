@@ -1,0 +1,17 @@
+import type { Convention } from '../model/convention.ts';
+import { isKind } from '../model/kubernetes.ts';
+
+/**
+ * For a convention whose sources are deleted with all that they manage. One that is itself stranded, as in an app of
+ * apps, holds its unit: its controller would delete what we neither saw nor saved.
+ */
+export function holdingSources(convention: Convention): Convention {
+  const kinds = convention.asks?.flatMap(({ kind }) => kind ?? []) ?? [];
+  return {
+    ...convention,
+    holdOf: (object) =>
+      kinds.some((kind) => isKind(kind, object.resource))
+        ? 'its kind: deleting it can delete all that it manages, so that is left to a person'
+        : convention.holdOf?.(object),
+  };
+}
