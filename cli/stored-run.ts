@@ -1,4 +1,4 @@
-import { listRuns, loadReport, type Report, type Store, UsageError } from '../core/index.ts';
+import { listRuns, loadAction, loadReport, type Report, type Store, UsageError } from '../core/index.ts';
 import { warnOnce } from './terminal/output.ts';
 
 /** The report of a run that a person named or, with no ID, of the latest. */
@@ -7,5 +7,8 @@ export async function storedReport(store: Store, runId: string | undefined): Pro
   if (wanted === undefined) throw new UsageError(`${store.location} has no runs yet. "edge-sweeper sweep" makes one.`);
   const report = await loadReport(store, wanted);
   if (report) return report;
+  const entry = await loadAction(store, wanted);
+  if (entry)
+    throw new UsageError(`${wanted} is a ${entry.action}, and has no report. "edge-sweeper runs -o json" has it.`);
   throw new UsageError(`${store.location} has no run ${JSON.stringify(wanted)}. "edge-sweeper runs" lists them.`);
 }

@@ -22,7 +22,7 @@ export { joinRemovals, type Removals } from './engine/remove/outcome.ts';
 export { phasesOf, remove } from './engine/remove/remove.ts';
 export { silencer } from './engine/report/problems.ts';
 export { type Results, report } from './engine/report/report.ts';
-export { type RestoreResult, restore } from './engine/restore/restore.ts';
+export { type RestoreRequest, type RestoreResult, restore } from './engine/restore/restore.ts';
 export { newRunHeader, openRun, type Run, type RunHeader } from './engine/run.ts';
 export { readEverything } from './engine/survey/read.ts';
 export { Scan } from './engine/survey/scan.ts';
@@ -64,10 +64,14 @@ export {
   type Summary,
 } from './model/report.ts';
 export { checkProjectNames, checkRequest, isFull, isRunId, type Scope, type SweepRequest } from './model/request.ts';
-export { type RescueResult, rescue } from './operations/rescue.ts';
+export { originOfRescue, type RescueContext, restoreRescued } from './operations/rescue/backups.ts';
+export { listRescuable, type RescueList } from './operations/rescue/list.ts';
+export { type RescueResult, rescue } from './operations/rescue/rescue.ts';
+export type { NamedServer } from './operations/rescue/server.ts';
 export { watch } from './operations/watch/watch.ts';
 export { BINDINGS, EXECUTION_PREFIX, WORKS } from './propagation/bindings.ts';
 export { CLUSTERS, isKarmadaFinalizer, karmada } from './propagation/karmada.ts';
+export { type HistoryEntry, loadAction, withActions } from './store/actions.ts';
 export { loadBackups, type Saved, type SavedUnit } from './store/backups.ts';
 export { FORMAT_VERSION, loadDocument, skipUnreadable } from './store/document.ts';
 export { readLedger } from './store/ledger.ts';

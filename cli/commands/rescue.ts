@@ -1,62 +1,81 @@
-import { homedir } from 'node:os';
-import { resolve } from 'node:path';
 import { Command } from 'commander';
-import { absolutePath, connectServer, karmada, openStore, rescue, type Store, systemClock } from '../../core/index.ts';
+import { listRescuable, rescue, UsageError } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
+import { namesSweeper, onServer, type ServerOptions, serverFlags } from '../named-server.ts';
 import { type OutputOptions, oneValue, outputOption, withExamples } from '../options.ts';
-import { renderRescue } from '../render/rescue.ts';
-import { commandLine, configOf, isDeployed, type SourceOptions, withSource } from '../source.ts';
+import { renderRescuable, renderRescue } from '../render/rescue.ts';
+import { commandLine, type SourceOptions, withSource } from '../source.ts';
 import { attend } from '../terminal/attend.ts';
 import { print } from '../terminal/output.ts';
+import { currentUser } from '../user.ts';
 
-const QPS = 50;
-const TIMEOUT = 30_000;
-
-interface Options extends SourceOptions, OutputOptions {
-  readonly kubeconfig: string;
-  readonly context?: string;
-  readonly namespace: string;
+interface Options extends SourceOptions, ServerOptions, OutputOptions {
+  readonly namespace?: string;
+  readonly strip?: readonly string[];
   readonly apply?: boolean;
 }
 
 export function rescueCommand(): Command {
   const command = new Command('rescue')
-    .summary('Clear objects left stored in a namespace that is gone')
+    .summary('List, explain and clear stuck or vanished namespaces')
     .description(
-      "Clear objects left stored in a namespace that is gone, on any server. The backup goes to the sweeper's store if you name one, and otherwise to ~/.local/state/edge-sweeper.",
+      'List, explain and clear the namespaces of any server that are stuck terminating, or gone with their objects still stored. If you name a sweeper, its pause is obeyed and its store gets the backup. Otherwise that goes to ~/.local/state/edge-sweeper.',
     )
-    .requiredOption('--kubeconfig <file>', 'the server that stores them', oneValue)
+    .requiredOption('--kubeconfig <file>', 'the server', oneValue)
     .option('--context <name>', 'by default, the current one', oneValue)
-    .requiredOption('-n, --namespace <name>', 'the namespace that no longer exists', oneValue)
-    .option('--apply', "delete them, stripping every finalizer but Karmada's")
+    .option('-n, --namespace <name>', 'the one to explain or clear; without it, list them', oneValue)
+    .option(
+      '--strip <glob>',
+      "finalizers to strip, never Karmada's (repeatable); by default none if it is stuck, and all if it is gone",
+      (glob: string, earlier: readonly string[] = []) => [...new Set([...earlier, oneValue(glob, undefined)])],
+    )
+    .option('--apply', 'back up and delete what is in it, and then the namespace')
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),
+    'rescue --kubeconfig shop.yaml',
     'rescue --kubeconfig shop.yaml --namespace staging',
-    'rescue --kubeconfig shop.yaml --namespace staging --apply',
+    "rescue --kubeconfig shop.yaml --namespace staging --strip 'example.com/*' --apply",
   );
 }
 
-/** Apart from a sweep's backups, since `restore` would put those on the hub, whichever server they came from. */
-async function backupStore(options: Options): Promise<Store> {
-  const home = resolve(process.env.XDG_STATE_HOME || resolve(homedir(), '.local/state'), 'edge-sweeper');
-  const parent = options.config !== undefined || isDeployed(options) ? (await configOf(options)).store : home;
-  return openStore(`${parent.replace(/\/$/, '')}/rescued`);
+const rescueLine = (options: Options, namespace: string, ...more: readonly string[]) =>
+  commandLine(options, 'rescue', ...serverFlags(options), '--namespace', namespace, ...more);
+
+async function list(options: Options): Promise<void> {
+  if (options.apply || options.strip) {
+    throw new UsageError(
+      `--${options.apply ? 'apply' : 'strip'} needs --namespace. Namespaces are cleared one at a time.`,
+    );
+  }
+  const result = await onServer(options, ({ writer }, { propagation }) =>
+    attend({ doing: 'Reading the server', stopping: 'Stopping.' }, ({ signal }) =>
+      listRescuable(writer.until(signal), propagation),
+    ),
+  );
+  if (result.errors.length > 0) process.exitCode = EXIT.incomplete;
+  print(options.output, result, (shown) => renderRescuable(shown, (name) => rescueLine(options, name), Date.now()));
 }
 
 async function run(options: Options): Promise<void> {
-  const { kubeconfig, context, namespace, apply = false } = options;
-  const store = await backupStore(options);
-  const server = { kubeconfig: absolutePath(kubeconfig), context, qps: QPS };
-  const client = await connectServer(context ?? kubeconfig, server, { timeout: TIMEOUT });
-  const doing = { doing: `Reading ${namespace}`, stopping: 'Stopping: the same command finishes it later.' };
-  const result = await attend(doing, ({ signal }) =>
-    rescue(client.until(signal), { namespace, apply }, { store, clock: systemClock, propagation: karmada }),
-  ).finally(() => client.close());
-
-  if (result.errors.length > 0) process.exitCode = EXIT.incomplete;
-  const backup = result.backup && `${store.location}/backups/${result.backup}`;
-  const where = ['--kubeconfig', kubeconfig, ...(context ? ['--context', context] : []), '--namespace', namespace];
-  const applying = commandLine(options, 'rescue', ...where, '--apply');
-  print(options.output, { ...result, backup }, (shown) => renderRescue(shown, applying));
+  const { namespace, strip, apply = false } = options;
+  if (namespace === undefined) return list(options);
+  const doing = {
+    doing: `${apply ? 'Clearing' : 'Reading'} ${namespace}`,
+    stopping: 'Stopping: the same command finishes it later.',
+  };
+  const result = await onServer(options, (server, context) =>
+    attend(doing, ({ signal }) =>
+      rescue(server, { namespace, strip, apply, by: currentUser() }, { ...context, signal }),
+    ),
+  );
+  process.exitCode = EXIT[result.outcome];
+  const again = (...more: readonly string[]) =>
+    rescueLine(options, namespace, ...(strip ?? []).flatMap((glob) => ['--strip', glob]), ...more);
+  const commands = {
+    again,
+    restoring: (runId: string) => commandLine(options, 'restore', runId, ...serverFlags(options)),
+    resuming: namesSweeper(options) ? commandLine(options, 'resume') : undefined,
+  };
+  print(options.output, result, (shown) => renderRescue(shown, commands, Date.now()));
 }

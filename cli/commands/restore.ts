@@ -6,11 +6,12 @@ import { EXIT } from '../exit.ts';
 import { type OutputOptions, oneValue, outputOption, projectOption, withExamples } from '../options.ts';
 import { isAmiss, renderRestore } from '../render/restore.ts';
 import { projectFlags } from '../render/steps.ts';
+import { type RescuedOptions, refuseRescue, restoreOnServer, withRescued } from '../restore-rescued.ts';
 import { commandLine, configOf, type SourceOptions, whileConnected, withSource } from '../source.ts';
 import { attend } from '../terminal/attend.ts';
 import { print, warnOnce } from '../terminal/output.ts';
 
-interface Options extends SourceOptions, OutputOptions {
+interface Options extends SourceOptions, RescuedOptions, OutputOptions {
   readonly project?: readonly string[];
   readonly unit?: readonly string[];
   readonly since?: string;
@@ -47,7 +48,7 @@ export function restoreCommand(): Command {
     .option('--apply', 'create it; without it, only plan')
     .addOption(outputOption());
   return withExamples(
-    withSource(command).action(run),
+    withSource(withRescued(command)).action(run),
     'restore 20270115-031500-042a1f3 --stack EdgeSweeper',
     'restore --project shop --since 2d --identity key.txt --stack EdgeSweeper --apply',
   );
@@ -74,9 +75,15 @@ async function run(runId: string | undefined, options: Options): Promise<void> {
     identities: identity.map(readIdentity),
   };
   const doing = { doing: apply ? 'Restoring' : 'Reading the backups', stopping: 'Stopping: the rest is skipped.' };
-  const result = await whileConnected(await configOf(options), (connected) =>
-    attend(doing, ({ signal }) => restore(request, { ...connected, signal })),
-  );
+  const { result, serverFlags = [] } =
+    (await restoreOnServer(request, options, doing)) ??
+    (await whileConnected(await configOf(options), async (connected) => {
+      await refuseRescue(connected.store, runId);
+      return {
+        result: await attend(doing, ({ signal }) => restore(request, { ...connected, signal })),
+        serverFlags: [],
+      };
+    }));
   if (result.objects.some(isAmiss) || result.damaged.length > 0) process.exitCode = EXIT.incomplete;
   const flags = (flag: string, values: readonly string[] = []) => values.flatMap((value) => [flag, value]);
   const again = (from = since, ...more: string[]) =>
@@ -88,6 +95,7 @@ async function run(runId: string | undefined, options: Options): Promise<void> {
       ...flags('--unit', units),
       ...flags('--since', from ? [from] : []),
       ...flags('--identity', identity),
+      ...serverFlags,
       ...more,
     );
   const commands = { applying: again(since, '--apply'), planningSince: (time: string) => again(time) };

@@ -1,5 +1,6 @@
-import { Command } from 'commander';
-import { listRuns, messageOf, readLedger, type Store } from '../../core/index.ts';
+import { Command, Option } from 'commander';
+import { listRuns, messageOf, readLedger, type Store, withActions } from '../../core/index.ts';
+import { localStore } from '../named-server.ts';
 import { type OutputOptions, outputOption, wholeNumber, withExamples } from '../options.ts';
 import { renderRuns } from '../render/runs.ts';
 import { type SourceOptions, storeOf, withSource } from '../source.ts';
@@ -8,12 +9,14 @@ import { moment } from '../terminal/time.ts';
 
 interface Options extends SourceOptions, OutputOptions {
   readonly limit: number;
+  readonly local?: boolean;
 }
 
 export function runsCommand(): Command {
   const command = new Command('runs')
-    .description('List past runs, newest first')
+    .description('List past sweeps and rescues, newest first')
     .option('--limit <runs>', 'how many', wholeNumber, 20)
+    .addOption(new Option('--local', 'the rescues that named no sweeper').conflicts(['config', 'stack', 'function']))
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),
@@ -23,8 +26,9 @@ export function runsCommand(): Command {
 }
 
 async function run(options: Options): Promise<void> {
-  const store = await storeOf(options);
-  const runs = await listRuns(store, options.limit, { warn: warnOnce, onFuture: warnOnce });
+  const store = options.local ? localStore() : await storeOf(options);
+  const sweeps = await listRuns(store, options.limit, { warn: warnOnce, onFuture: warnOnce });
+  const runs = await withActions(store, sweeps, options.limit, warnOnce);
   print(options.output, runs, (shown) => renderRuns(shown, { source: options, verb: 'sweep', now: Date.now() }));
   await warnOfPause(store);
 }

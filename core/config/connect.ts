@@ -74,7 +74,7 @@ export async function connectServer(
   name: string,
   server: Server,
   { timeout, member = false }: { readonly timeout: number; readonly member?: boolean },
-): Promise<OpenClient> {
+): Promise<OpenClient & { url(): Promise<string> }> {
   const lifetime = new AbortController();
   const access = cachedAccess(await loaderOf(server, { timeout, signal: lifetime.signal }));
   // What AWS cannot give for a member fails that member's requests, and not the run.
@@ -85,6 +85,10 @@ export async function connectServer(
   const client = openClient(name, { access, qps: server.qps, ...pool, timeout }, { holdsSources });
   return {
     ...client,
+    async url() {
+      const { route, prefix } = await access.current();
+      return route.origin + prefix;
+    },
     async close() {
       await client.close();
       lifetime.abort();

@@ -34,6 +34,10 @@ const savedSchema = z.object({
   object: z.custom<KubeObject>((value) => named.safeParse(value).success),
 });
 
+/** `uid` is that of the server's `kube-system` namespace, if it has one. */
+const serverSchema = z.object({ url: z.string(), uid: z.string().optional() });
+export type ServerIdentity = z.infer<typeof serverSchema>;
+
 const savedUnitSchema = z.object({
   key: z.string(),
   project: z.string().nullable(),
@@ -42,6 +46,8 @@ const savedUnitSchema = z.object({
   reason: z.string().optional(),
   /** The earlier run that began to remove it, and saved what is missing here. */
   begunBy: z.string().optional(),
+  /** Where a rescue took it from. */
+  server: serverSchema.optional(),
   objects: z.array(savedSchema),
 });
 

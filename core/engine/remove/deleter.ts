@@ -279,6 +279,11 @@ export class Deleter {
 
     const object = isEmpty ? await this.#look(known, true) : before;
     if (!object) return [];
+    const meta = this.#options.toMeta(known.cluster, NAMESPACES, object);
+    if (meta.hold) {
+      this.held.push(meta);
+      return [];
+    }
     const kept = specFinalizers(object.spec).filter((name) => !(isEmpty && this.#mayStrip(name)));
     if (isEmpty && mayStrip) {
       // The namespace controller may be finishing at the same moment, which serves as well.
@@ -287,7 +292,6 @@ export class Deleter {
       });
       if (remains?.state === 'gone') return [];
     }
-    const meta = this.#options.toMeta(known.cluster, NAMESPACES, object);
     return [{ ...meta, finalizers: [...(meta.finalizers ?? []), ...kept] }];
   }
 

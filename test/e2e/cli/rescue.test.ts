@@ -1,8 +1,11 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { pause, resume } from '../../../core/engine/controls.ts';
 import { runCli } from '../../support/cli.ts';
 import { test } from '../../support/sandbox.ts';
+import { sweeperOf, writesTo } from '../../support/sweeper.ts';
+import { configMap, plantStuck } from '../rescue/support.ts';
 
 test('rescue plans, then clears a namespace that is gone, and says where the backup went', async ({ world }) => {
   await world.hub.create({ kind: 'Namespace', metadata: { name: 'staging' } });
@@ -24,4 +27,95 @@ test('rescue plans, then clears a namespace that is gone, and says where the bac
   const [backup] = stdout.match(/(?<=is in ).*/);
   expect(backup).toContain(join(world.directory, 'edge-sweeper/rescued'));
   expect(readFileSync(join(backup, readdirSync(backup)[0]), 'utf8')).toContain(left.metadata.uid);
+  const runs = await runCli(['runs', '--local'], { env: { XDG_STATE_HOME: world.directory } });
+  expect(runs.stdout).toMatch(/rescue +complete .* staging on https:/);
+});
+
+test('a stuck namespace is listed, explained, paused, cleared, in the history, and restored', async ({ world }) => {
+  const { upstream, hub } = world;
+  const { namespace, objects } = await plantStuck(upstream, 'shop', [configMap('left', 'example.com/cleanup')]);
+  const proxy = await world.proxy(world.servers.upstream);
+  const config = world.writeConfig();
+  const cli = (...args) => runCli([...args, '--config', config]);
+  const rescue = (...flags) => cli('rescue', '--kubeconfig', proxy.kubeconfig, ...flags);
+  const clear = () => rescue('-n', 'shop', '--strip', 'example.com/*', '--apply', '-o', 'json');
+  const { use, plan } = sweeperOf(world);
+  const pausing = () => use((context) => pause({ reason: 'restoring etcd', by: 'ann' }, context));
+  const sweep = await plan();
+
+  await pausing();
+  const [list, why, everywhere, before] = await Promise.all([
+    rescue(),
+    rescue('-n', 'shop'),
+    rescue('--apply'),
+    clear(),
+  ]);
+  expect(list.stdout).toMatch(/^shop +stuck +\d+\S*s.* 1$/m);
+  expect(why.stdout).toMatch(/Finalizer example.com\/cleanup \(not stripped\).*paused: by ann.*--strip example/s);
+  expect([list, why, everywhere, before].map(({ status }) => status)).toEqual([0, 0, 2, 3]);
+  expect(writesTo(proxy)).toEqual([]);
+
+  await use(resume);
+  proxy.intercept({ method: 'DELETE' }, () => pausing().then(() => 'hang'), { times: 1 });
+  expect(await clear()).toMatchObject({ status: 3, json: { paused: { reason: 'restoring etcd' } } });
+  expect(await upstream.exists(objects[0])).toBe(true);
+
+  await use(resume);
+  const { status, json } = await clear();
+  expect([status, await upstream.exists(namespace)]).toEqual([0, false]);
+
+  const restore = (...flags) => cli('restore', json.runId, '--apply', ...flags);
+  const [runs, report, unnamed, onHub] = await Promise.all([
+    cli('runs', '-o', 'json'),
+    cli('report', '-o', 'json'),
+    restore(),
+    restore('--kubeconfig', world.kubeconfigs.bareHub),
+  ]);
+  const entry = {
+    action: 'rescue',
+    startedBy: expect.stringContaining('@'),
+    target: { namespace: 'shop', server: proxy.url },
+  };
+  expect(runs.json).toMatchObject([
+    { ...entry, runId: json.runId, outcome: 'complete' },
+    { ...entry, outcome: 'paused' },
+    { ...entry, outcome: 'paused' },
+    { runId: sweep.runId },
+  ]);
+  expect(Object.keys(runs.json[0])).toEqual(expect.arrayContaining(Object.keys(runs.json[3])));
+  expect(report.json.runId).toBe(sweep.runId);
+  for (const refused of [unnamed, onHub]) {
+    expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining(proxy.url) });
+  }
+
+  const sameAtAnotherPort = world.writeKubeconfig(world.servers.upstream);
+  expect(await restore('--kubeconfig', sameAtAnotherPort)).toMatchObject({ status: 0, stderr: '' });
+  expect([await upstream.exists(objects[0]), await hub.exists(namespace)]).toEqual([true, false]);
+});
+
+test('a backup of the first release names no server, so a person must', async ({ world }) => {
+  const stored = join(world.directory, 'edge-sweeper/rescued');
+  cpSync(join(import.meta.dirname, '../../fixtures/rescued-v1'), stored, { recursive: true });
+  const [runId] = readdirSync(join(stored, 'backups'));
+  const { url } = world.servers.upstream;
+  const kubeconfig = world.writeKubeconfig(world.servers.upstream);
+  const restore = (...flags) =>
+    runCli(['restore', runId, '--kubeconfig', kubeconfig, ...flags], { env: { XDG_STATE_HOME: world.directory } });
+  const left = { kind: 'ConfigMap', namespace: 'staging', name: 'left' };
+
+  const [planned, unvouched, mistaken] = await Promise.all([
+    restore(),
+    restore('--apply'),
+    restore('--apply', '--to-server', world.servers.hub.url),
+  ]);
+  expect(planned.stdout).toContain(`--to-server ${url} --apply`);
+  expect([planned.status, unvouched.status, mistaken.status, await world.upstream.exists(left)]).toEqual([
+    0,
+    2,
+    2,
+    false,
+  ]);
+
+  expect((await restore('--apply', '--to-server', url)).status).toBe(0);
+  expect([(await world.upstream.get(left)).data, await world.hub.exists(left)]).toEqual([{ a: 'b' }, false]);
 });

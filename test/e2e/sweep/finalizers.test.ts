@@ -1,6 +1,4 @@
 import { describe, expect } from 'vitest';
-import { connectServer } from '../../../core/config/connect.ts';
-import { rescue } from '../../../core/operations/rescue.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
 import {
@@ -247,46 +245,5 @@ describe('objects in a namespace that no longer exists', () => {
   test('those of a live namespace stay', async ({ world }) => {
     await world.hub.forceFinalize((await world.factory.plant('shop')).edgeNamespace);
     expect(findingsOf(await sweeperOf(world, STRIP_AT_ONCE).apply())).toEqual([]);
-  });
-});
-
-describe('rescue', () => {
-  async function rescuing(world, request) {
-    const server = { kubeconfig: world.writeKubeconfig(world.project('shop').endpoint), qps: 0 };
-    const client = await connectServer('server', server, { timeout: 30_000 });
-    return sweeperOf(world)
-      .use((context) => rescue(client, request, { ...context, propagation: context.clusters.propagation }))
-      .finally(() => client.close());
-  }
-
-  test('it frees the upstream Gateway that a forced purge leaves terminating', async ({ world }) => {
-    const { owner } = await world.factory.plant('shop', { namespace: 'prod', finalizers: ['example.com/cleanup'] });
-    await world.project('shop').create({
-      apiVersion: 'v1',
-      kind: 'Event',
-      metadata: { name: 'synced', namespace: 'prod' },
-      involvedObject: { kind: 'Gateway', namespace: 'prod' },
-      eventTime: '2026-01-01T00:00:00.000000Z',
-      reportingComponent: 'operator',
-      reportingInstance: 'operator',
-      action: 'Sync',
-      reason: 'Synced',
-    });
-    await world.factory.forceFinalize('shop', 'prod');
-    await world.factory.deleteOwner(owner);
-
-    const plan = await rescuing(world, { namespace: 'prod', apply: false });
-    expect(plan.objects).toEqual([{ kind: 'Gateway', name: 'web', finalizers: ['example.com/cleanup'] }]);
-    expect(writesTo(world.milo)).toEqual([]);
-
-    expect(await rescuing(world, { namespace: 'prod', apply: true })).toMatchObject({ errors: [] });
-    expect(await world.project('shop').exists(owner.object)).toBe(false);
-    expect(await world.project('shop').exists({ kind: 'Namespace', name: 'prod' })).toBe(false);
-  });
-
-  test('it refuses a namespace that exists', async ({ world }) => {
-    await world.factory.plant('shop', { namespace: 'prod' });
-    await expect(rescuing(world, { namespace: 'prod', apply: true })).rejects.toThrow('Namespace prod exists');
-    expect(writesTo(world.milo)).toEqual([]);
   });
 });

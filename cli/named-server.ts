@@ -1,0 +1,51 @@
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import {
+  absolutePath,
+  connectServer,
+  karmada,
+  type NamedServer,
+  openStore,
+  type RescueContext,
+  type Store,
+  systemClock,
+} from '../core/index.ts';
+import { configOf, isDeployed, type SourceOptions } from './source.ts';
+
+const QPS = 50;
+const TIMEOUT = 30_000;
+
+/** A server that is given on the command line, and not by a sweeper's config. */
+export interface ServerOptions {
+  readonly kubeconfig: string;
+  readonly context?: string | undefined;
+}
+
+export const serverFlags = ({ kubeconfig, context }: ServerOptions): string[] => [
+  ...['--kubeconfig', kubeconfig],
+  ...(context ? ['--context', context] : []),
+];
+
+export const namesSweeper = (options: SourceOptions): boolean => options.config !== undefined || isDeployed(options);
+
+/** The store of whoever names no sweeper. */
+export function localStore(): Store {
+  return openStore(resolve(process.env.XDG_STATE_HOME || resolve(homedir(), '.local/state'), 'edge-sweeper'));
+}
+
+export async function onServer<T>(
+  options: ServerOptions & SourceOptions,
+  use: (server: NamedServer, context: RescueContext) => Promise<T>,
+): Promise<T> {
+  const { kubeconfig, context } = options;
+  const config = namesSweeper(options) ? await configOf(options) : undefined;
+  const store = config ? openStore(config.store) : localStore();
+  const server = { kubeconfig: absolutePath(kubeconfig), context, qps: QPS };
+  const writer = await connectServer(context ?? kubeconfig, server, { timeout: TIMEOUT });
+  try {
+    const secrets = config?.backup.secrets;
+    return await use({ writer, url: await writer.url() }, { store, secrets, clock: systemClock, propagation: karmada });
+  } finally {
+    await writer.close();
+  }
+}
