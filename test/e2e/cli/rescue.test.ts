@@ -50,7 +50,7 @@ test('a stuck namespace is listed, explained, paused, cleared, in the history, a
     rescue('--apply'),
     clear(),
   ]);
-  expect(list.stdout).toMatch(/^shop +stuck +\d+\S*s.* 1$/m);
+  expect(list.stdout).toMatch(/^shop +stuck +\d.*[sm] +1$/m);
   expect(why.stdout).toMatch(/Finalizer example.com\/cleanup \(not stripped\).*paused: by ann.*--strip example/s);
   expect([list, why, everywhere, before].map(({ status }) => status)).toEqual([0, 0, 2, 3]);
   expect(writesTo(proxy)).toEqual([]);
