@@ -1,10 +1,10 @@
 import { Command } from 'commander';
-import { examine } from '../doctor/examine.ts';
-import { renderChecks } from '../doctor/render.ts';
+import { examine, setupOf } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
 import { type OutputOptions, outputOption, withExamples } from '../options.ts';
 import { type AccessOptions, withAccess } from '../rbac/options.ts';
-import { configOf, type SourceOptions, withSource } from '../source.ts';
+import { renderChecks } from '../render/checks.ts';
+import { commandLine, configOf, type SourceOptions, withSource } from '../source.ts';
 import { attend } from '../terminal/attend.ts';
 import { print } from '../terminal/output.ts';
 
@@ -19,9 +19,10 @@ export function doctorCommand(): Command {
 
 async function run(options: SourceOptions & OutputOptions & AccessOptions): Promise<void> {
   const config = await configOf(options);
-  const checks = await attend({ doing: 'Checking', stopping: 'Stopping.' }, ({ signal }) =>
-    examine(config, options, signal),
+  const found = await attend({ doing: 'Checking', stopping: 'Stopping.' }, ({ signal }) =>
+    examine(setupOf(config), options, signal),
   );
+  const checks = found.map((check) => ({ ...check, command: check.command && commandLine(options, ...check.command) }));
   const ok = checks.every(({ status }) => status !== 'failed');
   if (!ok) process.exitCode = EXIT.failed;
   print(options.output, { ok, checks }, renderChecks);

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
+import { explain } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
-import { explain } from '../explain/explain.ts';
 import { parseQuery } from '../explain/query.ts';
 import { type OutputOptions, outputOption, withExamples } from '../options.ts';
 import { renderExplanation } from '../render/explanation.ts';
@@ -11,7 +11,7 @@ import { print } from '../terminal/output.ts';
 export function explainCommand(): Command {
   const command = new Command('explain')
     .description('Say why something is still here, or why it went')
-    .argument('<what>', 'a project, an edge namespace, a hostname, or kind/namespace/name as on the hub')
+    .argument('<what>', 'a project, an edge namespace, a hostname, kind/namespace/name as on the hub, or kind/name')
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),

@@ -1,10 +1,8 @@
 import { Argument, Command } from 'commander';
+import { DEFAULT_USER, grantsFor, type RoleServer, SERVERS, setupOf } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
 import { type OutputOptions, oneValue, outputOption, withExamples } from '../options.ts';
-import { grantsFor } from '../rbac/grants.ts';
-import { SERVERS, type Server } from '../rbac/needs.ts';
 import { type AccessOptions, withAccess } from '../rbac/options.ts';
-import { DEFAULT_USER } from '../rbac/roles.ts';
 import { renderGrants } from '../rbac/yaml.ts';
 import { configOf, type SourceOptions, withSource } from '../source.ts';
 import { warn, write } from '../terminal/output.ts';
@@ -27,11 +25,10 @@ export function rbacCommand(): Command {
   );
 }
 
-async function run(server: Server | undefined, options: Options): Promise<void> {
+async function run(server: RoleServer | undefined, options: Options): Promise<void> {
   const { user = DEFAULT_USER, access, force } = options;
-  const config = await configOf(options);
-  const servers = server ? [server] : SERVERS.filter((each) => each !== 'member' || config.members);
-  const grants = await grantsFor(config, { servers, user, access, force });
+  const grants = await grantsFor(setupOf(await configOf(options)), { server, user, access, force });
+  const servers = grants.parts.map((part) => part.server);
 
   const items = grants.parts.flatMap(({ manifests }) => manifests);
   write(options.output === 'json' ? printableJson({ apiVersion: 'v1', kind: 'List', items }, 2) : renderGrants(grants));

@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import { UsageError } from '../../core/index.ts';
-import { ACCESSES, type Access } from './needs.ts';
+import { ACCESSES, type Access, UsageError } from '../../core/index.ts';
 
 export interface AccessOptions {
   readonly access: Access;

@@ -1,8 +1,7 @@
 import { Document, isScalar, visit } from 'yaml';
-import type { Grants } from './grants.ts';
-import type { Server } from './needs.ts';
+import type { Grants, RoleServer } from '../../core/index.ts';
 
-const PLACES: Record<Server, string> = { hub: 'the hub', upstream: 'upstream', member: 'each member' };
+const PLACES: Record<RoleServer, string> = { hub: 'the hub', upstream: 'upstream', member: 'each member' };
 
 function documentOf(manifest: object): string {
   // kubectl reads YAML 1.1, in which a bare "no" is false.

@@ -1,10 +1,18 @@
-import { awaitsApproval, isEdgeNamespace, isKarmadaFinalizer, KEEP, PROJECT_MARK } from '../../core/index.ts';
-import type { Explained, Explanation } from '../explain/explain.ts';
-import type { Removal } from '../explain/history.ts';
-import type { Query } from '../explain/query.ts';
+import {
+  awaitsApproval,
+  type Explained,
+  type Explanation,
+  isEdgeNamespace,
+  isKarmadaFinalizer,
+  KEEP,
+  type Located,
+  PROJECT_MARK,
+  type Query,
+  type Removal,
+} from '../../core/index.ts';
 import { commandLine } from '../source.ts';
 import { paragraphs, wrap } from '../terminal/layout.ts';
-import { dim } from '../terminal/style.ts';
+import { bold, dim } from '../terminal/style.ts';
 import { count, listed } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
 import { mostUrgentFirst } from './finding.ts';
@@ -23,10 +31,10 @@ const RECOVERY: Record<NonNullable<Explained['recovery']>, string> = {
 };
 
 const NOT_FOUND: Record<Query['about'], string> = {
-  project: 'Check its spelling.',
+  project: 'Check its spelling. Give a namespace as namespace/NAME.',
   namespace: 'Check its spelling, and that projects.include covers its project.',
   hostname: 'It is looked for among the hostname claims and the listeners of Gateways.',
-  object: 'Give its namespace as on the hub, ns-<UUID>, or explain its project.',
+  object: 'Give its namespace as on the hub, or explain its project.',
 };
 
 /** What was meant by a UID, or by the value of a project mark. */
@@ -37,8 +45,12 @@ function likelyName({ about, name }: Query): string | undefined {
 
 const couldNotLook = ({ errors }: Explanation) => errors.some(({ silenced }) => !silenced);
 
-const labelOf = (query: Query) =>
-  query.about === 'object' ? `${query.kind}/${query.namespace}/${query.name}` : `${query.about} ${query.name}`;
+const addressOf = ({ kind, namespace, name }: Pick<Located, 'kind' | 'namespace' | 'name'>) =>
+  [kind, namespace, name].filter(Boolean).join('/');
+
+const placeOf = ({ cluster }: Located) => (cluster === 'hub' ? 'the hub' : cluster);
+
+const labelOf = (query: Query) => (query.about === 'object' ? addressOf(query) : `${query.about} ${query.name}`);
 
 /** The limits that stand in its way: those that a sweep of it alone would pass, or else the last full one's. */
 function haltsFor({ halts, lastFullSweep }: Explanation, { approved }: Explained) {
@@ -76,7 +88,10 @@ function fateOf(explanation: Explanation, finding: Explained, now: number): stri
   }
   if (action === 'waiting') return 'It goes with what it waits for.';
   if (verdict === 'unknown') return 'It stays. Every sweep asks again.';
-  if (verdict === 'unattributed') return `No sweep removes it until its label ${PROJECT_MARK} names a project.`;
+  if (verdict === 'unattributed') {
+    const { convention = 'datum' } = finding;
+    return `No sweep removes it until ${convention === 'datum' ? `its label ${PROJECT_MARK} names a project` : 'its marks name a source'}.`;
+  }
   if (reason === 'upstream-stuck') return 'It stays until that deletion upstream finishes.';
   const isLoose = explanation.query.about === 'object' && finding.unit === 'namespace';
   return isLoose ? 'It stays. It is not judged apart from its namespace.' : 'It stays.';
@@ -157,12 +172,31 @@ function absence(explanation: Explanation): string[] {
   if (findings.length > 0) return [];
   if (couldNotLook(explanation)) return wrap(`Could not tell whether ${labelOf(query)} is there now.`);
   if (unjudged.length > 0) {
-    return wrap(`The hub has ${labelOf(query)}, but no rule covers it or its project, so no sweep removes it.`);
+    const places = listed([...new Set(unjudged.map(placeOf))]);
+    return wrap(
+      `There is ${labelOf(query)} on ${places}, but no rule covers it or its project, so no sweep removes it.`,
+    );
   }
   if (removals.length > 0) return wrap(`Nothing of ${labelOf(query)} is left.`);
   const likely = likelyName(query);
   const hint = likely ? `If that came from a mark or a UID, try ${likely}.` : NOT_FOUND[query.about];
   return wrap(`Found nothing of ${labelOf(query)}, on the clusters or in the backups. ${hint}`);
+}
+
+/** Why each convention did or did not match. Members whose copies read the same share their lines. */
+function readingLines({ located = [] }: Explanation): string[][] {
+  const alike = Map.groupBy(located, (each) => JSON.stringify([addressOf(each), each.readings])).values();
+  return [...alike].slice(0, MOST_IN_FULL).map((same) => {
+    const [first] = same;
+    if (!first?.readings.length) return [];
+    return [
+      bold(`Conventions, for ${addressOf(first)} on ${listed(same.map(placeOf))}`),
+      ...first.readings.flatMap(({ convention, matches, steps }) => [
+        `  ${convention} ${matches ? 'matches' : 'does not match'}`,
+        ...steps.flatMap((step) => wrap(step, '    ')),
+      ]),
+    ];
+  });
 }
 
 function haltLines({ halts, paused, lastFullSweep }: Explanation, now: number): string[] {
@@ -195,6 +229,7 @@ export function renderExplanation(explanation: Explanation, reader: Reader): str
     ...gone.slice(0, MOST_IN_FULL).map((removal) => removalLines(removal, !couldNotLook(explanation), reader.now)),
     unshown > 0 ? [`and ${count(unshown, 'earlier removal')}; -o json lists them all`] : [],
     findingsTable(others, reader.now),
+    ...readingLines(explanation),
     [...errorLines(errors), ...haltLines(explanation, reader.now)],
     [...absence(explanation), ...(members === null ? wrap(membersNote(members)).map(dim) : [])],
     nextSection(steps(explanation, reader)),

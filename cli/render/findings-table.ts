@@ -1,5 +1,4 @@
-import type { Finding } from '../../core/index.ts';
-import { shortened } from '../explain/query.ts';
+import { type Finding, shortened } from '../../core/index.ts';
 import { columns, firstOf, fits, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { dim } from '../terminal/style.ts';
 import { count, numeral } from '../terminal/text.ts';

@@ -1,6 +1,11 @@
-import { controlPlanePath, type Evidence, type Finding, type Reason } from '../../core/index.ts';
-import type { Explained } from '../explain/explain.ts';
-import type { Removal } from '../explain/history.ts';
+import {
+  controlPlanePath,
+  type Evidence,
+  type Explained,
+  type Finding,
+  type Reason,
+  type Removal,
+} from '../../core/index.ts';
 import { firstOf, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim, good } from '../terminal/style.ts';
 import { count } from '../terminal/text.ts';

@@ -1,3 +1,7 @@
+import { count, listed, numeral } from '../../core/index.ts';
+
+export { count, listed, numeral };
+
 /** What a terminal would obey rather than show: controls, line breaks, and the marks that hide or reorder text. */
 const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
@@ -24,19 +28,4 @@ export function printableJson(value: unknown, indent?: number): string {
 export function shellWords(words: readonly string[]): string {
   const quote = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
   return printable(words.map(quote).join(' '));
-}
-
-/** With commas. `toLocaleString` would take longer to load its locale than the rest takes to print. */
-export function numeral(number: number): string {
-  return String(number).replace(/\B(?=(\d{3})+$)/g, ',');
-}
-
-export function count(number: number, noun: string): string {
-  return `${numeral(number)} ${noun}${number === 1 ? '' : 's'}`;
-}
-
-/** The first few names, and how many more there are. */
-export function listed(names: readonly string[], most = 5): string {
-  const rest = names.length - most;
-  return rest > 0 ? `${names.slice(0, most).join(', ')} and ${numeral(rest)} more` : names.join(', ');
 }

@@ -118,10 +118,10 @@ export const karmada: Convention = {
     verdict.found?.length
       ? { ...verdict, needsApproval: 'The hub still has the object, though it no longer propagates it.' }
       : verdict,
-  asks: [{ on: 'hub' }, ...[WORK, BINDING, CLUSTER_BINDING].map((kind) => ({ on: 'hub' as const, kind }))],
+  asks: [{ on: 'hub' }, ...[WORK, BINDING, CLUSTER_BINDING].map((kind) => ({ on: 'hub' as const, kind, optional: true }))],
   writes: [
-    { labels: [{ key: MANAGED, values: ['true'] }] },
-    ...[WORK, BINDING, CLUSTER_BINDING].map(({ kind }) => ({ kind: `${kind}.${GROUP}` })),
+    { on: 'member', labels: [{ key: MANAGED, values: ['true'] }] },
+    ...[WORK, BINDING, CLUSTER_BINDING].map(({ kind }) => ({ on: 'hub' as const, kind: `${kind}.${GROUP}` })),
   ],
   noWitness: 'No copy has both its Work and the hub object that it was made from',
 };

@@ -1,7 +1,7 @@
 // The seam between the engine and the platforms whose copies it understands. A convention says what an object is, and
 // sends no request. The engine does the asking, and keeps every safety rule.
 import * as z from 'zod';
-import type { GroupKind, Metadata } from './kubernetes.ts';
+import type { GroupKind, KubeObject, Metadata } from './kubernetes.ts';
 import type { ObjectMeta, Snapshot } from './object.ts';
 import { type Evidence, type Finding, type Reason, reasonSchema } from './report.ts';
 import type { Scope } from './request.ts';
@@ -149,6 +149,8 @@ export interface Requirement {
 
 /** Objects, described so that an admission policy can test for them. Every given field must match. */
 export interface Match {
+  /** Left out, it holds on the hub and on the members. */
+  readonly on?: 'hub' | 'member' | undefined;
   /** `Kind` or `Kind.group`. */
   readonly kind?: string | undefined;
   /** An anchored RE2 pattern, as is `name`. No cluster-scoped object matches it. */
@@ -165,6 +167,8 @@ export interface SourceKind {
   readonly kind?: SourceRef['kind'] | undefined;
   /** It is asked for under a `path`, so the server's root may neither serve it nor hold the role for it. */
   readonly underPath?: boolean | undefined;
+  /** Only some copies ask for it, so a server need not serve it. */
+  readonly optional?: boolean | undefined;
 }
 
 export interface Convention {
@@ -223,6 +227,22 @@ export interface Convention {
   readonly writes?: readonly Match[];
   /** What a halted run says when none of its copies is a witness. */
   readonly noWitness?: string;
+  /** How `explain` finds a hostname on the hub. */
+  readonly hostnames?: {
+    /** Where an object that is named after a hostname claims it. */
+    readonly claims: readonly { readonly kind: GroupKind; readonly namespace: string }[];
+    readonly servedBy: GroupKind;
+    serves(whole: KubeObject, hostname: string): boolean;
+  };
+  /** What `doctor` cannot know by itself. */
+  readonly advice?: {
+    /** The fix for a server that does not serve its `tenants`. */
+    readonly unservedTenants: string;
+    /** The fix for a lack of witnesses. `foreign` are the tenants of the copies that are of an `other-upstream`. */
+    noWitness(foreign: readonly string[]): string;
+    /** Reads to try in a live tenant, even while no copy asks for them. */
+    chainsIn(tenant: string): Chain[];
+  };
 }
 
 /** Every given field must match. `kind` is `Kind` or `Kind.group`. */

@@ -1,3 +1,4 @@
+import type { Match } from './convention.ts';
 import type { GroupKind, KubeObject, Metadata, Ref, Resource } from './kubernetes.ts';
 import type { ObjectMeta } from './object.ts';
 
@@ -24,6 +25,11 @@ export interface Propagation {
   whyUnready(member: KubeObject): string | undefined;
   proxyPath(member: string): string;
   readonly works: Resource;
+  /** How the name of each namespace that holds Works starts. */
+  readonly worksPrefix: string;
+  readonly bindings: readonly Resource[];
+  /** What the hub wrote to a member. */
+  readonly copies: Match;
   isWork(kind: GroupKind): boolean;
   isBinding(kind: GroupKind): boolean;
   /** What an object's metadata says of its propagation. */

@@ -4,11 +4,14 @@ import { isNamespace, type ObjectMeta, type Snapshot } from '../../model/object.
 import type { Policy } from '../../model/policy.ts';
 import { Chains, type Home, PROJECT_SOURCE, type Upstream } from './chains.ts';
 import { attributeMirror, attributeNamespace, homeOf, isAnchor, ownerIn } from './edge.ts';
+import { adviceFor, stepsOf } from './explain.ts';
+import { hostnamesIn } from './hostnames.ts';
 import * as kinds from './kinds.ts';
 import { isEdgeNamespace, MARK_KEYS, marksOf, PROJECT_MARK, projectSelector } from './marks.ts';
 import { sourcesOfQuestion } from './questions.ts';
 import { review } from './review.ts';
 import { attributeShared, domainOwnerOf, gatewayKey, matchesRule, type SharedRule, zonesOf } from './shared.ts';
+import { writesUnder } from './writes.ts';
 
 export interface DatumOptions extends Pick<Policy, 'depth' | 'rules'> {
   readonly upstream: Upstream;
@@ -16,11 +19,14 @@ export interface DatumOptions extends Pick<Policy, 'depth' | 'rules'> {
   readonly domainsNamespace?: string | undefined;
 }
 
+/** The kinds of upstream owners: those that claims and Datum's own operators name, and whichever other a mark does. */
+const OWNERS = [kinds.GATEWAY, kinds.NETWORK, kinds.DNS_ZONE, kinds.DNS_RECORD_SET, undefined];
+
 const PROJECT_DELETED: Signal = { on: 'upstream', kind: kinds.PROJECTS, scopeOf: ({ name }) => ({ projects: [name] }) };
 
 const NETWORK_DELETED: Signal = {
   on: 'hub',
-  kind: kinds.NETWORK,
+  kind: { ...kinds.NETWORK, plural: 'networks' },
   scopeOf(mirror) {
     const { namespace = '' } = mirror;
     const { kind, name } = marksOf(mirror);
@@ -55,6 +61,15 @@ export function datum(options: DatumOptions): Convention {
     return home;
   }
 
+  function attribute(object: ObjectMeta, around: Snapshot): ReturnType<Convention['attribute']> {
+    const rule = ruleOf(object);
+    if (!isEdgeNamespace(around.name)) return rule && attributeShared(object, rule, chains);
+    const home = homeAround(around);
+    if ('unattributed' in home) return isNamespace(object) ? home : undefined;
+    if (isNamespace(object)) return attributeNamespace(around, home, chains);
+    return depth === 'owner' ? attributeMirror(object, home, chains, rule) : undefined;
+  }
+
   function keysOf(object: ObjectMeta, around: Snapshot): string[] {
     if (isNamespace(object)) {
       const home = isEdgeNamespace(object.name) ? homeAround(around) : undefined;
@@ -83,14 +98,8 @@ export function datum(options: DatumOptions): Convention {
     },
     concerns: (object) => (isNamespace(object) ? isEdgeNamespace(object.name) : ruleOf(object) !== undefined),
     concernsNamespace: isEdgeNamespace,
-    attribute(object, around) {
-      const rule = ruleOf(object);
-      if (!isEdgeNamespace(around.name)) return rule && attributeShared(object, rule, chains);
-      const home = homeAround(around);
-      if ('unattributed' in home) return isNamespace(object) ? home : undefined;
-      if (isNamespace(object)) return attributeNamespace(around, home, chains);
-      return depth === 'owner' ? attributeMirror(object, home, chains, rule) : undefined;
-    },
+    attribute,
+    explain: (object, around) => stepsOf(object, attribute(object, around), ruleOf(object), depth),
     selects: { kinds: [NAMESPACES, kinds.GATEWAY, kinds.DNS_ZONE], keysOf },
     heldWhile({ resource, fields }) {
       const domain = isKind(resource, kinds.DNS_ZONE) ? fields?.[kinds.DOMAIN_FIELD] : undefined;
@@ -109,8 +118,13 @@ export function datum(options: DatumOptions): Convention {
     asks: [
       ...(isMilo ? [PROJECT_SOURCE] : []),
       { on: 'upstream', kind: NAMESPACES, underPath: isMilo },
-      ...(depth === 'owner' ? [{ on: 'upstream', underPath: isMilo } as const] : []),
+      ...(depth === 'owner'
+        ? OWNERS.map((kind) => ({ on: 'upstream' as const, kind, underPath: isMilo, optional: true }))
+        : []),
     ],
+    writes: writesUnder(rules),
+    hostnames: hostnamesIn(claimsNamespace, domainsNamespace),
+    advice: adviceFor(upstream),
     removesVolumes: true,
     sourcesOfQuestion: (question) => sourcesOfQuestion(question, chains),
     signals: isMilo ? [PROJECT_DELETED, NETWORK_DELETED] : [NETWORK_DELETED],

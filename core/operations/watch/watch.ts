@@ -6,6 +6,7 @@ import type { Reader } from '../../kube/types.ts';
 import type { Signal } from '../../model/convention.ts';
 import { matcher } from '../../model/globs.ts';
 import { isKind, isProjectName } from '../../model/kubernetes.ts';
+import { kindIdOf } from '../../model/object.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { Report } from '../../model/report.ts';
 import { Agenda, LONGEST_TIMER } from './agenda.ts';
@@ -77,17 +78,23 @@ async function resyncForever({ apply, resync, startedBy, onReport }: WatchReques
 export async function watch(request: WatchRequest, context: Watching): Promise<void> {
   const [heard, relisted] = [new Agenda(), new Agenda()];
   const isIncluded = matcher(context.policy.projects.include);
+  for (const { name } of context.conventions.filter(({ signals = [] }) => signals.length === 0)) {
+    request.onNote(`${name}: no deletion is a signal for this convention, so only full sweeps cover it.`);
+  }
   const signals = context.conventions.flatMap((convention) => convention.signals ?? []);
-  const listeners = signals.flatMap((signal) => {
-    const server = signal.on === 'hub' ? context.clusters.hub : context.upstream;
-    if (!server) return [];
+  const byKind = Map.groupBy(signals, ({ on, kind }) => `${on} ${kindIdOf(kind)}`);
+  const listeners = [...byKind.values()].flatMap((same) => {
+    const [signal] = same;
+    const server = signal?.on === 'hub' ? context.clusters.hub : context.upstream;
+    if (!signal || !server) return [];
     const settled = Promise.withResolvers<void>();
     const done = listen(server, signal.kind.kind, () => resourceOf(signal, server.until(context.signal)), {
       signal: context.signal,
       onDeletion({ object, relisted: wasRelisted }) {
-        const scope = signal.scopeOf(object.metadata);
-        const projects = scope.projects?.filter((name) => isProjectName(name) && isIncluded(name));
-        (wasRelisted ? relisted : heard).add({ ...scope, projects });
+        for (const scope of same.map((each) => each.scopeOf(object.metadata))) {
+          const projects = scope.projects?.filter((name) => isProjectName(name) && isIncluded(name));
+          (wasRelisted ? relisted : heard).add({ ...scope, projects });
+        }
       },
       onNote: request.onNote,
       onSettled: settled.resolve,

@@ -118,7 +118,7 @@ test('the policy refuses a write anywhere else, and the roles cannot lift it', a
   const anchor = `${ns(alive.edgeNamespace)}/configmaps/${alive.anchor.metadata.name}`;
   const work = `/apis/work.karmada.io/v1alpha1/namespaces/karmada-es-m1/works/${works[0].metadata.name}`;
   const payments = await hub.get({ kind: 'Namespace', name: 'ns-payments' });
-  const ELSEWHERE = 'may write only to edge namespaces';
+  const ELSEWHERE = 'may write only to what its conventions match';
 
   for (const [answer, ...request] of [
     ['allowed', 'DELETE', anchor],

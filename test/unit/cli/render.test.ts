@@ -1,10 +1,11 @@
 import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { bearsHostname, parseQuery } from '../../../cli/explain/query.ts';
+import { parseQuery } from '../../../cli/explain/query.ts';
 import { renderExplanation } from '../../../cli/render/explanation.ts';
 import { renderLogEntry, renderReport } from '../../../cli/render/report.ts';
 import { treeLines } from '../../../cli/render/tree.ts';
 import { printableData } from '../../../cli/terminal/text.ts';
+import { hostnamesIn } from '../../../core/conventions/datum/hostnames.ts';
 import { finding, findings, NOON, reportOf } from '../../support/aws/reports.ts';
 
 const RUN = '20270110-120000-000abcd';
@@ -222,13 +223,17 @@ test.for([
   [`Namespace/${EDGE}`, { about: 'namespace', name: EDGE }],
   ['project.resourcemanager.miloapis.com/shop', { about: 'project', name: 'shop' }],
   ['*.example.com', { about: 'hostname' }],
+  ['namespace/default', { about: 'namespace', name: 'default' }],
+  ['shop@m1', { about: 'namespace', name: 'shop' }],
+  ['clusterrole.rbac.authorization.k8s.io/system:a', { about: 'object', namespace: '', name: 'system:a' }],
+  ['/ClusterRole/a@m1', { about: 'object', kind: 'ClusterRole', namespace: '', name: 'a' }],
   [`gateways/${EDGE}/web`, { about: 'object', kind: 'gateways', namespace: EDGE, name: 'web' }],
   ['tenant-dns/Deployment/dns', { about: 'object', kind: 'Deployment', namespace: 'tenant-dns' }],
 ])('explain understands %s', ([typed, query]) => {
   expect(parseQuery(typed)).toMatchObject(query);
 });
 
-test.for(['', 'Gateway/web', 'namespace/default', 'a/b/c/d', 'Gateway/n/..', 'two words'])(
+test.for(['', 'Gateway/', 'namespace/Not_One', 'a/b/c/d', 'Gateway/n/..', 'two words'])(
   'explain refuses "%s"',
   (typed) => {
     expect(() => parseQuery(typed)).toThrow('Give a project, an edge namespace');
@@ -243,7 +248,7 @@ test.for([
   ['www.badexample.com', false],
 ])('whether a listener for *.example.com serves %s: %s', ([hostname, serves]) => {
   const gateway = { metadata: {}, spec: { listeners: [null, {}, { hostname: '*.example.com' }] } };
-  expect(bearsHostname(hostname, { group: 'gateway.networking.k8s.io', kind: 'Gateway' }, gateway)).toBe(serves);
+  expect(hostnamesIn().serves(gateway, hostname)).toBe(serves);
 });
 
 describe('an explanation', () => {

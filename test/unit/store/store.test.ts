@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { checkStore } from '../../../cli/doctor/store.ts';
+import { checkStore } from '../../../core/operations/doctor/store.ts';
 import { openStore } from '../../../core/store/open.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
 
@@ -57,8 +57,8 @@ function behavesAsAStore(newLocation: () => string) {
     const store = openStore(newLocation());
     const careless = { ...store, putIf: (key, body) => store.put(key, body).then(() => true) };
 
-    expect(await checkStore(store, 'resume')).toMatchObject([{ status: 'ok' }]);
-    expect(await checkStore(careless, 'resume')).toMatchObject([{ message: expect.stringContaining('conditional') }]);
+    expect(await checkStore(store)).toMatchObject([{ status: 'ok' }]);
+    expect(await checkStore(careless)).toMatchObject([{ message: expect.stringContaining('conditional') }]);
     expect(await store.list('')).toEqual([]);
   });
 

@@ -1,16 +1,11 @@
 import pMap from 'p-map';
-import {
-  type Finding,
-  listRuns,
-  loadBackups,
-  loadReport,
-  type Report,
-  type Saved,
-  type SavedUnit,
-  type Store,
-  type Summary,
-  skipUnreadable,
-} from '../../core/index.ts';
+import type { Context } from '../../engine/context.ts';
+import type { Convention } from '../../model/convention.ts';
+import type { Finding, Report, Summary } from '../../model/report.ts';
+import { loadBackups, type Saved, type SavedUnit } from '../../store/backups.ts';
+import { skipUnreadable } from '../../store/document.ts';
+import { listRuns, loadReport } from '../../store/reports.ts';
+import type { Store } from '../../store/types.ts';
 import { bearsHostname, names, namesKind, type Query } from './query.ts';
 
 /** How far back to look for the last sweep of something. */
@@ -36,14 +31,23 @@ export interface Removal {
 
 const stampOf = ({ runId, mode, startedBy, startedAt }: Summary): Stamp => ({ runId, mode, startedBy, startedAt });
 
-function isAbout(query: Query, { project, namespace, objects }: SavedUnit): boolean {
+function isAbout(
+  query: Query,
+  { project, namespace, objects }: SavedUnit,
+  conventions: readonly Convention[],
+): boolean {
   if (query.about === 'object') {
     const isIt = ({ resource, object }: Saved) =>
-      namesKind(query.kind, resource) && names(query.name, object.metadata.name);
-    return names(query.namespace, namespace) && objects.some(isIt);
+      namesKind(query.kind, resource) &&
+      names(query.namespace, object.metadata.namespace) &&
+      names(query.name, object.metadata.name);
+    return objects.some(isIt);
   }
   if (query.about === 'namespace') return names(query.name, namespace);
-  return project === query.name || objects.some(({ resource, object }) => bearsHostname(query.name, resource, object));
+  return (
+    project === query.name ||
+    objects.some(({ resource, object }) => bearsHostname(conventions, query.name, resource, object))
+  );
 }
 
 function objectOf({ cluster, resource, object: { metadata } }: Saved): Finding['objects'][number] {
@@ -63,19 +67,26 @@ function objectOf({ cluster, resource, object: { metadata } }: Saved): Finding['
 /** What the store remembers. Each report is read once. */
 export class History {
   readonly #store: Store;
+  readonly #conventions: readonly Convention[];
   readonly #search: { readonly now: number; warn(message: string): void };
   readonly #reports = new Map<string, Promise<Report | undefined>>();
   #recent: Promise<Summary[]> | undefined;
 
   /** `warn` hears of each damaged file, which is then left out. */
-  constructor(store: Store, now: number, warn: (message: string) => void) {
+  constructor({ store, conventions, clock }: Context, warn: (message: string) => void) {
     this.#store = store;
-    this.#search = { now, warn };
+    this.#search = { now: clock.now(), warn };
+    this.#conventions = conventions;
   }
 
   /** Newest first. */
   async removals(query: Query): Promise<Removal[]> {
-    const saved = await loadBackups(this.#store, undefined, (unit) => isAbout(query, unit), this.#search);
+    const saved = await loadBackups(
+      this.#store,
+      undefined,
+      (unit) => isAbout(query, unit, this.#conventions),
+      this.#search,
+    );
     const units = Map.groupBy(saved.reverse(), ({ key }) => key).values();
     return (await pMap(units, (backups) => this.#removalOf(backups), { concurrency: 4 })).flat();
   }

@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf, readLedger, type Store } from '../../core/index.ts';
+import { messageOf } from '../../model/errors.ts';
+import { readLedger } from '../../store/ledger.ts';
+import type { Store } from '../../store/types.ts';
 import { type Check, failed, note, ok } from './check.ts';
 
 const TOPIC = 'store';
@@ -18,7 +20,7 @@ async function honoursConditions(store: Store): Promise<boolean> {
   }
 }
 
-export async function checkStore(store: Store, resume: string): Promise<Check[]> {
+export async function checkStore(store: Store): Promise<Check[]> {
   const fail = (error: unknown, fix: string) =>
     failed(TOPIC, messageOf(error).replace(`store ${store.location}: `, ''), { fix });
   const access = store.location.startsWith('s3://')
@@ -36,7 +38,7 @@ export async function checkStore(store: Store, resume: string): Promise<Check[]>
   try {
     const { paused } = await readLedger(store);
     if (!paused) return [works];
-    const fix = { fix: 'Nothing is deleted until:', command: resume };
+    const fix = { fix: 'Nothing is deleted until:', command: ['resume'] };
     return [works, note(TOPIC, `Paused by ${paused.by}: ${paused.reason}`, fix)];
   } catch (error) {
     return [works, fail(`the ledger is unusable. ${messageOf(error)}`, 'Nothing is deleted until it can be read.')];

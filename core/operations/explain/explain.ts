@@ -1,18 +1,12 @@
-import {
-  CLAIMS_NAMESPACE,
-  type Context,
-  type Finding,
-  inspect,
-  isKarmadaFinalizer,
-  isProjectName,
-  matcher,
-  messageOf,
-  type Problem,
-  type Report,
-  type Scope,
-} from '../../core/index.ts';
+import type { Context } from '../../engine/context.ts';
+import { inspect } from '../../engine/sweep.ts';
+import { messageOf, UsageError } from '../../model/errors.ts';
+import { matcher } from '../../model/globs.ts';
+import { isProjectName } from '../../model/kubernetes.ts';
+import type { Finding, Problem, Report } from '../../model/report.ts';
+import type { Scope } from '../../model/request.ts';
 import { type Attempt, type FullSweep, History, type Removal } from './history.ts';
-import { type Located, locate } from './locate.ts';
+import { type Located, type Looking, locate } from './locate.ts';
 import { names, type Query } from './query.ts';
 
 export interface Explained extends Finding {
@@ -26,7 +20,9 @@ export interface Explanation extends Pick<Report, 'members' | 'halts' | 'paused'
   /** What is there now, judged afresh. */
   readonly findings: readonly Explained[];
   readonly removals: readonly Removal[];
-  /** What was asked about and is on the hub, but that no rule covers. */
+  /** The objects that were asked about, each with what the conventions make of it. */
+  readonly located?: readonly Located[];
+  /** Those of them that no sweep judges. */
   readonly unjudged: readonly Located[];
   readonly lastFullSweep?: FullSweep | undefined;
 }
@@ -49,11 +45,18 @@ function has({ objects }: Finding, sought: Pick<Located, 'kind' | 'namespace' | 
   );
 }
 
-function findingsAbout(query: Query, all: readonly Finding[], located: readonly Located[]): Finding[] {
+function findingsAbout(
+  query: Query,
+  all: readonly Finding[],
+  located: readonly Located[],
+  { conventions }: Context,
+): Finding[] {
   if (query.about === 'project') return [...all];
   if (query.about === 'namespace') return all.filter(({ namespace }) => names(query.name, namespace));
-  const claim = { kind: 'ConfigMap', namespace: CLAIMS_NAMESPACE, name: query.name };
-  const smallestUnits = [query.about === 'object' ? query : claim, ...located].flatMap((sought) => {
+  const claims = conventions
+    .flatMap(({ hostnames }) => hostnames?.claims ?? [])
+    .map(({ kind, namespace }) => ({ kind: kind.kind, namespace, name: query.name }));
+  const smallestUnits = [...(query.about === 'object' ? [query] : claims), ...located].flatMap((sought) => {
     const units = all.filter((finding) => has(finding, sought));
     return units.some(({ unit }) => unit !== 'namespace') ? units.filter(({ unit }) => unit !== 'namespace') : units;
   });
@@ -69,24 +72,28 @@ function wasSpared({ key, objects }: Removal, present: readonly Finding[]): bool
   return objects.every(({ uid }) => uids.has(uid));
 }
 
-function unstrippedOf({ objects }: Finding, { policy }: Context): string[] {
+function unstrippedOf({ objects }: Finding, { policy, clusters }: Context): string[] {
   const isStripped = matcher(policy.finalizers.strip);
   // A namespace's own finalizer only waits for its contents.
   const holding = objects.flatMap(({ kind, finalizers = [] }) => (kind === 'Namespace' ? [] : finalizers));
-  return [...new Set(holding)].filter((finalizer) => !isKarmadaFinalizer(finalizer) && !isStripped(finalizer));
+  return [...new Set(holding)].filter(
+    (finalizer) => !clusters.propagation.ownsFinalizer(finalizer) && !isStripped(finalizer),
+  );
 }
 
 /** Says what became of something, or will. It writes nothing, and answers from the store even if the hub is down. */
-export async function explain(query: Query, context: Context & { readonly signal: AbortSignal }): Promise<Explanation> {
+export async function explain(query: Query, context: Looking): Promise<Explanation> {
   const troubles: Problem[] = [];
-  const history = new History(context.store, context.clock.now(), (message) =>
-    troubles.push({ cause: 'store', message }),
-  );
+  const history = new History(context, (message) => troubles.push({ cause: 'store', message }));
   const orNothing = <T>(cause: Problem['cause'], read: Promise<T>) =>
-    read.catch((error: unknown) => void troubles.push({ cause, message: messageOf(error) }));
+    read.catch((error: unknown) => {
+      if (error instanceof UsageError) throw error;
+      troubles.push({ cause, message: messageOf(error) });
+      return undefined;
+    });
 
   const [located = [], removals = []] = await Promise.all([
-    orNothing('hub', locate(query, context.clusters.hub.until(context.signal))),
+    orNothing('hub', locate(query, context)),
     orNothing('store', history.removals(query)),
   ]);
   const report = await inspect(scopeOf(query, [...located, ...removals], context), context);
@@ -94,7 +101,7 @@ export async function explain(query: Query, context: Context & { readonly signal
   const unfinished = present.filter(
     ({ key, verdict }) => verdict === 'stranded' && removals.some((each) => each.key === key),
   );
-  const findings = [...new Set([...findingsAbout(query, present, located), ...unfinished])];
+  const findings = [...new Set([...findingsAbout(query, present, located, context), ...unfinished])];
 
   const withAttempt = async (finding: Finding): Promise<Explained> =>
     finding.verdict === 'stranded'
@@ -106,12 +113,14 @@ export async function explain(query: Query, context: Context & { readonly signal
       : finding;
   const isComing = findings.some(({ action }) => action === 'due' || action === 'waiting');
   const isRelevant = ({ project }: Problem) => !project || findings.some((finding) => finding.project === project);
+  const existing = located.filter(({ isPresent }) => isPresent);
   const wasJudged = report.errors.length === 0;
   return {
     query,
     findings: await Promise.all(findings.map(withAttempt)),
     removals: removals.filter((removal) => !wasSpared(removal, present)),
-    unjudged: wasJudged && findings.length === 0 ? located.filter(({ isPresent }) => isPresent) : [],
+    located: existing,
+    unjudged: wasJudged && findings.length === 0 ? existing : [],
     lastFullSweep: isComing ? await orNothing('store', history.lastFullSweep()) : undefined,
     members: report.members,
     halts: isComing ? report.halts : [],

@@ -1,7 +1,11 @@
 import * as z from 'zod';
-import { describeResource, NAMESPACES, type Writer } from '../../core/index.ts';
-import type { Need } from '../rbac/needs.ts';
-import { listed } from '../terminal/text.ts';
+import { describeResource } from '../../kube/paths.ts';
+import type { Writer } from '../../kube/types.ts';
+import { uniqueBy } from '../../model/collections.ts';
+import { NAMESPACES } from '../../model/kubernetes.ts';
+import { listed } from '../../model/words.ts';
+import type { Need } from '../roles/needs.ts';
+import { type Check, type Fix, failed, note } from './check.ts';
 
 type Reviewer = Pick<Writer, 'get' | 'create'>;
 
@@ -32,8 +36,8 @@ async function isAllowed(server: Reviewer, verb: string, { group, plural }: Need
 }
 
 /** What is not allowed, such as "create/delete secrets, pods and 4 more; update namespaces/finalize", or else undefined. */
-export async function lacking(server: Reviewer, needs: readonly Need[]): Promise<string | undefined> {
-  const asked = needs.flatMap((need) => need.verbs.map((verb) => ({ verb, need })));
+async function lacking(server: Reviewer, needs: readonly Need[]): Promise<string | undefined> {
+  const asked = uniqueBy(needs).flatMap((need) => need.verbs.map((verb) => ({ verb, need })));
   const answers = await Promise.all(asked.map(({ verb, need }) => isAllowed(server, verb, need)));
   const refused = asked.filter((_, index) => !answers[index]);
   const byVerb = [...Map.groupBy(refused, ({ verb }) => verb)].map(([verb, same]) => ({
@@ -45,4 +49,22 @@ export async function lacking(server: Reviewer, needs: readonly Need[]): Promise
   }));
   const alike = [...Map.groupBy(byVerb, ({ what }) => what)];
   return alike.map(([what, same]) => `${same.map(({ verb }) => verb).join('/')} ${what}`).join('; ') || undefined;
+}
+
+/** A failure for the needs that are refused, and a note for those that sweeps can do without. `lead` starts the former. */
+export async function checkNeeds(
+  topic: string,
+  server: Reviewer,
+  needs: readonly Need[],
+  fix: Fix,
+  lead = '',
+): Promise<Check[]> {
+  const check = async ([onlyFor, same]: [string | undefined, Need[]]) => {
+    const refused = await lacking(server, same);
+    if (!refused) return [];
+    return onlyFor
+      ? note(topic, `May not ${refused}, which only ${onlyFor} needs.`, fix)
+      : failed(topic, `${lead}may not ${refused}.`, fix);
+  };
+  return (await Promise.all([...Map.groupBy(needs, ({ onlyFor }) => onlyFor)].map(check))).flat();
 }

@@ -1,20 +1,29 @@
-import type { Access, Server } from '../rbac/needs.ts';
+import type { Access, RoleServer } from '../roles/needs.ts';
+import type { Setup } from '../setup.ts';
 
 export interface Check {
-  /** `config`, `store`, `hub`, `upstream`, `witness`, or the names of members. */
+  /** `config`, `conventions`, `store`, `hub`, `upstream`, `witness`, or the names of members. */
   readonly topic: string;
   /** A `note` is worth knowing, and is no failure. */
   readonly status: 'ok' | 'note' | 'failed';
   readonly message: string;
   readonly fix?: string | undefined;
-  /** The command line that `fix` speaks of. */
-  readonly command?: string | undefined;
+  /** The arguments of the command that `fix` speaks of. */
+  readonly command?: readonly string[] | undefined;
 }
 
 export type Fix = Required<Pick<Check, 'fix'>> & Pick<Check, 'command'>;
 
-/** How to get a role onto a server. */
-export type Prescribe = (server: Server, access: Access, user: string | undefined) => Fix;
+/** What the credentials must allow. */
+export interface Wanted {
+  readonly access: Access;
+  readonly force?: boolean | undefined;
+}
+
+export interface Checking extends Setup, Wanted {
+  /** How to get a role onto a server. */
+  roleFor(server: RoleServer, access: Access, user: string | undefined): Fix;
+}
 
 export const ok = (topic: string, message: string): Check => ({ topic, status: 'ok', message });
 
@@ -26,5 +35,3 @@ export function failed(topic: string, error: string, fix: Fix): Check {
   const message = bare.replace(/ Run "edge-sweeper rbac".*/, '').replace(/^./, (first) => first.toUpperCase());
   return { topic, status: 'failed', message, ...fix };
 }
-
-export const isForbidden = (error: string): boolean => error.includes('(403)');

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Access, Need, Server } from './needs.ts';
+import type { Access, Need, RoleServer } from './needs.ts';
 
 export const DEFAULT_USER = 'edge-sweeper';
 
@@ -37,7 +37,7 @@ function rulesOf(needs: readonly Need[]): object[] {
 }
 
 /** A ClusterRole and its binding. */
-export function roleManifests(server: Server, access: Access, user: string, needs: readonly Need[]): Manifest[] {
+export function roleManifests(server: RoleServer, access: Access, user: string, needs: readonly Need[]): Manifest[] {
   const name = nameFor(user, `${server}-${access}`);
   const head = (kind: string) => ({ apiVersion: `${RBAC}/v1`, kind, metadata: { name } });
   return [

@@ -1,0 +1,20 @@
+import type { Setup } from '../operations/setup.ts';
+import { karmada } from '../propagation/karmada.ts';
+import { openStore } from '../store/open.ts';
+import { connect } from './connect.ts';
+import { conventionsOf } from './conventions.ts';
+import type { Config } from './schema.ts';
+
+/** Reads no kubeconfig until `connect` is called. */
+export function setupOf(config: Config): Setup {
+  const { origin, members, store } = config;
+  return {
+    origin,
+    policy: config,
+    conventions: conventionsOf(config),
+    propagation: karmada,
+    members: members && (members.via ? 'proxied' : 'direct'),
+    store: openStore(store),
+    connect: () => connect(config),
+  };
+}
