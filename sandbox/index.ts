@@ -92,7 +92,8 @@ export async function openSandbox(servers: Servers, directory: string): Promise<
 
 function configOf(kubeconfigs: Sandbox['kubeconfigs'], store: string, overrides: Record<string, unknown>): object {
   const server = (name: 'hub' | 'upstream') => ({ kubeconfig: kubeconfigs[name], ...(overrides[name] as object) });
-  return { store, grace: '0s', ...overrides, hub: server('hub'), upstream: server('upstream') };
+  const upstream = overrides.upstream === null ? undefined : server('upstream');
+  return { store, grace: '0s', ...overrides, hub: server('hub'), upstream };
 }
 
 function mapValues<T, U>(record: Readonly<Record<string, T>>, map: (value: T, key: string) => U): Record<string, U> {

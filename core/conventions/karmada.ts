@@ -118,7 +118,10 @@ export const karmada: Convention = {
     verdict.found?.length
       ? { ...verdict, needsApproval: 'The hub still has the object, though it no longer propagates it.' }
       : verdict,
-  asks: [{ on: 'hub' }, ...[WORK, BINDING, CLUSTER_BINDING].map((kind) => ({ on: 'hub' as const, kind, optional: true }))],
+  asks: [
+    { on: 'hub' },
+    ...[WORK, BINDING, CLUSTER_BINDING].map((kind) => ({ on: 'hub' as const, kind, optional: true })),
+  ],
   writes: [
     { on: 'member', labels: [{ key: MANAGED, values: ['true'] }] },
     ...[WORK, BINDING, CLUSTER_BINDING].map(({ kind }) => ({ on: 'hub' as const, kind: `${kind}.${GROUP}` })),

@@ -9,7 +9,18 @@ export const USER = 'system:serviceaccount:default:sweeper';
 /** For a test that starts the CLI many times, on a busy machine. */
 export const SLOW = { timeout: 180_000 };
 
-const PROBE = { kind: 'ConfigMap', metadata: { name: 'probe' } };
+const PROBE = { kind: 'LimitRange', metadata: { name: 'probe', namespace: 'default' } };
+
+/** Lets the probe reach the policy, whatever kinds the printed roles name. */
+const PROBE_ROLE = [
+  { ...PROBE, kind: 'Role', rules: [{ apiGroups: [''], resources: ['limitranges'], verbs: ['create'] }] },
+  {
+    ...PROBE,
+    kind: 'RoleBinding',
+    roleRef: { kind: 'Role', name: 'probe' },
+    subjects: [{ kind: 'User', name: USER }],
+  },
+];
 
 /** Sends one request as the account, without effect, and gives the refusal or "allowed". */
 export async function attempt(cluster: Admin, method: string, path: string, body: object = {}): Promise<string> {
@@ -19,7 +30,7 @@ export async function attempt(cluster: Admin, method: string, path: string, body
   return answer.then(() => 'allowed', String).finally(() => client.close());
 }
 
-const probe = (cluster: Admin) => attempt(cluster, 'POST', '/api/v1/namespaces/default/configmaps', PROBE);
+const probe = (cluster: Admin) => attempt(cluster, 'POST', '/api/v1/namespaces/default/limitranges', PROBE);
 
 /** A server takes up a role, and a policy, a moment after it is created. */
 async function install(cluster: Admin, manifests) {
@@ -35,6 +46,7 @@ async function install(cluster: Admin, manifests) {
     await waitFor('the role', async () => (await review()).status.allowed);
   }
   if (manifests.some(({ kind }) => kind === 'ValidatingAdmissionPolicy')) {
+    await Promise.all(PROBE_ROLE.map((manifest) => cluster.ensure(manifest)));
     await waitFor('the policy', async () => (await probe(cluster)).includes('may write only to'));
   }
 }
