@@ -4,11 +4,13 @@ import { messageOf } from '../../model/errors.ts';
 import { HUB } from '../../model/object.ts';
 import type { Halt, Problem } from '../../model/report.ts';
 import { isFull } from '../../model/request.ts';
+import { isInFuture } from '../../model/time.ts';
 import { type Ledger, readLedger, updateLedger } from '../../store/ledger.ts';
 import { loadRecords } from '../../store/migrate.ts';
 import { type Observations, readObservations, updateObservations } from '../../store/observations.ts';
 import { noRecords, recordsKeyOf, type UnitRecord, updateRecords } from '../../store/records.ts';
 import { isOffLimits } from '../coverage.ts';
+import { readTimeBounds, type TimeBounds } from '../hub-time.ts';
 import type { Judgement } from '../judge/judge.ts';
 import { verdictByUsers } from '../judge/users.ts';
 import type { Run } from '../run.ts';
@@ -38,6 +40,7 @@ export interface Plan {
   readonly halts: readonly Halt[];
   readonly paused: Ledger['paused'];
   readonly problems: readonly Problem[];
+  readonly time: TimeBounds;
 }
 
 /** All that deciding needs, read beforehand. */
@@ -102,6 +105,7 @@ async function draftOf(inventory: Inventory, judgement: Judgement, run: Run): Pr
     run.conventions.some((each) => each.name === name && each.asks?.every(({ on }) => on === 'hub'));
   return {
     ...{ inventory, judgement, run, units, rechecks, witnessed, known, revisions, problems },
+    time: await readTimeBounds(inventory.coverage, run),
     now: run.clock.now(),
     undecided: new Set(judgement.undecided),
     live: new Set([...shards.flatMap(({ live }) => live), ...rootsOf('live')]),
@@ -127,7 +131,7 @@ function totalsOf({ judgement, inventory }: Draft): Observations['totals'] {
   return totals;
 }
 
-function passedLimits(decisions: readonly Decision[], { charges }: Ledger, draft: Draft): Halt[] {
+function passedLimits(decisions: readonly Decision[], charges: Ledger['charges'], draft: Draft): Halt[] {
   const { run, now, known } = draft;
   const { limits } = run.policy;
   const chargesOf = (some: readonly Decision[]) => some.map((decision) => chargeOf(decision, run.id, now));
@@ -159,7 +163,7 @@ function ordersOf(
 
 /** Chooses the units that go and charges them to `ledger`. It reads nothing, so it can run again on a newer ledger. */
 function reserve(ledger: Ledger, decisions: readonly Decision[], draft: Draft): Omit<Plan, 'decisions' | 'live'> {
-  const { inventory, judgement, run, now, witnessed, problems } = draft;
+  const { inventory, judgement, run, now, time, witnessed, problems } = draft;
   const wentBack = whyWentBack(draft.revisions, draft.known.revisions);
   if (wentBack)
     ledger.paused = {
@@ -168,17 +172,21 @@ function reserve(ledger: Ledger, decisions: readonly Decision[], draft: Draft): 
       at: now,
     };
   if (isFull(run.request)) ledger.cursor = judgement.undecided[0];
-  ledger.charges = ledger.charges.filter(({ at }) => now - at < run.policy.limits.window);
+  const mayWrite = run.request.apply && !ledger.paused && !run.signal.aborted;
+  for (const charge of ledger.charges) if (isInFuture(charge.at, time.latest)) charge.at = time.latest;
+  const charges = ledger.charges.filter(({ at }) => now - at < run.policy.limits.window);
+  // A plan from a machine whose clock is ahead must not empty the window.
+  if (mayWrite) ledger.charges = charges;
 
   const lacks = ({ unit }: Decision) =>
     unit.finishing || run.signal.aborted ? [] : unit.pools.filter((pool) => !witnessed.has(pool));
   const due = decisions.filter(({ action }) => action === 'due');
   const limits = passedLimits(
     decisions.filter((decision) => lacks(decision).length === 0),
-    ledger,
+    charges,
     draft,
   );
-  const charged = Map.groupBy(ledger.charges, recordIdOf);
+  const charged = Map.groupBy(charges, recordIdOf);
   // A unit that has grown since it was reserved needs more than its share.
   const isPaidFor = (decision: Decision) =>
     charged.get(decision.record?.id ?? '')?.some(({ objects }) => objects >= chargeOf(decision, run.id, now).objects);
@@ -186,13 +194,12 @@ function reserve(ledger: Ledger, decisions: readonly Decision[], draft: Draft): 
     lacks(decision).length === 0 &&
     (limits.length === 0 || decision.approved || decision.started || isPaidFor(decision));
 
-  const mayWrite = run.request.apply && !ledger.paused && !run.signal.aborted;
   const removes = mayWrite && problems.length === 0 && !isOffLimits(inventory.coverage.gaps, HUB);
   // What is new goes first, so that units which stay blocked cannot use up every run's time.
   const going = (removes ? due.filter(mayGo) : []).sort((a, b) => Number(a.started) - Number(b.started));
   ledger.charges.push(...going.filter(({ counts }) => counts).map((decision) => chargeOf(decision, run.id, now)));
   const halts = [...unique(due.flatMap(lacks)).map((pool) => noWitness(pool, run)), ...limits];
-  return { orders: ordersOf(going, decisions, mayWrite, draft), halts, paused: ledger.paused, problems };
+  return { orders: ordersOf(going, decisions, mayWrite, draft), halts, paused: ledger.paused, problems, time };
 }
 
 /** The stranded units of each tenant whose records this run may change. */

@@ -1,11 +1,14 @@
 // Writes a run's verdicts into one tenant's records.
+
 import { unique, uniqueBy } from '../../model/collections.ts';
 import { matcher } from '../../model/globs.ts';
 import { isNamespace, isWork, onHub } from '../../model/object.ts';
 import { inScope, isFull, namespacesIn } from '../../model/request.ts';
+import { isInFuture } from '../../model/time.ts';
 import type { TenantRecords, UnitRecord } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import { blindSpots, hides, notesOnGaps } from '../coverage.ts';
+import type { TimeBounds } from '../hub-time.ts';
 import type { ShardVerdicts } from '../judge/shard.ts';
 import { isOpen, isPending, isRecovering, recordedUnit, versionOf, withSources } from '../record.ts';
 import type { Run } from '../run.ts';
@@ -31,6 +34,7 @@ export interface Findings {
   hasWitness(convention: string): boolean;
   readonly run: Run;
   readonly now: number;
+  readonly time: TimeBounds;
 }
 
 /** Format 1 left the group out of a root's name, and kept no chains for a mere sighting. */
@@ -152,11 +156,21 @@ function fateOf(record: UnitRecord, findings: Findings): Fate {
   return { isKept: isHidden || [record.namespace, ...roots].some((root) => unknown.has(root)) };
 }
 
+/** What a machine whose clock is ahead has dated happened by now at the latest. Its approval could be of any age. */
+function distrustFuture(record: UnitRecord, now: number): void {
+  const past = (time: number) => (isInFuture(time, now) ? now : time);
+  record.firstSeen = past(record.firstSeen);
+  for (const [root, time] of Object.entries(record.roots)) record.roots[root] = past(time);
+  if (record.recovery) record.recovery.at = past(record.recovery.at);
+  if (record.approval && isInFuture(record.approval.at, now)) record.approval.at = 0;
+}
+
 /** `units` are the tenant's stranded ones. It reads nothing, so it can run again on a newer document. */
 export function recordVerdicts(document: TenantRecords, units: readonly Unit[], findings: Findings): Decision[] {
   const { run, now, inventory } = findings;
   const { tenant, records } = withSources(document, run);
   if (!matcher(run.policy.projects.include)(tenant) || findings.undecided.has(tenant)) return [];
+  for (const record of records) distrustFuture(record, findings.time.latest);
   const decisions: Decision[] = [];
   const updated = new Map<UnitRecord, UnitRecord | undefined>();
 

@@ -2,9 +2,10 @@ import { uniqueBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Finding, Problem, Report } from '../../model/report.ts';
 import { isFull, reportedScope } from '../../model/request.ts';
+import { isInFuture } from '../../model/time.ts';
 import { updateLedger } from '../../store/ledger.ts';
 import { saveReport } from '../../store/reports.ts';
-import { expire } from '../../store/retention.ts';
+import { expire, keepFrom } from '../../store/retention.ts';
 import type { Judgement } from '../judge/judge.ts';
 import { recordIdOf } from '../plan/limits.ts';
 import type { Plan } from '../plan/plan.ts';
@@ -118,9 +119,19 @@ function refund(removals: Removals | undefined, { store, id }: Run): Promise<Pla
   });
 }
 
+/** A backup's retention counts from the end of its removal, and has run out only if the hub's clock agrees. */
+async function applyRetention({ decisions, orders, paused, time }: Plan, run: Run): Promise<void> {
+  const { store, request, policy } = run;
+  const unfinished = decisions.flatMap(({ record }) => record?.removal?.runs ?? []);
+  const isBackdated = orders.length > 0 && isInFuture(time.latest, run.startedAt);
+  await keepFrom(store, isBackdated ? [...unfinished, run.id] : unfinished, Math.max(time.latest, run.clock.now()));
+  if (paused || !isFull(request) || run.signal.aborted) return;
+  await expire(store, Math.min(time.earliest, run.startedAt) - policy.backup.retention, { backups: request.apply });
+}
+
 /** Closes a run: settles its reservations, expires what is old, and saves the report. Never rejects. */
 export async function report(results: Results, run: Run): Promise<Report> {
-  const { store, clock, policy } = run;
+  const { store } = run;
   run.onProgress?.({ step: 'report' });
   const problems = [...(results.problems ?? [])];
   const attempt = async (what: string, act: () => Promise<void>) =>
@@ -133,9 +144,7 @@ export async function report(results: Results, run: Run): Promise<Report> {
     if (!plan || plan.orders.length === 0) return;
     plan = { ...plan, paused: await refund(results.removals, run) };
   });
-  if (plan && isFull(run.request) && !run.signal.aborted) {
-    await attempt('Old backups could not be expired', () => expire(store, clock.now() - policy.backup.retention));
-  }
+  await attempt('Old backups could not be expired', async () => plan && (await applyRetention(plan, run)));
   const build = () => reportOf({ ...results, plan, problems }, run);
   const built = build();
   const known = problems.length;

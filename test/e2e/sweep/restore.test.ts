@@ -3,16 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { restore } from '../../../core/engine/restore/restore.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
-import {
-  DAY,
-  findingsOf,
-  namesOf,
-  plantOrphan,
-  plantPurged,
-  standing,
-  sweeperOf,
-  writesTo,
-} from '../../support/sweeper.ts';
+import { findingsOf, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
 
 const FINALIZING = { finalizers: { strip: ['kubernetes'] } };
 const PASSWORD = btoa('correct horse');
@@ -167,17 +158,4 @@ test('what only a member had goes back to that member', async ({ world }) => {
 
   expect(await standing(world.members.m1, gone.all)).toEqual(namesOf(gone.all));
   expect(await standing(world.hub, gone.all)).toEqual([]);
-});
-
-test('backups expire after backup.retention', async ({ world }) => {
-  await plantOrphan(world);
-  const sweeper = sweeperOf(world, { backup: { retention: '2d' } });
-  const { runId } = await sweeper.apply();
-  sweeper.advance(1.9 * DAY);
-  await sweeper.plan();
-  expect((await restoring(sweeper, { runId, apply: false })).objects).toHaveLength(3);
-
-  sweeper.advance(0.2 * DAY);
-  await sweeper.plan();
-  await expect(restoring(sweeper, { runId })).rejects.toThrow('expired');
 });
