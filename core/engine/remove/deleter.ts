@@ -14,7 +14,9 @@ import { readObject } from '../members.ts';
 import type { ToMeta } from '../meta.ts';
 import { poll, retryBriefly } from '../poll.ts';
 import { isConflict, isRefusal, lacksNamespace } from '../refusals.ts';
+import type { Backend } from './backends.ts';
 import { obstaclesToFinalizing } from './emptiness.ts';
+import { type Stage, stagesOf } from './stages.ts';
 
 /** The namespace controller, or a kubelet that is stopping a Pod, takes its time however low `finalizers.after` is. */
 const CONTROLLER_TIME = 5 * 60 * 1000;
@@ -24,6 +26,8 @@ const MAX_DELETES = 5;
 
 /** How many objects of a namespace are deleted between two looks at its holds. */
 const CHUNK = { entries: 100, objects: 0 };
+
+const KUBERNETES_FINALIZER = /^(orphan|foregroundDeletion|([^/]+\.)?kubernetes\.io\/.*)$/;
 
 export const STRIP_ALL: Policy['finalizers'] = { strip: ['*'], after: 0 };
 
@@ -46,6 +50,8 @@ export interface DeleterOptions {
   readonly toMeta: ToMeta;
   readonly finalizers: Policy['finalizers'];
   readonly discover: () => Promise<Discovery>;
+  /** The unit's Services that an API server calls. */
+  readonly backends: readonly Backend[];
   /** An object as it was read for the backup. */
   readonly whole: (meta: ObjectMeta) => KubeObject | undefined;
   /** The Namespace around the objects, whose hold stops their deletion. */
@@ -69,6 +75,8 @@ export class Deleter {
   temporary: ObjectMeta | undefined;
   /** The namespace was looked into before finalizing, and not seen to be empty. */
   isOccupied = false;
+  /** The stages that wait for something in `left`. */
+  #deferred: readonly Stage[] = [];
   #creating: Promise<void> | undefined;
   readonly #options: DeleterOptions;
   readonly #matchesStrip: (finalizer: string) => boolean;
@@ -86,8 +94,40 @@ export class Deleter {
     return this.errors.length + this.held.length > 0;
   }
 
-  /** Deletes dependents before their owners. With `unchanged`, each only if it is as it was read; else if it has no hold. */
-  async delete(metas: readonly ObjectMeta[], unchanged: boolean): Promise<void> {
+  /**
+   * Deletes in stages, and gives what must wait for a later call. With `unchanged`, each only if it is as it was read;
+   * else the namespace goes as a whole, and each only if it has no hold.
+   */
+  async delete(metas: readonly ObjectMeta[], unchanged: boolean): Promise<ObjectMeta[]> {
+    const { whole, backends, namespace, propagation } = this.#options;
+    const asked = new Set(metas.map(({ uid }) => uid));
+    const resumed: Stage[] = this.#deferred.map((stage) => ({
+      ...stage,
+      objects: stage.objects.filter(({ uid }) => asked.delete(uid)),
+    }));
+    const stages = stagesOf(
+      metas.filter(({ uid }) => asked.has(uid)),
+      {
+        whole,
+        backends,
+        isNamespaceNext: !unchanged && namespace !== undefined && !isTerminating(namespace),
+        isForeign: (finalizer) => !propagation.ownsFinalizer(finalizer) && !KUBERNETES_FINALIZER.test(finalizer),
+        isOverdue: (meta) => this.isOverdue(meta),
+      },
+    );
+    const queue = [...stages, ...resumed];
+    for (let stage = queue[0]; stage && !this.isStopped; stage = queue[0]) {
+      if (this.left.some(stage.waitsFor) && resumed.indexOf(stage) > 0) await this.release();
+      if (this.left.some(stage.waitsFor)) break;
+      await this.#deleteStage(stage.objects, unchanged);
+      queue.shift();
+    }
+    this.#deferred = queue;
+    return queue.flatMap(({ objects }) => objects);
+  }
+
+  /** Dependents go before their owners. */
+  async #deleteStage(metas: readonly ObjectMeta[], unchanged: boolean): Promise<void> {
     const ownerUids = ({ owners }: ObjectMeta) => owners?.map(({ uid }) => uid) ?? [];
     const layers = ownersFirst(metas, ({ uid }) => uid, ownerUids).reverse();
     let unchecked = 0;
@@ -142,10 +182,14 @@ export class Deleter {
 
   /** Says by name what holds each object that is left. */
   describeLeft(): string[] {
-    return this.left.map((meta) => {
+    const [next] = this.#deferred.flatMap(({ objects }) => objects);
+    const waiting =
+      next && !this.isStopped ? [`${describeObject(next)} goes later, since what is terminating may need it.`] : [];
+    const held = this.left.map((meta) => {
       const holders = meta.finalizers?.join(', ') || (isNamespace(meta) ? 'kubernetes' : 'its grace period');
       return `${describeObject(meta)} is terminating, held by ${holders}.`;
     });
+    return [...held, ...waiting];
   }
 
   #ownFinalizers({ finalizers = [] }: ObjectMeta): string[] {

@@ -11,11 +11,15 @@ import { clusterNamed, readObject } from '../members.ts';
 import { poll } from '../poll.ts';
 import { isConflict, isRefusal } from '../refusals.ts';
 import { holdsOf, outlineOf, type Unit } from '../unit.ts';
+import { type Backend, backendsIn } from './backends.ts';
 import { Deleter, STRIP_ALL } from './deleter.ts';
 import type { Outcome } from './outcome.ts';
 import type { RereadContext, Wholes } from './reread.ts';
 
-export type DeletionContext = RereadContext & { discover(cluster: string): Promise<Discovery> };
+export type DeletionContext = RereadContext & {
+  discover(cluster: string): Promise<Discovery>;
+  readonly backends: readonly Backend[];
+};
 
 async function filterAsync<T>(things: readonly T[], test: (thing: T) => Promise<boolean>): Promise<T[]> {
   const passed = await Promise.all(things.map(test));
@@ -163,6 +167,11 @@ export class Deletion {
       ...lingering.flatMap((deleter) => deleter.describeLeft()),
       ...this.#all.flatMap((deleter) => deleter.notes),
       ...notesOnGaps(unseen),
+      ...unique(
+        backendsIn(unit, this.#context.backends).map(
+          ({ caller, name }) => `${caller} calls Service ${name}. Delete or change it, since it fails without that.`,
+        ),
+      ),
     ];
     const servedBy = unique([...left, ...standing].filter((object) => !onHub(object)).map(({ cluster }) => cluster));
     return { action: lacksRoles ? 'waiting' : action, notes, left, servedBy };
@@ -217,8 +226,8 @@ export class Deletion {
 
   async #delete({ unit }: Unit, deleter: Deleter, objects: readonly ObjectMeta[]): Promise<void> {
     const { isBinding } = this.#context.clusters.propagation;
-    await deleter.delete(objects, unit !== 'namespace');
-    if (!deleter.isStopped) for (const { uid } of objects) this.#done.add(uid);
+    const deferred = new Set((await deleter.delete(objects, unit !== 'namespace')).map(({ uid }) => uid));
+    if (!deleter.isStopped) for (const { uid } of objects) if (!deferred.has(uid)) this.#done.add(uid);
     // A deleted Work or binding is the hub's to finish.
     deleter.left = deleter.left.filter((object) => !isWork(object) && !isBinding(object.resource));
   }
@@ -253,6 +262,7 @@ export class Deletion {
           writer: clusterNamed(clusters, cluster, stop),
           finalizers: request.force ? STRIP_ALL : policy.finalizers,
           discover: () => discover(cluster),
+          backends: backendsIn(unit, this.#context.backends),
           whole: ({ uid }) => this.#wholes.get(uid)?.object,
           vanished: unit.unit === 'namespace' && !namespace ? unit.namespace : undefined,
         });

@@ -12,6 +12,7 @@ import { clusterNamed } from '../members.ts';
 import { metaReader } from '../meta.ts';
 import type { Order } from '../plan/plan.ts';
 import type { Run } from '../run.ts';
+import { type Backend, backendsIn, listBackends } from './backends.ts';
 import { Looks } from './look.ts';
 import type { Outcome, Removals } from './outcome.ts';
 import { PauseSignal } from './pause-signal.ts';
@@ -21,7 +22,7 @@ import { recordDeleting, recordOutcomes } from './settle.ts';
 /** The units that share their looks, and stay in memory until all are done. */
 const ROUND: ChunkSize = { entries: 500, objects: 10_000 };
 
-/** What one backup holds. */
+/** What is read and saved at once. */
 const BATCH: ChunkSize = { entries: 50, objects: 2000 };
 
 /** Two, so that one batch is read and saved while the other is deleted. */
@@ -47,7 +48,7 @@ class Remover {
   readonly #attempt = randomUUID();
   readonly #total: number;
 
-  constructor(run: Run, coverage: Coverage, pause: PauseSignal, total: number) {
+  constructor(run: Run, coverage: Coverage, backends: readonly Backend[], pause: PauseSignal, total: number) {
     const discoveries = new Map<string, Promise<Discovery>>();
     const discover = (name: string) =>
       clusterNamed(run.clusters, name, pause.signal)
@@ -60,6 +61,7 @@ class Remover {
     this.#total = total;
     this.context = {
       ...run,
+      backends,
       coverage: { ...coverage, gaps: [...coverage.gaps] },
       toMeta: metaReader(run.conventions, run.clusters.propagation),
       stop: pause.signal,
@@ -155,12 +157,18 @@ class Remover {
 /** Removes reserved units and recovers wanted ones. A failure stops its unit and no other, and each has an outcome. */
 export async function remove(orders: readonly Order[], coverage: Coverage, run: Run): Promise<Removals> {
   if (orders.length === 0) return { outcomes: [], gaps: [], problems: [] };
+  const backends = await listBackends(
+    orders.map(({ unit }) => unit),
+    run,
+  );
+  // A webhook may guard the objects of other units too.
+  const serves = ({ unit }: Order) => backendsIn(unit, backends).length > 0;
+  const phases = phasesOf(orders).flatMap((phase) => [phase.filter((order) => !serves(order)), phase.filter(serves)]);
   const pause = new PauseSignal(run.store, run.signal);
-  const remover = new Remover(run, coverage, pause, orders.length);
+  const remover = new Remover(run, coverage, backends, pause, orders.length);
   run.onProgress?.({ step: 'remove', done: 0, total: orders.length });
   try {
-    for (const round of phasesOf(orders).flatMap((phase) => chunk(phase, ROUND, sizeOf)))
-      await remover.removeRound(round);
+    for (const round of phases.flatMap((phase) => chunk(phase, ROUND, sizeOf))) await remover.removeRound(round);
   } finally {
     pause.close();
   }
