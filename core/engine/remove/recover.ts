@@ -23,7 +23,7 @@ import type { UpstreamReader } from '../judge/upstream-reader.ts';
 import { clusterNamed, findCluster, readObject } from '../members.ts';
 import { OwnerGraph } from '../owner-graph.ts';
 import { isRecovering, lastDeleteOf } from '../record.ts';
-import { recreate } from '../restore/recreate.ts';
+import { recreate, whyRedacted } from '../restore/recreate.ts';
 import type { RereadContext } from './reread.ts';
 
 /** A source that is created this long after our last delete is an ordinary re-creation. */
@@ -156,9 +156,10 @@ async function putBack(
   const gone = new Set(wanted.filter((copy, index) => now[index]?.uid !== copy.uid).map(({ uid }) => uid));
   const lost = new Map<Copy, string>();
   const notes: string[] = [];
+  const caveats: string[] = [];
   for (const [index, copy] of wanted.entries()) {
     const existing = now[index];
-    if (!existing && copy.saved.redacted) lost.set(copy, 'Its data was not saved, since backup.secrets is false.');
+    if (!existing && copy.saved.redacted) lost.set(copy, whyRedacted(copy.saved));
     else if (existing && existing.uid !== copy.uid && isTaken(copy, existing, context))
       lost.set(copy, 'Another owner has taken its name.');
     else if (existing?.owners?.every(({ uid }) => gone.has(uid)))
@@ -177,11 +178,12 @@ async function putBack(
     if (result.lost) notes.push(`${what} could not be put back: ${result.why}`);
     else if (!mayWrite && result.result === 'created')
       notes.push(`${what} is missing. The next run that applies and is not paused puts it back.`);
+    else if (result.why && result.result !== 'replaced') caveats.push(`${what} (${result.result}): ${result.why}`);
   }
   const reasons = [...lost].map(([copy, why]) => `${describeObject(copy)} cannot be put back: ${why}`);
   const state = notes.length > 0 ? 'recovering' : reasons.length > 0 ? 'lost' : 'recovered';
   const summary = `It was wanted after its deletion began${state === 'recovered' ? ', so what was deleted was put back' : ', and is not all back'}.`;
-  return { state, notes: [summary, ...reasons, ...notes] };
+  return { state, notes: [summary, ...reasons, ...notes, ...caveats] };
 }
 
 /** Never rejects: whatever stands in the way leaves the record `recovering`. */

@@ -75,7 +75,7 @@ const mayBeTaken = (error: unknown) => error instanceof KubeError && [422, 500].
 
 const isInvalid = (error: unknown) => error instanceof KubeError && [400, 422].includes(error.status ?? 0);
 
-const whyRedacted = ({ sealed }: Saved) =>
+export const whyRedacted = ({ sealed }: Saved): string =>
   sealed
     ? 'Its data is sealed, and was not opened. That takes "edge-sweeper restore --identity FILE".'
     : 'Its data was not saved, since backup.secrets is false.';

@@ -2,6 +2,7 @@ import type { Discovery, Writer } from '../../kube/types.ts';
 import { type GroupKind, isKind, type KubeObject, type Ref, type Resource } from '../../model/kubernetes.ts';
 import { kindIdOf } from '../../model/object.ts';
 import type { Clock } from '../context.ts';
+import { readObject } from '../members.ts';
 import { poll } from '../poll.ts';
 import { isRefusal } from '../refusals.ts';
 
@@ -17,10 +18,8 @@ export class Target {
     this.clock = clock;
   }
 
-  async look(ref: Ref): Promise<KubeObject | undefined> {
-    const found = await this.writer.get(ref, { whole: true });
-    if (found.state === 'unknown') throw new Error(found.why);
-    return found.state === 'present' ? found.object : undefined;
+  look(ref: Ref): Promise<KubeObject | undefined> {
+    return readObject(this.writer, ref, true);
   }
 
   /** Looks for a few seconds at most, and gives what it saw last. */
