@@ -1,5 +1,5 @@
 import type { Finding, Report } from '../../core/index.ts';
-import { isWork, mostUrgentFirst, nameOf, notesOn, sizeOf, statusOf } from '../render/finding.ts';
+import { isWork, lossesOf, mostUrgentFirst, nameOf, notesOn, sizeOf, statusOf } from '../render/finding.ts';
 import { count, numeral } from '../terminal/text.ts';
 import { utc } from '../terminal/time.ts';
 import { embeddedJson, html, type Markup } from './markup.ts';
@@ -37,10 +37,13 @@ function rowOf(finding: Finding) {
     project: finding.project ?? '',
     status: statusOf(finding),
     name: nameOf(finding),
-    tags: (['new', 'approved', 'silenced'] as const).filter((tag) => finding[tag]),
+    tags: [
+      ...(['new', 'approved', 'silenced'] as const).filter((tag) => finding[tag]),
+      ...(finding.irreversible?.length ? ['irreversible'] : []),
+    ],
     reason: finding.reason,
     size: finding.objects.length > 0 ? count(sizeOf(finding), 'object') : '',
-    notes: [factsOf(finding).join(' '), ...notesOn(finding)],
+    notes: [factsOf(finding).join(' '), ...notesOn(finding), ...lossesOf(finding)],
     evidence: finding.evidence.map(({ at, server, request, answer, detail }) => [
       at.slice(11, 19),
       server,

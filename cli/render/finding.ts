@@ -57,6 +57,10 @@ export function notesOn(finding: Finding): string[] {
   return [...new Set([reason, finding.notes].flat())];
 }
 
+/** What its removal takes for good, each as a note. */
+export const lossesOf = ({ irreversible = [] }: Finding): string[] =>
+  irreversible.map((loss) => `Cannot be undone: ${loss}`);
+
 export const styledStatus = (finding: Finding): string => STYLES[statusOf(finding)](statusOf(finding));
 
 export function mostUrgentFirst<T extends Finding>(findings: readonly T[]): T[] {

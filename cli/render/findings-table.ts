@@ -1,8 +1,8 @@
 import { type Finding, shortened } from '../../core/index.ts';
 import { columns, firstOf, fits, indented, paragraphs, wrap } from '../terminal/layout.ts';
-import { dim } from '../terminal/style.ts';
+import { caution, dim } from '../terminal/style.ts';
 import { count, numeral } from '../terminal/text.ts';
-import { mostUrgentFirst, nameOf, notesOn, servedByNote, sizeOf, statusOf, styledStatus } from './finding.ts';
+import { lossesOf, mostUrgentFirst, nameOf, notesOn, servedByNote, sizeOf, statusOf, styledStatus } from './finding.ts';
 
 /** Up to this many findings each get a row. More are counted, with a few rows of each sort. */
 export const MOST_ROWS = 30;
@@ -18,6 +18,15 @@ function notesOf(finding: Finding, now: number): string[] {
   const notes = firstOf(notesOn(finding), MOST_NOTES, 'note', (note) => [note]);
   const isLingering = status === 'removing' || status === 'blocked' || status === 'failed';
   return [...notes, ...(isLingering ? servedByNote(finding, now) : [])];
+}
+
+/** Nothing is about to happen to a held unit. */
+const hasLosses = (finding: Finding) => finding.action !== 'held' && lossesOf(finding).length > 0;
+
+function lossLines(finding: Finding): string[] {
+  return firstOf(hasLosses(finding) ? lossesOf(finding) : [], MOST_NOTES, 'such object', (loss) => [loss]).flatMap(
+    (loss) => wrap(loss, '  ').map(caution),
+  );
 }
 
 function rowsOf(findings: readonly Finding[], now: number): string[] {
@@ -37,7 +46,10 @@ function rowsOf(findings: readonly Finding[], now: number): string[] {
   const whole = layOut(nameOf);
   const [head = '', ...rows] = fits(whole) ? whole : layOut((finding) => shortened(nameOf(finding)));
   const notes = (finding: Finding) => notesOf(finding, now).flatMap((note) => wrap(note, '  '));
-  return [head, ...findings.flatMap((finding, index) => [rows[index] ?? '', ...notes(finding).map(dim)])];
+  return [
+    head,
+    ...findings.flatMap((finding, index) => [rows[index] ?? '', ...notes(finding).map(dim), ...lossLines(finding)]),
+  ];
 }
 
 function tally(findings: readonly Finding[]): string[] {
@@ -61,5 +73,11 @@ export function findingsTable(findings: readonly Finding[], now: number): string
   if (sorted.length <= MOST_ROWS) return rowsOf(sorted, now);
   const sample = [...Map.groupBy(sorted, statusOf).values()].flatMap((group) => group.slice(0, ROWS_PER_STATUS));
   const rest = dim(`and ${count(sorted.length - sample.length, 'more finding')}`);
-  return paragraphs(tally(sorted), [...rowsOf(sample, now), ...indented([rest])]);
+  const lossy = sorted.filter(hasLosses).length;
+  const warning = `${count(lossy, 'unit')} cannot be restored whole. With -o json, "irreversible" says why.`;
+  return paragraphs(
+    tally(sorted),
+    [...rowsOf(sample, now), ...indented([rest])],
+    lossy > 0 ? wrap(warning).map(caution) : [],
+  );
 }

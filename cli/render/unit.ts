@@ -102,6 +102,7 @@ export function unitLines(finding: Explained, fate: string, isWhole: boolean, no
     ...field('Objects', contents(finding, isWhole)),
     ...field('Members', prose(...servedByNote(finding, now))),
     ...field(action === 'held' ? 'Hold' : 'Notes', noted(notesOn(finding))),
+    ...field('No undo', noted(finding.irreversible ?? [])),
     ...field('Blocker', attempt && tried.length > 0 ? [...prose(attempt), ...noted(tried)] : []),
     ...field('Outlook', prose(fate)),
   ];
@@ -119,5 +120,6 @@ export function removalLines(removal: Removal, isGone: boolean, now: number): st
     ...field('Run', prose(by, ...(runIds.length > 1 ? [`Run ${runIds[0]} was the first to save it.`] : []))),
     ...(finding ? verdict(finding) : []),
     ...field('Saved', verbatim(treeLines(objects))),
+    ...field('No undo', noted(finding?.irreversible ?? [])),
   ];
 }

@@ -31,6 +31,8 @@ export interface Unit extends Verdict {
   /** What else goes with them, by a controller's hand. It is saved, and its holds count. */
   readonly dependents: readonly ObjectMeta[];
   readonly holds: readonly string[];
+  /** If it is stranded: what its removal takes that no restore brings back. */
+  readonly irreversible?: readonly string[] | undefined;
   /** The pools that each need a witness before it goes. */
   readonly pools: readonly string[];
   /** The share of `maxPercent` that it counts toward, and with how many roots. */

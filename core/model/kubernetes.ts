@@ -40,6 +40,8 @@ export const NAMESPACES: Resource = {
   namespaced: false,
 };
 
+export const VOLUMES: Resource = { ...NAMESPACES, plural: 'persistentvolumes', kind: 'PersistentVolume' };
+
 export type GroupKind = Pick<Resource, 'group' | 'kind'>;
 
 export const isKind = (resource: GroupKind, { group, kind }: GroupKind): boolean =>

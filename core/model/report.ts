@@ -75,6 +75,10 @@ const findingSchema = z.object({
   silenced: z.boolean().optional(),
   action: z.enum(['none', 'waiting', 'held', 'due', 'removing', 'removed', 'blocked', 'failed']),
   notes: z.array(z.string()).describe('Why the action is what it is: holds, finalizers, refusals, what it waits for.'),
+  irreversible: z
+    .array(z.string())
+    .optional()
+    .describe('If it is stranded: what its removal takes that no restore brings back.'),
   servedBy: z
     .array(z.object({ member: z.string(), since: time }))
     .optional()

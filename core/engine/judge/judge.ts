@@ -4,7 +4,9 @@ import { inScope } from '../../model/request.ts';
 import type { Coverage } from '../coverage.ts';
 import type { Run } from '../run.ts';
 import type { Shard } from '../survey/survey.ts';
+import type { Unit } from '../unit.ts';
 import { doubtAbout } from './find.ts';
+import { findIrreversible } from './irreversible.ts';
 import { judgeShard, type ShardVerdicts } from './shard.ts';
 import { type Listed, UpstreamReader } from './upstream-reader.ts';
 
@@ -92,5 +94,13 @@ export async function judge(
 
   const decided = new Set(judged.map(({ tenant }) => tenant));
   const undecided = shards.map(({ tenant }) => tenant).filter((tenant) => !decided.has(tenant));
-  return { shards: judged, undecided, problems: signal.aborted ? [] : problems };
+  const result = { undecided, problems: signal.aborted ? [] : problems };
+  const irreversible = await findIrreversible(
+    judged.flatMap(({ units }) => units),
+    run,
+    signal,
+  );
+  const withLosses = (unit: Unit) =>
+    irreversible.has(unit) ? { ...unit, irreversible: irreversible.get(unit) } : unit;
+  return { ...result, shards: judged.map((shard) => ({ ...shard, units: shard.units.map(withLosses) })) };
 }

@@ -87,6 +87,7 @@ export function findingOf(
       ...decision.notes,
       ...(outcome?.notes ?? (decision.recover && record?.recovery?.notes) ?? []),
     ]),
+    irreversible: verdict === 'stranded' ? [...(unit.irreversible ?? [])] : undefined,
     servedBy: verdict === 'stranded' ? servedBy(decision, outcome, gaps) : undefined,
   };
   return [finding];

@@ -1,17 +1,9 @@
 import { textAt, valueAt } from '../../model/json.ts';
-import type { KubeObject, Ref, Resource } from '../../model/kubernetes.ts';
+import { type KubeObject, type Ref, VOLUMES } from '../../model/kubernetes.ts';
 import type { Saved } from '../../store/backups.ts';
 import { accountOfToken, CLAIM, kindOf } from './kinds.ts';
 import { lost, type Outcome, unusable } from './outcome.ts';
 import type { Target } from './target.ts';
-
-const VOLUMES: Resource = {
-  group: '',
-  version: 'v1',
-  plural: 'persistentvolumes',
-  kind: 'PersistentVolume',
-  namespaced: false,
-};
 
 const UNBIND = `--type merge -p '{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}'`;
 
