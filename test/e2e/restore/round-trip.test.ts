@@ -2,12 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import * as fc from 'fast-check';
 import { expect } from 'vitest';
 import { restore } from '../../../core/engine/restore/restore.ts';
+import { tolerate } from '../../../sandbox/admin.ts';
 import { crdOf } from '../../../sandbox/crds.ts';
 import { collectionPath } from '../../../sandbox/discovery.ts';
 import { Link } from '../../../sandbox/http.ts';
 import { referenceTo, test, waitFor } from '../../support/sandbox.ts';
 import { plantOrphan, plantPurged, sweeperOf } from '../../support/sweeper.ts';
-import { namespacedSamples } from './samples.ts';
+import { clusterSamples, namespacedSamples } from './samples.ts';
 
 const seed = Number(process.env.SEED ?? Date.now() % 2 ** 31);
 const CONFIG = { finalizers: { strip: ['*', '*/*'], after: '0s' }, backup: { secrets: true } };
@@ -70,15 +71,31 @@ test(`every built-in kind, and custom resources of any JSON, come back as they w
   const [[word, number]] = await fc.sample(fc.tuple(text, fc.integer({ min: 1, max: 65_535 })), { seed, numRuns: 1 });
   const samples = namespacedSamples(word, number);
   const definitions = new Set((await hub.list('CustomResourceDefinition')).map(({ spec }) => spec.group));
-  const builtIn = (await hub.discover()).filter(({ group, namespaced }) => namespaced && !definitions.has(group));
-  // Events are not saved, and the other two are requests that store nothing.
-  const unsampled = new Set(builtIn.map(({ kind }) => kind)).difference(new Set(Object.keys(samples)));
-  expect(unsampled).toEqual(new Set(['Event', 'Binding', 'LocalSubjectAccessReview']));
+  const builtIn = (await hub.discover()).filter(({ group }) => !definitions.has(group));
+  const owned = clusterSamples(word, number);
+  const sampled = new Set(Object.keys({ ...samples, ...owned }));
+  // Events are not saved, a Namespace that owns a definition is held, an APIService without its server stops the
+  // Namespace's deletion, and the rest store nothing.
+  expect(
+    new Set(builtIn.map(({ kind }) => kind).filter((kind) => !sampled.has(kind) && !kind.endsWith('Review'))),
+  ).toEqual(new Set(['Namespace', 'Event', 'CustomResourceDefinition', 'APIService', 'Binding', 'ComponentStatus']));
 
   const widgets = await fc.sample(fc.record({ spec: json, status: json, other: json }), { seed, numRuns: 60 });
   const generated = await fc.sample(marks, { seed, numRuns: 200 });
   const metadataOf = (name) => ({ name, namespace, ...generated.pop() });
   const full = { name: 'full', namespace, annotations: { a: 'é'.repeat((256 * 1024 - 2) / 2) } };
+  const ownedMetadata = (name) => ({
+    ...metadataOf(name),
+    namespace: undefined,
+    ownerReferences: [referenceTo(gone.namespace)],
+  });
+  const collected = await hub.createAll(
+    Object.entries(owned).map(([kind, { name = 'sample', ...content }]) => ({
+      kind,
+      metadata: ownedMetadata(name),
+      ...content,
+    })),
+  );
   const planted = await hub.createAll([
     ...Object.entries(samples).map(([kind, content]) => ({ kind, metadata: metadataOf('sample'), ...content })),
     { kind: 'Widget', metadata: full, spec: { id: JSON.rawJSON('1234567890123456789') } },
@@ -88,10 +105,14 @@ test(`every built-in kind, and custom resources of any JSON, come back as they w
     const body = { apiVersion: 'example.com/v1', kind: 'Widget', metadata, ...widget };
     planted.push(await hub.request('POST', `/apis/example.com/v1/namespaces/${namespace}/widgets`, body));
   }
-  const before = await readExactly(world, [...gone.all, ...planted]);
+  const before = await readExactly(world, [...gone.all, ...planted, ...collected]);
   const sweeper = sweeperOf(world, CONFIG);
-  const { runId } = await sweeper.apply();
+  const { runId, findings } = await sweeper.apply();
+  expect(findings.map(({ action }) => action), findings[0].notes.join(' ')).toEqual(['removed']);
   await hub.waitUntilGone(gone.namespace);
+  // No controller here takes off the finalizers that admission gave these.
+  for (const object of collected) await hub.patch(object, { metadata: { finalizers: null } }).catch(tolerate(404));
+  await hub.waitUntilGone(...collected);
   const restoring = () => sweeper.use((context) => restore({ runId, apply: true }, context));
 
   const { objects } = await restoring();

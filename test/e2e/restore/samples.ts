@@ -49,3 +49,55 @@ export const namespacedSamples = (text, number) => ({
   ResourceClaim: { spec: devices },
   ResourceClaimTemplate: { spec: { spec: devices } },
 });
+
+const webhooks = [
+  {
+    name: 'a.example.com',
+    clientConfig: { url: 'https://127.0.0.1:1' },
+    sideEffects: 'None',
+    admissionReviewVersions: ['v1'],
+  },
+];
+const widgets = { apiGroups: ['none.example.com'], apiVersions: ['*'], operations: ['CREATE'], resources: ['*'] };
+const REQUEST = `-----BEGIN CERTIFICATE REQUEST-----
+MIGLMD8CAQAwDDEKMAgGA1UEAwwBYTAqMAUGAytlcAMhAPka2Lqfk8L0FpVP6Z65
+7kTx9raRpKBRuqqIJ6EWpEY3oAAwBQYDK2VwA0EAl6QCxDIGIaSgceBARTgxOV+p
+OBEFA6k7va7011kc8i8zSNIBwvzYb6HystIuNUKo1cDZCmEh1mfvc0FTPN5hCA==
+-----END CERTIFICATE REQUEST-----`;
+
+/** A Namespace can own these. A `name` is given where it cannot be any. */
+export const clusterSamples = (text, number) => ({
+  Node: { spec: { unschedulable: true, providerID: `example://${number}` } },
+  PersistentVolume: {
+    spec: {
+      accessModes: ['ReadWriteOnce'],
+      capacity: { storage: `${number}Gi` },
+      csi: { driver: 'a.io', volumeHandle: 'a' },
+    },
+  },
+  CertificateSigningRequest: { spec: { request: btoa(REQUEST), signerName: 'example.com/a', usages: ['client auth'] } },
+  IngressClass: { spec: { controller: 'example.com/a' } },
+  IPAddress: { name: '192.0.2.1', spec: { parentRef: { group: 'example.com', resource: 'widgets', name: 'a' } } },
+  ServiceCIDR: { spec: { cidrs: ['198.51.100.0/24'] } },
+  ClusterRole: { rules: rules(text) },
+  ClusterRoleBinding: binding('ClusterRole', text),
+  CSIDriver: { spec: { attachRequired: false } },
+  CSINode: { spec: { drivers: [{ name: 'a.io', nodeID: 'a' }] } },
+  StorageClass: { provisioner: 'a.io', parameters: { text } },
+  VolumeAttachment: { spec: { attacher: 'a.io', nodeName: 'sample', source: { persistentVolumeName: 'sample' } } },
+  VolumeAttributesClass: { driverName: 'a.io', parameters: { size: String(number) } },
+  MutatingWebhookConfiguration: { webhooks },
+  ValidatingWebhookConfiguration: { webhooks },
+  ValidatingAdmissionPolicy: {
+    spec: { matchConstraints: { resourceRules: [widgets] }, validations: [{ expression: 'true' }] },
+  },
+  ValidatingAdmissionPolicyBinding: { spec: { policyName: 'sample', validationActions: ['Audit'] } },
+  PriorityClass: { value: number, description: text },
+  RuntimeClass: { handler: 'runc' },
+  DeviceClass: { spec: {} },
+  ResourceSlice: {
+    spec: { driver: 'a.io', allNodes: true, pool: { name: 'a', generation: number, resourceSliceCount: 1 } },
+  },
+  FlowSchema: { spec: { priorityLevelConfiguration: { name: 'sample' }, matchingPrecedence: 9000 } },
+  PriorityLevelConfiguration: { spec: { type: 'Limited', limited: { limitResponse: { type: 'Reject' } } } },
+});
