@@ -112,9 +112,11 @@ function unitOf(draft: Draft, context: UnitContext): Unit {
   let sources = isRefused(first)
     ? undefined
     : sourcesOf({ ...draft, keptBy: [...(draft.keptBy ?? []), ...elsewhere] }, first);
-  const data = [...objects, ...dependents].find(({ resource }) => HOLDS_DATA.test(resource.kind));
-  const isExempt = data?.resource.namespaced && conventionNamed(context, first.convention)?.removesVolumes;
-  if (sources && data && !isExempt) {
+  const removesVolumes = conventionNamed(context, first.convention)?.removesVolumes;
+  const data = [...objects, ...dependents].find(
+    ({ resource }) => HOLDS_DATA.test(resource.kind) && !(resource.namespaced && removesVolumes),
+  );
+  if (sources && data) {
     sources = {
       ...sources,
       needsApproval: sources.needsApproval ?? `Deleting its ${data.resource.kind} destroys data.`,
