@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as fc from 'fast-check';
 import { expect } from 'vitest';
+import { approve } from '../../../core/engine/controls.ts';
 import { restore } from '../../../core/engine/restore/restore.ts';
 import { tolerate } from '../../../sandbox/admin.ts';
 import { crdOf } from '../../../sandbox/crds.ts';
@@ -58,7 +59,8 @@ function lasting({ metadata: { name, uid, labels, annotations, ownerReferences }
   const theirs = (record = {}) => Object.entries(record).filter(([key]) => !key.startsWith('edge-sweeper.io/'));
   const owners = ownerReferences?.map(({ kind, name }) => `${kind}/${name}`);
   const all = { name, owners, labels: theirs(labels), annotations: theirs(annotations), ...content };
-  return JSON.stringify(all, null, 1).replaceAll(uid, 'its own UID');
+  const isNew = (key) => key === 'lastPhaseTransitionTime';
+  return JSON.stringify(all, (key, value) => (isNew(key) ? undefined : value), 1).replaceAll(uid, 'its own UID');
 }
 
 test(`every built-in kind, and custom resources of any JSON, come back as they were (SEED=${seed})`, async ({
@@ -107,8 +109,15 @@ test(`every built-in kind, and custom resources of any JSON, come back as they w
   }
   const before = await readExactly(world, [...gone.all, ...planted, ...collected]);
   const sweeper = sweeperOf(world, CONFIG);
+  const waiting = await sweeper.apply();
+  expect(waiting.findings).toMatchObject([{ needsApproval: expect.stringContaining('PersistentVolume destroys') }]);
+  expect(await hub.exists(gone.anchor)).toBe(true);
+  await sweeper.use((context) => approve({ runId: waiting.runId, by: 'test', projects: ['gone'] }, context));
   const { runId, findings } = await sweeper.apply();
-  expect(findings.map(({ action }) => action), findings[0].notes.join(' ')).toEqual(['removed']);
+  expect(
+    findings.map(({ action }) => action),
+    findings[0].notes.join(' '),
+  ).toEqual(['removed']);
   await hub.waitUntilGone(gone.namespace);
   // No controller here takes off the finalizers that admission gave these.
   for (const object of collected) await hub.patch(object, { metadata: { finalizers: null } }).catch(tolerate(404));
