@@ -176,6 +176,10 @@ export const MUTANTS: readonly Mutant[] = [
     ['no owner is left dangling', 'core/engine/restore/recreate', 'links.filter((link) => link !== undefined)', 'links.map((link, index) => link ?? wanted[index])', 'does not resolve'],
     ['what is restored is held', 'core/engine/restore/restore', 'keep: true', 'keep: false', 'a round trip'],
   ]),
+  ...inSuite('e2e/restore/retention', [
+    ['a plan expires no backup', 'core/engine/report/report', 'backups: request.apply', 'backups: true'],
+    ['nor does a wrong clock', 'core/engine/report/report', 'Math.min(time.earliest, run.startedAt)', 'run.startedAt'],
+  ]),
   ...inSuite('e2e/restore/controllers', [
     ['a finished Job does not run again', 'core/engine/restore/recreate', 'if (finished)', 'if (false)', 'Job'],
   ]),
