@@ -73,6 +73,13 @@ export function namesOf(objects: readonly (Stored | undefined)[]): string[] {
 
 export const writesTo = ({ requests }: Front) => requests.filter(({ method }) => method !== 'GET');
 
+/** Matches a removal's lists of one namespace's Gateways. Judging lists them once before, for their addresses. */
+export function removalRead() {
+  let lists = 0;
+  return ({ method, path }: { method: string; path: string }) =>
+    method === 'GET' && /namespaces\/ns-[^/]+\/gateways$/.test(path) && ++lists > 1;
+}
+
 /** A live project, which is also the witness, and a purged one. */
 export async function plantPurged(world: World) {
   const [alive, gone] = await Promise.all([world.factory.plant('alive'), world.factory.plant('gone')]);

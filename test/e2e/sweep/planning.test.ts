@@ -13,6 +13,7 @@ import {
   plantOrphan,
   plantPurged,
   standing,
+  removalRead,
   sweeperOf,
   writesTo,
 } from '../../support/sweeper.ts';
@@ -159,7 +160,7 @@ describe('limits', () => {
     };
     const stop = new AbortController();
     const proxy = await world.proxy('hub');
-    proxy.intercept({ path: /ns-[^/]+\/gateways$/ }, () => stop.abort());
+    proxy.intercept(removalRead(), () => stop.abort());
     const dying = sweeperOf(world, { hub: { kubeconfig: proxy.kubeconfig }, limits: { maxObjects: 3 } });
     await expect(dying.apply({}, () => ({ signal: stop.signal, onProgress: die }))).rejects.toThrow('killed');
     await world.hub.create({ kind: 'Secret', metadata: { name: 'new', namespace: gone.edgeNamespace } });
@@ -256,7 +257,7 @@ describe('pause', () => {
     await plantPurged(world);
     const proxy = await world.proxy('hub');
     const sweeper = sweeperOf(world, { hub: { kubeconfig: proxy.kubeconfig } });
-    proxy.intercept({ path: /namespaces\/ns-.*\/gateways$/ }, () => {
+    proxy.intercept(removalRead(), () => {
       writeFileSync(join(world.directory, 'state/ledger.json'), '{"schemaVer');
     });
 

@@ -158,8 +158,10 @@ describe('what a sweep costs', () => {
       '/api/v1/namespaces',
       '/apis/gateway.networking.k8s.io/v1/gateways',
     ]);
-    // A zone's domain is in its spec.
-    const lists = world.karmada.requests.filter(({ path, query }) => query.has('limit') && !path.endsWith('/dnszones'));
+    // A zone's domain is in its spec, and so is the hub's time in a Lease.
+    const lists = world.karmada.requests.filter(
+      ({ path, query }) => query.has('limit') && !/\/(dnszones|kube-system\/leases)$/.test(path),
+    );
     expect(lists.filter(({ headers }) => !headers.accept.includes('PartialObjectMetadataList'))).toEqual([]);
   });
 

@@ -1,10 +1,16 @@
 import { describe, expect } from 'vitest';
 import { failure } from '../../support/proxy.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
-import { findingsOf, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
-
-/** The first read of step 1, which comes after judging and before the fresh proof. */
-const BACKUP_READ = { method: 'GET', path: /namespaces\/ns-[^/]+\/gateways$/ };
+import {
+  findingsOf,
+  namesOf,
+  plantOrphan,
+  plantPurged,
+  removalRead,
+  standing,
+  sweeperOf,
+  writesTo,
+} from '../../support/sweeper.ts';
 
 /** A sweeper whose first hub request that matches waits for `act`. */
 async function racing(world, match, act, config = {}) {
@@ -16,7 +22,7 @@ async function racing(world, match, act, config = {}) {
 describe('between the verdict and the first delete', () => {
   test('a project that is created again keeps the edge namespace that it inherits', async ({ world }) => {
     await plantPurged(world);
-    const sweeper = await racing(world, BACKUP_READ, () => world.factory.createProject('gone'));
+    const sweeper = await racing(world, removalRead(), () => world.factory.createProject('gone'));
 
     expect(findingsOf(await sweeper.apply())).toEqual(['gone live exists none']);
     expect(writesTo(world.karmada)).toEqual([]);
@@ -25,7 +31,7 @@ describe('between the verdict and the first delete', () => {
 
   test('an owner that is created again keeps its tree', async ({ world }) => {
     await plantOrphan(world);
-    const sweeper = await racing(world, BACKUP_READ, () => world.factory.createOwner('shop', { name: 'dropped' }));
+    const sweeper = await racing(world, removalRead(), () => world.factory.createOwner('shop', { name: 'dropped' }));
 
     expect(findingsOf(await sweeper.apply())).toEqual(['shop live exists none']);
     expect(writesTo(world.karmada)).toEqual([]);
@@ -35,7 +41,7 @@ describe('between the verdict and the first delete', () => {
     await plantPurged(world);
     const upstream = await world.proxy('upstream');
     const config = { upstream: { kubeconfig: upstream.kubeconfig } };
-    const sweeper = await racing(world, BACKUP_READ, () => upstream.intercept({}, () => failure(403)), config);
+    const sweeper = await racing(world, removalRead(), () => upstream.intercept({}, () => failure(403)), config);
 
     expect(findingsOf(await sweeper.apply())).toEqual(['gone unknown no-proof none']);
     expect(writesTo(world.karmada)).toEqual([]);
@@ -44,7 +50,7 @@ describe('between the verdict and the first delete', () => {
   test('a hold that is added is honoured', async ({ world }) => {
     const { gone } = await plantPurged(world);
     const metadata = { labels: { 'edge-sweeper.io/keep': 'true' } };
-    const sweeper = await racing(world, BACKUP_READ, () => world.hub.patch(gone.object, { metadata }));
+    const sweeper = await racing(world, removalRead(), () => world.hub.patch(gone.object, { metadata }));
 
     expect(findingsOf(await sweeper.apply())).toEqual(['gone stranded project-gone held']);
     expect(writesTo(world.karmada)).toEqual([]);
@@ -61,7 +67,7 @@ describe('between the verdict and the first delete', () => {
       adopted.resolve(await world.hub.patch(gone.object, { metadata: { ownerReferences } }));
     };
     proxy.intercept({ method: 'GET', path: /namespaces\/ns-[^/]+\/configmaps$/ }, adoptAfterListing, { times: 1 });
-    proxy.intercept(BACKUP_READ, async () => void (await adopted.promise), { times: 1 });
+    proxy.intercept(removalRead(), async () => void (await adopted.promise), { times: 1 });
 
     const report = await sweeperOf(world, { hub: { kubeconfig: proxy.kubeconfig } }).apply();
 
