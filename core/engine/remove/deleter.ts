@@ -50,8 +50,8 @@ export interface DeleterOptions {
   readonly toMeta: ToMeta;
   readonly finalizers: Policy['finalizers'];
   readonly discover: () => Promise<Discovery>;
-  /** The unit's Services that an API server calls. */
-  readonly backends: readonly Backend[];
+  /** The unit's Services that an API server calls. Without this, owners alone order the deletes, and none must wait. */
+  readonly backends?: readonly Backend[];
   /** An object as it was read for the backup. */
   readonly whole: (meta: ObjectMeta) => KubeObject | undefined;
   /** The Namespace around the objects, whose hold stops their deletion. */
@@ -100,6 +100,10 @@ export class Deleter {
    */
   async delete(metas: readonly ObjectMeta[], unchanged: boolean): Promise<ObjectMeta[]> {
     const { whole, backends, namespace, propagation } = this.#options;
+    if (!backends) {
+      await this.#deleteStage(metas, unchanged);
+      return [];
+    }
     const asked = new Set(metas.map(({ uid }) => uid));
     const resumed: Stage[] = this.#deferred.map((stage) => ({
       ...stage,
