@@ -1,7 +1,8 @@
 // What a removal takes that no restore brings back.
 import pMap from 'p-map';
+import { mayBePublic, publicAddressesOf } from '../../model/addresses.ts';
 import { cached, unique } from '../../model/collections.ts';
-import { listOf, textAt, valueAt } from '../../model/json.ts';
+import { textAt } from '../../model/json.ts';
 import { type KubeObject, type Resource, VOLUMES } from '../../model/kubernetes.ts';
 import { addressOf, describeObject, kindIdOf, type ObjectMeta, onHub } from '../../model/object.ts';
 import type { Context } from '../context.ts';
@@ -12,13 +13,6 @@ import type { Unit } from '../unit.ts';
 /** Up to this many namespaces are listed one by one. For more, one list over the whole cluster is less work. */
 const FEW = 200;
 
-/** Where each kind tells its public addresses. */
-const ADDRESSES: Readonly<Record<string, string>> = {
-  [SERVICE]: 'status.loadBalancer.ingress',
-  'networking.k8s.io/Ingress': 'status.loadBalancer.ingress',
-  'gateway.networking.k8s.io/Gateway': 'status.addresses',
-};
-
 /** The little that is kept of a whole object. */
 interface Facts {
   readonly addresses: readonly string[];
@@ -28,18 +22,15 @@ interface Facts {
 }
 
 function factsOf(resource: Resource, object: KubeObject): Facts {
-  const entries = listOf(valueAt(object, ADDRESSES[kindIdOf(resource)] ?? ''));
   return {
-    addresses: entries.flatMap(
-      (entry) => textAt(entry, 'ip') ?? textAt(entry, 'hostname') ?? textAt(entry, 'value') ?? [],
-    ),
+    addresses: publicAddressesOf(resource, object),
     isBalancer: kindIdOf(resource) === SERVICE && textAt(object, 'spec.type') === 'LoadBalancer',
     volume: textAt(object, 'spec.volumeName'),
     reclaimPolicy: textAt(object, 'spec.persistentVolumeReclaimPolicy'),
   };
 }
 
-const hasFacts = ({ resource }: ObjectMeta) => kindIdOf(resource) === CLAIM || kindIdOf(resource) in ADDRESSES;
+const hasFacts = ({ resource }: ObjectMeta) => kindIdOf(resource) === CLAIM || mayBePublic(resource);
 
 /** Metadata does not tell any of this, so the few kinds that can lose something are read whole. */
 class Losses {
