@@ -12,8 +12,8 @@ import {
   namesOf,
   plantOrphan,
   plantPurged,
-  standing,
   removalRead,
+  standing,
   sweeperOf,
   writesTo,
 } from '../../support/sweeper.ts';
