@@ -72,13 +72,13 @@ export const isWork = ({ kind, apiVersion }: Found): boolean =>
 
 /** What `explain` takes for it. A tree goes by what its anchor owns, since the anchor's name tells a person nothing. */
 export function nameOf({ key, namespace, objects }: Pick<Finding, 'key' | 'namespace' | 'objects'>): string {
-  if (key === namespace) return namespace;
+  if (!key.includes('/')) return key;
   const [, kind, name = ''] = key.split('/');
   if (namespace === CLAIMS_NAMESPACE) return name;
   const anchor = isAnchorName(name) ? objects.find((object) => object.name === name) : undefined;
   const owned = objects.filter(({ owners }) => owners?.length === 1 && owners[0] === anchor?.uid);
   const [face = { kind, name }] = owned;
-  return `${face.kind}/${namespace}/${face.name}`;
+  return [face.kind, namespace, face.name].filter(Boolean).join('/');
 }
 
 /** Counts an object once however many clusters have it, and leaves out namespaces and Karmada's Works. */
