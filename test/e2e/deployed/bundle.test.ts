@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { beforeAll, beforeEach, describe, expect } from 'vitest';
+import { beforeAll, beforeEach, describe, expect, onTestFinished } from 'vitest';
 import { openStore } from '../../../core/store/open.ts';
 import { loadReport } from '../../../core/store/reports.ts';
 import { newRunId } from '../../../core/store/run-id.ts';
@@ -9,11 +9,13 @@ import type { Mirror } from '../../../sandbox/factory.ts';
 import { datapointsIn, metricsReadBy, trippedBy } from '../../support/aws/alarms.ts';
 import { type Deployed, deploy, inboxOf, putSecret } from '../../support/aws/deploy.ts';
 import { type Environment, openEnvironment, runBundle } from '../../support/aws/environment.ts';
-import { SERVERS } from '../../support/aws/synth.ts';
+import { resourcesOf, SERVERS, templateWith } from '../../support/aws/synth.ts';
 import { before } from '../../support/faults.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
+import { standing } from '../../support/sweeper.ts';
+import { put } from '../conventions/planting.ts';
 
 const useKubeconfig = (secret, path) => putSecret(secret, readFileSync(path, 'utf8'));
 
@@ -151,6 +153,26 @@ describe.skipIf(lacks('moto_server'))('the synthesized bundle, away from node_mo
     await useKubeconfig('hub', hub.kubeconfig);
 
     expect(tripped((await lambda.invoke(SCHEDULED_EVENT)).log)).toEqual(['Unseen kinds']);
+  });
+
+  test('sweeps by a convention of the config, with no upstream', async ({ world }) => {
+    const source = { on: 'hub', namespace: '{label:acme.io/from}' };
+    const conventions = [
+      { name: 'acme', match: { kind: 'ConfigMap', labels: 'acme.io/from' }, source, remove: 'auto' },
+    ];
+    const config = { hub: SERVERS.hub, grace: '0s', limits: { maxPercent: 100 }, conventions };
+    const [secret] = resourcesOf(templateWith({ config }), 'SecretsManager::Secret');
+    const [usual] = resourcesOf(deployed.template, 'SecretsManager::Secret');
+    await putSecret(usual.id, secret.SecretString);
+    onTestFinished(async () => void (await putSecret(usual.id, usual.SecretString)));
+    const of = { labels: { 'acme.io/from': 'default' } };
+    await Promise.all([put(world.hub, 'Namespace edge'), put(world.hub, 'ConfigMap default/live')]);
+    const copies = await Promise.all(['live', 'gone'].map((name) => put(world.hub, `ConfigMap edge/${name}`, of)));
+
+    const { reply, log } = await runBundle(deployed, SCHEDULED_EVENT);
+
+    expect([reply.outcome, tripped(log)]).toEqual(['complete', []]);
+    expect(await standing(world.hub, copies)).toEqual(['ConfigMap/live']);
   });
 
   test('writes its report when upstream hangs until the deadline', async ({ world }) => {
