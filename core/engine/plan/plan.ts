@@ -227,7 +227,7 @@ function observe(observations: Observations, draft: Draft): void {
   for (const [name, kinds] of Object.entries(inventory.coverage.kinds)) {
     observations.kinds[name] = sawAll ? kinds : { ...observations.kinds[name], ...kinds };
   }
-  if (sawAll && draft.witnessed.size > 0 && draft.unknown.size === 0) observations.totals = totalsOf(draft);
+  if (sawAll && draft.witnessed.size > 0) observations.totals = totalsOf(draft);
   for (const [list, revision] of Object.entries(revisions)) {
     const stored = observations.revisions[list];
     if (stored === known.revisions[list] || !isLower(revision, stored)) observations.revisions[list] = revision;

@@ -1,4 +1,6 @@
 import { expect } from 'vitest';
+import { proxied } from '../../support/faults.ts';
+import { failure } from '../../support/proxy.ts';
 import { marksOf, test } from '../../support/sandbox.ts';
 import { standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
 
@@ -47,4 +49,16 @@ test('runs that signals start obey maxPercent together, against the totals of th
       mirrors.map(({ object }) => object),
     ),
   ).toHaveLength(6);
+});
+
+test('a project that stays unknown does not leave those runs without totals', async ({ world }) => {
+  const projects = names(12);
+  await world.factory.plantAll(projects);
+  const { upstream, sweeper } = await proxied(world, { graceAfterSignal: '0s', limits: { maxPercent: 50 } });
+  upstream.intercept({ path: '/projects/n11/' }, () => failure(403));
+  expect((await sweeper.plan()).totals.unknown).toBe(1);
+  const deleted = projects.slice(0, 5);
+  await Promise.all(deleted.map((name) => world.upstream.delete({ kind: 'Project', name })));
+
+  expect(await sweeper.apply({ trigger: 'signal', projects: deleted })).toMatchObject({ totals: { removed: 5 } });
 });
