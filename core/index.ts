@@ -11,7 +11,7 @@ export { controlPlanePath } from './conventions/datum/chains.ts';
 export { CLAIMS_NAMESPACE } from './conventions/datum/kinds.ts';
 export { isAnchorName, isEdgeNamespace, PROJECT_MARK } from './conventions/datum/marks.ts';
 export { type Context, type Progress, systemClock, WIND_DOWN } from './engine/context.ts';
-export { type Approval, acknowledge, approve, pause, resume } from './engine/controls.ts';
+export { type Approval, acknowledge, approve, lacksWitness, pause, resume } from './engine/controls.ts';
 export type { Coverage } from './engine/coverage.ts';
 export { type Judgement, joinJudgements, judge, listTenants, type TenantLists } from './engine/judge/judge.ts';
 export { type Order, type Plan, plan } from './engine/plan/plan.ts';

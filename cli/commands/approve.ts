@@ -49,24 +49,20 @@ function keyOf(name: string, findings: readonly Finding[]): string {
 async function run(runId: string, options: Options): Promise<void> {
   const { project: projects, convention: conventions, max, revoke } = options;
   const store = await storeOf(options);
-  const { halts, scope, findings } = await storedReport(store, runId);
+  const { scope, findings } = await storedReport(store, runId);
   const units = options.unit?.map((name) => keyOf(name, findings));
-  const isWrongDeletion = (key: string) => {
-    const named = findings.filter((finding) => finding.key === key || finding.alsoKeys?.includes(key));
-    return named.every(({ recovery }) => recovery);
-  };
-  if (!revoke && !units?.every(isWrongDeletion) && halts.some(({ limit }) => limit === 'witness')) {
-    throw new UsageError(
-      `Run ${runId} found no edge namespace that matches upstream, so its findings may all be wrong and cannot be approved. Run "${commandLine(options, 'doctor')}".`,
-    );
-  }
   const request = { runId, projects, units, conventions, max, revoke, by: currentUser() };
   const approval = await approve(request, { store, clock: systemClock });
+  if (approval.unwitnessed > 0 && approval.keys.length + approval.closed.length + approval.unselected === 0) {
+    throw new UsageError(
+      `Run ${runId} found no witness for ${count(approval.unwitnessed, 'unit')}, so those findings may all be wrong and cannot be approved. Run "${commandLine(options, 'doctor')}".`,
+    );
+  }
   print(options.output, approval, (shown) => render(shown, options, projects ?? scope.projects));
 }
 
 function render(approval: Approval, options: Options, scope?: readonly string[]): string[] {
-  const { runId, revoked, keys, closed, remaining, unselected, expiresAt = '' } = approval;
+  const { runId, revoked, keys, closed, remaining, unselected, unwitnessed, expiresAt = '' } = approval;
   const units = `${count(keys.length, 'unit')} of run ${runId}`;
   const rest = remaining > 0 ? ` ${numeral(remaining)} to go: run this again for the next.` : '';
   if (revoked) return wrap(keys.length > 0 ? `Revoked the approval of ${units}.${rest}` : 'Nothing was approved.');
@@ -74,6 +70,7 @@ function render(approval: Approval, options: Options, scope?: readonly string[])
     keys.length > 0 && `Approved ${units}, until ${utc(expiresAt)}.${rest}`,
     closed.length > 0 && `Closed ${count(closed.length, 'wrong deletion')}. No sweep will put back what is missing.`,
     unselected > 0 && `Left out ${count(unselected, 'unit')} that only --unit, --project or --convention can approve.`,
+    unwitnessed > 0 && `Left out ${count(unwitnessed, 'unit')} whose convention has no witness.`,
   ].filter((sentence) => sentence !== false);
   if (sentences.length === 0)
     return wrap(`Run ${runId} has nothing left to approve: it is all approved, held or gone.`);

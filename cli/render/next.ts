@@ -1,4 +1,4 @@
-import type { Finding, Report } from '../../core/index.ts';
+import { type Finding, lacksWitness, type Report } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
 import { count } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
@@ -74,11 +74,11 @@ function proceed(at: Situation): Step[] {
   const { runId, mode, halts, paused } = at.report;
   const due = count(at.units('due').length, 'due unit');
   if (paused) return [[resumeSentence(paused, 'Nothing is deleted until the pause is lifted:'), at.line('resume')]];
-  if (at.lacksWitness) return [];
-  if (halts.length > 0) {
+  if (halts.some(({ limit }) => limit !== 'witness')) {
     const sentence = `If all of this should go, approve it (--max N takes it in steps) and sweep again:`;
     return [[sentence, at.line('approve', runId), at.again(true)]];
   }
+  if (at.lacksWitness) return [];
   if (at.wasStopped) return [['Go on from where it stopped:', at.again()]];
   return mode === 'plan' && at.units('due').length > 0 ? [[`Remove the ${due}:`, at.again(true)]] : [];
 }
@@ -90,8 +90,8 @@ function finish(at: Situation): Step[] {
 }
 
 function ask(at: Situation): Step[] {
-  const [first, ...others] = at.units('needs-approval');
-  if (!first || at.lacksWitness) return [];
+  const [first, ...others] = at.units('needs-approval').filter((finding) => !lacksWitness(at.report, finding));
+  if (!first) return [];
   const [subject, object] =
     others.length > 0 ? [`${count(others.length + 1, 'unit')} stay`, 'the first'] : ['1 unit stays', 'it'];
   return [

@@ -32,6 +32,8 @@ export interface Approval {
   readonly remaining: number;
   /** How many need approval, and were left out since nothing selected them. */
   readonly unselected: number;
+  /** How many were left out since their convention had no witness. */
+  readonly unwitnessed: number;
   readonly expiresAt?: string | undefined;
 }
 
@@ -40,6 +42,10 @@ const isUnrecovered = ({ recovery }: Finding) => recovery === 'recovering' || re
 /** A record that is younger than the report is another stranding than the one that was reviewed. */
 const isOf = (finding: Finding, { key, firstSeen }: UnitRecord) =>
   key === finding.key && firstSeen <= Date.parse(finding.firstSeen ?? '');
+
+/** Whether its run found no witness for it, so that it may be wrong. Earlier releases' halts name no convention. */
+export const lacksWitness = ({ halts }: Pick<Report, 'halts'>, finding: Finding): boolean =>
+  halts.some(({ limit, convention = finding.convention }) => limit === 'witness' && convention === finding.convention);
 
 function select({ runId, findings }: Report, { projects, units, conventions }: ApprovalRequest): Finding[] {
   const open = findings.filter(
@@ -72,7 +78,8 @@ export async function approve(
   const report = await loadReport(store, runId);
   if (!report)
     throw new UsageError(`${store.location} has no run ${JSON.stringify(runId)}. "edge-sweeper runs" lists them.`);
-  const findings = select(report, request);
+  const meant = select(report, request);
+  const findings = meant.filter((each) => revoke || each.recovery || !lacksWitness(report, each));
   const chosen = findings.filter(({ needsApproval }) => !needsApproval || revoke || (projects ?? units ?? conventions));
 
   await migrate(store);
@@ -106,7 +113,8 @@ export async function approve(
     total.remaining += remaining;
   }
   const expiresAt = revoke ? undefined : new Date(now + APPROVAL_LIFE).toISOString();
-  return { runId, revoked: revoke, ...total, unselected: findings.length - chosen.length, expiresAt };
+  const leftOut = { unselected: findings.length - chosen.length, unwitnessed: meant.length - findings.length };
+  return { runId, revoked: revoke, ...total, ...leftOut, expiresAt };
 }
 
 /** Forgets the recoveries that a report gives as done. Until then, every run reports them, so that none goes untold. */

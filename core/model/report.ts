@@ -135,7 +135,13 @@ export const summarySchema = z.object({
 export const reportSchema = summarySchema.extend({
   members: z.array(z.string()).nullable().describe('The members that were to be checked; null when members are off.'),
   halts: z
-    .array(z.object({ limit: z.enum(['witness', 'maxNamespaces', 'maxObjects', 'maxPercent']), message: z.string() }))
+    .array(
+      z.object({
+        limit: z.enum(['witness', 'maxNamespaces', 'maxObjects', 'maxPercent']),
+        message: z.string(),
+        convention: z.string().optional().describe('The one that has no witness. Other conventions go on.'),
+      }),
+    )
     .describe('Why the run halted or, for a plan, would halt.'),
   paused: z.object({ reason: z.string(), by: z.string(), at: time }).optional(),
   errors: z.array(problemSchema),

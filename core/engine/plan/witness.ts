@@ -27,7 +27,7 @@ export function noWitness(pool: string, context: Pick<Context, 'conventions'>): 
   const [name, part] = pool.split('/');
   const lack = `${part ? `${part}: ` : ''}${said ?? `No copy under the convention ${name} has its source`}`;
   const message = `${lack}, so this may be the wrong upstream, or one restored with new UIDs. Run "edge-sweeper doctor".`;
-  return { limit: 'witness', message };
+  return { limit: 'witness', message, convention: conventionOfPool(pool) };
 }
 
 /** The hub's namespaces, which a scoped survey did not read. */

@@ -140,6 +140,22 @@ test("a new namespace that takes the name of one whose removal is unfinished is 
   expect(await standing(hub, unrelated)).toEqual(namesOf(unrelated));
 });
 
+test('the findings of a convention without a witness cannot be approved, and those of another can', async ({
+  world,
+}) => {
+  await plantLive(world);
+  const source = { kind: 'ConfigMap', namespace: 'shop', name: '{label:other.io/name}' };
+  const other = { name: 'other', match: { labels: 'other.io/name' }, remove: 'auto', source };
+  await put(world.hub, 'ConfigMap edge/gone', of('gone'));
+  await put(world.hub, 'ConfigMap edge/unwitnessed', { labels: { 'other.io/name': 'gone' } });
+  const sweeper = sweeping(world, { conventions: [ACME, other] });
+
+  const plan = await sweeper.plan();
+
+  expect(plan.halts).toMatchObject([{ limit: 'witness', convention: 'other' }]);
+  expect(await approving(sweeper, plan, {})).toMatchObject({ keys: ['edge/ConfigMap/gone'], unwitnessed: 1 });
+});
+
 test('a convention without a witness halts alone, and one that another disagrees with removes nothing', async ({
   world,
 }) => {
