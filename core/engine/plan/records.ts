@@ -7,7 +7,7 @@ import { inScope, isFull, namespacesIn } from '../../model/request.ts';
 import { isInFuture } from '../../model/time.ts';
 import type { TenantRecords, UnitRecord } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
-import { blindSpots, hides, notesOnGaps } from '../coverage.ts';
+import { blindSpots, gapOver, hides, notesOnGaps } from '../coverage.ts';
 import type { TimeBounds } from '../hub-time.ts';
 import type { ShardVerdicts } from '../judge/shard.ts';
 import { isOpen, isPending, isRecovering, recordedUnit, versionOf, withSources } from '../record.ts';
@@ -85,9 +85,18 @@ function recordOf(
   };
 }
 
+const outlineOf = (record: UnitRecord) => ({ ...record, ids: record.removal?.ids ?? [] });
+
+/** Whether this run saw all that the hub has left of a removal. */
+function sawRemains(record: UnitRecord, { inventory: { coverage }, run }: Findings): boolean {
+  const gap = gapOver({ ...coverage, gaps: coverage.gaps.filter(onHub) }, outlineOf(record));
+  return !gap && namespacesIn(run.request).length === 0;
+}
+
 /** The objects that a removal saved and that are staying after all, as when a live owner has adopted one. */
-function survivorsOf({ removal, sources }: UnitRecord, { inventory, openUids, keptUids, run }: Findings): string[] {
-  if (inventory.coverage.gaps.some(onHub) || namespacesIn(run.request).length > 0) return [];
+function survivorsOf(record: UnitRecord, findings: Findings): string[] {
+  const [{ removal, sources }, { inventory, openUids, keptUids }] = [record, findings];
+  if (!sawRemains(record, findings)) return [];
   // An adopted object keeps its old marks, so it is still stranded. Only an approval lets it go now.
   const stays = (uid: string) => !openUids.has(uid) || (keptUids.has(uid) && !sources?.needsApproval);
   return removal?.uids.filter((uid) => inventory.standing.includes(uid) && stays(uid)) ?? [];
@@ -124,17 +133,20 @@ function fateOfRemoval(record: UnitRecord, findings: Findings): Fate {
     action,
     notes,
   });
-  if (!verdict || verdict.verdict === 'unknown') {
+  const isDetached = Object.keys(record.roots).length === 0;
+  if (!verdict || verdict.verdict === 'unknown' || (isDetached && !sawRemains(record, findings))) {
     if (isRecovering(record)) return { isKept: true, decision: say('failed', record.recovery?.notes ?? []) };
-    const isSaid = !verdict || [record.namespace, ...Object.keys(record.roots)].some((root) => unknown.has(root));
+    const isSaid =
+      verdict?.verdict !== 'unknown' ||
+      [record.namespace, ...Object.keys(record.roots)].some((root) => unknown.has(root));
     return isSaid ? { isKept: true } : { isKept: true, decision: say('removing', []) };
   }
   const isProven = findings.hasWitness(record.convention);
-  if (Object.keys(record.roots).length === 0) return { isKept: !isProven || isPending(record, now) };
+  if (isDetached) return { isKept: !isProven || isPending(record, now) };
   if (record.removal?.uids.some((uid) => openUids.has(uid) || inventory.standing.includes(uid)))
     return { isKept: true };
 
-  const unseen = blindSpots(inventory.coverage, { ...record, ids: record.removal?.ids ?? [] });
+  const unseen = blindSpots(inventory.coverage, outlineOf(record));
   const notes = [...notesOnGaps(unseen), `Run ${record.removal?.runs[0]} began its removal.`];
   if (!isProven) notes.unshift('It is not done until a run finds a witness.');
   const isKept = unseen.length > 0 || !isProven;
