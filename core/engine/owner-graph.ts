@@ -69,6 +69,11 @@ export class OwnerGraph {
       return { id, objects: [...objects, ...worksOf(id)], ...links, attributed, record, isLeftover };
     });
     this.#link();
+    // A list from before a removal reached it shows it without its owners. That does not mean that it stays.
+    for (const node of this.nodes.filter((each) => each.record && !each.outsider && !this.isRoot(each))) {
+      if (node.owners.length === 0 && node.objects.some((object) => onHub(object) && !object.target && object.owners))
+        Object.assign(node, { isLeftover: true, attributed: undefined });
+    }
   }
 
   /** Whether it is judged on its own account: nothing keeps it, or only the cycle that it is on. */
