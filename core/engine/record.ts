@@ -1,5 +1,6 @@
 // A removal is a record that any run can carry on:
 // suspected → due → saved → deleting → removed, or from deleting to recovering → recovered or lost.
+import type { Verdict } from '../model/convention.ts';
 import { onHub, type Snapshot } from '../model/object.ts';
 import type { TenantRecords, UnitRecord } from '../store/records.ts';
 import { type Context, conventionNamed } from './context.ts';
@@ -28,6 +29,13 @@ export function lastDeleteOf({ removal }: UnitRecord): number | undefined {
   const times = [removal?.deletedAt ?? [], Object.values(removal?.pending ?? {})].flat();
   return times.length > 0 ? Math.max(...times) : undefined;
 }
+
+/** A source that is created this long after our last delete is an ordinary re-creation. */
+const RE_CREATION = 5 * 60_000;
+
+/** Whether the source that a verdict found makes its removal a wrong one. */
+export const isWronged = (record: UnitRecord, { found = [] }: Verdict): boolean =>
+  isRecovering(record) || found.every(({ createdAt }) => createdAt <= (lastDeleteOf(record) ?? 0) + RE_CREATION);
 
 /** Gives the removals of format 1 their sources. */
 export function withSources(document: TenantRecords, context: Pick<Context, 'conventions'>): TenantRecords {

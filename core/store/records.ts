@@ -47,8 +47,8 @@ const recordSchema = z.object({
   /** With `selected`, it also answers `needsApproval`. */
   approval: z.object({ at: z.number(), by: z.string(), selected: z.boolean().optional() }).optional(),
   removal: removalSchema.optional(),
-  /** How its recovery stood when a run last looked. */
-  recovery: z.object({ at: z.number(), notes: strings }).optional(),
+  /** How its recovery stood when a run last looked. Given `missing`, only the objects with those saved UIDs are wanted. */
+  recovery: z.object({ at: z.number(), notes: strings, missing: strings.optional() }).optional(),
 });
 
 const tenantSchema = z.object({

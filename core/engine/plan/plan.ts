@@ -5,14 +5,23 @@ import { HUB } from '../../model/object.ts';
 import type { Halt, Problem } from '../../model/report.ts';
 import { isFull } from '../../model/request.ts';
 import { isInFuture } from '../../model/time.ts';
+import { skipUnreadable } from '../../store/document.ts';
 import { type Ledger, readLedger, updateLedger } from '../../store/ledger.ts';
 import { loadRecords } from '../../store/migrate.ts';
 import { type Observations, readObservations, updateObservations } from '../../store/observations.ts';
-import { noRecords, recordsKeyOf, type UnitRecord, updateRecords } from '../../store/records.ts';
+import {
+  listRecordKeys,
+  noRecords,
+  readRecords,
+  recordsKeyOf,
+  type UnitRecord,
+  updateRecords,
+} from '../../store/records.ts';
 import { isOffLimits } from '../coverage.ts';
 import { readTimeBounds, type TimeBounds } from '../hub-time.ts';
 import type { Judgement } from '../judge/judge.ts';
 import { verdictByUsers } from '../judge/users.ts';
+import { isWronged } from '../record.ts';
 import type { Run } from '../run.ts';
 import { selectedBy } from '../selected.ts';
 import type { Inventory } from '../survey/survey.ts';
@@ -153,12 +162,19 @@ function ordersOf(
   { inventory, run }: Draft,
 ): Order[] {
   const goingAddresses = new Set(going.flatMap(({ unit }) => addressesOf(unit)));
-  return [...all.filter(({ recover }) => recover), ...going].flatMap(({ unit, record, recover }) => {
+  // A namespace that must be finished before it can come back is a wrong deletion even while that has to wait.
+  const stalled = all.flatMap((decision) => {
+    const { unit, record } = decision;
+    const isWanted = unit.finishing && unit.verdict === 'live' && record && isWronged(record, unit);
+    return isWanted && !going.includes(decision) ? { unit, record, recover: {}, peers: [], mayWrite: false } : [];
+  });
+  const orders = [...all.filter(({ recover }) => recover), ...going].flatMap(({ unit, record, recover }) => {
     const users = unit.sources?.usedBy ? selectedBy(inventory.selected, unit.sources.usedBy) : [];
     const holders = heldWhile(unit, run).flatMap((selector) => selectedBy(inventory.selected, selector));
     const peers = unique([...users, ...holders.filter((address) => goingAddresses.has(address))]);
     return record ? [{ unit, record, recover, peers, mayWrite }] : [];
   });
+  return [...stalled, ...orders];
 }
 
 /** Chooses the units that go and charges them to `ledger`. It reads nothing, so it can run again on a newer ledger. */

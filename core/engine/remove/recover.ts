@@ -22,17 +22,16 @@ import { followAll } from '../judge/prove.ts';
 import type { UpstreamReader } from '../judge/upstream-reader.ts';
 import { clusterNamed, findCluster, readObject } from '../members.ts';
 import { OwnerGraph } from '../owner-graph.ts';
-import { isRecovering, lastDeleteOf } from '../record.ts';
+import { isRecovering, isWronged, lastDeleteOf } from '../record.ts';
 import { recreate, whyRedacted } from '../restore/recreate.ts';
 import type { RereadContext } from './reread.ts';
-
-/** A source that is created this long after our last delete is an ordinary re-creation. */
-const RE_CREATION = 5 * 60_000;
 
 export interface Recovery {
   /** Undefined if nothing that was deleted is wanted. */
   readonly state: Finding['recovery'];
   readonly notes: readonly string[];
+  /** Once all else has been back: the saved UIDs of what could not return. */
+  readonly missing?: string[] | undefined;
 }
 
 export interface RecoveryRequest {
@@ -47,7 +46,7 @@ export interface RecoveryRequest {
 
 type Copy = ObjectMeta & { readonly saved: Saved };
 
-/** Each object as it was first saved. What was being deleted by then is not ours to bring back. */
+/** Each object as it was last saved. What was being deleted by then is not ours to bring back. */
 async function savedCopies({ record, inMemory }: RecoveryRequest, context: RereadContext): Promise<Copy[] | undefined> {
   const { runs = [], uids = [] } = record.removal ?? {};
   const load = (runId: string) =>
@@ -183,7 +182,8 @@ async function putBack(
   const reasons = [...lost].map(([copy, why]) => `${describeObject(copy)} cannot be put back: ${why}`);
   const state = notes.length > 0 ? 'recovering' : reasons.length > 0 ? 'lost' : 'recovered';
   const summary = `It was wanted after its deletion began${state === 'recovered' ? ', so what was deleted was put back' : ', and is not all back'}.`;
-  return { state, notes: [summary, ...reasons, ...notes, ...caveats] };
+  const missing = state === 'lost' ? [...lost.keys()].map(({ uid }) => uid) : undefined;
+  return { state, missing, notes: [summary, ...reasons, ...notes, ...caveats] };
 }
 
 /** Never rejects: whatever stands in the way leaves the record `recovering`. */
@@ -193,9 +193,9 @@ export async function recover(
   context: RereadContext,
 ): Promise<Recovery> {
   const { record, verdict, survivors } = request;
-  const since = Math.max(0, ...(verdict.found ?? []).map(({ createdAt }) => createdAt));
-  const isRecreated = !survivors && since > (lastDeleteOf(record) ?? 0) + RE_CREATION;
-  if (isRecreated && !isRecovering(record)) return { state: undefined, notes: [] };
+  if (!survivors && !isWronged(record, verdict)) return { state: undefined, notes: [] };
+  // What came back is its operator's again, who may delete it on purpose while the rest is still lost.
+  const missing = (record.recovery?.at ?? 0) >= (lastDeleteOf(record) ?? 0) ? record.recovery?.missing : undefined;
   try {
     const copies = await savedCopies(request, context);
     if (!copies) return { state: 'lost', notes: ['It was wanted after its deletion began, and its backup is gone.'] };
@@ -205,13 +205,22 @@ export async function recover(
       : survivors
         ? withDependents(copies, survivors)
         : await withOwnSources(request, copies, reader, context);
-    const recovery = await putBack(wanted.filter(oursToCreate(copies, context)), request, context);
+    const recovery = await putBack(
+      wanted.filter(oursToCreate(copies, context)).filter(({ uid }) => missing?.includes(uid) ?? true),
+      request,
+      context,
+    );
     const note = 'A new project has its name, and is given only what has a source of its own.';
     const state = recovery.state ?? (isRecovering(record) ? 'recovered' : undefined);
-    return { state, notes: [...recovery.notes, ...(isAll || survivors ? [] : [note])] };
+    return {
+      state,
+      missing: recovery.missing ?? missing,
+      notes: [...recovery.notes, ...(isAll || survivors ? [] : [note])],
+    };
   } catch (error) {
     return {
       state: 'recovering',
+      missing,
       notes: [`It was wanted after its deletion began, and could not be put back: ${messageOf(error)}`],
     };
   }

@@ -89,7 +89,12 @@ function settled(
   const record = merged(ours, stored);
   delete record.removal?.pending[attempt];
   if (recovery?.state)
-    return { ...record, state: recovery.state, roots: {}, recovery: { at: now, notes: [...recovery.notes] } };
+    return {
+      ...record,
+      state: recovery.state,
+      roots: {},
+      recovery: { at: now, notes: [...recovery.notes], missing: recovery.missing },
+    };
   if (isUndone(record)) return record;
   // A namespace outlasts its removal by the time its controller takes, and must be known as ours until then.
   const closed =

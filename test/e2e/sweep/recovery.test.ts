@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import { pause } from '../../../core/engine/controls.ts';
 import { runCli, startCli } from '../../support/cli.ts';
 import { after, before, proxied } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
@@ -134,6 +135,90 @@ test('what was deleted under an object that a live owner then adopted is put bac
 
   expect((await world.hub.find(gone.dnsEndpoint))?.metadata.ownerReferences).toEqual([referenceTo(gone.object)]);
   expect(next.findings.map(({ recovery }) => recovery)).toContain('recovered');
+});
+
+test('what an adopted object lost stays recovering while the hub has a kind that cannot be listed', async ({
+  world,
+}) => {
+  const { alive, gone } = await plantOrphan(world);
+  const { hub, sweeper } = await proxied(world);
+  const ownerReferences = [gone.anchor, alive.anchor].map(referenceTo);
+  before(hub, { method: 'DELETE', path: '/gateways/' }, () =>
+    world.hub.patch(gone.object, { metadata: { ownerReferences } }),
+  );
+  const recoveriesOf = ({ findings }) => findings.flatMap(({ recovery }) => recovery ?? []);
+  await sweeper.apply();
+  expect(recoveriesOf(await sweeper.plan())).toEqual(['recovering']);
+
+  hub.intercept({ path: /\/poddisruptionbudgets$/ }, () => failure(500));
+  const seen = hub.intercept({ path: /\/gateways$/ }, () => failure(500));
+  expect(recoveriesOf(await sweeper.plan())).toEqual(['recovering']);
+
+  seen.remove();
+  expect(recoveriesOf(await sweeper.apply())).toEqual(['recovered']);
+  expect(await world.hub.exists(gone.dnsEndpoint)).toBe(true);
+});
+
+test('a run that lists a dependent before another run deletes it, and its owner after, puts nothing back', async ({
+  world,
+}) => {
+  const { gone } = await plantOrphan(world);
+  const unmarked = await world.hub.create(secretOf(gone));
+  const [first, second] = [await proxied(world), await proxied(world)];
+  const [listed, deleted] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+  after(second.hub, { path: /\/secrets$/ }, listed.resolve);
+  second.hub.intercept({ path: /\/(configmaps|gateways|dnsendpoints)$/ }, () => deleted.promise.then(() => undefined));
+  let beside = Promise.resolve({});
+  before(first.hub, { method: 'DELETE', path: '/dnsendpoints/' }, () => {
+    beside = second.sweeper.apply();
+    return listed.promise;
+  });
+  first.hub.intercept({ method: 'DELETE', path: '/secrets/' }, () => listed.promise.then(() => undefined));
+  after(first.hub, LAST_DELETE, () => {
+    deleted.resolve();
+    return beside;
+  });
+
+  const reports = [await first.sweeper.apply(), await beside];
+
+  expect(reports.flatMap(({ findings }) => findings.filter(({ recovery }) => recovery))).toEqual([]);
+  expect(await standing(world.hub, [...gone.tree, unmarked])).toEqual([]);
+});
+
+test('while a unit is lost, what came back and is then deleted on purpose stays deleted', async ({ world }) => {
+  const { gone } = await plantOrphan(world);
+  const secret = await world.hub.create(secretOf(gone));
+  const { hub, sweeper } = await proxied(world);
+  before(hub, LAST_DELETE, () => ownerReturns(world));
+  const outage = hub.intercept({ method: 'POST' }, () => failure(403));
+  await sweeper.apply();
+  outage.remove();
+  expect(storyOf(await sweeper.apply())).toEqual(['incomplete', 'failed lost']);
+
+  await world.hub.delete(gone.dnsEndpoint);
+
+  expect(storyOf(await sweeper.apply())).toEqual(['incomplete', 'failed lost']);
+  expect(await world.hub.exists(gone.dnsEndpoint)).toBe(false);
+  await world.hub.create(secretOf({ ...gone, anchor: await world.hub.get(gone.anchor) }));
+  expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+  expect(await standing(world.hub, [secret, gone.dnsEndpoint])).toEqual(namesOf([secret]));
+});
+
+test('a project that returns to a namespace which we left terminating is told by a plan and by a paused run', async ({
+  world,
+}) => {
+  const { gone } = await plantPurged(world);
+  const { hub, sweeper } = await proxied(world);
+  const metadata = { name: 'late', namespace: gone.edgeNamespace, finalizers: ['example.com/slow'] };
+  before(hub, { method: 'DELETE', path: /namespaces\/[^/]+$/ }, () => world.hub.create({ kind: 'Secret', metadata }));
+  await sweeper.apply();
+  await world.factory.createProject('gone');
+  hub.requests.length = 0;
+
+  expect(storyOf(await sweeper.plan())).toEqual(['incomplete', 'failed recovering']);
+  await sweeper.use((context) => pause({ reason: 'looking', by: 'ops' }, context));
+  expect(storyOf(await sweeper.apply())).toEqual(['paused', 'failed recovering']);
+  expect(writesTo(hub)).toEqual([]);
 });
 
 describe('after a proof that failed once the deletes were sent', () => {
