@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
 import { unique } from '../model/collections.ts';
+import { skipUnreadable } from './document.ts';
 import { type Ledger, readLedger, updateLedger } from './ledger.ts';
 import {
   listRecordKeys,
@@ -80,10 +81,11 @@ export async function migrate(store: Store): Promise<void> {
   });
 }
 
-/** The records of these tenants, or of all, with what has yet to be migrated. Writes nothing. */
+/** The records of these tenants, or of all, with what has yet to be migrated. Writes nothing, and leaves damage to `plan`. */
 export async function loadRecords(store: Store, ledger: Ledger, tenants?: readonly string[]): Promise<TenantRecords[]> {
   const keys = tenants?.map(recordsKeyOf) ?? (await listRecordKeys(store));
-  const stored = (await pMap(keys, (key) => readRecords(store, key), AT_ONCE)).flatMap((document) => document ?? []);
+  const read = (key: string) => readRecords(store, key).catch(skipUnreadable(() => {}));
+  const stored = (await pMap(keys, read, AT_ONCE)).flatMap((document) => document ?? []);
   const documents = new Map(stored.map((document) => [document.tenant, document]));
   for (const tenant of tenantsIn(ledger).filter((each) => tenants?.includes(each) ?? true)) {
     documents.set(tenant, adopt(documents.get(tenant) ?? noRecords(tenant), ledger));

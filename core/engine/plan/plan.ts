@@ -59,6 +59,7 @@ interface Draft extends Findings {
   readonly judgement: Judgement;
   readonly known: Observations;
   readonly revisions: Observations['revisions'];
+  readonly damaged: ReadonlyMap<string, Problem>;
   readonly problems: readonly Problem[];
 }
 
@@ -115,6 +116,7 @@ async function draftOf(inventory: Inventory, judgement: Judgement, run: Run): Pr
   return {
     ...{ inventory, judgement, run, units, rechecks, witnessed, known, revisions, problems },
     time: await readTimeBounds(inventory.coverage, run),
+    damaged: await findDamaged(inventory, run),
     now: run.clock.now(),
     undecided: new Set(judgement.undecided),
     live: new Set([...shards.flatMap(({ live }) => live), ...rootsOf('live')]),
@@ -215,7 +217,13 @@ function reserve(ledger: Ledger, decisions: readonly Decision[], draft: Draft): 
   const going = (removes ? due.filter(mayGo) : []).sort((a, b) => Number(a.started) - Number(b.started));
   ledger.charges.push(...going.filter(({ counts }) => counts).map((decision) => chargeOf(decision, run.id, now)));
   const halts = [...unique(due.flatMap(lacks)).map((pool) => noWitness(pool, run)), ...limits];
-  return { orders: ordersOf(going, decisions, mayWrite, draft), halts, paused: ledger.paused, problems, time };
+  return {
+    orders: ordersOf(going, decisions, mayWrite, draft),
+    halts,
+    paused: ledger.paused,
+    problems: [...problems, ...draft.damaged.values()],
+    time,
+  };
 }
 
 /** The stranded units of each tenant whose records this run may change. */
@@ -250,11 +258,32 @@ function observe(observations: Observations, draft: Draft): void {
   }
 }
 
+/** By key: the files of records in scope that cannot be read. Those that the survey read are not read again. */
+async function findDamaged(inventory: Inventory, { store, request }: Run): Promise<Map<string, Problem>> {
+  const read = new Set(inventory.recorded.map(recordsKeyOf));
+  const keys = isFull(request) ? await listRecordKeys(store) : (request.projects ?? []).map(recordsKeyOf);
+  const damaged = new Map<string, Problem>();
+  const check = (key: string) =>
+    readRecords(store, key).catch(skipUnreadable((message) => damaged.set(key, { cause: 'store', message })));
+  await pMap(
+    keys.filter((key) => !read.has(key)),
+    check,
+    { concurrency: 16 },
+  );
+  return damaged;
+}
+
+/** Without their records, a tenant's units have no grace, approval or removal to go by, and so they stay. */
+const unrecorded = (units: readonly Unit[], { message }: Problem): Decision[] =>
+  units.map((unit) => ({ unit, action: 'waiting', notes: [message] }));
+
 /** Decides once over all verdicts, records them and, if the run applies, reserves the units that may go. */
 export async function plan(inventory: Inventory, judgement: Judgement, run: Run): Promise<Plan> {
   const { store } = run;
   const draft = await draftOf(inventory, judgement, run);
   const record = async ([tenant, units]: [string, Unit[]]) => {
+    const damage = draft.damaged.get(recordsKeyOf(tenant));
+    if (damage) return unrecorded(units, damage);
     const { decisions, emptiedAt } = await updateRecords(store, tenant, (document) => ({
       decisions: recordVerdicts(document, units, draft),
       emptiedAt: document.emptiedAt,
@@ -279,9 +308,12 @@ export async function preview(inventory: Inventory, judgement: Judgement, run: R
   const documents = new Map(
     (await loadRecords(run.store, ledger, [...tenants.keys()])).map((each) => [each.tenant, each]),
   );
-  const recorded = [...tenants].flatMap(([tenant, units]) =>
-    recordVerdicts(documents.get(tenant) ?? noRecords(tenant), units, draft),
-  );
+  const recorded = [...tenants].flatMap(([tenant, units]) => {
+    const damage = draft.damaged.get(recordsKeyOf(tenant));
+    return damage
+      ? unrecorded(units, damage)
+      : recordVerdicts(documents.get(tenant) ?? noRecords(tenant), units, draft);
+  });
   const decided = decisionsOf(recorded, draft, true);
   return { ...decided, ...reserve(ledger, decided.decisions, draft) };
 }

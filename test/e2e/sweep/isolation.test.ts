@@ -1,3 +1,5 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
 import { ONCE, proxied } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
@@ -55,4 +57,25 @@ test('a live namesake in another API group does not restart a stranded object’
   sweeper.advance(HOUR);
   expect(findingsOf(await sweeper.apply())).toEqual(['shop stranded owner-gone removed']);
   expect([await world.hub.exists(live), await world.hub.exists(stranded)]).toEqual([true, false]);
+});
+
+test('a damaged file of records keeps its own project’s units, and stops no other', async ({ world }) => {
+  const [, damaged, sound] = await world.factory.plantAll(['alive', 'damaged', 'sound']);
+  await Promise.all(['damaged', 'sound'].map((project) => world.factory.purgeProject(project)));
+  const sweeper = sweeperOf(world);
+  await sweeper.plan();
+  const files = ['damaged', 'nobody'].map((name) => join(world.directory, 'state/units', `${name}.json`));
+  for (const file of files) writeFileSync(file, '{"schemaVersion":2,');
+
+  const report = await sweeper.apply();
+
+  expect(findingsOf(report)).toEqual(['damaged stranded project-gone waiting', 'sound stranded project-gone removed']);
+  expect(report.outcome).toBe('incomplete');
+  expect(report.errors.map(({ cause, message }) => `${cause} ${/units\/\w+/.exec(message)}`).sort()).toEqual([
+    'store units/damaged',
+    'store units/nobody',
+  ]);
+  expect((await sweeper.apply({ projects: ['damaged'], now: true })).outcome).toBe('incomplete');
+  expect(await standing(world.hub, [...damaged.all, ...sound.all])).toEqual(namesOf(damaged.all));
+  for (const file of files) expect(readFileSync(file, 'utf8')).toBe('{"schemaVersion":2,');
 });
