@@ -2,7 +2,7 @@ import type { Discovery } from '../../kube/types.ts';
 import { cached, unique } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
-import { HUB, isNamespace, isTerminating, isWork, type ObjectMeta, onHub } from '../../model/object.ts';
+import { HUB, idOf, isNamespace, isTerminating, isWork, type ObjectMeta, onHub } from '../../model/object.ts';
 import type { HubLookup, Tracking } from '../../model/propagation.ts';
 import type { Action } from '../../model/report.ts';
 import { blindSpots, hides, isOffLimits, notesOnGaps } from '../coverage.ts';
@@ -25,6 +25,9 @@ async function filterAsync<T>(things: readonly T[], test: (thing: T) => Promise<
   const passed = await Promise.all(things.map(test));
   return things.filter((_, index) => passed[index]);
 }
+
+/** Kubernetes makes these again at once, and bare. The new one would take the saved one's place in a restore. */
+const STANDARD = ['/ServiceAccount/default', '/ConfigMap/kube-root-ca.crt'];
 
 const describeError = (error: unknown) =>
   `${messageOf(error)}${isConflict(error) ? ' It changed after it was read; the next run judges it again.' : ''}`;
@@ -219,7 +222,12 @@ export class Deletion {
 
   async #deleteWhere(unit: Unit, isOurs: (object: ObjectMeta) => Promise<boolean>): Promise<void> {
     await this.#onEachCluster(unit, async (deleter, cluster) => {
-      const objects = this.#standing(unit).filter((object) => object.cluster === cluster && !isNamespace(object));
+      const namespace = this.#namespaceOn(unit, cluster);
+      const goesWithNamespace = (object: ObjectMeta) =>
+        namespace && !isTerminating(namespace) && !object.managed && !object.owners && STANDARD.includes(idOf(object));
+      const objects = this.#standing(unit).filter(
+        (object) => object.cluster === cluster && !isNamespace(object) && !goesWithNamespace(object),
+      );
       await this.#delete(unit, deleter, await filterAsync(objects, isOurs));
     });
   }

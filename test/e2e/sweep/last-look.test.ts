@@ -125,3 +125,20 @@ describe.for([{}, { projects: ['gone'] }])('what a stranded Namespace owns elsew
     expect(await standing(world.hub, [gone.namespace, ...alive.all])).toEqual(namesOf([gone.namespace, ...alive.all]));
   });
 });
+
+test('what Kubernetes makes again in every namespace is saved as it was, and goes only with the namespace', async ({
+  world,
+}) => {
+  const { gone } = await plantPurged(world);
+  const named = (name) => ({ name, namespace: gone.edgeNamespace });
+  const standard = await world.hub.createAll([
+    { kind: 'ServiceAccount', metadata: named('default'), imagePullSecrets: [{ name: 'registry' }] },
+    { kind: 'ConfigMap', metadata: named('kube-root-ca.crt') },
+  ]);
+  const { hub, sweeper } = await proxied(world);
+
+  expect(findingsOf(await sweeper.apply())).toEqual(['gone stranded project-gone removed']);
+
+  expect(writesTo(hub).filter(({ path }) => /\/(default|kube-root-ca\.crt)$/.test(path))).toEqual([]);
+  expect(await savedBy(sweeper)).toEqual(expect.arrayContaining(namesOf(standard)));
+});
