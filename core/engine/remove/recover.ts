@@ -140,6 +140,7 @@ function isTaken(copy: Copy, existing: ObjectMeta, { conventions }: RereadContex
 
 async function putBack(
   wanted: readonly Copy[],
+  works: readonly Copy[],
   { mayWrite }: RecoveryRequest,
   context: RereadContext,
 ): Promise<Recovery> {
@@ -148,8 +149,18 @@ async function putBack(
     const object = await readObject(clusterNamed(clusters, copy.cluster, lastCall), copy);
     return object && toMeta(copy.cluster, copy.resource, object);
   };
+  const isWorkGoing = async ({ work }: Copy) => {
+    const saved = works.find(({ namespace, name }) => work?.name === name && work.namespace === namespace);
+    // The hub deletes a binding, then its Works, then their copies. Read in that order, no step is missed.
+    for (const ref of saved ? [clusters.propagation.bindingOf(saved) ?? [], saved].flat() : []) {
+      if ((await readObject(clusters.hub.until(lastCall), ref))?.metadata.deletionTimestamp) return true;
+    }
+    return false;
+  };
+  const isLeaving = await pMap(wanted, isWorkGoing, { concurrency: 16 });
   const now = await pMap(wanted, (copy) => look(copy).catch(() => undefined), { concurrency: 16 });
-  const isIntact = (copy: Copy, index: number) => now[index]?.uid === copy.uid && !isTerminating(now[index]);
+  const isIntact = (copy: Copy, index: number) =>
+    now[index]?.uid === copy.uid && !isTerminating(now[index]) && !isLeaving[index];
   if (wanted.every(isIntact)) return { state: undefined, notes: [] };
 
   const gone = new Set(wanted.filter((copy, index) => now[index]?.uid !== copy.uid).map(({ uid }) => uid));
@@ -161,6 +172,7 @@ async function putBack(
     if (!existing && copy.saved.redacted) lost.set(copy, whyRedacted(copy.saved));
     else if (existing && existing.uid !== copy.uid && isTaken(copy, existing, context))
       lost.set(copy, 'Another owner has taken its name.');
+    else if (existing && isLeaving[index]) notes.push(`${describeObject(copy)} is about to go with its Work.`);
     else if (existing?.owners?.every(({ uid }) => gone.has(uid)))
       notes.push(`${describeObject(copy)} is about to go with its former owner.`);
   }
@@ -207,6 +219,7 @@ export async function recover(
         : await withOwnSources(request, copies, reader, context);
     const recovery = await putBack(
       wanted.filter(oursToCreate(copies, context)).filter(({ uid }) => missing?.includes(uid) ?? true),
+      copies.filter(isWork),
       request,
       context,
     );
