@@ -13,6 +13,7 @@ export interface Planting {
   readonly form: Form;
   readonly namespaceForm: Form;
   readonly tracking: Tracking;
+  readonly anchored: boolean;
 }
 
 const ADDITIONS = {
@@ -24,12 +25,16 @@ const ADDITIONS = {
   record: 2,
   tenant: 3,
   bystander: 2,
+  outsider: 2,
+  newKind: 1,
+  declare: 4,
   hold: 3,
+  holdNamespace: 1,
   finalizer: 4,
 };
 const LOSSES = { deleteOwner: 6, deleteNamespace: 3, purge: 4 };
-const ACCIDENTS = { unhold: 1, deleteOnHub: 2, forceFinalizeOnHub: 1, terminate: 1, settle: 2 };
-const RETURNS = { recreate: 5, remirror: 5, replace: 1 };
+const ACCIDENTS = { unhold: 1, deleteOnHub: 2, forceFinalizeOnHub: 1, terminate: 1, loseStorage: 1, settle: 2 };
+const RETURNS = { recreate: 5, remirror: 5, reuseName: 2, replace: 1 };
 
 export type Verb = keyof (typeof ADDITIONS & typeof LOSSES & typeof ACCIDENTS & typeof RETURNS);
 
@@ -58,14 +63,15 @@ export type Fault =
 
 /** What happens just before or after the `nth` request of a sort. An `aimed` change hits what that request is about. */
 export interface Interruption {
-  readonly on: 'any' | 'upstream' | 'reread' | 'edgeWrite' | 'storeWrite' | 'write';
+  /** A `look` reads the hub or a member after the plan. `afterDelete` is any request after the first delete. */
+  readonly on: 'any' | 'upstream' | 'look' | 'edgeWrite' | 'storeWrite' | 'write' | 'afterDelete';
   readonly nth: number;
   readonly after: boolean;
   readonly what: Fault | (Change & { readonly aimed: boolean });
 }
 
 export interface Sweep {
-  readonly mode: 'apply' | 'plan' | 'project' | 'now' | 'force';
+  readonly mode: 'apply' | 'plan' | 'project' | 'now' | 'force' | 'heard' | 'relisted';
   /** Chooses the project of a scoped run. */
   readonly pick: number;
   /** `another` is a healthy Milo that is not this hub's; `restored` has the same names with new UIDs. */
@@ -78,18 +84,25 @@ export interface Round {
   readonly changes: readonly Change[];
   readonly minutes: number;
   readonly settles: boolean;
-  readonly operator: 'idle' | 'approves' | 'pauses';
+  /** `selects` approves by name the units that need it. */
+  readonly operator: 'idle' | 'approves' | 'selects' | 'pauses';
+  /** Upstream is restored, for good, from the backup of this many stages ago. */
+  readonly goesBack: number;
   readonly memberDown: boolean;
   readonly sweeps: readonly Sweep[];
 }
 
 export interface Settings {
+  readonly upstream: 'milo' | 'kubernetes';
+  /** Whether a convention in YAML is configured beside Datum's. */
+  readonly hasYaml: boolean;
   readonly members: 'none' | 'unchecked' | 'karmada' | 'direct';
   readonly memberCount: number;
   readonly depth: 'owner' | 'namespace' | 'project';
   readonly graceMinutes: number;
   readonly maxNamespaces: number;
   readonly maxObjects: number;
+  readonly maxPercent: number;
   readonly strip: readonly string[];
   readonly stripAfterMinutes: number;
   readonly excludesFirstProject: boolean;
@@ -103,6 +116,8 @@ export interface Settings {
 export interface History {
   readonly settings: Settings;
   readonly plantings: readonly Planting[];
+  /** Enough stranded units of one sort for `maxPercent` to count them. */
+  readonly many: 'none' | 'namespaces' | 'anchored' | 'ownerless';
   readonly additions: readonly Change[];
   readonly losses: readonly Change[];
   readonly rounds: readonly Round[];
@@ -136,6 +151,7 @@ const planting = record<Planting>({
   form,
   namespaceForm: form,
   tracking: byWeight({ bound: 4, unbound: 1, untracked: 1 }),
+  anchored: weighted([true, 7], [false, 1]),
 });
 
 const changeFields = (verbs: Partial<Record<Verb, number>>) => ({
@@ -163,8 +179,9 @@ const interruption = fc
   .tuple(
     weighted<[Interruption['on'], number]>(
       [['edgeWrite', 5], 4],
-      [['storeWrite', 3], 2],
-      [['reread', 6], 1],
+      [['afterDelete', 12], 2],
+      [['storeWrite', 6], 2],
+      [['look', 24], 2],
       [['upstream', 16], 2],
       [['any', 100], 2],
     ),
@@ -173,36 +190,63 @@ const interruption = fc
     fc.oneof(
       fault,
       record({
-        ...changeFields({ ...ANYTHING, recreate: 20, remirror: 20, hold: 10 }),
+        ...changeFields({
+          ...ANYTHING,
+          recreate: 20,
+          remirror: 20,
+          reuseName: 6,
+          hold: 8,
+          holdNamespace: 4,
+          newKind: 10,
+        }),
         aimed: weighted([true, 3], [false, 1]),
       }),
     ),
   )
   .map(([[on, range], nth, after, what]): Interruption => ({ on, nth: nth % range, after, what }));
 
+const aimedAt = (on: Interruption['on'], last: number, verbs: Partial<Record<Verb, number>>) =>
+  record<Interruption>({
+    on: fc.constant(on),
+    nth: fc.nat(last),
+    after: fc.boolean(),
+    what: record({ ...changeFields(verbs), aimed: fc.constant(true) }),
+  });
+
+/** The races that matter most are too narrow to leave to chance. */
+const race = fc.oneof(
+  { arbitrary: fc.constant([]), weight: 3 },
+  { arbitrary: some(aimedAt('edgeWrite', 2, { recreate: 4, remirror: 2, reuseName: 1, share: 1 }), 1, 1), weight: 2 },
+  { arbitrary: some(aimedAt('look', 12, { newKind: 3, hold: 1, holdNamespace: 1, outsider: 1 }), 1, 2), weight: 1 },
+);
+
 const sweep = record<Sweep>({
-  mode: byWeight({ apply: 12, plan: 1, project: 1, now: 2, force: 1 }),
+  mode: byWeight({ apply: 12, plan: 1, project: 1, now: 2, force: 1, heard: 2, relisted: 2 }),
   pick: fc.nat(59),
   upstream: byWeight({ right: 27, another: 1, restored: 1, lostStorage: 1 }),
-  interruptions: some(interruption, 0, 6),
+  interruptions: fc.tuple(race, some(interruption, 0, 6)).map((both) => both.flat()),
 });
 
 const round = record<Round>({
   changes: some(change(ANYTHING), 0, 3),
   minutes: weighted([0, 1], [25, 2], [130, 1]),
   settles: fc.boolean(),
-  operator: byWeight({ idle: 16, approves: 3, pauses: 1 }),
+  operator: byWeight({ idle: 16, approves: 3, selects: 4, pauses: 1 }),
+  goesBack: weighted([0, 22], [1, 1], [2, 1]),
   memberDown: oneIn(8),
   sweeps: fc.oneof({ arbitrary: some(sweep, 1, 1), weight: 4 }, { arbitrary: some(sweep, 1, 2), weight: 2 }),
 });
 
 const settings = record<Settings>({
+  upstream: byWeight({ milo: 7, kubernetes: 1 }),
+  hasYaml: oneIn(3),
   members: byWeight({ none: 4, unchecked: 1, karmada: 2, direct: 1 }),
   memberCount: weighted([1, 4], [2, 1]),
   depth: byWeight({ owner: 14, namespace: 1, project: 1 }),
-  graceMinutes: weighted([0, 5], [20, 1]),
+  graceMinutes: weighted([0, 4], [20, 1]),
   maxNamespaces: weighted([50, 3], [1, 1], [2, 1]),
   maxObjects: weighted([5000, 3], [4, 1], [8, 1]),
+  maxPercent: weighted([100, 1], [25, 2], [50, 1]),
   strip: weighted<string[]>([[], 1], [['lb.example.com/*'], 1], [['*'], 1]),
   stripAfterMinutes: weighted([0, 1], [15, 1]),
   excludesFirstProject: oneIn(10),
@@ -215,8 +259,9 @@ export const histories: fc.Arbitrary<History> = fc.noBias(
   record<History>({
     settings,
     plantings: some(planting, 1, 5),
+    many: byWeight({ none: 37, namespaces: 1, anchored: 1, ownerless: 1 }),
     additions: some(change(ADDITIONS), 0, 6),
-    losses: some(change({ ...LOSSES, deleteOnHub: 1, forceFinalizeOnHub: 1 }), 1, 4),
+    losses: some(change({ ...LOSSES, deleteOnHub: 1, forceFinalizeOnHub: 1, loseStorage: 1 }), 1, 4),
     rounds: some(round, 1, 3),
     schedule: fc.nat(),
   }),

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import pMap from 'p-map';
+import { reviewAllowances } from './allowances.ts';
 import { forAllHistories } from './check.ts';
 import { strikeAtEachWrite, sweepTwiceAtOnce } from './crashes.ts';
 import { EVENTS } from './events.ts';
@@ -54,11 +55,13 @@ async function main(total: number, firstSeed: number): Promise<number> {
   await pMap(batches, runInWorker, { concurrency: availableParallelism() });
 
   const missing = tally.missing(EVENTS);
-  console.log(String(tally));
+  const { table, exceeded } = reviewAllowances(tally, total);
+  console.log(`${tally}\n\n${table}\n`);
   if (failed > 0) console.log(`${failed} of ${batches.length} batches failed.`);
+  else if (exceeded.length > 0) console.log(`These allowances passed their ceiling: ${exceeded.join('; ')}.`);
   else if (missing.length > 0) console.log(`Too few histories. These never happened: ${missing.join('; ')}.`);
   else console.log(`${total.toLocaleString('en')} histories passed in ${Math.round(performance.now() / 1000)} s.`);
-  return failed + missing.length > 0 ? 1 : 0;
+  return failed + exceeded.length + missing.length > 0 ? 1 : 0;
 }
 
 if (isMainThread) process.exitCode = await main(Number(process.argv[2] ?? 100_000), Number(process.argv[3] ?? 1));

@@ -1,12 +1,36 @@
-import type { SweepRequest } from '../../core/engine/context.ts';
-import type { Kind } from './model/kinds.ts';
+import type { SweepRequest } from '../../core/model/request.ts';
+import { type KubeCall, selectorOf } from './model/client.ts';
 import type { Platform } from './model/platform.ts';
-import type { Entry, Server } from './model/server.ts';
+import type { Entry } from './model/server.ts';
+import type { StoreCall } from './model/store.ts';
 
 export interface SavedUnit {
   readonly key: string;
   readonly namespace: string;
-  readonly objects: readonly { readonly cluster: string; readonly object: Entry['object'] }[];
+  readonly objects: { readonly cluster: string; readonly object: Entry['object'] }[];
+}
+
+/** A point in a run: how many requests had been noted, and the time. */
+export interface Moment {
+  readonly index: number;
+  readonly at: number;
+}
+
+export interface Exchange extends Moment {
+  readonly call: KubeCall | StoreCall;
+  readonly outcome: 'answered' | 'failed';
+  readonly revision: number;
+}
+
+export const isWhole = ({ key, namespace }: SavedUnit): boolean => key === namespace;
+
+/** Whether an answer to this request would have shown the object. */
+function shows(call: Exchange['call'], { server, kind, namespace, name, object }: Entry): boolean {
+  if ((call.verb !== 'get' && call.verb !== 'list') || call.server !== server || call.kind !== kind) return false;
+  if (call.verb === 'get') return call.name === name && call.namespace === namespace;
+  const { options } = call;
+  if (options.sample || (options.namespace ?? namespace) !== namespace) return false;
+  return selectorOf(options.labelSelector)(object.metadata.labels);
 }
 
 /** What the referee has seen of one run. */
@@ -15,39 +39,73 @@ export class Observed {
   readonly startedAt: number;
   readonly firstRevision: number;
   readonly wasPaused: boolean;
-  /** The revision at which it began to plan, after which it reads its units again. */
-  plannedAt = Infinity;
-  /** One of its requests failed, its upstream was at fault, it was stopped, or it deleted in a closed namespace. */
-  disturbed = false;
-  /** Another run was under way during this one. */
-  accompanied = false;
+  /** Its upstream is not the world's. */
+  readonly isMisled: boolean;
+  /** Its reads that were answered, and its requests that failed. */
+  readonly exchanges: Exchange[] = [];
+  /** By UID. */
+  readonly saved = new Map<string, { unit: SavedUnit; resourceVersion: string; moment: Moment }>();
+  /** What was not live, or could not be seen to be, when this run, after saving it, asked about its project. */
+  readonly proven = new Set<Entry>();
+  /** By the key of a unit, when this run last deleted any of its contents. */
+  readonly emptied = new Map<string, Moment>();
+  planned: Moment | undefined;
+  hasDeleted = false;
+  /** It was told to stop, or sweeping was paused while it ran. */
+  wasStopped = false;
+  /** The runs that were under way during this one. */
+  readonly others = new Set<Observed>();
   /** Upstream's lists left things out. */
   sawShortLists = false;
-  /** The servers, and the kinds on the hub, that it failed to read. */
-  readonly unseen = new Set<Server | string>();
-  /** By UID. */
-  readonly saved = new Map<string, { unit: SavedUnit; resourceVersion: string }>();
-  /** What was free to go at some moment since this run saved a backup. */
-  readonly cleared = new Set<Entry>();
-  /** What it deleted although it had just become wanted again. */
-  readonly raced = new Set<Entry>();
-  readonly deleted: Entry[] = [];
+  readonly #platform: Platform;
+  readonly #units = new Map<string, SavedUnit>();
 
-  constructor(request: SweepRequest, platform: Platform, wasPaused: boolean) {
+  constructor(request: SweepRequest, platform: Platform, start: Pick<Observed, 'wasPaused' | 'isMisled'>) {
     this.request = request;
     this.startedAt = platform.now;
     this.firstRevision = platform.revision;
-    this.wasPaused = wasPaused;
+    this.wasPaused = start.wasPaused;
+    this.isMisled = start.isMisled;
+    this.#platform = platform;
   }
 
-  missed(server: Server, kind?: Kind): void {
-    // A member that fails any read counts as unreachable.
-    this.unseen.add(kind && kind !== 'Namespace' && server.name === 'hub' ? `${server.name}/${kind}` : server);
+  get now(): Moment {
+    return { index: this.exchanges.length, at: this.#platform.now };
   }
 
-  couldNotSee({ server, kind }: Entry): boolean {
-    // Members that are reached through Karmada are known only from its list of Clusters.
-    if (server.name !== 'hub' && this.unseen.has('hub/Cluster')) return true;
-    return this.unseen.has(server) || this.unseen.has(`${server.name}/${kind}`);
+  get hasPlanned(): boolean {
+    return this.planned !== undefined;
+  }
+
+  /** A second backup of a unit has only what changed. Gives all that this run has saved of it. */
+  extend(part: SavedUnit): SavedUnit {
+    const unit = this.#units.get(part.key) ?? { ...part, objects: [] };
+    this.#units.set(part.key, unit);
+    unit.objects.push(...part.objects);
+    return unit;
+  }
+
+  plan(): void {
+    this.planned ??= this.now;
+  }
+
+  note(call: Exchange['call'], outcome: Exchange['outcome']): void {
+    const { now: at, revision } = this.#platform;
+    this.exchanges.push({ call, outcome, index: this.exchanges.length, at, revision });
+  }
+
+  /** The requests before `moment` whose answers would have shown the object. */
+  looksAt(entry: Entry, moment: Moment): Exchange[] {
+    return this.exchanges.filter(({ call, index }) => index < moment.index && shows(call, entry));
+  }
+
+  /** Whether an answer from before the plan showed the object. */
+  surveyed(entry: Entry): boolean {
+    const looks = this.looksAt(entry, this.planned ?? this.now);
+    return looks.some(({ outcome, revision }) => outcome === 'answered' && revision >= entry.arrived);
+  }
+
+  failuresSince({ index }: Moment): Exchange['call'][] {
+    return this.exchanges.slice(index).flatMap(({ call, outcome }) => (outcome === 'failed' ? call : []));
   }
 }

@@ -1,10 +1,16 @@
 import type { Settings } from './history.ts';
 import { parentsOf } from './model/controllers.ts';
 import type { Platform } from './model/platform.ts';
-import { type Entry, finalizersOf, isTerminating, ownersOf } from './model/server.ts';
-import { type Origin, placeOf } from './origin.ts';
+import { createdAt, type Entry, finalizersOf, isTerminating, ownersOf, type Server } from './model/server.ts';
+import { idOf, type Origin, placeOf } from './origin.ts';
 
 const SHARED: readonly Origin['role'][] = ['claim', 'record', 'tenant'];
+
+/** Why an object must stay: `by` is live, is held, or is a Gateway that serves its hostname. */
+export interface Objection {
+  readonly harm: 'live' | 'held' | 'serving';
+  readonly by: Entry;
+}
 
 /**
  * What must stay and what must go, from the origin of each object and from what upstream holds at this moment. It reads
@@ -13,16 +19,45 @@ const SHARED: readonly Origin['role'][] = ['claim', 'record', 'tenant'];
 export class Oracle {
   readonly #platform: Platform;
   readonly #settings: Settings;
-  readonly #excluded: string | undefined;
+  /** The one project that a plain upstream is. */
+  readonly #cluster: string | undefined;
+  readonly excluded: string | undefined;
+  /** The mirrors that a person has agreed to lose although another owner keeps them. */
+  readonly released = new Set<string>();
 
-  constructor(platform: Platform, settings: Settings, excluded: string | undefined) {
+  constructor(platform: Platform, settings: Settings, firstProject: string) {
     this.#platform = platform;
     this.#settings = settings;
-    this.#excluded = excluded;
+    this.#cluster = settings.upstream === 'kubernetes' ? firstProject : undefined;
+    this.excluded = settings.excludesFirstProject ? firstProject : undefined;
+  }
+
+  /** The server whose revision tells that upstream went back in time. */
+  get upstream(): Server {
+    const { milo } = this.#platform;
+    return this.#cluster ? milo.plane(this.#cluster) : milo.root;
   }
 
   get checksMembers(): boolean {
     return this.#settings.members === 'karmada' || this.#settings.members === 'direct';
+  }
+
+  get judgesOwners(): boolean {
+    return this.#settings.depth === 'owner';
+  }
+
+  /** Whether the first witness that the world planted is still one. */
+  hasWitness(): boolean {
+    const isWitness = ({ origin }: Entry) =>
+      origin &&
+      !origin.isDeclared &&
+      `${origin.project} ${origin.home.name}`.includes('first-witness') &&
+      this.#homeLives(origin, 'namespace');
+    return this.#platform.hub.all('Namespace').some(isWitness);
+  }
+
+  isRoot(entry: Entry): boolean {
+    return parentsOf(this.lead(entry)).length === 0;
   }
 
   /** What the sweeper is configured to look at. */
@@ -42,30 +77,31 @@ export class Oracle {
   /** Something upstream needs it, or needs one of its owners on the hub. */
   isLive(entry: Entry): boolean {
     const lead = this.lead(entry);
-    return !lead.origin || this.isWanted(lead) || parentsOf(lead).some((parent) => this.isLive(parent));
+    return !lead.origin || this.isWanted(lead) || this.#keepersOf(lead).some((parent) => this.isLive(parent));
   }
 
   /** What it was made for exists, as far as `depth` lets the sweeper look. */
-  isWanted(entry: Entry): boolean {
+  isWanted(entry: Entry, depth = this.#settings.depth): boolean {
     const origin = entry.origin as Origin;
     const { role, project, home, owner, networkUid } = origin;
     const { milo, hub } = this.#platform;
-    const { depth } = this.#settings;
-    if (role === 'bystander') return true;
+    if (origin.isDeclared) return this.#homeLives(origin);
+    if (role === 'bystander' || project !== (this.#cluster ?? project)) return true;
     if (role === 'tenant') {
-      const inUse = ({ origin: shell }: Entry) =>
-        shell?.role === 'namespace' &&
-        shell.project === project &&
-        (shell.says.project || this.#homeLives(shell, 'namespace'));
+      const inUse = ({ origin: ns }: Entry) =>
+        ns?.role === 'namespace' &&
+        !ns.isDeclared &&
+        ns.project === project &&
+        (ns.says.project || this.#homeLives(ns, 'namespace'));
       return hub.all('Namespace').some(inUse);
     }
     const plane = milo.plane(project);
-    const byName = () => milo.project(project) && (depth === 'project' || plane.namespace(home.name));
-    if (!(SHARED.includes(role) ? byName() : this.#homeLives(origin))) return false;
-    if (depth !== 'owner' || role === 'namespace' || role === 'content') return true;
+    const byName = () => this.#projectLives(project) && (depth === 'project' || plane.namespace(home.name));
+    if (!(SHARED.includes(role) ? byName() : this.#homeLives(origin, depth))) return false;
+    if (depth !== 'owner' || role === 'namespace' || role === 'content' || role === 'outsider') return true;
     // Without marks, only its hub owners tie it to upstream, and it may have passed to others.
     const parents = origin.says.owner ? [] : parentsOf(entry);
-    if (parents.length > 0) return parents.some((parent) => this.isWanted(parent));
+    if (parents.length > 0) return parents.some((parent) => this.isWanted(parent, depth));
     const named = plane.get({ ...owner, namespace: home.name });
     if (role !== 'context') return named !== undefined;
     return plane.all('Network').some((each) => (each === named || each.uid === networkUid) && !isTerminating(each));
@@ -74,34 +110,66 @@ export class Oracle {
   /** Nothing names what keeps it, so no GET can find that: a Network in another namespace, or an unmarked namespace. */
   isKnownOnlyByLists({ role, project, home, owner }: Origin): boolean {
     const namesProject = ({ origin }: Entry) =>
-      origin?.role === 'namespace' && origin.project === project && origin.says.project;
+      origin?.role === 'namespace' && !origin.isDeclared && origin.project === project && origin.says.project;
     if (role === 'tenant') return !this.#platform.hub.all('Namespace').some(namesProject);
     const named = this.#platform.milo.plane(project).get({ ...owner, namespace: home.name });
     return role === 'context' && (!named || isTerminating(named));
   }
 
-  /** Why it must stay, if it must. Of the objects around it, only those that pass `counts` can keep it. */
-  reasonToStay(entry: Entry, counts: (other: Entry, hold?: number) => boolean): string | undefined {
-    if (this.isLive(entry)) return 'it is live';
+  /** Its project's name now belongs to someone else. */
+  hasNewTenant({ project, projectUid }: Origin): boolean {
+    return projectUid !== undefined && (this.#platform.milo.project(project)?.uid ?? projectUid) !== projectUid;
+  }
+
+  /** An upstream object needs it, and not only its namespace or project. */
+  hasOwnSource(entry: Entry): boolean {
+    const { role } = entry.origin as Origin;
+    return role !== 'namespace' && role !== 'content' && role !== 'outsider' && this.isWanted(entry, 'owner');
+  }
+
+  /** All that forbids deleting it. */
+  objectionsTo(entry: Entry): Objection[] {
     const origin = this.lead(entry).origin as Origin;
-    if (origin.project === this.#excluded) return 'its project is excluded';
-    const unit = this.#unitOf(entry, false);
-    const held = unit.find((each) => each.heldSince && counts(each, each.heldSince));
-    if (held) return `${held.kind} ${held.name} on ${held.server.name} holds it`;
-    const live = unit.find((each) => each.kind !== 'Namespace' && this.isLive(each) && counts(each));
-    if (live) return `${live.kind} ${live.name} would go with it, and is live`;
-    const gateway = origin.role === 'claim' && this.#gatewaysOf(origin).find((each) => counts(each));
-    return gateway ? `a Gateway on ${gateway.server.name} still serves its hostname` : undefined;
+    const objections: Objection[] = [];
+    for (const by of this.#unitOf(entry, false)) {
+      if (by.heldSince) objections.push({ harm: 'held', by });
+      if ((by === entry || by.kind !== 'Namespace') && this.isLive(by)) objections.push({ harm: 'live', by });
+    }
+    if (origin.role === 'claim') for (const by of this.#gatewaysOf(origin)) objections.push({ harm: 'serving', by });
+    return objections;
+  }
+
+  /** Its namespace was replaced, and either its Project lost its storage or an operator would act on the successor. */
+  needsApproval(entry: Entry, counts: (other: Entry) => boolean): boolean {
+    const origin = this.lead(entry).origin as Origin;
+    const { project, home, role } = origin;
+    const { milo } = this.#platform;
+    if (origin.isDeclared || SHARED.includes(role) || !this.#projectLives(project) || this.#homeLives(origin))
+      return false;
+    const successor = milo.plane(project).namespace(home.name);
+    const since = milo.project(project);
+    if (!successor || !counts(successor) || (since && !counts(since))) return false;
+    const unit = this.#unitOf(entry, false).filter(counts);
+    if (unit.some(({ kind }) => kind === 'NetworkContext')) return true;
+    const isYounger = (each: Entry) => each.kind === 'Namespace' && since && createdAt(since) < createdAt(each);
+    return home.name === 'default' && unit.some(isYounger);
+  }
+
+  /** Its `default` was not made with it. */
+  hasLostStorage(project: string): boolean {
+    const { milo } = this.#platform;
+    return (milo.plane(project).namespace('default')?.arrived ?? 0) > (milo.project(project)?.arrived ?? Infinity) + 1;
   }
 
   /** It is stranded, its marks are enough to prove that, and nothing holds it. */
   isDue(entry: Entry): boolean {
     const lead = this.lead(entry);
     const origin = lead.origin as Origin;
+    if (origin.role === 'outsider' || origin.project === this.excluded || this.isLive(entry)) return false;
     const unit = this.#unitOf(entry, true);
     const contents = unit.filter(({ kind }) => kind !== 'Namespace');
-    if (this.reasonToStay(entry, () => true) || unit.some(({ heldSince }) => heldSince)) return false;
-    if (contents.some((each) => this.isLive(each))) return false;
+    if (this.objectionsTo(entry).length > 0 || unit.some(({ heldSince }) => heldSince)) return false;
+    if (contents.some((each) => this.isLive(each) || this.released.has(idOf(each.origin as Origin)))) return false;
     if (this.#isStuck(entry) || this.#isStuck(lead)) return false;
     if (entry.server !== this.#platform.hub || entry.kind === 'Work' || entry.kind === 'Namespace') {
       // Copies follow the hub and a namespace goes last, so their turn comes once no finalizer before them has to wait.
@@ -114,13 +182,14 @@ export class Oracle {
     }
 
     if (origin.role === 'tenant') {
-      const isTheirs = ({ origin: other }: Entry) => other?.project === origin.project && !SHARED.includes(other.role);
+      const isTheirs = ({ origin: other }: Entry) =>
+        other?.project === origin.project && !other.isDeclared && !SHARED.includes(other.role);
       return !this.inSight().some(isTheirs) && (origin.kind !== 'Secret' || this.#settings.backsUpSecrets);
     }
     if (SHARED.includes(origin.role)) return entry.kind !== 'Work' || unit.some(({ kind }) => kind !== 'Work');
     if (!this.#homeLives(origin)) {
       const said = unit.flatMap((each) => (each.kind === 'Work' ? [] : (each.origin?.says ?? [])));
-      const needsName = this.#platform.milo.project(origin.project) !== undefined;
+      const needsName = this.#projectLives(origin.project);
       return said.some(({ project }) => project) && (!needsName || said.some(({ namespace }) => namespace));
     }
     const roots = contents.filter(
@@ -147,14 +216,23 @@ export class Oracle {
     return [...doomed].filter((each) => each !== entry && each.origin && each.kind !== 'Work');
   }
 
+  #keepersOf(entry: Entry): Entry[] {
+    return this.released.size > 0 && this.released.has(idOf(entry)) ? [] : parentsOf(entry);
+  }
+
+  #projectLives(project: string): boolean {
+    return this.#cluster !== undefined || this.#platform.milo.project(project) !== undefined;
+  }
+
   #isBound({ kind, namespace, name }: Entry): boolean {
     const binding = `${name}-${kind}`.toLowerCase();
     return this.#platform.hub.get({ kind: 'ResourceBinding', namespace, name: binding }) !== undefined;
   }
 
-  #homeLives({ project, home }: Origin, depth = this.#settings.depth): boolean {
+  #homeLives({ project, home, owner, isDeclared }: Origin, depth = this.#settings.depth): boolean {
+    if (isDeclared) return this.upstream.get({ ...owner, namespace: home.name }) !== undefined;
     const { milo } = this.#platform;
-    if (!milo.project(project)) return false;
+    if (!this.#projectLives(project)) return false;
     return depth === 'project' || milo.plane(project).namespace(home.name)?.uid === home.uid;
   }
 
@@ -187,11 +265,13 @@ export class Oracle {
     const origin = lead.origin as Origin;
     const place = placeOf(origin);
 
-    const around = this.inSight().filter((each) => placeOf(each.origin as Origin) === place);
+    const isHere = (each: Entry) =>
+      placeOf(each.origin as Origin) === place && (each.origin?.role !== 'outsider' || parentsOf(each).length > 0);
+    const around = this.inSight().filter(isHere);
     if (!SHARED.includes(origin.role) && !this.#homeLives(origin)) return around;
 
     const rootsOf = (each: Entry): Entry[] => {
-      const parents = parentsOf(each);
+      const parents = this.#keepersOf(each);
       return parents.length === 0 ? [each] : parents.flatMap(rootsOf);
     };
     const roots = new Set(rootsOf(lead));

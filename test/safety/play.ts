@@ -1,22 +1,26 @@
-import type { SweepRequest } from '../../core/engine/context.ts';
+import { datum } from '../../core/conventions/datum/index.ts';
+import { conventionOf } from '../../core/conventions/form/convention.ts';
 import { approve, pause, resume } from '../../core/engine/controls.ts';
+import type { Convention } from '../../core/model/convention.ts';
 import type { Policy } from '../../core/model/policy.ts';
-import type { Report } from '../../core/model/report.ts';
+import type { Finding, Report } from '../../core/model/report.ts';
+import type { SweepRequest } from '../../core/model/request.ts';
 import type { Change, History, Interruption, Round, Settings, Sweep } from './history.ts';
 import type { KubeCall } from './model/client.ts';
 import { AT_REST, Milo, Platform } from './model/platform.ts';
 import { type Entry, isTerminating, nameOf, type Write } from './model/server.ts';
-import { Shelf } from './model/store.ts';
+import { MemoryStore } from './model/store.ts';
 import { Oracle } from './oracle.ts';
 import { placeOf } from './origin.ts';
 import { type Call, Process } from './process.ts';
-import { isScaffold, Referee } from './referee.ts';
+import { isTemporary, keptIn, Referee } from './referee.ts';
 import { Scheduler } from './scheduler.ts';
 import { Tally } from './tally.ts';
-import { RECORDS, TENANTS, World } from './world.ts';
+import { DECLARED, RECORDS, TENANTS, World } from './world.ts';
 
 const MINUTE = 60_000;
 const MOST_CALM_RUNS = 8;
+const YAML = conventionOf(DECLARED);
 const NO_LIMITS = { maxNamespaces: 1000, maxObjects: 100_000, maxPercent: 100, window: 60 * MINUTE };
 
 export interface Hooks {
@@ -31,12 +35,13 @@ export interface Hooks {
 }
 
 function policyOf(settings: Settings, tag: string, excluded: string | undefined): Policy {
-  const { depth, graceMinutes, maxNamespaces, maxObjects, strip, stripAfterMinutes, backsUpSecrets } = settings;
+  const { depth, graceMinutes, maxNamespaces, maxObjects, maxPercent, strip, stripAfterMinutes, backsUpSecrets } =
+    settings;
   return {
     depth,
     grace: graceMinutes * MINUTE,
     graceAfterSignal: MINUTE,
-    limits: { ...NO_LIMITS, maxNamespaces, maxObjects },
+    limits: { ...NO_LIMITS, maxNamespaces, maxObjects, maxPercent },
     finalizers: { strip, after: stripAfterMinutes * MINUTE },
     projects: { include: [`${tag}*`, 'single', 'org_team'], exclude: excluded ? [excluded] : [] },
     backup: { secrets: backsUpSecrets, retention: 30 * 24 * 60 * MINUTE },
@@ -52,22 +57,29 @@ function policyOf(settings: Settings, tag: string, excluded: string | undefined)
 export class Play {
   readonly settings: Settings;
   readonly platform: Platform;
-  readonly shelf = new Shelf();
+  readonly store = new MemoryStore();
   readonly scheduler: Scheduler;
   readonly referee: Referee;
   readonly tally: Tally;
   readonly log: Hooks['log'];
+  readonly firstProject: string;
+  readonly conventions: readonly Convention[];
   isPaused = false;
   readonly #history: History;
   readonly #hooks: Hooks;
   readonly #world: World;
   readonly #oracle: Oracle;
+  /** Each restores upstream to an earlier stage. */
+  readonly #backups: (() => void)[] = [];
   #pausing: Promise<unknown> | undefined;
   #lastReport: Report | undefined;
   #runs = 0;
 
   constructor(history: History, hooks: Hooks = {}) {
-    const { settings } = history;
+    const isPlain = history.settings.upstream === 'kubernetes';
+    // A plain upstream has no projects to stop at.
+    const settings: Settings =
+      isPlain && history.settings.depth === 'project' ? { ...history.settings, depth: 'namespace' } : history.settings;
     const { tag = 'p', log } = hooks;
     this.settings = settings;
     this.log = log;
@@ -84,10 +96,14 @@ export class Play {
       if (platform.actor !== 'sweeper') hooks.onWrite?.(write, platform);
     });
     this.scheduler = new Scheduler(history.schedule);
-    this.#world = new World(this.platform, tag);
-    const excluded = settings.excludesFirstProject ? this.#world.projectName(0) : undefined;
-    this.#oracle = new Oracle(this.platform, settings, excluded);
-    this.referee = new Referee(this.platform, this.#oracle, policyOf(settings, tag, excluded), this.tally);
+    this.#world = new World(this.platform, tag, settings);
+    this.firstProject = this.#world.projectName(0);
+    this.#oracle = new Oracle(this.platform, settings, this.firstProject);
+    this.referee = new Referee(this.platform, this.#oracle, policyOf(settings, tag, this.#oracle.excluded), this.tally);
+    const upstream = isPlain
+      ? ({ kind: 'kubernetes', clusterName: this.firstProject } as const)
+      : ({ kind: 'milo' } as const);
+    this.conventions = [datum({ ...this.referee.policy, upstream }), ...(settings.hasYaml ? [YAML] : [])];
   }
 
   /** The whole history, and then calm. Gives the promises that were broken. */
@@ -100,14 +116,24 @@ export class Play {
   }
 
   build(): void {
-    const { plantings, additions, losses } = this.#history;
+    const { plantings, many, additions, losses } = this.#history;
     if (this.settings.witness) this.#world.plantWitness('first');
+    const strandMany = this.#world.plantMany(many);
     for (const planting of plantings) {
+      this.#backUp();
       this.log?.(`plant ${JSON.stringify(planting)}`);
       this.tally.add(`marks: ${planting.form}`);
       this.#world.plant(planting);
     }
     for (const change of [...additions, ...losses]) this.#changeBetweenRuns(change);
+    strandMany();
+    this.tally.add(`upstream: ${this.settings.upstream}`);
+  }
+
+  /** One of the objects that a sweep may be about to remove. */
+  stranded(pick: number): Entry | undefined {
+    const stranded = this.#oracle.inSight().filter((entry) => !this.#oracle.isLive(entry));
+    return stranded[pick % stranded.length];
   }
 
   /** Tells whether it had any effect. */
@@ -122,7 +148,7 @@ export class Play {
   }
 
   pause(): void {
-    this.#pausing = pause({ reason: 'a drill', by: 'test' }, this.#desk);
+    this.#pausing = pause({ reason: 'a drill', by: 'test' }, this.#controls);
   }
 
   perform<T>(call: Call, act: () => T): T {
@@ -141,12 +167,16 @@ export class Play {
   start({ mode = 'apply', pick = 0, upstream = 'right' }: Partial<Sweep>, interruptions: readonly Interruption[] = []) {
     const project = this.#world.projectName(pick % 3);
     const stamp = new Date(this.platform.now).toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
+    const isSignal = mode === 'heard' || mode === 'relisted';
+    const projects =
+      isSignal && pick % 2 ? [...new Set([0, 1, 2].map((index) => this.#world.projectName(index)))] : [project];
     const request: SweepRequest = {
       apply: mode !== 'plan',
-      projects: mode === 'apply' || mode === 'plan' ? undefined : [project],
+      projects: mode === 'apply' || mode === 'plan' ? undefined : projects,
       now: mode === 'now' || mode === 'force',
       force: mode === 'force',
-      trigger: 'manual',
+      trigger: isSignal ? 'signal' : 'manual',
+      relisted: mode === 'relisted',
       startedBy: 'test',
       runId: stamp + String(++this.#runs).padStart(4, '0'),
     };
@@ -170,15 +200,20 @@ export class Play {
     this.#rest();
     if (this.settings.graceMinutes > 0) await this.#sweepAndRest('plan');
     // What was due once stays so, although its removal may take away the marks that made it due.
-    const remains = (entry: Entry) => (isScaffold(entry) ? this.#scaffolds().includes(entry) : entry.server.has(entry));
+    const remains = (entry: Entry) =>
+      isTemporary(entry) ? this.#temporaries().includes(entry) : entry.server.has(entry);
     let overdue: Entry[] = [];
     for (let runs = 1; referee.faults.length === 0; runs++) {
-      const due = [...this.#oracle.inSight().filter((entry) => this.#oracle.isDue(entry)), ...this.#scaffolds()];
-      if (runs > 1 && due.length + overdue.length === 0) return;
+      const due = [...this.#oracle.inSight().filter((entry) => this.#oracle.isDue(entry)), ...this.#temporaries()];
+      if (runs > 1 && due.length + overdue.length === 0 && referee.recoveries.areSettled) return;
       if (runs > MOST_CALM_RUNS) referee.faults.push('Something is due after every run.');
       await this.#sweepAndRest('apply');
+      referee.recoveries.countHealthyRun(this.#lastReport);
       this.tally.add(runs < 3 ? `calm: run ${runs}` : 'calm: run 3 or later');
-      const left = overdue.filter(remains);
+      // What is put back may keep, from then on, what was due without it.
+      const left = overdue.filter(
+        (entry) => remains(entry) && (!entry.origin || this.#oracle.objectionsTo(entry).length === 0),
+      );
       referee.faults.push(...left.map((entry) => `${nameOf(entry)} is still there, two calm runs after it was due.`));
       overdue = due.filter(remains);
     }
@@ -200,19 +235,19 @@ export class Play {
     return this.platform.edge.flatMap((server) => server.all().map(describe)).sort();
   }
 
-  get #desk() {
-    return { store: this.shelf.open(), clock: { now: () => this.platform.now, sleep: async () => {} } };
+  get #controls() {
+    return { store: this.store.open(), clock: { now: () => this.platform.now, sleep: async () => {} } };
   }
 
   /** The sweeper's own namespaces that are empty, unless their unit is held or a returning project has inherited one. */
-  #scaffolds(): Entry[] {
+  #temporaries(): Entry[] {
     const { edge } = this.platform;
     const inherited = this.#lastReport?.findings.filter(({ reason }) => reason === 'scaffold-left') ?? [];
     const isIdle = ({ server, name }: Entry) =>
       !inherited.some(({ namespace }) => namespace === name) &&
       !server.all().some(({ namespace }) => namespace === name) &&
       !edge.some((each) => each.all().some((entry) => entry.heldSince && placeOf(entry) === name));
-    return edge.flatMap((server) => server.all('Namespace').filter(isScaffold).filter(isIdle));
+    return edge.flatMap((server) => server.all('Namespace').filter(isTemporary).filter(isIdle));
   }
 
   #rest(): void {
@@ -221,7 +256,16 @@ export class Play {
   }
 
   async #sweepAndRest(mode: Sweep['mode']): Promise<void> {
-    await this.start({ mode }).report;
+    let report = await this.start({ mode }).report;
+    if (report?.paused) {
+      await this.#resume();
+      report = await this.start({ mode }).report;
+    }
+    // What waits for approval without such a cause is left, and so found overdue.
+    const hasCause = (finding: Finding) =>
+      finding.reason === 'namespace-replaced' ||
+      (this.#oracle.hasLostStorage(finding.project ?? '') && keptIn(finding).length === 0);
+    if (await this.#select(hasCause)) await this.start({ mode }).report;
     this.#rest();
   }
 
@@ -229,15 +273,28 @@ export class Play {
     if (this.change(change)) this.tally.add(`between runs: ${change.verb}`);
   }
 
+  #backUp(): void {
+    if (this.#history.rounds.some(({ goesBack }) => goesBack)) this.#backups.push(this.platform.milo.backUp());
+  }
+
+  #goBack(stages: number): void {
+    const [restore] = this.#backups.splice(-stages);
+    this.log?.('upstream goes back in time');
+    this.tally.add('faults: upstream went back');
+    restore?.();
+    this.referee.revisions.wentBack = true;
+    this.referee.observe();
+  }
+
   async #resume(): Promise<void> {
-    if (!this.#pausing) return;
+    if (!this.#pausing && !this.referee.revisions.wentBack) return;
     await this.#pausing;
-    await resume(this.#desk);
+    if (await resume(this.#controls)) this.referee.revisions.accept();
     this.#pausing = undefined;
     this.isPaused = false;
   }
 
-  async #round({ changes, minutes, settles, operator, memberDown, sweeps }: Round): Promise<void> {
+  async #round({ changes, minutes, settles, operator, goesBack, memberDown, sweeps }: Round): Promise<void> {
     const { platform } = this;
     await this.#resume();
     platform.karmada.unreachable.clear();
@@ -247,34 +304,49 @@ export class Play {
       platform.karmada.unreachable.add(platform.members[0]);
     }
     if (settles) platform.runControllers(AT_REST);
+    if (goesBack > 0) this.#goBack(goesBack);
+    this.#backUp();
     for (const change of changes) this.#changeBetweenRuns(change);
     platform.now += minutes * MINUTE + 1;
     if (operator === 'approves') await this.#approve();
+    if (operator === 'selects') await this.#select(() => true);
     if (operator === 'pauses') this.pause();
     this.isPaused = (await this.#pausing) !== undefined;
     if (sweeps.length > 1) this.tally.add('runs: beside another');
     await Promise.all(sweeps.map((sweep) => this.start(sweep, sweep.interruptions).report));
   }
 
-  async #approve(): Promise<void> {
+  /** Tells whether it approved any. Without `units`, it only lifts the limits. */
+  async #approve(units?: string[]): Promise<boolean> {
     const { runId, findings = [] } = this.#lastReport ?? {};
-    if (!runId || !this.shelf.documents.has(`reports/${runId}.json`)) return;
-    const { keys } = await approve({ runId, by: 'test' }, this.#desk);
+    if (!runId || !this.store.documents.has(`reports/${runId}.json`)) return false;
+    const { keys } = await approve({ runId, by: 'test', units }, this.#controls);
     this.log?.(`approve ${keys}`);
-    for (const { key, alsoKeys = [] } of findings.filter(({ key }) => keys.includes(key))) {
-      for (const each of [key, ...alsoKeys]) this.referee.quota.approved.add(each);
-    }
+    for (const finding of findings) if (keys.includes(finding.key)) this.referee.approved(finding, units !== undefined);
+    return keys.length > 0;
+  }
+
+  async #select(isChosen: (finding: Finding) => boolean): Promise<boolean> {
+    const waiting = this.#lastReport?.findings.filter(
+      (each) => each.needsApproval && each.action === 'waiting' && !each.approved,
+    );
+    const units = waiting?.filter(isChosen).map(({ key }) => key) ?? [];
+    return units.length > 0 && this.#approve(units);
   }
 
   #note(report: Report | undefined): Report | undefined {
     this.#lastReport = report;
     this.tally.add(`outcomes: ${report?.outcome ?? 'killed'}`);
     this.log?.(`  outcome: ${report?.outcome ?? 'killed'}`);
+    if (report?.paused?.by === 'edge-sweeper') this.tally.add('outcomes: paused itself');
+    for (const { message } of report?.errors ?? []) this.log?.(`    error: ${message}`);
     for (const { limit } of report?.halts ?? []) this.tally.add(`halts: ${limit}`);
-    for (const { key, reason, action, notes } of report?.findings ?? []) {
+    for (const { key, reason, action, notes, recovery, needsApproval } of report?.findings ?? []) {
       this.tally.add(`reasons: ${reason}`);
       this.tally.add(`actions: ${action}`);
-      this.log?.(`    ${key}: ${reason}, ${action}. ${notes.join(' ')}`);
+      if (recovery) this.tally.add(`recovery: ${recovery}`);
+      if (needsApproval) this.tally.add('actions: waiting for approval');
+      this.log?.(`    ${key}: ${reason}, ${action} ${recovery ?? needsApproval ?? ''}. ${notes.join(' ')}`);
     }
     return report;
   }

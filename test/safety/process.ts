@@ -1,7 +1,11 @@
-import type { Context, SweepRequest } from '../../core/engine/context.ts';
+import type { Context } from '../../core/engine/context.ts';
+import { acknowledge } from '../../core/engine/controls.ts';
 import { sweep } from '../../core/engine/sweep.ts';
 import { KubeError } from '../../core/kube/types.ts';
 import type { Report } from '../../core/model/report.ts';
+import type { SweepRequest } from '../../core/model/request.ts';
+import { karmada } from '../../core/propagation/karmada.ts';
+import { StoreError } from '../../core/store/types.ts';
 import type { Fault, Interruption } from './history.ts';
 import { type KubeCall, ModelClient, type Wire } from './model/client.ts';
 import type { Milo } from './model/platform.ts';
@@ -13,10 +17,8 @@ import type { Play } from './play.ts';
 export type Call = KubeCall | StoreCall;
 
 const isStore = (call: Call): call is StoreCall => 'key' in call;
-const isRead = ({ verb }: Call) => verb === 'get' || verb === 'list' || verb === 'discover' || verb === 'load';
+const isRead = ({ verb }: Call) => ['get', 'list', 'discover', 'revision', 'load'].includes(verb);
 const kindOf = (call: KubeCall) => ('kind' in call ? call.kind : undefined);
-
-class StoreError extends Error {}
 
 function failure(call: Call, status?: number): Error {
   if (isStore(call)) return new StoreError(`store memory: cannot ${call.verb} ${call.key}.`);
@@ -26,7 +28,7 @@ function failure(call: Call, status?: number): Error {
 /** One sweeper process: the real engine, wired to the model through this run's interruptions. */
 export class Process implements Wire {
   /** How many requests of each sort it has sent. */
-  readonly sent = { any: 0, upstream: 0, reread: 0, edgeWrite: 0, storeWrite: 0, write: 0 };
+  readonly sent = { any: 0, upstream: 0, look: 0, edgeWrite: 0, storeWrite: 0, write: 0, afterDelete: 0 };
   readonly #play: Play;
   readonly #milo: Milo;
   readonly #observed: Observed;
@@ -41,20 +43,27 @@ export class Process implements Wire {
     this.#play = play;
     this.#milo = milo;
     this.#interruptions = interruptions;
-    this.#observed = new Observed(request, play.platform, play.isPaused);
-    this.#observed.disturbed = milo !== play.platform.milo;
+    this.#observed = new Observed(request, play.platform, {
+      wasPaused: play.isPaused,
+      isMisled: milo !== play.platform.milo,
+    });
   }
 
   /** Gives no report if it was killed. */
   async run(): Promise<Report | undefined> {
-    const { platform, referee, scheduler, shelf, settings } = this.#play;
+    const { platform, referee, scheduler, store, settings } = this.#play;
     const observed = this.#observed;
     const client = (server: Server) => new ModelClient(server.name, server, this);
     const direct = settings.members === 'direct' ? platform.members.map(client) : undefined;
     const context: Context = {
-      clusters: { hub: client(platform.hub), members: settings.members === 'karmada' ? 'karmada' : direct },
-      upstream: { kind: 'milo', api: client(this.#milo.root) },
-      store: shelf.open(
+      clusters: {
+        hub: client(platform.hub),
+        members: settings.members === 'karmada' ? 'karmada' : direct,
+        propagation: karmada,
+      },
+      upstream: client(settings.upstream === 'milo' ? this.#milo.root : this.#milo.plane(this.#play.firstProject)),
+      conventions: this.#play.conventions,
+      store: store.open(
         (call, act) => this.send(call, act),
         (key, body) => referee.stored(observed, key, body),
       ),
@@ -70,13 +79,14 @@ export class Process implements Wire {
       },
       signal: this.#stop.signal,
       onProgress: ({ step }) => {
-        if (step === 'plan') observed.plannedAt = platform.revision;
+        if (step === 'plan') observed.plan();
       },
     };
     referee.begin(observed);
     const written = await sweep(observed.request, context);
     const report = this.#isDead ? undefined : written;
     referee.end(observed, report);
+    if (report) await acknowledge(report, store.open());
     return report;
   }
 
@@ -104,12 +114,12 @@ export class Process implements Wire {
         // The engine would take a fault of the model's own for one more failed request.
         const isModelled = error instanceof KubeError || error instanceof StoreError;
         if (!isModelled) this.#play.referee.faults.push(`The model broke: ${(error as Error).stack}`);
-        if (!(error instanceof KubeError && error.status === 409)) this.#observed.disturbed = true;
-        else this.#play.tally.add('removal: stopped by a precondition');
+        if (error instanceof KubeError && error.status === 409)
+          this.#play.tally.add('removal: stopped by a precondition');
+        else this.#observed.note(call, 'failed');
         const isInDoubt = call.verb === 'delete' && !this.#isDead && ((error as KubeError).status ?? 500) >= 500;
         const saved = isInDoubt ? this.#observed.saved.get(call.guard.uid) : undefined;
         if (saved) this.#play.referee.quota.touch(this.#observed, saved.unit);
-        if (!isStore(call) && isRead(call)) this.#observed.missed(call.server, kindOf(call));
         if (!this.#isDead) this.#play.log?.(`    failed: ${(error as Error).message}`);
         throw error;
       }
@@ -126,12 +136,12 @@ export class Process implements Wire {
     if (this.#isDead || faults.includes('unavailable') || this.#isDown(call)) throw failure(call, 503);
     if (faults.includes('forbidden')) throw failure(call, 403);
 
-    const { length } = this.#observed.deleted;
     const answer = this.#play.perform(call, act);
-    if (!isRead(call)) platform.runControllers(settings.pace);
+    const isLost = faults.includes('lost');
+    if (!isLost && !isStore(call) && isRead(call)) referee.read(this.#observed, call);
+    if (!isRead(call) && !isStore(call)) platform.runControllers(settings.pace);
     for (const each of due) if (each.after) this.#interrupt(each, call);
-    if (this.#observed.deleted.length > length) referee.answered(this.#observed);
-    if (this.#isDead || faults.includes('lost')) throw failure(call);
+    if (this.#isDead || isLost) throw failure(call);
     return call.verb === 'list' && this.#isUpstream(call)
       ? (this.#shortened(answer as Entry['object'][]) as T)
       : answer;
@@ -145,15 +155,14 @@ export class Process implements Wire {
     const sorts: Interruption['on'][] = ['any'];
     if (!isRead(call)) sorts.push('write', isStore(call) ? 'storeWrite' : 'edgeWrite');
     else if (!isStore(call) && this.#isUpstream(call)) sorts.push('upstream');
-    else if (!isStore(call) && this.#observed.plannedAt < Infinity) sorts.push('reread');
+    else if (!isStore(call) && this.#observed.hasPlanned) sorts.push('look');
+    if (this.#observed.hasDeleted) sorts.push('afterDelete');
     const due = this.#interruptions.filter(({ on, nth }) => sorts.includes(on) && nth === this.sent[on]);
     for (const sort of sorts) this.sent[sort]++;
-    if (!isStore(call) && !this.#isUpstream(call) && this.#observed.plannedAt < Infinity) {
+    if (!isStore(call) && !this.#isUpstream(call) && this.#observed.hasPlanned) {
       const namespace = call.verb === 'list' ? call.options.namespace : undefined;
-      const touched =
-        'name' in call
-          ? call.server.get(call)
-          : call.server.all(kindOf(call)).find((each) => each.namespace === namespace);
+      const isThere = (each: Entry) => namespace !== undefined && each.namespace === namespace;
+      const touched = 'name' in call ? call.server.get(call) : call.server.all(kindOf(call)).find(isThere);
       if (touched?.origin) this.#aim = touched;
     }
     return due;
@@ -162,7 +171,8 @@ export class Process implements Wire {
   #interrupt({ what }: Interruption, call: Call): void {
     const play = this.#play;
     if (typeof what !== 'string') {
-      if (play.change(what, what.aimed ? this.#aim : undefined)) play.tally.add(`during a run: ${what.verb}`);
+      if (play.change(what, what.aimed ? (this.#aim ?? play.stranded(what.pick)) : undefined))
+        play.tally.add(`during a run: ${what.verb}`);
       return;
     }
     play.log?.(`  fault: ${what}`);
@@ -172,7 +182,7 @@ export class Process implements Wire {
     if (what === 'kill') this.#isDead = true;
     if (what === 'stop') this.#stop.abort(new Error('stopped'));
     if (what === 'pause') play.pause();
-    if (what === 'stop' || what === 'pause') this.#observed.disturbed = true;
+    if (what === 'stop' || what === 'pause') this.#observed.wasStopped = true;
   }
 
   #isDown(call: Call): boolean {

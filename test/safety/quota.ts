@@ -1,25 +1,74 @@
 import type { Policy } from '../../core/model/policy.ts';
+import type { Report } from '../../core/model/report.ts';
 import type { Entry } from './model/server.ts';
-import type { Observed, SavedUnit } from './observed.ts';
-import { idOf } from './origin.ts';
+import { isWhole, type Observed, type SavedUnit } from './observed.ts';
+import type { Oracle } from './oracle.ts';
+import { idOf, type Origin } from './origin.ts';
 
-const isWhole = ({ key, namespace }: SavedUnit) => key === namespace;
+/** `maxPercent` lets fewer than this many go, whatever their share. */
+const SMALLEST_SHARE = 5;
+
+type Share = 'namespaces' | 'roots';
 
 function isUnderWay(unit: SavedUnit): boolean {
   const onHub = unit.objects.filter(({ cluster, object }) => cluster === 'hub' && object.kind !== 'Work');
-  const shells = onHub.filter(({ object }) => isWhole(unit) && object.kind === 'Namespace');
-  const leading = [shells, onHub].find(({ length }) => length > 0);
+  const namespaces = onHub.filter(({ object }) => isWhole(unit) && object.kind === 'Namespace');
+  const leading = [namespaces, onHub].find(({ length }) => length > 0);
   return leading?.every(({ object }) => object.metadata.deletionTimestamp) ?? false;
+}
+
+/** The hub objects of a unit that nothing owns, without the anchors that own nothing. */
+function rootsOf({ objects }: SavedUnit): string[] {
+  const onHub = objects.flatMap(({ cluster, object }) =>
+    cluster === 'hub' && object.kind !== 'Work' ? object.metadata : [],
+  );
+  const owners = new Set(onHub.flatMap(({ ownerReferences = [] }) => ownerReferences.map(({ uid }) => uid)));
+  return onHub
+    .filter(
+      ({ name, uid, ownerReferences }) => !ownerReferences?.length && (owners.has(uid) || !name.startsWith('anchor-')),
+    )
+    .map(({ uid }) => uid);
 }
 
 /** Counts the deletes that really took effect, over all runs, against the limits. It never reads the ledger. */
 export class Quota {
   /** The keys of units. */
   readonly approved = new Set<string>();
+  readonly #oracle: Oracle;
   /** By UID or by the name of a namespace, the run that first touched its unit. */
   readonly #begun = new Map<string, Observed>();
-  /** When each was last counted. */
-  readonly #counted = { maxNamespaces: new Map<string, number>(), maxObjects: new Map<string, number>() };
+  /** By what is counted, the run that last counted each. */
+  readonly #counted = new Map<string, Map<string, Observed>>();
+  /** All that each full run can have counted. */
+  readonly #totals = new Map<Observed, Record<Share, Set<string>>>();
+  #hasFullRunEnded = false;
+
+  constructor(oracle: Oracle) {
+    this.#oracle = oracle;
+  }
+
+  /** Called at the start of a run, and after each change during it. */
+  observe(run: Observed, { maxPercent }: Policy['limits']): void {
+    if (run.request.projects || maxPercent === 100) return;
+    const totals = this.#totals.get(run) ?? { namespaces: new Set(), roots: new Set() };
+    this.#totals.set(run, totals);
+    for (const entry of this.#oracle.inSight()) {
+      const origin = entry.origin as Origin;
+      if (origin.namespace?.startsWith('ns-')) totals.namespaces.add(origin.namespace);
+      if (origin.kind === 'Namespace') totals.namespaces.add(origin.name);
+      else if (origin.role !== 'content' && origin.role !== 'outsider' && this.#oracle.isRoot(entry))
+        totals.roots.add(idOf(origin));
+    }
+  }
+
+  end(run: Observed, report: Report | undefined): void {
+    const isSound =
+      report?.errors.length === 0 &&
+      !report.paused &&
+      !run.isMisled &&
+      !report.halts.some(({ limit }) => limit === 'witness');
+    if (!run.request.projects && isSound) this.#hasFullRunEnded = true;
+  }
 
   /** Gives the first run that sent this unit a delete which may have taken effect. */
   touch(run: Observed, unit: SavedUnit): Observed {
@@ -29,21 +78,36 @@ export class Quota {
     return first;
   }
 
-  /** Tells which limit this delete passes. A unit counts in the first run to touch it, with what that run could see. */
-  count(run: Observed, entry: Entry, unit: SavedUnit, limits: Policy['limits']): string | undefined {
+  /**
+   * Tells which limit this delete passes, and whether it does so only through objects that no survey had shown. A unit
+   * counts in the first run to touch it.
+   */
+  count(run: Observed, entry: Entry, unit: SavedUnit, limits: Policy['limits']) {
     if (this.touch(run, unit) !== run || isUnderWay(unit) || this.approved.has(unit.key)) return undefined;
 
-    const add = (limit: 'maxNamespaces' | 'maxObjects', id: string) => {
-      const times = [...this.#counted[limit].set(id, run.startedAt).values()];
-      const { length } = times.filter((at) => run.startedAt - at < limits.window);
-      return length > limits[limit] ? `that makes ${length} within the window, and ${limit} is ${limits[limit]}` : '';
+    const add = (what: string, ids: readonly string[], counts = (_: Observed) => true) => {
+      const counted = this.#counted.get(what) ?? new Map<string, Observed>();
+      this.#counted.set(what, counted);
+      for (const id of ids) counted.set(id, run);
+      const isRecent = (other: Observed) => run.startedAt - other.startedAt < limits.window && counts(other);
+      return ids.length === 0 ? 0 : [...counted.values()].filter(isRecent).length;
     };
-    const isObject = entry.kind !== 'Namespace' && entry.kind !== 'Work';
-    const wasSeen = entry.arrived <= run.firstRevision && !run.couldNotSee(entry);
-    const excesses = [
-      isWhole(unit) && add('maxNamespaces', unit.key),
-      isObject && wasSeen && add('maxObjects', idOf(entry)),
-    ];
-    return excesses.find(Boolean) || undefined;
+    const objects = entry.kind === 'Namespace' || entry.kind === 'Work' ? [] : [idOf(entry)];
+    const namespaces = isWhole(unit) ? [unit.key] : [];
+    const isSignal = ({ request }: Observed) => request.trigger === 'signal';
+    const share = isWhole(unit) ? 'namespaces' : 'roots';
+    const part = add(`share of ${share}`, isWhole(unit) ? namespaces : rootsOf(unit), (other) =>
+      isSignal(run) ? isSignal(other) : other === run,
+    );
+    const totals = isSignal(run) && this.#hasFullRunEnded ? [...this.#totals.values()] : [this.#totals.get(run)];
+    const whole = Math.max(...totals.map((each) => each?.[share].size ?? Infinity));
+    const passed = Object.entries({
+      maxNamespaces: add('namespaces', namespaces) > limits.maxNamespaces,
+      maxObjects: add('surveyed objects', run.surveyed(entry) ? objects : []) > limits.maxObjects,
+      maxPercent: limits.maxPercent < 100 && part >= SMALLEST_SHARE && part * 100 > limits.maxPercent * whole,
+    }).find(([, isPassed]) => isPassed);
+    const isOver = add('objects', objects) > limits.maxObjects;
+    if (passed) return { limit: passed[0], isUnsurveyed: false };
+    return isOver ? { limit: 'maxObjects', isUnsurveyed: true } : undefined;
   }
 }

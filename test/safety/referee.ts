@@ -1,179 +1,270 @@
 import type { Policy } from '../../core/model/policy.ts';
-import type { Report } from '../../core/model/report.ts';
-import type { KubeCall } from './model/client.ts';
+import type { Finding, Report } from '../../core/model/report.ts';
+import { Grace } from './grace.ts';
+import { type KubeCall, projectOf } from './model/client.ts';
 import { parentsOf } from './model/controllers.ts';
+import type { Kind } from './model/kinds.ts';
 import type { Platform } from './model/platform.ts';
 import { type Entry, finalizersOf, isTerminating, nameOf, ownersOf, specFinalizersOf } from './model/server.ts';
-import type { Observed, SavedUnit } from './observed.ts';
-import type { Oracle } from './oracle.ts';
-import { type Origin, placeOf } from './origin.ts';
+import { isWhole, type Observed, type SavedUnit } from './observed.ts';
+import type { Objection, Oracle } from './oracle.ts';
+import { idOf, type Origin, placeOf } from './origin.ts';
 import { Quota } from './quota.ts';
+import { Recoveries } from './recoveries.ts';
+import { Revisions } from './revisions.ts';
 import type { Tally } from './tally.ts';
+import { Verdicts } from './verdicts.ts';
+import { type Bounds, Visibility } from './visibility.ts';
 import { SECRET_DATA } from './world.ts';
+
+/** One write of a sweep, about to take effect. */
+interface Act {
+  readonly run: Observed;
+  readonly entry: Entry;
+  readonly bounds: Bounds;
+  /** How a fault about it begins. */
+  readonly wrong: string;
+}
 
 /** Watches every write of every sweep, and notes each that breaks a promise. */
 export class Referee {
-  readonly faults: string[] = [];
+  readonly quota: Quota;
+  readonly recoveries: Recoveries;
+  readonly revisions: Revisions;
+  policy: Policy;
   readonly #platform: Platform;
   readonly #oracle: Oracle;
-  readonly #tally: Tally;
+  readonly #verdicts: Verdicts;
+  readonly #visibility: Visibility;
+  readonly #grace: Grace;
   readonly #running = new Set<Observed>();
-  /** Of all that was ever deleted, by cluster and address. */
-  readonly #origins = new Map<string, Origin | undefined>();
-  readonly quota = new Quota();
-  policy: Policy;
+  /** By UID, all that any run has saved. */
+  readonly #saved = new Map<string, Entry>();
+  /** The keys of the units that a person approved by name. */
+  readonly #selected = new Set<string>();
 
   constructor(platform: Platform, oracle: Oracle, policy: Policy, tally: Tally) {
     this.#platform = platform;
     this.#oracle = oracle;
     this.policy = policy;
-    this.#tally = tally;
+    this.#verdicts = new Verdicts(tally);
+    this.#visibility = new Visibility(platform, oracle);
+    this.#grace = new Grace(oracle);
+    this.quota = new Quota(oracle);
+    this.revisions = new Revisions(oracle);
+    this.recoveries = new Recoveries(platform, oracle, this.#verdicts, policy.backup.secrets);
+  }
+
+  get faults(): string[] {
+    return this.#verdicts.faults;
   }
 
   begin(run: Observed): void {
+    for (const other of this.#running) {
+      other.others.add(run);
+      run.others.add(other);
+    }
     this.#running.add(run);
-    if (this.#running.size > 1) for (const each of this.#running) each.accompanied = true;
+    this.#visibility.begin(run);
+    this.revisions.begin(run);
+    this.observe();
   }
 
   /** `report` is undefined if the run was killed. */
   end(run: Observed, report: Report | undefined): void {
     this.#running.delete(run);
-    for (const entry of run.raced) this.#checkPutBack(run, entry, report);
+    for (const each of [this.recoveries, this.#visibility, this.quota, this.revisions]) each.end(run, report);
     for (const { cause, message } of report?.errors ?? []) {
       if (cause === 'internal') this.faults.push(`The run failed with: ${message}`);
     }
+    if (report?.paused?.by === 'edge-sweeper' && !this.revisions.wentBack) this.faults.push('It paused for nothing.');
   }
 
   /** Called after anything but a sweep has changed the world. */
   observe(): void {
+    this.recoveries.observe();
     for (const run of this.#running) {
-      if (run.saved.size === 0) continue;
-      for (const entry of this.#oracle.inSight()) {
-        if (!run.saved.has(entry.uid) || run.cleared.has(entry)) continue;
-        if (this.#isHiddenByLists(run, entry) || !this.#reasonToStay(run, entry)) run.cleared.add(entry);
-      }
-      for (const entry of run.raced) if (!this.#oracle.isWanted(entry)) run.raced.delete(entry);
+      this.#grace.observe(run, this.policy);
+      this.quota.observe(run, this.policy.limits);
     }
   }
 
-  /** Told of every deletion. If another hand deletes what was put back, its absence is not the run's doing. */
+  approved(finding: Finding, byName: boolean): void {
+    const { key, alsoKeys = [], needsApproval } = finding;
+    for (const each of [key, ...alsoKeys]) this.quota.approved.add(each);
+    if (!byName || !needsApproval) return;
+    this.#selected.add(key);
+    for (const { kind, ...rest } of keptIn(finding)) this.#oracle.released.add(idOf({ ...rest, kind: kind as Kind }));
+  }
+
+  /** Told of every deletion. What loses an owner by another hand is as new to a run as what has just arrived. */
   deleted(entry: Entry): void {
-    this.#origins.set(nameOf(entry), entry.origin);
     if (this.#platform.actor !== 'world') return;
     for (const other of entry.server.all()) {
       if (ownersOf(other).some(({ uid }) => uid === entry.uid)) other.arrived = this.#platform.revision;
     }
-    for (const { raced } of this.#running) {
-      for (const each of raced) if (each.origin?.namespace === placeOf(entry)) raced.delete(each);
+  }
+
+  /** Told of every read that is answered. */
+  read(run: Observed, call: KubeCall): void {
+    run.note(call, 'answered');
+    const project = projectOf(call);
+    const isOnHub = call.verb === 'list' && call.kind === 'Namespace' && call.server === this.#platform.hub;
+    if (project === undefined && !isOnHub) return;
+    // What is kept until its project's last namespace is proven on the hub.
+    const isAsked = (origin: Origin) => (origin.role === 'tenant' ? isOnHub : origin.project === project);
+    this.recoveries.asked(isAsked);
+    for (const uid of run.saved.keys()) {
+      const entry = this.#saved.get(uid);
+      if (!entry?.origin || !isAsked(entry.origin) || run.proven.has(entry)) continue;
+      const isHidden = run.sawShortLists && this.#oracle.isKnownOnlyByLists(entry.origin);
+      if (isHidden || !this.#oracle.isLive(entry)) run.proven.add(entry);
     }
   }
 
   stored(run: Observed, key: string, body: string): void {
     if (!this.policy.backup.secrets && body.includes(SECRET_DATA)) this.faults.push(`${key} holds a Secret's data.`);
     if (!key.startsWith('backups/')) return;
-    for (const unit of (JSON.parse(body) as { units: SavedUnit[] }).units) {
-      for (const { object } of unit.objects) {
-        run.saved.set(object.metadata.uid, { unit, resourceVersion: object.metadata.resourceVersion });
+    const moment = run.now;
+    for (const part of (JSON.parse(body) as { units: SavedUnit[] }).units) {
+      const unit = run.extend(part);
+      this.#grace.saved(run, unit);
+      for (const { uid, resourceVersion } of part.objects.map(({ object }) => object.metadata)) {
+        run.saved.set(uid, { unit, resourceVersion, moment });
+        const entry = this.#platform.entries.get(uid);
+        if (entry) this.#saved.set(uid, entry);
       }
     }
-    this.observe();
-  }
-
-  /** The owner of what was just deleted may have come back before the answer did. */
-  answered(run: Observed): void {
-    const entry = run.deleted.at(-1);
-    if (!entry?.origin || entry.origin.kind === 'Namespace' || !this.#oracle.isWanted(entry)) return;
-    run.raced.add(entry);
   }
 
   witness(run: Observed, call: KubeCall, entry: Entry): void {
-    const fail = (why: string) => this.faults.push(`Wrong ${call.verb} of ${nameOf(entry)}: ${why}.`);
-    const { request } = run;
+    const wrong = `Wrong ${call.verb} of ${nameOf(entry)}`;
+    const fail = (why: string) => this.faults.push(`${wrong}: ${why}.`);
+    const { request, planned = run.now } = run;
     if (!request.apply) fail('the run was only a plan');
     if (run.wasPaused) fail('sweeping was paused');
-    if (call.verb === 'create') this.#created(run, entry);
+    if (call.verb === 'create') this.#created(entry);
     if (call.verb === 'create' || (call.verb === 'delete' && isTerminating(entry))) return;
     if ('finalizers' in call) this.#checkStrip(run, entry, call, fail);
-    if (isScaffold(entry)) {
-      if (call.verb === 'delete') this.#checkCasualties(run, entry, fail);
+    if (entry.kind === 'ResourceBinding') {
+      if (!run.saved.has(entry.uid)) fail('this run saved no backup of it');
+      if (parentsOf(entry).some((owner) => !isTerminating(owner))) fail('its object is still there');
+      for (const work of this.#platform.karmada.worksOf(entry)) this.witness(run, call, work);
+      return;
+    }
+    if (isTemporary(entry)) {
+      if (call.verb === 'delete') this.#checkCasualties({ run, entry, wrong, bounds: { from: planned, to: run.now } });
       return;
     }
 
     const origin = this.#oracle.lead(entry).origin;
     if (!origin) return void fail('no operator made it');
     if (request.projects && !request.projects.includes(origin.project)) fail('it is outside the scope');
+    if (origin.project === this.#oracle.excluded) fail('its project is excluded');
+    if (this.revisions.isBehind) fail('upstream has gone back in time');
     const saved = run.saved.get(entry.uid);
     if (!saved) return void fail('this run saved no backup of it');
-    const isWhole = saved.unit.key === saved.unit.namespace;
+    const { unit } = saved;
     // Nothing can be created in a terminating namespace, so finishing it is what serves its owner.
-    const shell = entry.server.namespace(placeOf(entry));
-    const isFinishing = isWhole && shell && isTerminating(shell);
-    const reason = isFinishing ? undefined : this.#reasonToStay(run, entry);
-    if (reason && this.#isHiddenByLists(run, entry)) {
-      this.#tally.add('windows: known only by lists that were short');
+    const ns = entry.server.namespace(placeOf(entry));
+    if (isWhole(unit) && ns && isTerminating(ns)) {
+      if (this.#oracle.isLive(entry)) this.#verdicts.allow('live', 'namespace terminating', entry, wrong);
+      if (call.verb === 'delete') this.quota.touch(run, unit);
       return;
     }
-    // No precondition on a dependent can tell that its owner was adopted after both were read.
-    const isAdopted = (each: Entry): boolean =>
-      parentsOf(each).some((up) => (run.saved.has(up.uid) && up.arrived > run.plannedAt) || isAdopted(up));
-    if (reason && !run.cleared.has(entry) && !hasChanged(entry, saved) && isAdopted(this.#oracle.lead(entry))) {
-      this.#tally.add('windows: owner adopted after the read');
-      return;
-    }
-    if (reason && !run.cleared.has(entry)) fail(`${reason}, and that was so ever since its backup`);
-    if (isFinishing && this.#oracle.isLive(entry)) this.#tally.add('windows: finished a namespace that is live again');
+
+    const isNamespace = origin.kind === 'Namespace';
+    const from = (isNamespace && run.emptied.get(unit.key)) || planned;
+    const act = {
+      run,
+      entry,
+      wrong,
+      bounds: { from, to: isNamespace ? run.now : saved.moment, isTree: !isWhole(unit) },
+    };
+    for (const objection of this.#oracle.objectionsTo(entry)) this.#excuse(act, objection);
     if (call.verb !== 'delete') return;
 
     if (hasChanged(entry, saved)) fail('it changed after its backup');
-    if (reason)
-      this.#tally.add(`windows: ${entry.kind === 'Namespace' ? 'namespace' : 'object'} needed after the proof`);
-    if (!isFinishing) run.deleted.push(entry);
-    if (!entry.server.isOpen(entry.namespace)) run.disturbed = true;
-    if (!isFinishing && !reason) this.#checkCasualties(run, entry, fail);
-    const excess = !isFinishing && this.quota.count(run, entry, saved.unit, this.policy.limits);
-    if (excess) fail(excess);
-    if (this.quota.approved.has(saved.unit.key)) this.#tally.add('removal: approved');
+    if (!this.#grace.isOver(run, unit, origin, this.policy)) fail('its grace is not over');
+    this.#checkApproval(act, unit);
+    const excess = this.quota.count(run, entry, unit, this.policy.limits);
+    if (excess) {
+      this.#verdicts.allow(
+        'over the limit',
+        excess.isUnsurveyed ? 'not surveyed' : undefined,
+        entry,
+        `${wrong}: it passes ${excess.limit}`,
+      );
+    }
+    this.recoveries.deleted(run, unit, [entry, ...this.#checkCasualties(act)]);
+    run.hasDeleted = true;
+    if (!isNamespace) {
+      run.emptied.set(unit.key, run.now);
+      // The namespace needs a proof of its own.
+      for (const each of run.proven)
+        if (each.origin?.kind === 'Namespace' && each.origin.name === unit.key) run.proven.delete(each);
+    }
     const where = entry.kind === 'Work' ? 'Work' : entry.server === this.#platform.hub ? origin.role : 'copy';
-    this.#tally.add(`deleted: ${where}`);
+    this.#verdicts.note(`deleted: ${origin.isDeclared ? `declared ${origin.kind}` : where}`);
   }
 
-  #isHiddenByLists(run: Observed, entry: Entry): boolean {
-    return run.sawShortLists && this.#oracle.isKnownOnlyByLists(entry.origin as Origin);
+  #excuse(act: Act, { harm, by }: Objection): void {
+    const { run, entry, bounds, wrong } = act;
+    // A delete carries the resourceVersion, so its own object's hold can never come too late.
+    const unseen =
+      by === entry && harm === 'held'
+        ? undefined
+        : this.#visibility.explain(run, by, bounds, harm === 'held' ? by.heldSince : 0);
+    // A signal's run looks beyond a namespace only before that itself goes.
+    const isBeyond =
+      run.request.trigger === 'signal' &&
+      by.origin?.role === 'outsider' &&
+      entry.namespace !== undefined &&
+      entry.origin?.kind !== 'Namespace';
+    if (isBeyond && !unseen) return void this.#verdicts.allow(harm, 'outside a signal', by, wrong);
+    const cause = harm === 'live' ? (this.#explainLive(act, by) ?? unseen) : unseen;
+    this.#verdicts.allow(harm, cause, by, `${wrong}: ${nameOf(by)} is ${harm}`);
   }
 
-  /** A run answers for what was there when it began and for the holds that were there when it planned. */
-  #reasonToStay(run: Observed, entry: Entry): string | undefined {
-    return this.#oracle.reasonToStay(
-      entry,
-      (other, heldSince = 0) =>
-        heldSince <= run.plannedAt &&
-        (other === entry || (other.arrived <= run.firstRevision && !run.couldNotSee(other))),
-    );
+  #explainLive({ run, bounds }: Act, entry: Entry) {
+    const lead = this.#oracle.lead(entry);
+    const isAdopted = (each: Entry): boolean =>
+      (run.saved.has(each.uid) && this.#visibility.explain(run, each, bounds) === 'late') ||
+      parentsOf(each).some(isAdopted);
+    if (run.sawShortLists && this.#oracle.isKnownOnlyByLists(lead.origin as Origin)) return 'short list';
+    if (run.proven.has(entry) || run.proven.has(lead)) return 'source returned';
+    return isAdopted(lead) ? 'adopted' : undefined;
+  }
+
+  /** A namespace that is replaced during the run was, for all that run knows, only gone. */
+  #checkApproval({ run, entry, wrong }: Act, unit: SavedUnit): void {
+    if (this.quota.approved.has(unit.key)) this.#verdicts.note('removal: approved');
+    if (this.#selected.has(unit.key)) this.#verdicts.note('removal: approved by name');
+    if (this.#selected.has(unit.key) || !isWhole(unit) || this.quota.touch(run, unit) !== run) return;
+    const counts = (other: Entry) => (other.origin ? run.surveyed(other) : other.arrived <= run.firstRevision);
+    if (this.#oracle.needsApproval(entry, counts)) this.faults.push(`${wrong}: it needs approval.`);
   }
 
   /** What a delete takes with it must be as free to go, and as well saved, as what it names. */
-  #checkCasualties(run: Observed, entry: Entry, fail: (why: string) => void): void {
-    const isHidden = (each: Entry): boolean => run.couldNotSee(each) || parentsOf(each).some(isHidden);
-    const isLate = (each: Entry): boolean => each.arrived > run.firstRevision || parentsOf(each).some(isLate);
-    for (const casualty of this.#oracle.casualtiesOf(entry)) {
+  #checkCasualties(act: Act): Entry[] {
+    const { run, entry, bounds, wrong } = act;
+    const casualties = this.#oracle.casualtiesOf(entry);
+    for (const by of casualties) {
+      if (by.heldSince) this.#excuse(act, { harm: 'held', by });
       // A copy is made from its hub object, and its Work holds it whole.
-      const lead = this.#oracle.lead(casualty);
-      if (entry.kind === 'Work' && casualty.origin === entry.origin) continue;
-      const saved = run.saved.get(casualty.uid) ?? run.saved.get(lead.uid);
-      const reason =
-        saved && run.saved.has(casualty.uid) && !run.cleared.has(casualty) && this.#reasonToStay(run, casualty);
-      if (reason) fail(`it takes ${nameOf(casualty)} with it, though ${reason}`);
-      if (saved && casualty === lead && hasChanged(casualty, saved)) {
-        fail(`it takes ${nameOf(casualty)} with it, which changed after its backup`);
-      }
-      if (saved) continue;
-      if (casualty.server !== this.#platform.hub && !this.#oracle.checksMembers) {
-        this.#tally.add('windows: unsaved on an unchecked member');
-      } else if (isLate(casualty) || isLate(lead)) this.#tally.add('windows: unsaved late arrival');
-      else if (isHidden(lead) && entry.kind !== 'Namespace' && !isAnchorOf(entry, casualty))
-        this.#tally.add('windows: unsaved unseen dependent');
-      else fail(`it takes ${nameOf(casualty)} with it, of which this run saved no backup`);
+      const lead = this.#oracle.lead(by);
+      if (lead === by && this.#oracle.isLive(by)) this.#excuse(act, { harm: 'live', by });
+      if (entry.kind === 'Work' && by.origin === entry.origin) continue;
+      const saved = run.saved.get(by.uid) ?? run.saved.get(lead.uid);
+      const takes = `${wrong}: it takes ${nameOf(by)} with it`;
+      if (saved && by === lead && hasChanged(by, saved)) this.faults.push(`${takes}, which changed after its backup.`);
+      if (by.origin?.role === 'outsider') this.#verdicts.note('deleted: outsider');
+      const wasSaved =
+        by.server !== this.#platform.hub && [...this.#saved.values()].some(({ origin }) => origin === by.origin);
+      if (saved || wasSaved) continue;
+      this.#verdicts.allow('unsaved', this.#visibility.explain(run, by, bounds), by, `${takes}, which is in no backup`);
     }
+    return casualties;
   }
 
   #checkStrip(
@@ -194,45 +285,28 @@ export class Referee {
     const age = this.#platform.now - Date.parse(entry.object.metadata.deletionTimestamp ?? '');
     if (!isSpec && !(age >= after)) fail('it has not been terminating for long enough');
     if (isSpec && entry.server.all().some(({ namespace }) => namespace === entry.name)) fail('it is not empty');
-    this.#tally.add(isSpec ? 'removal: namespace finalized' : 'removal: finalizer stripped');
+    this.#verdicts.note(isSpec ? 'removal: namespace finalized' : 'removal: finalizer stripped');
   }
 
-  #created(run: Observed, entry: Entry): void {
-    this.#tally.add(isScaffold(entry) ? 'removal: namespace created to patch in' : 'removal: put back');
-    if (isScaffold(entry)) return;
-    entry.origin = this.#origins.get(nameOf(entry));
-    const former = entry.object.metadata.annotations?.['edge-sweeper.io/restored-from'] ?? '';
-    if (!run.saved.has(former)) this.faults.push(`${nameOf(entry)} was created by a run that had not saved it.`);
-  }
-
-  /** What lost the race is back when its run ends. If something prevents that, the report says so. */
-  #checkPutBack(run: Observed, entry: Entry, report: Report | undefined): void {
-    const now = entry.server.get(entry);
-    const place = placeOf(entry.origin as Origin);
-    const isPrevented =
-      run.disturbed || run.accompanied || finalizersOf(entry).length > 0 || !entry.server.isOpen(entry.namespace);
-    const isTold = report?.findings.some(({ namespace, action }) => namespace === place && action === 'failed');
-    if (now && !isTerminating(now)) this.#tally.add('race: back by the end of the run');
-    else if (!report) this.#tally.add('race: killed before the put-back');
-    else if (isPrevented && isTold) this.#tally.add('race: reported as lost');
-    else {
-      const silence = isTold ? '' : ', and the report does not say so';
-      this.faults.push(`${nameOf(entry)} was deleted as its owner came back. It was not put back${silence}.`);
-    }
+  #created(entry: Entry): void {
+    this.#verdicts.note(isTemporary(entry) ? 'removal: namespace created to patch in' : 'removal: put back');
+    if (isTemporary(entry)) return;
+    const former = this.#saved.get(entry.object.metadata.annotations?.['edge-sweeper.io/restored-from'] ?? '');
+    entry.origin = former?.origin;
+    if (former) this.recoveries.putBack(entry, former.uid);
+    else this.faults.push(`${nameOf(entry)} was created, but is in no backup.`);
   }
 }
 
 /** In a namespace that stays, operators adopt objects in place, so only what is as it was saved may go. */
 const hasChanged = ({ object }: Entry, { unit, resourceVersion }: { unit: SavedUnit; resourceVersion: string }) =>
-  unit.key !== unit.namespace && resourceVersion !== object.metadata.resourceVersion;
+  !isWhole(unit) && resourceVersion !== object.metadata.resourceVersion;
 
-/** An anchor's marks say what its mirror is, so a sweep knows when it cannot see that. */
-const isAnchorOf = ({ name, origin, server }: Entry, mirror: Entry) =>
-  name.startsWith('anchor-') &&
-  origin?.says.owner &&
-  mirror.server === server &&
-  mirror.kind === origin.owner.kind &&
-  mirror.name === origin.owner.name;
+/** The objects of a tree that have an owner outside it. */
+export function keptIn({ unit, objects }: Finding): Finding['objects'] {
+  const isOutside = (owner: string) => !objects.some(({ uid }) => uid === owner);
+  return unit === 'namespace' ? [] : objects.filter(({ owners }) => owners?.some(isOutside));
+}
 
-export const isScaffold = ({ kind, object }: Entry): boolean =>
+export const isTemporary = ({ kind, object }: Entry): boolean =>
   kind === 'Namespace' && object.metadata.labels?.['edge-sweeper.io/scaffold'] === 'true';

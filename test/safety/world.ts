@@ -1,14 +1,34 @@
-import type { Change, Form, Planting, Verb } from './history.ts';
+import type { Change, Form, History, Planting, Settings, Verb } from './history.ts';
 import type { Tracking } from './model/karmada.ts';
 import { KINDS, type Kind } from './model/kinds.ts';
 import { AT_REST, type Platform } from './model/platform.ts';
 import { type Entry, finalizersOf, isTerminating, ownersOf, referenceTo, type Server } from './model/server.ts';
-import { type Origin, type Owner, placeOf } from './origin.ts';
+import { type Origin, type Owner, placeOf, SOURCES } from './origin.ts';
 
 export const CLAIMS = 'datum-downstream-gateway-hostnames';
 export const TENANTS = 'tenant-dns';
 export const RECORDS = 'dns-records';
+const OUTSIDE = 'shared-settings';
 export const SECRET_DATA = btoa('never in a backup');
+
+const COPIES = 'acme-copies';
+const ACME = 'mirror.acme.io';
+
+/** The convention in YAML, as its config would parse. */
+export const DECLARED = {
+  name: 'acme',
+  match: { labels: `${ACME}/name` },
+  source: {
+    kind: 'HTTPRoute.gateway.networking.k8s.io',
+    namespace: `${SOURCES}{label:${ACME}/team}`,
+    name: `{label:${ACME}/name}`,
+  },
+  tenant: `{label:${ACME}/team}`,
+  keep: [`${ACME}/retain=true`],
+};
+
+/** What may befall a declared object just as it does one of Datum's. */
+const COMMON: readonly Verb[] = ['hold', 'unhold', 'finalizer', 'deleteOnHub', 'settle'];
 
 const KEEP = 'edge-sweeper.io/keep';
 const PROTECTED = 'resourcetemplate.karmada.io/deletion-protected';
@@ -22,6 +42,8 @@ const OWNERS: readonly Owner[] = [
   { kind: 'Secret', name: 'token' },
   { kind: 'Network', name: 'net' },
 ];
+const NEW_KINDS: readonly Kind[] = ['Secret', 'EndpointSlice', 'DNSEndpoint'];
+const PLAINLY = { form: 'current', namespaceForm: 'current', tracking: 'bound', anchored: true } as const;
 const CONTENT: Partial<Record<Kind, object>> = {
   Secret: { data: { key: SECRET_DATA } },
   EndpointSlice: { addressType: 'IPv4', endpoints: [] },
@@ -29,7 +51,7 @@ const CONTENT: Partial<Record<Kind, object>> = {
 
 const nth = <T>(things: readonly T[], index: number) => things[index % things.length] as T;
 
-type Source = Pick<Origin, 'project' | 'home' | 'owner'>;
+type Source = Pick<Origin, 'project' | 'projectUid' | 'home' | 'owner' | 'isDeclared'>;
 
 interface Blueprint {
   readonly role: Origin['role'];
@@ -68,22 +90,30 @@ export class World {
   readonly origins: Origin[] = [];
   readonly #platform: Platform;
   readonly #tag: string;
+  readonly #isPlain: boolean;
+  readonly #hasYaml: boolean;
 
   /** `tag` is in every name, so that several worlds can share real servers. */
-  constructor(platform: Platform, tag: string) {
+  constructor(platform: Platform, tag: string, { upstream, hasYaml }: Settings) {
+    this.#isPlain = upstream === 'kubernetes';
+    this.#hasYaml = hasYaml;
     this.#platform = platform;
     this.#tag = tag;
   }
 
+  /** A plain upstream is the first project's control plane, and the third project is another upstream's. */
   projectName(index: number): string {
-    return `${this.#tag}${index}`;
+    return `${this.#tag}${this.#isPlain && index === 1 ? 0 : index}`;
   }
 
   /** A live project that changes seldom hit. */
   plantWitness(name: string): void {
-    const source = this.#createOwner(`${this.#tag}-${name}-witness`, 'default', nth(OWNERS, 0));
+    const source = this.#isPlain
+      ? this.#createOwner(this.projectName(0), `${name}-witness`, nth(OWNERS, 0))
+      : this.#createOwner(`${this.#tag}-${name}-witness`, 'default', nth(OWNERS, 0));
     const { length } = this.origins;
-    if (source) this.#shell(source, 'current', 'bound');
+    if (source) this.#edgeNamespace(source, 'current', 'bound');
+    this.#declare(`${this.#tag}-${name}-witness`, 0);
     this.origins.length = length;
   }
 
@@ -92,10 +122,29 @@ export class World {
     if (source) this.#mirror(source, how);
   }
 
+  /** Gives a function that strands them all. */
+  plantMany(sort: History['many']): () => void {
+    const sources = Array.from({ length: sort === 'none' ? 0 : 6 }, (_, index) => {
+      const namespace = sort === 'namespaces' ? `many-${index}` : 'default';
+      const source = this.#createOwner(this.projectName(index % 2), namespace, {
+        kind: 'HTTPRoute',
+        name: `r${index}`,
+      });
+      if (source && sort === 'namespaces') this.#edgeNamespace(source, 'current', 'bound');
+      else if (source) this.#mirror(source, { ...PLAINLY, anchored: sort === 'anchored' });
+      return source ?? [];
+    });
+    const strand = this.#changes[sort === 'namespaces' ? 'deleteNamespace' : 'deleteOwner'];
+    return () => {
+      for (const source of sources.flat()) strand(source as Source as Origin, 0);
+    };
+  }
+
   /** `aim` takes the place of the change's own pick. */
   apply({ verb, pick, variant }: Change, aim?: Entry): void {
     const origin = aim?.origin ?? nth(this.origins, pick);
-    if (origin && origin.role !== 'bystander') this.#changes[verb](origin, variant, aim);
+    if (origin?.isDeclared && !COMMON.includes(verb)) this.#changeDeclared(verb, origin, variant);
+    else if (origin && origin.role !== 'bystander') this.#changes[verb](origin, variant, aim);
   }
 
   readonly #changes: Record<Verb, (origin: Origin, variant: number, aim?: Entry) => void> = {
@@ -128,7 +177,7 @@ export class World {
       const { hub } = this.#platform;
       const isAnchor = ({ namespace, name }: Entry) => namespace === origin.namespace && name.startsWith('anchor-');
       const [entry, anchor] = [hub.get(origin), nth(hub.all('ConfigMap').filter(isAnchor), variant)];
-      if (entry && anchor && ownersOf(entry).length > 0) this.#adopt(entry, anchor);
+      if (entry && anchor && origin.role === 'mirror' && ownersOf(entry).length > 0) this.#adopt(entry, anchor);
     },
     content: (origin, variant) => {
       const blueprint = { role: 'content', kind: 'Secret', name: `tls-${variant % 2}`, form: 'current' } as const;
@@ -149,25 +198,38 @@ export class World {
       const anchor = { kind: 'ConfigMap', namespace: name, name: `anchor-${uid}` } as const;
       this.#make(source, { role: 'bystander', ...anchor, form: 'current', marks: 5 }, 'bound');
     },
-    hold: (origin, variant, aim) => {
-      const entry = this.#patchable(origin, variant, aim);
-      if (!entry || entry.heldSince) return;
-      const { labels, annotations } = entry.object.metadata;
-      const ways = [
-        { labels: { ...labels, [KEEP]: 'true' } },
-        { annotations: { ...annotations, [KEEP]: 'true' } },
-        { labels: { ...labels, [PROTECTED]: 'Always' } },
-      ];
-      entry.server.patch(entry, nth(ways, variant));
-      entry.heldSince = this.#platform.revision;
+    declare: ({ project }, variant) => {
+      const source = this.#declare(project, variant);
+      if (variant % 5 > 0) source?.server.delete(source);
     },
+    outsider: (origin, variant) => {
+      const { hub } = this.#platform;
+      const ns = hub.namespace(`ns-${origin.home.uid}`);
+      if (!ns || isTerminating(ns)) return;
+      hub.ensure('Namespace', { metadata: { name: OUTSIDE } });
+      const kind = variant % 2 ? 'ClusterRole' : 'ConfigMap';
+      const blueprint = { role: 'outsider', kind, namespace: OUTSIDE, name: `for-${ns.name}` } as const;
+      const entry = this.#make(origin, { ...blueprint, form: 'current', marks: 0, parents: [ns] });
+      if (variant % 3 === 0) this.#hold(entry, 0);
+    },
+    // Often the first of its kind there, and mostly held.
+    newKind: (origin, variant) => {
+      const found = origin.role === 'mirror' && variant % 2 ? this.#platform.hub.get(origin) : undefined;
+      const parents = found && !isTerminating(found) ? [found] : [];
+      const role = parents.length > 0 ? 'mirror' : 'content';
+      const blueprint = { role, kind: nth(NEW_KINDS, variant), name: `extra-${role}`, parents } as const;
+      const entry = this.#make(origin, { ...blueprint, form: 'current', marks: 0 });
+      if (variant % 5 < 3) this.#hold(entry, 0);
+    },
+    hold: (origin, variant, aim) => this.#hold(this.#patchable(origin, variant, aim), variant),
+    holdNamespace: ({ home }, variant) => this.#hold(this.#platform.hub.namespace(`ns-${home.uid}`), variant),
     unhold: (_, variant) => {
       const held = this.#platform.edge.flatMap((server) => server.all().filter(({ heldSince }) => heldSince));
       const entry = nth(held, variant);
       if (!entry?.server.canPatch(entry)) return;
       const { labels, annotations } = entry.object.metadata;
       entry.server.patch(entry, {
-        labels: { ...labels, [KEEP]: 'false', [PROTECTED]: 'Never' },
+        labels: { ...labels, [KEEP]: 'false', [PROTECTED]: 'Never', [`${ACME}/retain`]: 'false' },
         annotations: { ...annotations, [KEEP]: 'false' },
       });
       entry.heldSince = undefined;
@@ -182,14 +244,16 @@ export class World {
       entry?.server.delete(entry);
     },
     deleteNamespace: ({ project, home }) => {
-      const shell = this.#platform.milo.plane(project).namespace(home.name);
-      if (shell && shell.name !== 'default') shell.server.forceFinalize(shell);
+      const ns = this.#platform.milo.plane(project).namespace(home.name);
+      if (ns && ns.name !== 'default') ns.server.forceFinalize(ns);
     },
     purge: ({ project }) => {
       const { milo } = this.#platform;
       const plane = milo.plane(project);
-      for (const entry of plane.all()) if (entry.kind !== 'Namespace') plane.delete(entry);
-      for (const shell of plane.all('Namespace')) if (shell.name !== 'default') plane.forceFinalize(shell);
+      // A plain upstream has its witnesses on this same server.
+      const doomed = plane.all().filter((entry) => !placeOf(entry).endsWith('witness'));
+      for (const entry of doomed) if (entry.kind !== 'Namespace') plane.delete(entry);
+      for (const ns of doomed) if (ns.kind === 'Namespace' && ns.name !== 'default') plane.forceFinalize(ns);
       const entry = milo.project(project);
       if (entry) milo.root.delete(entry);
     },
@@ -197,26 +261,39 @@ export class World {
     terminate: ({ project, home, owner }, variant) => {
       const { milo } = this.#platform;
       const plane = milo.plane(project);
-      const shell = home.name === 'default' ? undefined : plane.namespace(home.name);
+      const ns = home.name === 'default' ? undefined : plane.namespace(home.name);
       const object = plane.get({ ...owner, namespace: home.name });
-      const entry = nth([object, object, shell, milo.project(project)], variant);
+      const entry = nth([object, object, ns, milo.project(project)], variant);
       if (!entry || isTerminating(entry) || !entry.server.canPatch(entry)) return;
-      if (entry !== shell) entry.server.patch(entry, { finalizers: STUCK });
+      if (entry !== ns) entry.server.patch(entry, { finalizers: STUCK });
       entry.server.delete(entry);
+    },
+    // The Project stays, and its control plane starts again from nothing.
+    loseStorage: ({ project }) => {
+      const { milo } = this.#platform;
+      if (!milo.project(project) || this.#isPlain) return;
+      const plane = milo.plane(project);
+      for (const entry of plane.all()) if (entry.kind !== 'Namespace') plane.delete(entry);
+      for (const ns of plane.all('Namespace')) plane.forceFinalize(ns);
+      milo.createProject(project);
     },
     deleteOnHub: (origin) => {
       const entry = this.#platform.hub.get(origin);
       entry?.server.delete(entry);
     },
     forceFinalizeOnHub: ({ home }) => {
-      const shell = this.#platform.hub.namespace(`ns-${home.uid}`);
-      if (shell && !isTerminating(shell)) shell.server.forceFinalize(shell);
+      const ns = this.#platform.hub.namespace(`ns-${home.uid}`);
+      if (ns && !isTerminating(ns)) ns.server.forceFinalize(ns);
     },
     settle: () => this.#platform.runControllers(AT_REST),
     recreate: ({ project, home, owner }) => void this.#createOwner(project, home.name, owner),
     remirror: ({ project, home, owner }) => {
       const source = this.#createOwner(project, home.name, owner);
-      if (source) this.#mirror(source, { form: 'current', namespaceForm: 'current', tracking: 'bound' });
+      if (source) this.#mirror(source, PLAINLY);
+    },
+    reuseName: ({ project }) => {
+      this.#platform.now += 1000;
+      this.#platform.milo.createProject(project);
     },
     replace: (origin, variant) => {
       if (origin.kind !== 'Namespace') this.#changes.deleteOnHub(origin, variant);
@@ -225,15 +302,77 @@ export class World {
     },
   };
 
-  #createOwner(project: string, namespace: string, owner: Owner): (Source & { uid: string }) | undefined {
-    const { milo } = this.#platform;
-    milo.createProject(project);
-    const shell = milo.plane(project).ensure('Namespace', { metadata: { name: namespace } });
-    const entry = shell?.server.ensure(owner.kind, { metadata: { name: owner.name, namespace } });
-    return shell && entry && { project, home: { name: namespace, uid: shell.uid }, owner, uid: entry.uid };
+  #changeDeclared(verb: Verb, origin: Origin, variant: number): void {
+    const { project, home, owner } = origin;
+    const source = this.#sources.get({ ...owner, namespace: home.name });
+    if (verb === 'recreate' || verb === 'reuseName') this.#createSource(project, owner.name);
+    else if (verb === 'remirror') this.#declare(project, Number(owner.name.at(-1)));
+    else if (verb === 'deleteOwner' || verb === 'purge') source?.server.delete(source);
+    else if (verb === 'newKind' || verb === 'content') {
+      const found = this.#platform.hub.get(origin);
+      if (!found || isTerminating(found) || origin.role === 'outsider') return;
+      const place =
+        found.kind === 'Namespace'
+          ? ({ role: 'content', namespace: found.name } as const)
+          : ({
+              role: found.namespace ? origin.role : 'outsider',
+              namespace: found.namespace ?? COPIES,
+              parents: [found],
+            } as const);
+      const name = `${project}-${owner.name}-extra`;
+      const entry = this.#make(origin, { ...place, kind: nth(NEW_KINDS, variant), name, form: 'current', marks: 0 });
+      if (variant % 5 < 2) this.#hold(entry, 0);
+    }
   }
 
-  #shell(source: Source, form: Form, tracking: Tracking): void {
+  get #sources(): Server {
+    const { milo } = this.#platform;
+    return this.#isPlain ? milo.plane(this.projectName(0)) : milo.root;
+  }
+
+  #createSource(project: string, name: string): Entry | undefined {
+    const namespace = SOURCES + project;
+    this.#sources.ensure('Namespace', { metadata: { name: namespace } });
+    return this.#sources.ensure('HTTPRoute', { metadata: { name, namespace } });
+  }
+
+  /** Gives the source of a new copy: an object in a shared namespace, a cluster-scoped one, or a namespace. */
+  #declare(project: string, variant: number): Entry | undefined {
+    const owner = { kind: 'HTTPRoute', name: `app-${variant % 3}` } as const;
+    const made = this.#hasYaml ? this.#createSource(project, owner.name) : undefined;
+    if (!made) return undefined;
+    for (const server of this.#platform.edge) server.ensure('Namespace', { metadata: { name: COPIES } });
+    const source = {
+      project,
+      projectUid: undefined,
+      home: { name: SOURCES + project, uid: '' },
+      owner,
+      isDeclared: true,
+    };
+    const kind = nth(['ConfigMap', 'ClusterRole', 'Namespace'] as const, variant);
+    const labels = { [`${ACME}/team`]: project, [`${ACME}/name`]: owner.name };
+    const common = { name: `acme-${project}-${owner.name}`, form: 'current', marks: 0 } as const;
+    const role = kind === 'Namespace' ? 'namespace' : 'record';
+    const tracking = kind === 'ClusterRole' ? undefined : 'bound';
+    this.#make(source, { ...common, role, kind, namespace: COPIES, labels }, tracking);
+    if (kind === 'Namespace')
+      this.#make(source, { ...common, role: 'content', kind: 'Secret', namespace: common.name }, tracking);
+    return made;
+  }
+
+  #createOwner(project: string, namespace: string, owner: Owner): (Source & { uid: string }) | undefined {
+    const { milo } = this.#platform;
+    this.#platform.now += 1000;
+    milo.createProject(project);
+    const ns = milo.plane(project).ensure('Namespace', { metadata: { name: namespace } });
+    const entry = ns?.server.ensure(owner.kind, { metadata: { name: owner.name, namespace } });
+    // Timestamps are whole seconds, and a mirror is younger than its source.
+    this.#platform.now += 1000;
+    const projectUid = this.#isPlain ? undefined : milo.project(project)?.uid;
+    return ns && entry && { project, projectUid, home: { name: namespace, uid: ns.uid }, owner, uid: entry.uid };
+  }
+
+  #edgeNamespace(source: Source, form: Form, tracking: Tracking): void {
     this.#make(
       source,
       { role: 'namespace', kind: 'Namespace', name: `ns-${source.home.uid}`, form, marks: 2 },
@@ -241,24 +380,25 @@ export class World {
     );
   }
 
-  #mirror(source: Source & { uid: string }, how: Pick<Planting, 'form' | 'namespaceForm' | 'tracking'>): void {
+  #mirror(source: Source & { uid: string }, how: Omit<Planting, 'project' | 'namespace' | 'owner'>): void {
     const { form, namespaceForm, tracking } = how;
     const { owner, uid } = source;
-    this.#shell(source, namespaceForm, tracking);
+    this.#edgeNamespace(source, namespaceForm, tracking);
     if (owner.kind === 'Network') {
       const labels = { 'networking.datumapis.com/network': owner.name, 'networking.datumapis.com/network-uid': uid };
       const context = { role: 'context', kind: 'NetworkContext', form, marks: 2, labels, networkUid: uid } as const;
       this.#make(source, { ...context, name: 'net-here' }, tracking);
       // A context may be in another namespace than its Network.
-      const shell = this.#platform.milo.plane(source.project).namespace('default');
-      if (!shell || source.home.name === 'default') return;
-      const elsewhere = { ...source, home: { name: shell.name, uid: shell.uid } };
-      this.#shell(elsewhere, namespaceForm, tracking);
+      const ns = this.#platform.milo.plane(source.project).namespace('default');
+      if (!ns || source.home.name === 'default') return;
+      const elsewhere = { ...source, home: { name: ns.name, uid: ns.uid } };
+      this.#edgeNamespace(elsewhere, namespaceForm, tracking);
       this.#make(elsewhere, { ...context, name: `net-of-${source.home.name}` }, tracking);
       return;
     }
     const make = (kind: Kind, name: string, marks: 0 | 5, ...parents: Entry[]) =>
       this.#make(source, { role: 'mirror', kind, name, form, marks, parents }, tracking);
+    if (!how.anchored) return void make(owner.kind, owner.name, 5);
     const anchor = make('ConfigMap', `anchor-${uid}`, 5);
     const object = anchor && make(owner.kind, owner.name, 5, anchor);
     if (!anchor || !object) return;
@@ -266,6 +406,18 @@ export class World {
     if (owner.kind === 'Gateway') make('DNSEndpoint', owner.name, 0, object);
     else this.#adopt(object, anchor);
     if (owner.name === 'api') make('Secret', 'certificate', 5, anchor, object);
+  }
+
+  #hold(entry: Entry | undefined, variant: number): void {
+    if (!entry?.server.canPatch(entry) || entry.heldSince) return;
+    const { labels, annotations } = entry.object.metadata;
+    const ways = [
+      { labels: { ...labels, [labels?.[`${ACME}/name`] ? `${ACME}/retain` : KEEP]: 'true' } },
+      { annotations: { ...annotations, [KEEP]: 'true' } },
+      { labels: { ...labels, [PROTECTED]: 'Always' } },
+    ];
+    entry.server.patch(entry, nth(ways, variant));
+    entry.heldSince = this.#platform.revision;
   }
 
   #adopt(entry: Entry, anchor: Entry): void {
@@ -291,15 +443,30 @@ export class World {
 
   #make(source: Source, blueprint: Blueprint, tracking?: Tracking): Entry | undefined {
     const { role, kind, name, form, networkUid, parents = [], server = this.#platform.hub } = blueprint;
-    const { project, home, owner } = source;
-    const namespace = kind === 'Namespace' ? undefined : (blueprint.namespace ?? `ns-${home.uid}`);
+    const { project, projectUid, home, owner, isDeclared } = source;
+    const namespace = KINDS[kind].namespaced ? (blueprint.namespace ?? `ns-${home.uid}`) : undefined;
     const existing = server.get({ kind, namespace, name });
     if (existing || !server.isOpen(namespace)) return existing;
 
     const marks = marksOf(source, blueprint);
-    const has = (key: string) => `meta.datumapis.com/upstream-${key}` in marks;
+    const has = (key: string) =>
+      `meta.datumapis.com/upstream-${key}` in marks || (isDeclared === true && 'labels' in blueprint);
     const says = { project: has('cluster-name'), namespace: has('namespace'), owner: has('name') };
-    const origin: Origin = { role, kind, namespace, name, project, home, owner, networkUid, says };
+    const ownerPlace = role === 'outsider' ? parents[0]?.name : undefined;
+    const origin: Origin = {
+      role,
+      kind,
+      namespace,
+      name,
+      project,
+      projectUid,
+      home,
+      owner,
+      networkUid,
+      says,
+      isDeclared,
+      ownerPlace,
+    };
     // No label value ends in a dash.
     const asAnnotations = form === 'annotations' || project === '';
     const metadata = {

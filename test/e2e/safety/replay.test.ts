@@ -6,7 +6,7 @@ import { Play } from '../../safety/play.ts';
 import { Tally } from '../../safety/tally.ts';
 import { test } from '../../support/sandbox.ts';
 import { sweeperOf } from '../../support/sweeper.ts';
-import { atRealPace, Replay } from './replay.ts';
+import { Replay, replayable } from './replay.ts';
 
 /** So many of the first histories are replayed whatever happens in them. */
 const FIRST = Number(process.env.REPLAYS ?? 2);
@@ -29,7 +29,7 @@ async function drawSample(): Promise<History[]> {
   let wanted = WANTED;
   for (const history of await fc.sample(histories, { seed: 1, numRuns: FIRST + 2000 })) {
     if (sample.length >= FIRST && wanted.length === 0) break;
-    const play = new Play(atRealPace(history));
+    const play = new Play(replayable(history));
     await play.run();
     const missing = play.tally.missing(wanted);
     if (sample.length < FIRST || missing.length < wanted.length) sample.push(history);

@@ -3,7 +3,7 @@ import type { Connected } from '../../../core/config/connect.ts';
 import { KubeError, type Writer } from '../../../core/kube/types.ts';
 import type { KubeObject, Metadata } from '../../../core/model/kubernetes.ts';
 import { tolerate } from '../../../sandbox/admin.ts';
-import type { History } from '../../safety/history.ts';
+import type { Change, Fault, History } from '../../safety/history.ts';
 import type { KubeCall } from '../../safety/model/client.ts';
 import { KINDS } from '../../safety/model/kinds.ts';
 import type { Platform } from '../../safety/model/platform.ts';
@@ -16,9 +16,21 @@ import { projectPath, type World, waitFor } from '../../support/sandbox.ts';
 const UID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 
 /** The real garbage collector acts at once, and the real namespace controller only after five seconds. */
-export function atRealPace(history: History): History {
+export function replayable(history: History): History {
   const pace = { ...history.settings.pace, collector: true, namespaces: false };
-  return { ...history, settings: { ...history.settings, pace } };
+  // No request takes a real server back in time, or lets it lose its namespace `default`.
+  const keeps = (what: Fault | Change) => typeof what === 'string' || what.verb !== 'loseStorage';
+  const rounds = history.rounds.map((round) => ({
+    ...round,
+    goesBack: 0,
+    changes: round.changes.filter(keeps),
+    sweeps: round.sweeps.map((sweep) => ({
+      ...sweep,
+      interruptions: sweep.interruptions.filter(({ what }) => keeps(what)),
+    })),
+  }));
+  const losses = history.losses.filter(keeps);
+  return { ...history, losses, rounds, settings: { ...history.settings, pace } };
 }
 
 /** What the model claims to get right about an object. */
@@ -58,7 +70,7 @@ export class Replay {
 
   /** Gives the end state on both sides. Rejects at the first answer that differs. */
   async run(history: History, tag: string) {
-    const play = new Play(atRealPace(history), {
+    const play = new Play(replayable(history), {
       tag,
       tally: this.#tally,
       onWrite: (write, platform) => this.#noteWrite(write, platform),
@@ -100,7 +112,7 @@ export class Replay {
       if (write.verb === 'patch') {
         return admin.patch(target(), { metadata: this.#toReal(write.metadata) }).catch(tolerate(...mayBeGone));
       }
-      const metadata = { ...object.metadata, uid: undefined, resourceVersion: undefined };
+      const metadata = { ...object.metadata, uid: undefined, resourceVersion: undefined, creationTimestamp: undefined };
       const manifest = this.#toReal({ ...object, kind, metadata });
       // The namespaces that all projects share, and Karmada's members, serve every history.
       if (!isCompared(entry)) return admin.ensure(manifest);
@@ -133,7 +145,13 @@ export class Replay {
       platform.edge.includes(server) ||
       server === platform.milo.root ||
       [...platform.milo.planes.values()].includes(server);
-    if (!isOurs || call.verb === 'discover' || (call.verb === 'list' && call.options.sample)) return () => {};
+    if (
+      !isOurs ||
+      call.verb === 'discover' ||
+      call.verb === 'revision' ||
+      (call.verb === 'list' && call.options.sample)
+    )
+      return () => {};
     this.#awaitControllers(platform);
     const target = call.verb === 'list' ? undefined : server.get(call);
     const isCurrent = 'guard' in call && call.guard.resourceVersion === target?.object.metadata.resourceVersion;
@@ -170,7 +188,7 @@ export class Replay {
   }
 
   /** `isCurrent` tells whether the guard's resourceVersion was the object's latest. */
-  async #send(call: Exclude<KubeCall, { verb: 'discover' }>, isCurrent: boolean): Promise<unknown> {
+  async #send(call: Exclude<KubeCall, { verb: 'discover' | 'revision' }>, isCurrent: boolean): Promise<unknown> {
     const { server, signals: _, ...given } = call;
     const request = this.#toReal(given) as typeof call;
     const client = this.#client(server);
@@ -229,8 +247,8 @@ function isCompared({ server, kind, name, origin }: Entry): boolean {
 
 /** Whether it is in a terminating namespace, where the real controller may be further along than the model's. */
 function isRacing({ edge }: Platform, server: Server, address: Address & Partial<Pick<Entry, 'origin'>>): boolean {
-  const shell = server.namespace(placeOf(address.origin ?? address));
-  return edge.includes(server) && shell !== undefined && isTerminating(shell);
+  const ns = server.namespace(placeOf(address.origin ?? address));
+  return edge.includes(server) && ns !== undefined && isTerminating(ns);
 }
 
 function statusOf(error: unknown) {

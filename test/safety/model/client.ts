@@ -9,17 +9,26 @@ import {
 } from '../../../core/kube/types.ts';
 import { messageOf } from '../../../core/model/errors.ts';
 import type { KubeObject, Ref, Resource } from '../../../core/model/kubernetes.ts';
+import { SOURCES } from '../origin.ts';
 import { KINDS, type Kind } from './kinds.ts';
 import type { Address, Entry, Manifest, Server } from './server.ts';
 
 export type KubeCall = { readonly server: Server; readonly signals: readonly AbortSignal[] } & (
   | { readonly verb: 'discover' }
+  | { readonly verb: 'revision' }
   | { readonly verb: 'list'; readonly kind: Kind; readonly options: ListOptions }
   | (Address & { readonly verb: 'get' })
   | (Address & { readonly verb: 'create'; readonly manifest: Manifest })
   | (Address & { readonly verb: 'delete'; readonly guard: Guard })
   | (Address & { readonly verb: 'setFinalizers' | 'finalize'; readonly guard: Guard; readonly finalizers: string[] })
 );
+
+/** The project that a read of upstream is about, if it is about one. */
+export function projectOf(call: KubeCall): string | undefined {
+  if (call.verb === 'get' && call.kind === 'Project') return call.name;
+  if (call.verb === 'get' && call.namespace?.startsWith(SOURCES)) return call.namespace.slice(SOURCES.length);
+  return call.server.name.startsWith('upstream/') ? call.server.name.slice('upstream/'.length) : undefined;
+}
 
 export interface Wire {
   /** Runs `act` when the scheduler lets it, unless a fault comes between. */
@@ -31,7 +40,7 @@ export interface Wire {
 }
 
 /** The three forms of selector that a sweep sends. Another is an error, so that it cannot pass unmodelled. */
-function selectorOf(selector: string | undefined): (labels: Record<string, string> | undefined) => boolean {
+export function selectorOf(selector: string | undefined): (labels: Record<string, string> | undefined) => boolean {
   if (!selector) return () => true;
   const [, key, values] = /^(\S+) in \((.*)\)$/.exec(selector) ?? [];
   if (key && values) return (labels) => values.split(',').includes(labels?.[key] ?? ',');
@@ -70,6 +79,10 @@ export class ModelClient implements Writer {
 
   discover(): Promise<Discovery> {
     return this.#wire.send({ verb: 'discover', ...this.#via }, () => discoveryOf(this.#via.server));
+  }
+
+  revision(): Promise<string> {
+    return this.#wire.send({ verb: 'revision', ...this.#via }, () => String(this.#via.server.revision));
   }
 
   get(ref: Ref, options?: { readonly whole?: boolean }): Promise<Existence> {

@@ -3,9 +3,11 @@ import { type Entry, isTerminating, ownersOf, type Server, specFinalizersOf } fr
 
 /** Those of an object's owners that exist. */
 export function parentsOf(entry: Entry): Entry[] {
-  return ownersOf(entry).flatMap(
-    ({ kind, uid }) => entry.server.all(kind as Kind).find((each) => each.uid === uid) ?? [],
-  );
+  const parents: Entry[] = [];
+  for (const { kind, uid } of ownersOf(entry)) {
+    for (const each of entry.server.all(kind as Kind)) if (each.uid === uid) parents.push(each);
+  }
+  return parents;
 }
 
 /** One pass of Kubernetes' garbage collector. */
@@ -23,10 +25,10 @@ export function collectGarbage(server: Server): void {
 
 /** One pass of Kubernetes' namespace controller. */
 export function finishNamespaces(server: Server): void {
-  for (const shell of server.all('Namespace')) {
-    if (!isTerminating(shell) || specFinalizersOf(shell).length === 0) continue;
-    const isInside = ({ namespace }: Entry) => namespace === shell.name;
+  for (const ns of server.all('Namespace')) {
+    if (!isTerminating(ns) || specFinalizersOf(ns).length === 0) continue;
+    const isInside = ({ namespace }: Entry) => namespace === ns.name;
     for (const entry of server.all().filter(isInside)) server.delete(entry);
-    if (!server.all().some(isInside)) server.finalize(shell, []);
+    if (!server.all().some(isInside)) server.finalize(ns, []);
   }
 }

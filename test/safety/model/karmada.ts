@@ -6,7 +6,7 @@ export type Tracking = 'bound' | 'unbound' | 'untracked';
 
 const BINDING = 'resourcebinding.karmada.io';
 
-const cargoOf = (work: Entry) =>
+const manifestOf = (work: Entry) =>
   (work.object.spec as { workload: { manifests: [Manifest & { kind: Kind }] } }).workload.manifests[0];
 
 /** Karmada's bindings, Works and copies, and the controllers that carry a deletion to the members. */
@@ -55,27 +55,34 @@ export class Karmada {
     }
   }
 
+  worksOf({ name, namespace }: Entry): Entry[] {
+    return this.#hub.all('Work').filter(({ object: { metadata } }) => {
+      const ties = metadata.annotations;
+      return ties?.[`${BINDING}/name`] === name && ties[`${BINDING}/namespace`] === namespace;
+    });
+  }
+
   /** One pass of the binding and execution controllers. */
   reconcile(): void {
     const hub = this.#hub;
     for (const binding of hub.all('ResourceBinding')) {
       if (!isTerminating(binding)) continue;
-      for (const work of hub.all('Work')) {
-        const ties = work.object.metadata.annotations;
-        const isTied = ties?.[`${BINDING}/name`] === binding.name && ties[`${BINDING}/namespace`] === binding.namespace;
-        if (isTied) hub.delete(work);
-      }
+      for (const work of this.worksOf(binding)) hub.delete(work);
       if (hub.canPatch(binding)) hub.patch(binding, { finalizers: [] });
     }
     for (const work of hub.all('Work')) {
       const member = this.#members.find(({ name }) => work.namespace?.endsWith(name));
       if (!member || this.unreachable.has(member)) continue;
-      const cargo = cargoOf(work);
-      const copy = member.get({ kind: cargo.kind, namespace: cargo.metadata.namespace, name: cargo.metadata.name });
+      const manifest = manifestOf(work);
+      const copy = member.get({
+        kind: manifest.kind,
+        namespace: manifest.metadata.namespace,
+        name: manifest.metadata.name,
+      });
       if (isTerminating(work)) {
         if (copy) member.delete(copy);
         hub.patch(work, { finalizers: [] });
-      } else if (!copy) member.ensure(cargo.kind, cargo, work.origin);
+      } else if (!copy) member.ensure(manifest.kind, manifest, work.origin);
     }
   }
 }

@@ -13,6 +13,7 @@ export const KINDS = {
   ConfigMap: served('', 'v1', 'ConfigMap'),
   Secret: served('', 'v1', 'Secret'),
   EndpointSlice: served('discovery.k8s.io', 'v1', 'EndpointSlice'),
+  ClusterRole: served('rbac.authorization.k8s.io', 'v1', 'ClusterRole', false),
   Gateway: served('gateway.networking.k8s.io', 'v1', 'Gateway'),
   HTTPRoute: served('gateway.networking.k8s.io', 'v1', 'HTTPRoute'),
   DNSEndpoint: served('externaldns.k8s.io', 'v1alpha1', 'DNSEndpoint'),
@@ -36,7 +37,7 @@ export const MEMBER_KINDS: readonly Kind[] = [
   'DNSEndpoint',
   'NetworkContext',
 ];
-export const HUB_KINDS: readonly Kind[] = [...MEMBER_KINDS, 'Cluster', 'Work', 'ResourceBinding'];
+export const HUB_KINDS: readonly Kind[] = [...MEMBER_KINDS, 'ClusterRole', 'Cluster', 'Work', 'ResourceBinding'];
 export const UPSTREAM_KINDS: readonly Kind[] = ['Namespace', 'Project', 'Secret', 'Gateway', 'HTTPRoute', 'Network'];
 
 export function apiVersionOf(kind: Kind): string {

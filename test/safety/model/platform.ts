@@ -33,6 +33,17 @@ export class Milo {
     return this.root.get({ kind: 'Project', name });
   }
 
+  /** Gives a function that takes all of Milo back to this moment. */
+  backUp(): () => void {
+    const planes = [...this.planes];
+    const restores = [this.root, ...this.planes.values()].map((server) => server.backUp());
+    return () => {
+      this.planes.clear();
+      for (const [name, plane] of planes) this.planes.set(name, plane);
+      for (const restore of restores) restore();
+    };
+  }
+
   /** A re-created project inherits `default`. */
   createProject(name: string): void {
     this.root.ensure('Project', { metadata: { name } });
@@ -44,6 +55,7 @@ export class Milo {
 export class Platform implements Universe {
   revision = 0;
   now = Date.UTC(2030, 0, 1);
+  readonly entries = new Map<string, Entry>();
   /** Who is writing. */
   actor: 'world' | 'kubernetes' | 'sweeper' = 'world';
   readonly onWrite: ((write: Write) => void) | undefined;

@@ -36,6 +36,8 @@ export interface Universe {
   /** Counts every write, so it also orders events. */
   revision: number;
   now: number;
+  /** By UID, all that was ever created. */
+  readonly entries?: Map<string, Entry>;
   onWrite?: ((write: Write) => void) | undefined;
 }
 
@@ -55,12 +57,24 @@ export const referenceTo = ({ kind, name, uid }: Entry): OwnerReference => ({
 export const nameOf = ({ server, kind, namespace, name }: Entry): string =>
   `${server.name}:${kind}/${namespace ? `${namespace}/` : ''}${name}`;
 
+const timestamps = new Map<number, string>();
+
+function timestampOf(seconds: number): string {
+  const text = timestamps.get(seconds) ?? new Date(seconds * 1000).toISOString().replace('.000', '');
+  timestamps.set(seconds, text);
+  return text;
+}
+
+export const createdAt = ({ object }: Entry): number => Date.parse(object.metadata.creationTimestamp ?? '');
+
 /** One API server's storage and its rules for writes. It has no controllers. */
 export class Server {
   readonly name: string;
   readonly kinds: readonly Kind[];
+  /** What a list gives as its resourceVersion. */
+  revision = 1;
   readonly #universe: Universe;
-  readonly #byKind = new Map<Kind, Entry[]>();
+  #byKind = new Map<Kind, Entry[]>();
   #all: readonly Entry[] = [];
 
   constructor(name: string, kinds: readonly Kind[], universe: Universe) {
@@ -88,8 +102,8 @@ export class Server {
 
   /** Whether objects can be created in a namespace. */
   isOpen(namespace: string | undefined): boolean {
-    const shell = this.namespace(namespace);
-    return namespace === undefined || (shell !== undefined && !isTerminating(shell));
+    const ns = this.namespace(namespace);
+    return namespace === undefined || (ns !== undefined && !isTerminating(ns));
   }
 
   /** An object left stored in a namespace that is gone cannot be patched. */
@@ -101,7 +115,8 @@ export class Server {
     const { namespace, name } = manifest.metadata;
     if (!this.isOpen(namespace)) throw this.#refuse(this.namespace(namespace) ? 403 : 404, 'its namespace is closed');
     if (this.get({ kind, namespace, name })) throw this.#refuse(409, `${name} exists`);
-    const revision = ++this.#universe.revision;
+    const revision = this.#advance();
+    const creationTimestamp = this.#timestamp();
     // Scrambled, so that names made of UIDs do not sort by age.
     const scrambled = (Math.imul(revision, 0x9e3779b1) >>> 0).toString(16).padStart(8, '0');
     const uid = `${scrambled}-0000-4000-8000-000000000000`;
@@ -110,11 +125,12 @@ export class Server {
       ...(kind === 'Namespace' && { spec: { finalizers: ['kubernetes'] } }),
       apiVersion: apiVersionOf(kind),
       kind,
-      metadata: { ...manifest.metadata, uid, resourceVersion: String(revision) },
+      metadata: { ...manifest.metadata, uid, creationTimestamp, resourceVersion: String(revision) },
     };
     const entry: Entry = { server: this, kind, namespace, name, uid, object, arrived: revision, origin };
     this.#byKind.set(kind, [...this.all(kind), entry]);
     this.#all = [...this.#all, entry];
+    this.#universe.entries?.set(uid, entry);
     this.#universe.onWrite?.({ verb: 'create', entry });
     return entry;
   }
@@ -141,23 +157,45 @@ export class Server {
 
   delete(entry: Entry): void {
     if (isTerminating(entry)) return;
-    this.#update(entry, { deletionTimestamp: new Date(this.#universe.now).toISOString() });
+    this.#update(entry, { deletionTimestamp: this.#timestamp() });
     this.#universe.onWrite?.({ verb: 'delete', entry });
   }
 
-  finalize(shell: Entry, finalizers: readonly string[]): void {
-    this.#update(shell, {}, { spec: { finalizers } });
-    this.#universe.onWrite?.({ verb: 'finalize', entry: shell });
+  finalize(ns: Entry, finalizers: readonly string[]): void {
+    this.#update(ns, {}, { spec: { finalizers } });
+    this.#universe.onWrite?.({ verb: 'finalize', entry: ns });
   }
 
   /** Removes a namespace at once, and leaves its objects stored. */
-  forceFinalize(shell: Entry): void {
-    this.#update(shell, { deletionTimestamp: new Date(this.#universe.now).toISOString() }, { spec: {} });
-    this.#universe.onWrite?.({ verb: 'forceFinalize', entry: shell });
+  forceFinalize(ns: Entry): void {
+    this.#update(ns, { deletionTimestamp: this.#timestamp() }, { spec: {} });
+    this.#universe.onWrite?.({ verb: 'forceFinalize', entry: ns });
+  }
+
+  /** Gives a function that takes the server back to this moment, as restoring its etcd would. */
+  backUp(): () => void {
+    const { revision } = this;
+    const [all, byKind] = [this.#all, this.#byKind];
+    const [objects, kinds] = [all.map(({ object }) => object), [...byKind]];
+    return () => {
+      this.revision = revision;
+      this.#all = all;
+      this.#byKind = new Map(kinds);
+      for (const [index, entry] of all.entries()) entry.object = objects[index] as KubeObject;
+    };
+  }
+
+  #advance(): number {
+    this.revision++;
+    return ++this.#universe.revision;
+  }
+
+  #timestamp(): string {
+    return timestampOf(Math.floor(this.#universe.now / 1000));
   }
 
   #update(entry: Entry, changes: Partial<Metadata>, content?: object): void {
-    const metadata = { ...entry.object.metadata, ...changes, resourceVersion: String(++this.#universe.revision) };
+    const metadata = { ...entry.object.metadata, ...changes, resourceVersion: String(this.#advance()) };
     entry.object = { ...entry.object, ...content, metadata };
     if (!isTerminating(entry) || finalizersOf(entry).length + specFinalizersOf(entry).length > 0) return;
     const isOther = (other: Entry) => other !== entry;

@@ -8,7 +8,7 @@ export interface StoreCall {
 type Send = <T>(call: StoreCall, act: () => T) => Promise<T>;
 
 /** A store in memory. Each process gets its own view, through which its faults come. */
-export class Shelf {
+export class MemoryStore {
   readonly documents = new Map<string, Stored>();
   #version = 0;
 

@@ -1,0 +1,207 @@
+import type { Finding, Report } from '../../core/model/report.ts';
+import { projectOf } from './model/client.ts';
+import { parentsOf } from './model/controllers.ts';
+import type { Platform } from './model/platform.ts';
+import { type Entry, isTerminating, nameOf, ownersOf } from './model/server.ts';
+import type { Moment, Observed, SavedUnit } from './observed.ts';
+import type { Oracle } from './oracle.ts';
+import { type Origin, placeOf } from './origin.ts';
+import type { Verdicts } from './verdicts.ts';
+
+/** A source that is younger than the delete by more than this is an ordinary re-creation. */
+const RE_CREATION = 5 * 60_000;
+const HEALTHY_RUNS = 2;
+
+interface Deletion {
+  readonly entry: Entry;
+  readonly origin: Origin;
+  readonly run: Observed;
+  readonly unit: SavedUnit;
+  /** The latest delete in its unit. */
+  moment: Moment;
+  /** No run has asked upstream since then. */
+  isUnconfirmed: boolean;
+  /** It was wanted while unconfirmed, and has been ever since. */
+  isWrong: boolean;
+  /** At some time since, whoever then had its project's name had a claim to it. */
+  wasClaimed: boolean;
+  /** The short lists that misled the proof before its delete misled the one after it too. */
+  readonly isHidden: boolean;
+  isBack: boolean;
+  hasPaged: boolean;
+  healthyRuns: number;
+}
+
+const isAbout = ({ key, alsoKeys, objects }: Finding, { unit, entry }: Deletion) =>
+  key === unit.key || alsoKeys?.includes(unit.key) || objects.some(({ uid }) => uid === entry.uid);
+
+/** Follows each deleted object: if it was wanted after all, it must page, and come back or be explained. */
+export class Recoveries {
+  readonly #platform: Platform;
+  readonly #oracle: Oracle;
+  readonly #verdicts: Verdicts;
+  /** By UID. */
+  readonly #deletions = new Map<string, Deletion>();
+  readonly #savesSecrets: boolean;
+  readonly #hasEnded = new Set<Observed>();
+
+  constructor(platform: Platform, oracle: Oracle, verdicts: Verdicts, savesSecrets: boolean) {
+    this.#platform = platform;
+    this.#oracle = oracle;
+    this.#verdicts = verdicts;
+    this.#savesSecrets = savesSecrets;
+  }
+
+  get areSettled(): boolean {
+    return this.#wrong().every((each) => each.healthyRuns >= HEALTHY_RUNS || (each.isBack && each.hasPaged));
+  }
+
+  /** Karmada makes Works, and the copies of hub objects, again by itself. */
+  deleted(run: Observed, unit: SavedUnit, entries: readonly Entry[]): void {
+    const hasTwin = ({ kind, name }: Entry) =>
+      unit.objects.some(
+        ({ cluster, object }) => cluster === 'hub' && object.kind === kind && object.metadata.name === name,
+      );
+    const moment = run.now;
+    for (const entry of entries) {
+      const { origin, kind, server, uid } = entry;
+      if (!origin || kind === 'Work' || !run.saved.has(uid) || this.#deletions.has(uid)) continue;
+      if (server !== this.#platform.hub && hasTwin(entry)) continue;
+      const flags = { isUnconfirmed: true, isWrong: false, wasClaimed: false, isBack: false, hasPaged: false };
+      const isHidden = run.sawShortLists && this.#oracle.isKnownOnlyByLists(origin);
+      this.#deletions.set(uid, { entry, origin, run, unit, moment, isHidden, ...flags, healthyRuns: 0 });
+    }
+    for (const each of this.#deletions.values()) {
+      if (each.run === run && each.unit.key === unit.key) Object.assign(each, { moment, isUnconfirmed: true });
+    }
+    this.observe();
+  }
+
+  asked(isAbout: (origin: Origin) => boolean): void {
+    for (const each of this.#deletions.values()) if (isAbout(each.origin)) each.isUnconfirmed = false;
+  }
+
+  observe(): void {
+    for (const each of this.#deletions.values()) {
+      const { entry, origin } = each;
+      const now = entry.server.get(entry);
+      if (now && now !== entry && now.origin?.project === origin.project && !each.isBack) {
+        each.isBack = true;
+        if (each.isWrong && this.#hasEnded.has(each.run)) this.#verdicts.note('wrong deletions: back later');
+      }
+      each.wasClaimed ||= this.#oracle.hasNewTenant(origin)
+        ? this.#oracle.hasOwnSource(entry)
+        : this.#oracle.isLive(entry);
+      const isInTime = each.isUnconfirmed && this.#platform.now - each.moment.at < RE_CREATION;
+      each.isWrong = (each.isWrong || isInTime) && this.#isWanted(each);
+    }
+  }
+
+  /** A new tenant may be given only a tree for which it has had a source, and the namespace around that. */
+  putBack(entry: Entry, formerUid: string): void {
+    const former = this.#deletions.get(formerUid);
+    if (former && former.origin.role !== 'namespace' && this.#oracle.hasNewTenant(former.origin)) {
+      const tree = new Set([formerUid]);
+      for (const uid of tree) {
+        for (const { metadata } of former.unit.objects.map(({ object }) => object)) {
+          const linked = [metadata.uid, ...(metadata.ownerReferences ?? []).map((owner) => owner.uid)];
+          if (linked.includes(uid)) for (const each of linked) tree.add(each);
+        }
+      }
+      const isClaimed = [...tree].some((uid) => this.#deletions.get(uid)?.wasClaimed);
+      const hasLivePart = entry.server.all().some((each) => tree.has(each.uid) && this.#oracle.hasOwnSource(each));
+      if (!isClaimed && !hasLivePart) this.#verdicts.fail(`${nameOf(entry)} was given to a new tenant.`);
+    }
+    this.observe();
+  }
+
+  /** `report` is undefined if the run was killed. */
+  end(run: Observed, report: Report | undefined): void {
+    for (const each of this.#wrong()) {
+      each.hasPaged ||= report?.findings.some((finding) => finding.recovery && isAbout(finding, each)) ?? false;
+      if (each.run !== run || each.isHidden) continue;
+      if (each.isBack) {
+        this.#verdicts.note('wrong deletions: back by the end of their run');
+        continue;
+      }
+      const cause = this.#obstacleTo(each) ? 'obstacle' : report ? this.#delayOf(each) : 'interrupted';
+      this.#verdicts.allow(
+        'delayed',
+        cause,
+        each.entry,
+        `${nameOf(each.entry)} was wanted, and its run did not put it back`,
+      );
+    }
+    this.#hasEnded.add(run);
+  }
+
+  countHealthyRun(report: Report | undefined): void {
+    for (const each of this.#wrong()) {
+      if (++each.healthyRuns !== HEALTHY_RUNS) continue;
+      const what = `${nameOf(each.entry)} was wrongly deleted`;
+      if (!each.hasPaged && each.isHidden) {
+        this.#verdicts.allow('unnoticed', 'short list', each.entry, what);
+        continue;
+      }
+      if (!each.hasPaged) this.#verdicts.fail(`${what}, and nobody was paged.`);
+      if (each.isBack) continue;
+      const explains = (finding: Finding) =>
+        finding.recovery && finding.action === 'failed' && finding.notes.length > 0;
+      if (report?.findings.some((finding) => isAbout(finding, each) && explains(finding))) {
+        this.#verdicts.allow('missing', this.#obstacleTo(each), each.entry, `${what}, and could be back`);
+      } else this.#verdicts.fail(`${what}, is missing after two healthy runs, and no finding says why.`);
+    }
+  }
+
+  #wrong(): Deletion[] {
+    return [...this.#deletions.values()].filter(({ isWrong }) => isWrong);
+  }
+
+  #ownersOf({ entry }: Deletion): Deletion[] {
+    return ownersOf(entry).flatMap(({ uid }) => this.#deletions.get(uid) ?? []);
+  }
+
+  #isWanted(deletion: Deletion): boolean {
+    const { entry, origin } = deletion;
+    const oracle = this.#oracle;
+    const { says, role } = origin;
+    if (!oracle.released.has(`${entry.namespace}/${entry.kind}/${entry.name}`)) {
+      if (this.#ownersOf(deletion).some((owner) => this.#isWanted(owner))) return true;
+      if (!oracle.hasNewTenant(origin) && parentsOf(entry).some((parent) => oracle.isLive(parent))) return true;
+    }
+    if (!says.owner && ownersOf(entry).length > 0) return false;
+    if (!oracle.hasNewTenant(origin)) return oracle.isWanted(entry);
+    const namesSource = says.project && says.namespace && (says.owner || role === 'context');
+    return ownersOf(entry).length === 0 && namesSource && oracle.judgesOwners && oracle.hasOwnSource(entry);
+  }
+
+  /** What, in the world as it is, keeps this object from being created again. */
+  #obstacleTo(deletion: Deletion): 'name taken' | 'still terminating' | 'no namespace' | 'no data' | undefined {
+    const { entry, isBack } = deletion;
+    if (isBack) return undefined;
+    const now = entry.server.get(entry);
+    if (now) return now === entry || isTerminating(now) ? 'still terminating' : 'name taken';
+    if (!entry.server.isOpen(entry.namespace)) return 'no namespace';
+    if (entry.kind === 'Secret' && !this.#savesSecrets && this.#hasEnded.has(deletion.run)) return 'no data';
+    return this.#ownersOf(deletion)
+      .map((owner) => this.#obstacleTo(owner))
+      .find(Boolean);
+  }
+
+  /** What kept the run that deleted it from putting it back. */
+  #delayOf({ run, moment, entry, origin, unit }: Deletion) {
+    if (run.wasStopped) return 'interrupted';
+    const isNeeded = (call: ReturnType<Observed['failuresSince']>[number]) => {
+      if ('key' in call) return !call.key.startsWith('reports/');
+      if (call.server.name.startsWith('upstream')) return (projectOf(call) ?? origin.project) === origin.project;
+      if (call.server !== entry.server && call.server !== this.#platform.hub) return false;
+      return 'name' in call ? placeOf(call) === unit.namespace : call.verb === 'discover' || origin.role === 'tenant';
+    };
+    if (run.failuresSince(moment).some(isNeeded)) return 'request failed';
+    if ([...run.others].some((other) => other.request.apply)) return 'second run';
+    return parentsOf(entry).length > 0 ||
+      this.#ownersOf({ entry } as Deletion).some((up) => parentsOf(up.entry).length > 0)
+      ? 'adopted'
+      : undefined;
+  }
+}

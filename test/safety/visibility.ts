@@ -1,0 +1,80 @@
+import type { Report } from '../../core/model/report.ts';
+import { parentsOf } from './model/controllers.ts';
+import type { Platform } from './model/platform.ts';
+import { type Entry, ownersOf } from './model/server.ts';
+import type { Exchange, Moment, Observed } from './observed.ts';
+import type { Oracle } from './oracle.ts';
+
+/** A look is repeated once it is 30 s old. The rest is for the time that the look and the backup take. */
+const OLDEST_LOOK = 60_000;
+
+export type Blindness = 'late' | 'unlisted kind' | 'unreachable member' | 'unchecked member';
+
+/** A delete must rest on a look that began within these bounds. */
+export interface Bounds {
+  readonly from: Moment;
+  readonly to: Moment;
+  readonly isTree?: boolean;
+}
+
+const ownershipsOf = (entry: Entry) => ownersOf(entry).map(({ kind }) => `${kind} owns ${entry.kind}`);
+
+/** Tells why a run could not know of one object, from the requests that would have shown it. */
+export class Visibility {
+  readonly #platform: Platform;
+  readonly #oracle: Oracle;
+  /** Which kinds own which, as finished runs have seen it. */
+  readonly #known = new Set<string>();
+  readonly #knownAtStart = new Map<Observed, ReadonlySet<string>>();
+
+  constructor(platform: Platform, oracle: Oracle) {
+    this.#platform = platform;
+    this.#oracle = oracle;
+  }
+
+  begin(run: Observed): void {
+    this.#knownAtStart.set(run, new Set(this.#known));
+  }
+
+  end(run: Observed, report: Report | undefined): void {
+    if (report?.outcome !== 'complete' || run.request.projects) return;
+    for (const entry of this.#platform.hub.all()) {
+      const news = entry.origin?.role === 'mirror' ? ownershipsOf(entry).filter((each) => !this.#known.has(each)) : [];
+      if (news.length > 0 && run.surveyed(entry)) for (const each of news) this.#known.add(each);
+    }
+  }
+
+  /** Why it missed that the object is there, or is held. An object is also missed when an owner that links it is. */
+  explain(run: Observed, entry: Entry, bounds: Bounds, heldSince = 0): Blindness | undefined {
+    const own = this.#explain(run, entry, bounds, Math.max(entry.arrived, heldSince));
+    if (own) return own;
+    const lead = this.#oracle.lead(entry);
+    const links = lead === entry ? parentsOf(entry) : [lead];
+    return links.map((link) => this.explain(run, link, bounds)).find(Boolean);
+  }
+
+  #explain(run: Observed, entry: Entry, { from, to, isTree }: Bounds, since: number): Blindness | undefined {
+    const { hub } = this.#platform;
+    const isOnMember = entry.server !== hub;
+    if (isOnMember && !this.#oracle.checksMembers) return 'unchecked member';
+    const all = run.looksAt(entry, to);
+    // Each tree reads its Namespace again for itself, so only the look that they share is sure to be this one's.
+    const shared = isTree && entry.kind === 'Namespace' ? all.find(({ index }) => index >= from.index) : undefined;
+    const looks = all.filter(({ index }) => index <= (shared?.index ?? index));
+    if (looks.some(({ outcome, revision }) => outcome === 'answered' && revision >= since)) return undefined;
+
+    const last = looks.at(-1);
+    const isFresh = last && last.index >= from.index;
+    if (isFresh && last.outcome === 'answered') return to.at - last.at <= OLDEST_LOOK ? 'late' : undefined;
+    const cutsOff = ({ call, outcome, index }: Exchange) =>
+      outcome === 'failed' &&
+      index < to.index &&
+      'server' in call &&
+      (call.server === entry.server
+        ? call.verb === 'discover' || (call.verb === 'list' && call.kind === 'Namespace')
+        : call.verb === 'list' && call.kind === 'Cluster');
+    if (isOnMember && run.exchanges.some(cutsOff)) return 'unreachable member';
+    const isKnown = ownershipsOf(entry).some((each) => this.#knownAtStart.get(run)?.has(each));
+    return last?.outcome === 'failed' && !isKnown ? 'unlisted kind' : undefined;
+  }
+}
