@@ -95,9 +95,9 @@ export const MUTANTS: readonly Mutant[] = [
   ...inSuite('e2e/sweep/recovery', [
     ['the record is durable before the first delete', 'core/engine/remove/remove', 'await recordDeleting(', 'void (', 'this one is killed'],
     ['a later run takes up the record', 'core/engine/plan/records', "if (!verdict || verdict.verdict === 'unknown') return undefined;", 'if (verdict !== null) return undefined;', 'no object was left'],
-    ['nothing is removed without asking again', 'core/engine/plan/records', "if (!verdict || verdict.verdict === 'unknown') {", 'if (!verdict) {', 'until upstream has answered'],
+    ['nothing is removed without asking again', 'core/engine/plan/records', "if (!verdict || verdict.verdict === 'unknown' || (", 'if (!verdict || (', 'until upstream has answered'],
     ['a new tenant gets nothing of the old one', 'core/engine/remove/recover', '!survivors && isSameTenant(request, copies)', '!survivors', 'while it is empty'],
-    ['a late source is a re-creation', 'core/engine/remove/recover', 'if (isRecreated && ', 'if (false && ', 'over five minutes'],
+    ['a late source is a re-creation', 'core/engine/remove/recover', 'if (!survivors && ', 'if (false && ', 'over five minutes'],
     ['a name that another tenant took is not back', 'core/engine/remove/recover', 'sourcesOf(existing) !== sourcesOf(copy)', 'false', 'another tenant took'],
     ['a plan puts nothing back', 'core/engine/remove/recover', 'apply: mayWrite', 'apply: true', 'also in a plan'],
     ["an adopted owner's dependents come back", 'core/engine/plan/records', 'if (survivors?.length === 0) return', 'if (survivors) return', 'then adopted'],
