@@ -48,7 +48,7 @@ type Copy = ObjectMeta & { readonly saved: Saved };
 
 /** Each object as it was last saved. What was being deleted by then is not ours to bring back. */
 async function savedCopies({ record, inMemory }: RecoveryRequest, context: RereadContext): Promise<Copy[] | undefined> {
-  const { runs = [], uids = [] } = record.removal ?? {};
+  const { runs = [], uids = [], pending = {} } = record.removal ?? {};
   const load = (runId: string) =>
     loadBackups(
       context.store,
@@ -58,7 +58,8 @@ async function savedCopies({ record, inMemory }: RecoveryRequest, context: Rerea
     );
   const earlier = await Promise.all(runs.filter((runId) => runId !== context.id || inMemory.length === 0).map(load));
   const all = [...earlier.flat(2).flatMap(({ objects }) => objects), ...inMemory];
-  if (all.length === 0 && runs.length > 0) return undefined;
+  // Format 1 recorded a removal, pending under its run's ID, before it saved or deleted anything.
+  if (all.length === 0 && runs.some((runId) => !(runId in pending))) return undefined;
   const copies = all.map((saved) => ({ ...context.toMeta(saved.cluster, saved.resource, saved.object), saved }));
   return uniqueBy(
     copies.filter((copy) => !isTerminating(copy)),

@@ -1,5 +1,5 @@
 // The first release wrote or printed these fixtures. Never edit them.
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Ajv2020 } from 'ajv/dist/2020.js';
@@ -87,6 +87,19 @@ describe('a store that the first release left', () => {
 
     expect(findings.find(({ key }) => key === treeKey)).toMatchObject({ reason: 'owner-gone', action: 'removed' });
     expect(await m1.exists(copy)).toBe(false);
+  });
+
+  test('pages nobody for a removal that was only reserved, and so never saved or begun', async ({ world }) => {
+    const { upstream, sweeper } = await upgraded(world);
+    const ledger = join(world.directory, 'state/ledger.json');
+    writeFileSync(ledger, readFileSync(ledger, 'utf8').replace('"started"', '"reserved"'));
+    rmSync(join(world.directory, 'state/backups'), { recursive: true });
+    await reviveShop(world, upstream);
+    await world.factory.createOwner('shop', { name: 'dropped' });
+
+    const { outcome, findings } = await sweeper.apply();
+
+    expect([outcome, ...findings.filter(({ recovery }) => recovery)]).toEqual(['complete']);
   });
 
   test('has its unfinished removal undone from that release’s backup, if the owner had returned', async ({ world }) => {
