@@ -32,6 +32,8 @@ export interface Recovery {
   readonly notes: readonly string[];
   /** Once all else has been back: the saved UIDs of what could not return. */
   readonly missing?: string[] | undefined;
+  /** What is wanted, as it was saved. */
+  readonly objects?: readonly ObjectMeta[];
 }
 
 export interface RecoveryRequest {
@@ -229,6 +231,7 @@ export async function recover(
     return {
       state,
       missing: recovery.missing ?? missing,
+      objects: wanted.map(({ saved: _saved, ...meta }) => meta),
       notes: [...recovery.notes, ...(isAll || survivors ? [] : [note])],
     };
   } catch (error) {

@@ -167,7 +167,12 @@ export class Removal {
     const { left, ...rest } = this.#deletion.outcome(unit);
     const read = [...this.#rereader.wholes.values()].map(({ meta }) => meta).filter(({ uid }) => this.#saved.has(uid));
     const objects = uniqueBy(
-      [...read, ...(unit === this.order.unit ? [] : [...unit.objects, ...unit.dependents]), ...left],
+      [
+        ...(this.recovery?.objects ?? []),
+        ...read,
+        ...(unit === this.order.unit ? [] : [...unit.objects, ...unit.dependents]),
+        ...left,
+      ],
       ({ uid }) => uid,
     );
     const touched = this.#deletion.isTouched;

@@ -54,7 +54,11 @@ describe('an owner that returns during the delete', () => {
 
     outage.remove();
     hub.requests.length = 0;
-    expect(storyOf(await sweeper.plan())).toEqual(['incomplete', 'failed recovering']);
+    const plan = await sweeper.plan();
+    expect(storyOf(plan)).toEqual(['incomplete', 'failed recovering']);
+    expect(plan.findings[0].objects.map(({ kind, name }) => `${kind}/${name}`).sort()).toEqual(
+      namesOf(gone.tree).sort(),
+    );
     expect(writesTo(hub)).toEqual([]);
 
     expect(storyOf(await sweeper.apply({ projects: ['shop'] }))).toEqual(['complete', 'none recovered']);
