@@ -183,6 +183,9 @@ export const MUTANTS: readonly Mutant[] = [
   ...inSuite('e2e/restore/controllers', [
     ['a finished Job does not run again', 'core/engine/restore/recreate', 'if (finished)', 'if (false)', 'Job'],
   ]),
+  ...inSuite('e2e/rescue/vanished', [
+    ['rescue refuses a namespace that exists', 'core/operations/rescue/rescue', '!found || found.meta.temporary', 'true', 'in use'],
+  ]),
   ...inSuite('e2e/watch/watch', [
     ['the first list is no signal', 'core/operations/watch/signals', "type !== 'INITIAL'", 'true', 'no signals'],
     ["a Network's signal names only its contexts", 'core/model/request', ' && parts?.includes(part.name)', '', 'names its contexts'],
