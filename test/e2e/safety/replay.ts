@@ -217,7 +217,7 @@ export class Replay {
     const { clusters, upstream } = this.#connected;
     const [cluster = '', project] = name.split('/');
     if (cluster === 'upstream')
-      return (project === undefined ? upstream.api : upstream.api.at(projectPath(project))) as Writer;
+      return (project === undefined ? upstream : upstream?.at(projectPath(project))) as Writer;
     if (cluster === 'hub') return clusters.hub;
     return clusters.hub.proxied(cluster, `/apis/cluster.karmada.io/v1alpha1/clusters/${cluster}/proxy`);
   }
