@@ -1,5 +1,5 @@
 import type { Convention, Verdict } from '../../model/convention.ts';
-import { isWork } from '../../model/object.ts';
+import { isNamespace, isWork, onHub } from '../../model/object.ts';
 
 /** The project mark of an operator that runs without Milo. */
 const NO_MILO_PROJECT = 'single';
@@ -32,9 +32,18 @@ export const review: NonNullable<Convention['review']> = (verdict, { sources, ob
 
   const isReplaced = reason === 'namespace-replaced';
   const oldest = objects.reduce((time, each) => (isWork(each) ? time : Math.min(time, each.createdAt)), Infinity);
+  // A Namespace that was created again is younger than what its forerunner left stored in it.
+  const times = [
+    oldest,
+    ...objects.filter((each) => isNamespace(each) && onHub(each) && !each.temporary).map(({ createdAt }) => createdAt),
+  ];
   // Milo makes `default` with the Project and never deletes it, so nothing is mirrored before it exists.
-  const hasNewDefault = expected && (expected.createdAt > oldest || (isReplaced && sources.names?.includes('default')));
-  if (hasNewDefault && project && project.createdAt <= oldest) return { ...verdict, needsApproval: LOST_STORAGE };
+  const showsLoss = (time: number) =>
+    expected &&
+    project &&
+    project.createdAt <= time &&
+    (expected.createdAt > time || (isReplaced && sources.names?.includes('default')));
+  if (times.some(showsLoss)) return { ...verdict, needsApproval: LOST_STORAGE };
   const hasOperator = objects.some(({ resource }) => OPERATORS_GROUP.test(resource.group));
   return isReplaced && hasOperator ? { ...verdict, needsApproval: ACTS_ON_SUCCESSOR } : verdict;
 };
