@@ -1,8 +1,9 @@
 // Puts back what was deleted and is wanted after all.
 import pMap from 'p-map';
 import { uniqueBy } from '../../model/collections.ts';
-import type { Verdict } from '../../model/convention.ts';
+import type { Chain, Verdict } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
+import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
 import {
   addressOf,
   describeObject,
@@ -100,6 +101,9 @@ function withDependents(copies: readonly Copy[], uids: readonly string[]): Copy[
   return copies.filter((copy) => addresses.has(addressOf(copy)));
 }
 
+/** A tenant's name, and the names of its namespaces, say nothing of whose they are. */
+const namesOwnSource = (chain: Chain) => chain.slice(1).some(({ kind }) => !isKind(kind, NAMESPACES));
+
 /** A new tenant under an old name gets only the Namespace that it inherits, and the trees whose own sources it has. */
 async function withOwnSources(
   { record }: RecoveryRequest,
@@ -114,7 +118,7 @@ async function withOwnSources(
   const verdicts = await Promise.all(
     roots.map(({ attributed }) =>
       followAll(
-        claimsOf(attributed).flatMap(({ chains }) => chains),
+        claimsOf(attributed).flatMap(({ chains }) => chains.filter(namesOwnSource)),
         reader,
       ),
     ),
