@@ -51,6 +51,8 @@ export class Observed {
   readonly emptied = new Map<string, Moment>();
   planned: Moment | undefined;
   hasDeleted = false;
+  /** The world changed while it ran. */
+  sawChange = false;
   /** It was told to stop, or sweeping was paused while it ran. */
   wasStopped = false;
   /** The runs that were under way during this one. */

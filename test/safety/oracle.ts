@@ -128,10 +128,10 @@ export class Oracle {
   }
 
   /** All that forbids deleting it. */
-  objectionsTo(entry: Entry): Objection[] {
+  objectionsTo(entry: Entry, asTree = false): Objection[] {
     const origin = this.lead(entry).origin as Origin;
     const objections: Objection[] = [];
-    for (const by of this.#unitOf(entry, false)) {
+    for (const by of this.#unitOf(entry, false, asTree)) {
       if (by.heldSince) objections.push({ harm: 'held', by });
       if ((by === entry || by.kind !== 'Namespace') && this.isLive(by)) objections.push({ harm: 'live', by });
     }
@@ -260,7 +260,7 @@ export class Oracle {
    * What goes with it, and the namespace around it. Two stranded trees that share an object may rightly be taken as one
    * unit or one at a time, so `widest` chooses between all that may be in its unit and all that must be.
    */
-  #unitOf(entry: Entry, widest: boolean): Entry[] {
+  #unitOf(entry: Entry, widest: boolean, asTree = false): Entry[] {
     const lead = this.lead(entry);
     const origin = lead.origin as Origin;
     const place = placeOf(origin);
@@ -268,7 +268,7 @@ export class Oracle {
     const isHere = (each: Entry) =>
       placeOf(each.origin as Origin) === place && (each.origin?.role !== 'outsider' || parentsOf(each).length > 0);
     const around = this.inSight().filter(isHere);
-    if (!SHARED.includes(origin.role) && !this.#homeLives(origin)) return around;
+    if (!asTree && !SHARED.includes(origin.role) && !this.#homeLives(origin)) return around;
 
     const rootsOf = (each: Entry): Entry[] => {
       const parents = this.#keepersOf(each);

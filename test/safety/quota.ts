@@ -3,12 +3,13 @@ import type { Report } from '../../core/model/report.ts';
 import type { Entry } from './model/server.ts';
 import { isWhole, type Observed, type SavedUnit } from './observed.ts';
 import type { Oracle } from './oracle.ts';
-import { idOf, type Origin } from './origin.ts';
+import { idOf, type Origin, placeOf } from './origin.ts';
 
 /** `maxPercent` lets fewer than this many go, whatever their share. */
 const SMALLEST_SHARE = 5;
 
-type Share = 'namespaces' | 'roots';
+const shareOf = (what: 'namespaces' | 'roots', origin: Origin | undefined) =>
+  `${origin?.isDeclared ? 'declared ' : ''}${what}`;
 
 function isUnderWay(unit: SavedUnit): boolean {
   const onHub = unit.objects.filter(({ cluster, object }) => cluster === 'hub' && object.kind !== 'Work');
@@ -40,7 +41,7 @@ export class Quota {
   /** By what is counted, the run that last counted each. */
   readonly #counted = new Map<string, Map<string, Observed>>();
   /** All that each full run can have counted. */
-  readonly #totals = new Map<Observed, Record<Share, Set<string>>>();
+  readonly #totals = new Map<Observed, Map<string, Set<string>>>();
   #hasFullRunEnded = false;
 
   constructor(oracle: Oracle) {
@@ -50,14 +51,15 @@ export class Quota {
   /** Called at the start of a run, and after each change during it. */
   observe(run: Observed, { maxPercent }: Policy['limits']): void {
     if (run.request.projects || maxPercent === 100) return;
-    const totals = this.#totals.get(run) ?? { namespaces: new Set(), roots: new Set() };
+    const totals = this.#totals.get(run) ?? new Map<string, Set<string>>();
     this.#totals.set(run, totals);
+    const add = (share: string, id: string) => totals.set(share, (totals.get(share) ?? new Set<string>()).add(id));
     for (const entry of this.#oracle.inSight()) {
       const origin = entry.origin as Origin;
-      if (origin.namespace?.startsWith('ns-')) totals.namespaces.add(origin.namespace);
-      if (origin.kind === 'Namespace') totals.namespaces.add(origin.name);
-      else if (origin.role !== 'content' && origin.role !== 'outsider' && this.#oracle.isRoot(entry))
-        totals.roots.add(idOf(origin));
+      const isRoot = !['namespace', 'content', 'outsider'].includes(origin.role) && this.#oracle.isRoot(entry);
+      if (isRoot) add(shareOf('roots', origin), idOf(origin));
+      if (!['claim', 'record', 'tenant', 'outsider'].includes(origin.role))
+        add(shareOf('namespaces', origin), placeOf(origin));
     }
   }
 
@@ -95,12 +97,12 @@ export class Quota {
     const objects = entry.kind === 'Namespace' || entry.kind === 'Work' ? [] : [idOf(entry)];
     const namespaces = isWhole(unit) ? [unit.key] : [];
     const isSignal = ({ request }: Observed) => request.trigger === 'signal';
-    const share = isWhole(unit) ? 'namespaces' : 'roots';
+    const share = shareOf(isWhole(unit) ? 'namespaces' : 'roots', entry.origin);
     const part = add(`share of ${share}`, isWhole(unit) ? namespaces : rootsOf(unit), (other) =>
       isSignal(run) ? isSignal(other) : other === run,
     );
     const totals = isSignal(run) && this.#hasFullRunEnded ? [...this.#totals.values()] : [this.#totals.get(run)];
-    const whole = Math.max(...totals.map((each) => each?.[share].size ?? Infinity));
+    const whole = Math.max(...totals.map((each) => (each ? (each.get(share)?.size ?? 0) : Infinity)));
     const passed = Object.entries({
       maxNamespaces: add('namespaces', namespaces) > limits.maxNamespaces,
       maxObjects: add('surveyed objects', run.surveyed(entry) ? objects : []) > limits.maxObjects,

@@ -84,7 +84,9 @@ export class Recoveries {
   observe(): void {
     for (const each of this.#deletions.values()) {
       const { entry, origin } = each;
-      const now = entry.server.get(entry);
+      // Karmada copies a hub object again by itself.
+      const twin = this.#oracle.lead(entry);
+      const now = twin !== entry && !isTerminating(twin) ? twin : entry.server.get(entry);
       if (now && now !== entry && now.origin?.project === origin.project && !each.isBack) {
         each.isBack = true;
         if (each.isWrong && this.#hasEnded.has(each.run)) this.#verdicts.note('wrong deletions: back later');
@@ -109,7 +111,9 @@ export class Recoveries {
         }
       }
       const isClaimed = [...tree].some((uid) => this.#deletions.get(uid)?.wasClaimed);
-      const hasLivePart = entry.server.all().some((each) => tree.has(each.uid) && this.#oracle.hasOwnSource(each));
+      const hasLivePart = entry.server
+        .all()
+        .some((each) => each.origin && tree.has(each.uid) && this.#oracle.hasOwnSource(each));
       if (!isClaimed && !hasLivePart) this.#verdicts.fail(`${nameOf(entry)} was given to a new tenant.`);
     }
     this.observe();
@@ -195,9 +199,10 @@ export class Recoveries {
       if ('key' in call) return !call.key.startsWith('reports/');
       if (call.server.name.startsWith('upstream')) return (projectOf(call) ?? origin.project) === origin.project;
       if (call.server !== entry.server && call.server !== this.#platform.hub) return false;
-      return 'name' in call ? placeOf(call) === unit.namespace : call.verb === 'discover' || origin.role === 'tenant';
+      if (!('name' in call)) return call.verb === 'discover' || origin.role === 'tenant';
+      return placeOf(call) === unit.namespace || unit.objects.some(({ object }) => object.metadata.name === call.name);
     };
-    if (run.failuresSince(moment).some(isNeeded)) return 'request failed';
+    if (run.isMisled || run.failuresSince(moment).some(isNeeded)) return 'request failed';
     if ([...run.others].some((other) => other.request.apply)) return 'second run';
     return parentsOf(entry).length > 0 ||
       this.#ownersOf({ entry } as Deletion).some((up) => parentsOf(up.entry).length > 0)

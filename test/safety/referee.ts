@@ -67,7 +67,7 @@ export class Referee {
     this.#running.add(run);
     this.#visibility.begin(run);
     this.revisions.begin(run);
-    this.observe();
+    this.#survey(run);
   }
 
   /** `report` is undefined if the run was killed. */
@@ -84,9 +84,14 @@ export class Referee {
   observe(): void {
     this.recoveries.observe();
     for (const run of this.#running) {
-      this.#grace.observe(run, this.policy);
-      this.quota.observe(run, this.policy.limits);
+      run.sawChange = true;
+      this.#survey(run);
     }
+  }
+
+  #survey(run: Observed): void {
+    this.#grace.observe(run, this.policy);
+    this.quota.observe(run, this.policy.limits);
   }
 
   approved(finding: Finding, byName: boolean): void {
@@ -149,6 +154,7 @@ export class Referee {
     if (entry.kind === 'ResourceBinding') {
       if (!run.saved.has(entry.uid)) fail('this run saved no backup of it');
       if (parentsOf(entry).some((owner) => !isTerminating(owner))) fail('its object is still there');
+      if (isTerminating(entry.server.namespace(entry.namespace) ?? entry)) return;
       for (const work of this.#platform.karmada.worksOf(entry)) this.witness(run, call, work);
       return;
     }
@@ -181,7 +187,9 @@ export class Referee {
       wrong,
       bounds: { from, to: isNamespace ? run.now : saved.moment, isTree: !isWhole(unit) },
     };
-    for (const objection of this.#oracle.objectionsTo(entry)) this.#excuse(act, objection);
+    // A tree whose namespace is stranded while it goes is still only that tree.
+    const asTree = !isWhole(unit) && run.sawChange;
+    for (const objection of this.#oracle.objectionsTo(entry, asTree)) this.#excuse(act, objection);
     if (call.verb !== 'delete') return;
 
     if (hasChanged(entry, saved)) fail('it changed after its backup');
