@@ -52,7 +52,7 @@ export class Referee {
     this.#grace = new Grace(oracle);
     this.quota = new Quota(oracle);
     this.revisions = new Revisions(oracle);
-    this.recoveries = new Recoveries(platform, oracle, this.#verdicts, policy.backup.secrets);
+    this.recoveries = new Recoveries(platform, oracle, this.#verdicts, policy.backup.secrets === true);
   }
 
   get faults(): string[] {
@@ -155,7 +155,10 @@ export class Referee {
       if (!run.saved.has(entry.uid)) fail('this run saved no backup of it');
       if (parentsOf(entry).some((owner) => !isTerminating(owner))) fail('its object is still there');
       if (isTerminating(entry.server.namespace(entry.namespace) ?? entry)) return;
-      for (const work of this.#platform.karmada.worksOf(entry)) this.witness(run, call, work);
+      for (const work of this.#platform.karmada.worksOf(entry)) {
+        if (run.saved.has(work.uid)) this.witness(run, call, work);
+        else this.#checkUnreadWork({ run, entry: work, wrong, bounds: { from: planned, to: run.now } });
+      }
       return;
     }
     if (isTemporary(entry)) {
@@ -273,6 +276,19 @@ export class Referee {
       this.#verdicts.allow('unsaved', this.#visibility.explain(run, by, bounds), by, `${takes}, which is in no backup`);
     }
     return casualties;
+  }
+
+  /** A binding takes its Works for every member, and a run reads only those of the members that it can reach. */
+  #checkUnreadWork(act: Act): void {
+    for (const copy of this.#checkCasualties(act)) {
+      const cause = this.#visibility.explain(act.run, copy, act.bounds);
+      this.#verdicts.allow(
+        'unsaved',
+        cause,
+        copy,
+        `${act.wrong}: it takes ${nameOf(copy)}, which this run did not save`,
+      );
+    }
   }
 
   #checkStrip(
