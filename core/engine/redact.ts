@@ -24,11 +24,21 @@ function withoutSecretData(object: Manifest, isSecret: boolean): Manifest {
   return { ...kept, metadata: { ...metadata, annotations: Object.fromEntries(annotations) } };
 }
 
+/** A Work's annotations quote, as JSON, the overrides that were applied to its copy. The rest tie it to its binding. */
+function withoutOverrides(work: Manifest): Manifest {
+  const metadata = manifest.safeParse(work).data?.metadata;
+  if (!metadata?.annotations) return work;
+  const annotations = Object.entries(metadata.annotations).filter(([, value]) => !value.includes('{'));
+  return { ...work, metadata: { ...metadata, annotations: Object.fromEntries(annotations) } };
+}
+
 function withoutCarriedSecrets(work: Manifest): Manifest {
   const spec = workSpec.safeParse(work.spec).data;
   const manifests = spec?.workload.manifests.map((carried) => withoutSecretData(carried, carried.kind === SECRET.kind));
+  const mayCarrySecret = manifests?.some(({ kind }) => kind === SECRET.kind) ?? true;
+  const vetted = mayCarrySecret ? withoutOverrides(work) : work;
   // Its status reflects parts of the copy, and a spec of an unknown shape cannot be vetted.
-  return { ...work, spec: spec && { ...spec, workload: { ...spec.workload, manifests } }, status: undefined };
+  return { ...vetted, spec: spec && { ...spec, workload: { ...spec.workload, manifests } }, status: undefined };
 }
 
 /** An object as a backup holds it. */

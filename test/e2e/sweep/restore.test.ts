@@ -52,7 +52,13 @@ test('by default no Secret data is stored, not from annotations or Works either,
 }) => {
   const { gone } = await plantOrphan(world);
   const secret = await world.hub.create(secretIn(gone));
-  await world.karmada.propagate([gone.namespace, secret]);
+  const { works } = await world.karmada.propagate([gone.namespace, secret]);
+  const plaintext = [{ path: '/data/password', operator: 'replace', value: PASSWORD }];
+  const overrides = JSON.stringify({ appliedItems: [{ policyName: 'regional', overriders: { plaintext } }] });
+  const annotations = { 'policy.karmada.io/applied-cluster-overrides': overrides };
+  for (const work of works.filter(({ spec }) => spec.workload.manifests[0].kind === 'Secret')) {
+    await world.hub.patch(work, { metadata: { annotations } });
+  }
   const sweeper = sweeperOf(world, { members: { via: 'karmada' } });
   const { runId } = await sweeper.apply();
 
