@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/kubernetes.ts';
 import { KEEP, RESTORED_FROM } from '../../model/labels.ts';
 import { isNamespace } from '../../model/object.ts';
@@ -33,14 +34,22 @@ function hasSameMaker(saved: Saved, existing: KubeObject): boolean {
   return was !== undefined && isDeepStrictEqual([was.kind, was.name], [is?.kind, is?.name]);
 }
 
+/** What an earlier restore created. Until somebody edits it, what it lacks is what the server dropped then. */
+function ofRestored(saved: Saved, existing: KubeObject): Outcome {
+  if (valueAt(existing, 'metadata.generation') !== 1) return PRESENT;
+  const dropped = differences(contentOf(manifestOf(saved)), contentOf(existing)).filter(
+    (each) => isLoss(each) && each.is === undefined,
+  );
+  return dropped.length > 0 ? unusable(`The server dropped ${describe(dropped)} when it was restored.`) : PRESENT;
+}
+
 /** Whether what has a saved object's name is that object, or as good as. */
 export function ofExisting(saved: Saved, existing: KubeObject): Outcome {
   const { uid, labels, annotations, deletionTimestamp } = existing.metadata;
   if (deletionTimestamp) return lost('It is still terminating. Try again once it is gone.');
   const wasUid = saved.object.metadata.uid;
-  if ([uid, annotations?.[RESTORED_FROM]].includes(wasUid) || isRootCa(saved) || hasSameMaker(saved, existing)) {
-    return PRESENT;
-  }
+  if (annotations?.[RESTORED_FROM] === wasUid) return ofRestored(saved, existing);
+  if (uid === wasUid || isRootCa(saved) || hasSameMaker(saved, existing)) return PRESENT;
   const manifest = manifestOf(saved);
   const wanted = {
     labels: { ...manifest.metadata.labels, [KEEP]: undefined },

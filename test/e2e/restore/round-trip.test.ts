@@ -202,4 +202,12 @@ test('a tree comes back in the versions that are served, tied to the new UIDs, a
   expect([now.spec, (await hub.get(others[1])).spec]).toEqual([moved.spec, moved.spec]);
   expect(metadata.ownerReferences).toEqual([referenceTo(now)]);
   expect((await hub.get(referrer)).data).toEqual({ childUID: metadata.uid });
+
+  const prunedAgain = async () =>
+    (await sweeper.use((context) => restore({ runId, apply: false }, context))).objects.find(
+      ({ kind }) => kind === 'Pruned',
+    );
+  expect(await prunedAgain()).toMatchObject({ result: 'unusable', why: expect.stringContaining('spec.color') });
+  await hub.patch({ ...others[0], apiVersion: 'example.com/v2' }, { spec: { size: 2 } });
+  expect(await prunedAgain()).toMatchObject({ result: 'present' });
 });
