@@ -42,7 +42,7 @@ export interface RestoreResult {
   /** Newest first. */
   readonly groups: readonly RestoreGroup[];
   readonly objects: readonly (Omit<Recreated, 'lost'> & { readonly runId: string; readonly unit: string })[];
-  /** Backups that could not be read, and may hold more of what was asked for. */
+  /** Backups that are unreadable or gone, and may hold more of what was asked for. */
   readonly damaged: readonly string[];
 }
 
@@ -62,10 +62,21 @@ async function withBeginnings(store: Store, units: LoadedUnit[], { warn }: Backu
   if (continued.size === 0) return units;
   const isEarlier = ({ key, runId }: LoadedUnit) => {
     const { begunBy = '', runId: last = '' } = continued.get(key) ?? {};
-    return runId >= begunBy && runId < last;
+    return runId === begunBy || (runId > begunBy && runId < last);
   };
   const projects = [...continued.values()].map(({ project }) => project ?? '');
   return [...(await loadBackups(store, undefined, isEarlier, { projects, warn })), ...units];
+}
+
+/** A sentence on each removal whose first backup is gone, without which the later ones would pass for the whole. */
+function missingBeginnings({ location }: Store, units: readonly LoadedUnit[]): string[] {
+  const found = new Set(units.map(({ runId, namespace }) => `${runId}/${namespace}`));
+  return units
+    .filter(({ begunBy, namespace }) => begunBy && !found.has(`${begunBy}/${namespace}`))
+    .map(
+      ({ begunBy, key }) =>
+        `${location}: backups/${begunBy}/ lacks ${key}, which that run began to remove. What it took cannot come back without that file.`,
+    );
 }
 
 /** The saved units that a request means, oldest first. */
@@ -92,7 +103,10 @@ async function find(store: Store, request: RestoreRequest, damaged: Set<string>)
       `--since leaves out all of it. The last removal was at ${removedAt(named.at(-1)?.runId ?? '')}.`,
     );
   }
-  return runId === undefined && since === undefined ? recent : withBeginnings(store, recent, search);
+  const units = runId === undefined && since === undefined ? recent : await withBeginnings(store, recent, search);
+  // A damaged file is named already, and may be the very one.
+  if (damaged.size === 0) for (const gap of missingBeginnings(store, units)) damaged.add(gap);
+  return units;
 }
 
 const removedAt = (runId: string) => new Date(startOf(runId)).toISOString();

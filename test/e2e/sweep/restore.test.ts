@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { restore } from '../../../core/engine/restore/restore.ts';
@@ -98,16 +98,20 @@ test('straight after a sweep, it waits for Kubernetes to finish with the namespa
   expect(await standing(world.hub, gone.all)).toEqual(namesOf(gone.all));
 });
 
-test('the run that finished a removal restores all of it', async ({ world }) => {
+test('the run that finished a removal restores all of it, or says that the first backup is gone', async ({ world }) => {
   const { gone } = await plantPurged(world);
   await world.hub.patch(gone.object, { metadata: { finalizers: ['example.com/slow'] } });
   const sweeper = sweeperOf(world);
-  await sweeper.apply();
+  const first = await sweeper.apply();
   const { runId } = await sweeper.apply({ projects: ['gone'], force: true });
 
-  await restoring(sweeper, { runId });
+  expect((await restoring(sweeper, { runId })).damaged).toEqual([]);
 
   expect(await standing(world.hub, gone.all)).toEqual(namesOf(gone.all));
+  rmSync(join(world.directory, 'state/backups', first.runId), { recursive: true });
+  for (const request of [{ runId }, { projects: ['gone'] }, { units: [gone.edgeNamespace] }]) {
+    expect((await restoring(sweeper, request)).damaged).toEqual([expect.stringContaining(first.runId)]);
+  }
 });
 
 test('it overwrites nothing', async ({ world }) => {
