@@ -2,8 +2,14 @@ import { cpSync, globSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { restore } from '../../../core/engine/restore/restore.ts';
+import { parseExactly } from '../../../core/model/json.ts';
+import { rescuedIn } from '../../../core/operations/rescue/backups.ts';
+import { loadAction } from '../../../core/store/actions.ts';
 import { loadBackups } from '../../../core/store/backups.ts';
+import { readObservations } from '../../../core/store/observations.ts';
+import { readRecords } from '../../../core/store/records.ts';
 import { listRuns, loadReport } from '../../../core/store/reports.ts';
+import { keepFrom } from '../../../core/store/retention.ts';
 import { test } from '../../support/sandbox.ts';
 import { plantPurged, sweeperOf } from '../../support/sweeper.ts';
 
@@ -12,22 +18,32 @@ describe.each(globSync('test/fixtures/store-v*'))('%s', (fixture) => {
   const read = (pattern) =>
     globSync(join(fixture, pattern))
       .sort()
-      .map((file) => ({ name: basename(file, '.json'), json: JSON.parse(readFileSync(file, 'utf8')) }));
+      .map((file) => ({ name: basename(file, '.json'), json: parseExactly(readFileSync(file, 'utf8')) }));
 
   function open(world) {
     cpSync(fixture, join(world.directory, 'state'), { recursive: true });
     return sweeperOf(world, { backup: { retention: '10000w' } });
   }
 
-  test('its ledger, reports, runs and backups open whole', async ({ world }) => {
+  test('its documents open whole', async ({ world }) => {
     const sweeper = open(world);
 
     expect(await sweeper.ledger()).toMatchObject(read('ledger.json')[0].json);
     await sweeper.use(async ({ store }) => {
       for (const { name, json } of read('reports/*.json')) expect(await loadReport(store, name)).toMatchObject(json);
       expect((await listRuns(store, 100)).reverse()).toMatchObject(read('runs/*.json').map(({ json }) => json));
-      const units = read('backups/*/*.json').flatMap(({ json }) => json.units);
-      expect(await loadBackups(store, undefined, () => true)).toMatchObject(units);
+      const unitsIn = (pattern) => read(pattern).flatMap(({ json }) => json.units);
+      expect(await loadBackups(store, undefined, () => true)).toMatchObject(unitsIn('backups/*/*.json'));
+      expect(await loadBackups(rescuedIn(store), undefined, () => true)).toMatchObject(unitsIn('rescued/backups/*/*'));
+      for (const { name, json } of read('units/*.json')) {
+        expect(await readRecords(store, `units/${name}.json`)).toMatchObject(json);
+      }
+      for (const { json } of read('observations.json')) expect(await readObservations(store)).toMatchObject(json);
+      for (const { name, json } of read('actions/*.json')) expect(await loadAction(store, name)).toMatchObject(json);
+      for (const { json } of read('retention.json')) {
+        await keepFrom(store, Object.keys(json.keptFrom), 0);
+        expect(JSON.parse((await store.get('retention.json')).body)).toMatchObject(json);
+      }
     });
   });
 
@@ -42,4 +58,15 @@ describe.each(globSync('test/fixtures/store-v*'))('%s', (fixture) => {
     await plantPurged(world);
     expect((await sweeper.apply()).outcome).toBe('paused');
   });
+});
+
+test('the sealed Secret and the 64-bit integer of format 2 come back', async ({ world }) => {
+  cpSync('test/fixtures/store-v2', join(world.directory, 'state'), { recursive: true });
+  const identities = [{ name: 'key', text: readFileSync('test/fixtures/age-identity.txt', 'utf8') }];
+
+  await sweeperOf(world).use((context) => restore({ projects: ['gone'], identities, apply: true }, context));
+
+  expect(await world.hub.list('Secret')).toMatchObject([{ data: { password: btoa('correct horse') } }]);
+  const created = world.karmada.requests.find(({ method, path }) => method === 'POST' && path.endsWith('/gateways'));
+  expect(String(created.body)).toContain('"serial":1234567890123456789');
 });
