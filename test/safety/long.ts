@@ -12,7 +12,7 @@ import { Play } from './play.ts';
 import { Tally } from './tally.ts';
 
 /** Each batch has its own seed, so the histories do not depend on the number of cores, and one can be run alone. */
-const BATCH = 5000;
+const BATCH = 2500;
 const HISTORIES_PER_CRASH_WORLD = 100;
 
 interface Batch {
@@ -41,26 +41,33 @@ async function main(total: number, firstSeed: number): Promise<number> {
     numRuns: Math.min(BATCH, total - index * BATCH),
   }));
   const tally = new Tally();
-  let failed = 0;
+  let [passed, failed] = [0, 0];
   const runInWorker = async (batch: Batch) => {
     try {
       const [counts] = await once(new Worker(import.meta.filename, { workerData: batch }), 'message');
       for (const [event, count] of Object.entries<number>(counts)) tally.add(event, count);
+      passed += batch.numRuns;
       console.error(`Seed ${batch.seed}: ${batch.numRuns} histories passed.`);
     } catch (error) {
       failed++;
       console.log(`${(error as Error).message}\nTo see it again: npm run safety -- ${batch.numRuns} ${batch.seed}\n`);
     }
   };
-  await pMap(batches, runInWorker, { concurrency: availableParallelism() });
+  // Ctrl-C gives the counts of the batches that are done.
+  const interrupted = once(process, 'SIGINT').then(() => true);
+  const isCut = await Promise.race([
+    interrupted,
+    pMap(batches, runInWorker, { concurrency: availableParallelism() }).then(() => false),
+  ]);
 
   const missing = tally.missing(EVENTS);
-  const { table, exceeded } = reviewAllowances(tally, total);
+  const { table, exceeded } = reviewAllowances(tally, passed);
   console.log(`${tally}\n\n${table}\n`);
   if (failed > 0) console.log(`${failed} of ${batches.length} batches failed.`);
   else if (exceeded.length > 0) console.log(`These allowances passed their ceiling: ${exceeded.join('; ')}.`);
   else if (missing.length > 0) console.log(`Too few histories. These never happened: ${missing.join('; ')}.`);
-  else console.log(`${total.toLocaleString('en')} histories passed in ${Math.round(performance.now() / 1000)} s.`);
+  else console.log(`${passed.toLocaleString('en')} histories passed in ${Math.round(performance.now() / 1000)} s.`);
+  if (isCut) process.exit(130);
   return failed + exceeded.length + missing.length > 0 ? 1 : 0;
 }
 

@@ -232,7 +232,7 @@ export class Referee {
       by.origin?.role === 'outsider' &&
       entry.namespace !== undefined &&
       entry.origin?.kind !== 'Namespace';
-    if (isBeyond && !unseen) return void this.#verdicts.allow(harm, 'outside a signal', by, wrong);
+    if (isBeyond && harm === 'held' && !unseen) return void this.#verdicts.allow(harm, 'outside a signal', by, wrong);
     const cause = harm === 'live' ? (this.#explainLive(act, by) ?? unseen) : unseen;
     this.#verdicts.allow(harm, cause, by, `${wrong}: ${nameOf(by)} is ${harm}`);
   }
