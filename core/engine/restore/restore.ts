@@ -97,6 +97,11 @@ async function find(store: Store, request: RestoreRequest, damaged: Set<string>)
     if (damaged.size > 0) throw new Error([`${store.location} has no readable ${none}`, ...damaged].join(' '));
     throw new UsageError(`${store.location} has no ${none} Nothing was removed, or its backups have expired.`);
   }
+  if (keys && !projects && damaged.size > 0) {
+    // Now that their projects are known, another's damaged file does not count.
+    damaged.clear();
+    return find(store, { ...request, projects: named.map(({ project }) => project ?? '') }, damaged);
+  }
   const recent = named.filter((unit) => since === undefined || startOf(unit.runId) >= since);
   if (recent.length === 0) {
     throw new UsageError(

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { restore } from '../../../core/engine/restore/restore.ts';
@@ -108,6 +108,9 @@ test('the run that finished a removal restores all of it, or says that the first
   expect((await restoring(sweeper, { runId })).damaged).toEqual([]);
 
   expect(await standing(world.hub, gone.all)).toEqual(namesOf(gone.all));
+  writeFileSync(join(world.directory, 'state/backups', runId, 'other_1.json'), '{');
+  expect((await restoring(sweeper, { units: [gone.edgeNamespace] })).damaged).toEqual([]);
+  rmSync(join(world.directory, 'state/backups', runId, 'other_1.json'));
   rmSync(join(world.directory, 'state/backups', first.runId), { recursive: true });
   for (const request of [{ runId }, { projects: ['gone'] }, { units: [gone.edgeNamespace] }]) {
     expect((await restoring(sweeper, request)).damaged).toEqual([expect.stringContaining(first.runId)]);
