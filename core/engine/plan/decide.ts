@@ -63,6 +63,8 @@ export function applyDependencies(decisions: readonly Decision[], selected: Sele
       const holds = heldWhile(unit, run).flatMap((selector) =>
         selectedBy(selected, selector)
           .filter(stays)
+          // One that is stranded too stays only because of another, and says less.
+          .sort((a, b) => Number(owners.has(a)) - Number(owners.has(b)))
           .slice(0, 1)
           .map((address) => holdBy(address, selector.because)),
       );
