@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect as dial, type Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
-import { type ConnectionOptions, connect as secure } from 'node:tls';
+import { type ConnectionOptions, createSecureContext, type SecureContext, connect as secure } from 'node:tls';
 import type { buildConnector } from 'undici';
 import type { Route } from '../auth/access.ts';
 import { abortable } from './abort.ts';
@@ -19,6 +19,15 @@ interface End {
   readonly hop: Hop;
   /** Empty without TLS. */
   readonly trust: readonly ConnectionOptions[];
+}
+
+const contexts = new WeakMap<ConnectionOptions, SecureContext>();
+
+/** Parsing certificates takes about as long as a handshake, so all connections of a pool share the result. */
+function withContext(tls: ConnectionOptions): ConnectionOptions {
+  const secureContext = tls.secureContext ?? contexts.get(tls) ?? createSecureContext(tls);
+  contexts.set(tls, secureContext);
+  return { ...tls, secureContext };
 }
 
 export function hopOf(url: URL, role: Hop['role'], { authority = 'certificate-authority' }: Route): Hop {
@@ -90,7 +99,7 @@ async function openWith(ends: readonly End[], choices: readonly number[], signal
     const options = { host, port: portOf(url), noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE };
     socket ??= await layer(hop, dial(options), 'connect');
     const tls = trust[choices[index] ?? 0];
-    if (tls) socket = await layer(hop, secure({ ...tls, host, socket }), 'secureConnect');
+    if (tls) socket = await layer(hop, secure({ ...withContext(tls), host, socket }), 'secureConnect');
   }
   return socket as Socket;
 }
