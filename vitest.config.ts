@@ -20,6 +20,10 @@ export default defineConfig({
           ...shared,
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts'],
+          // Loading and warming up the engine again would cost each file about three seconds.
+          isolate: false,
+          restoreMocks: true,
+          unstubEnvs: true,
           globalSetup: ['test/support/global-setup.ts'],
         },
       },

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -34,14 +35,21 @@ function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.has(name)));
 }
 
+/** Shared by all links to one server, since TLS handshakes would otherwise take a third of a test's time. */
+const pools = new Map<string, Pool>();
+
 /** Kept connections to one endpoint. It adds no credentials to a call. */
 export class Link {
   readonly #pool: Pool;
   readonly #prefix: string;
+  readonly #open = new AbortController();
 
   constructor({ url, ca }: Endpoint) {
     const { origin, pathname } = new URL(url);
-    this.#pool = new Pool(origin, { connect: { ca }, allowH2: false, bodyTimeout: 0 });
+    const options = { connect: { ca }, allowH2: false, bodyTimeout: 0, keepAliveTimeout: 30_000 };
+    this.#pool = pools.get(origin + ca) ?? new Pool(origin, options);
+    pools.set(origin + ca, this.#pool);
+    setMaxListeners(0, this.#open.signal);
     this.#prefix = pathname.replace(/\/$/, '');
   }
 
@@ -51,6 +59,7 @@ export class Link {
       path: this.#prefix + path + (query.size > 0 ? `?${query}` : ''),
       headers: endToEnd(headers),
       body: body?.length ? body : null,
+      signal: this.#open.signal,
     });
     return { status: reply.statusCode, headers: endToEnd(reply.headers), body: reply.body };
   }
@@ -61,8 +70,9 @@ export class Link {
     return { ...reply, body: await text(reply.body) };
   }
 
-  close(): Promise<void> {
-    return this.#pool.destroy();
+  /** Gives up its own calls. Idle connections keep no process alive. */
+  async close(): Promise<void> {
+    this.#open.abort();
   }
 }
 
