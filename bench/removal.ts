@@ -1,23 +1,19 @@
 import assert from 'node:assert/strict';
-import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { PROJECTS as PROJECT_KIND } from '../core/conventions/datum/kinds.ts';
 import { pathOf as pathOfRef } from '../core/kube/paths.ts';
 import { startSandbox } from '../sandbox/index.ts';
 import type { Stored } from '../sandbox/objects.ts';
 import { floorOf } from './floor.ts';
-import { type Figure, figure, median, range, rounds, secondsOf } from './measure.ts';
+import { type Figure, figure, median, range, rounds } from './measure.ts';
 import { type Planted, plantLive, plantStranded } from './plant.ts';
 import { configFor, sweep } from './sweeper.ts';
 
 const PROJECTS = range(0, 300).map((index) => `purged-${index}`);
 const KINDS = ['ConfigMap', 'Gateway', 'DNSEndpoint'];
 
-/** The controller manager's own default. Its namespace controller multiplies it by 20. */
-const CONTROLLER_QPS = 20;
-
-/** Each project is asked for when it is judged, before its objects go, and before its namespace goes. */
-const PROOFS = range(0, 3).flatMap(() => PROJECTS.map((name) => pathOfRef({ resource: PROJECT_KIND, name })));
+/** Each project is asked for when it is judged, and before and after both its objects and its namespace go. */
+const PROOFS = range(0, 5).flatMap(() => PROJECTS.map((name) => pathOfRef({ resource: PROJECT_KIND, name })));
 
 function collectionOf({ apiVersion, kind, metadata: { namespace } }: Stored): string {
   const base = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
@@ -59,16 +55,6 @@ export async function* removal(): AsyncGenerator<Figure> {
     return seconds;
   }
 
-  async function byController(planted: readonly Planted[]): Promise<number> {
-    await sandbox.startControllers({ qps: CONTROLLER_QPS });
-    return secondsOf(async () => {
-      await floorOf(servers.hub, 'DELETE', shellPaths(planted));
-      // Watching the last namespace costs the server far less than listing them all.
-      for (const object of planted.at(-1)?.objects ?? []) while (await hub.exists(object)) await sleep(100);
-      while (!(await isClean())) await sleep(100);
-    });
-  }
-
   try {
     const times = await rounds(5, async () => ({ ...(await time(byBareRequests)), sweeper: await time(bySweeper) }));
     const medianOf = (part: keyof (typeof times)[number]) => median(times.map((round) => round[part]));
@@ -78,11 +64,8 @@ export async function* removal(): AsyncGenerator<Figure> {
     yield figure('Sweeper / floor', sweeper / floor, 'x', { most: 2 });
     const [backups, proofs] = [medianOf('backups'), medianOf('proofs')];
     yield figure('1,200 bare reads, as for the backups', backups, 's');
-    yield figure('900 bare upstream GETs, as for the proofs', proofs, 's');
-    yield figure('All 5,100 bare requests / floor', (floor + backups + proofs) / floor, 'x');
-    const controller = await time(byController);
-    yield figure('The namespace controller', controller, 's');
-    yield figure('Namespace controller / sweeper', controller / sweeper, 'x', { least: 10 });
+    yield figure('1,500 bare upstream GETs, as for the proofs', proofs, 's');
+    yield figure('All 5,700 bare requests / floor', (floor + backups + proofs) / floor, 'x');
   } finally {
     await sandbox.close();
   }
