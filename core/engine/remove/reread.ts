@@ -22,6 +22,7 @@ import { isSuperseded } from '../record.ts';
 import type { Run } from '../run.ts';
 import { holdsIn, rootIdOf, type Unit, verdictOf } from '../unit.ts';
 import { loneUnit, namespaceUnit, treeUnit, type UnitContext } from '../units.ts';
+import { holdsByInstances } from './instances.ts';
 import type { Look } from './look.ts';
 
 export type RereadContext = Run & {
@@ -138,7 +139,8 @@ export class Rereader {
     const isWhole = fresh && [...fresh.objects, ...fresh.dependents].every(({ uid }) => this.wholes.has(uid));
     if (!isWhole || (unit.unit !== 'namespace' && (await this.#hasUnlistedOwner(fresh, current)))) return undefined;
     const objects = [...fresh.objects, ...(await this.#outlivedBindings(fresh))];
-    return { ...fresh, objects, holds: holdsIn({ ...fresh, objects }, current.namespaces, this.#context) };
+    const holds = holdsIn({ ...fresh, objects }, current.namespaces, this.#context);
+    return { ...fresh, objects, holds: [...holds, ...(await holdsByInstances(fresh, this.wholes, this.#context))] };
   }
 
   /** The bindings that still propagate an object which is gone. */

@@ -100,6 +100,29 @@ test('a matched namespace goes with its contents, unless one is live, and defaul
   expect(await standing(hub, [system])).toEqual(['Namespace/default']);
 });
 
+test('an approved CRD stays while it has an object, which its deletion would take unsaved', async ({ world }) => {
+  const { hub } = world;
+  await plantLive(world);
+  await hub.installKinds({ group: 'acme.io', kind: 'Used' }, { group: 'acme.io', kind: 'Unused' });
+  const definitions = await Promise.all(
+    ['useds.acme.io', 'unuseds.acme.io'].map((name) =>
+      hub.patch({ kind: 'CustomResourceDefinition', name }, { metadata: of(name) }),
+    ),
+  );
+  const unmarked = await put(hub, 'Used edge/wanted');
+  const sweeper = sweeping(world, { limits: { maxPercent: 100 } });
+  await approving(sweeper, await sweeper.apply(), { conventions: ['acme'] });
+
+  const report = await sweeper.apply();
+
+  expect(report.findings.find(({ key }) => key.endsWith('/useds.acme.io'))).toMatchObject({
+    action: 'held',
+    notes: [expect.stringContaining('edge/wanted')],
+  });
+  await hub.waitUntilGone(definitions[1]);
+  expect(await standing(hub, [definitions[0], unmarked])).toEqual(namesOf([definitions[0], unmarked]));
+});
+
 test("a matched namespace follows its owner, and a member's own namespace of that name is not its copy", async ({
   world,
 }) => {

@@ -1,0 +1,36 @@
+// Deleting a CRD deletes every object of its kind, and none of them names it as an owner.
+import { listOf, textAt, valueAt } from '../../model/json.ts';
+import type { KubeObject, Resource } from '../../model/kubernetes.ts';
+import { describeObject, kindIdOf, type ObjectMeta } from '../../model/object.ts';
+import { clusterNamed } from '../members.ts';
+import { DEFINITION } from '../restore/kinds.ts';
+import type { Unit } from '../unit.ts';
+import type { RereadContext, Wholes } from './reread.ts';
+
+/** Undefined if no version of it is served. */
+function resourceOf({ spec }: KubeObject): Resource | undefined {
+  const [group, plural, kind] = ['group', 'names.plural', 'names.kind'].map((path) => textAt(spec, path));
+  const version = textAt(
+    listOf(valueAt(spec, 'versions')).find(({ served }) => served),
+    'name',
+  );
+  if (!group || !plural || !kind || !version) return undefined;
+  return { group, version, plural, kind, namespaced: textAt(spec, 'scope') === 'Namespaced' };
+}
+
+/** A hold for each CRD of the unit that has an object outside it. Rejects if they cannot be listed. */
+export async function holdsByInstances(unit: Unit, wholes: Wholes, context: RereadContext): Promise<string[]> {
+  const all = [...unit.objects, ...unit.dependents];
+  const holdsOn = async (definition: ObjectMeta) => {
+    const whole = wholes.get(definition.uid)?.object;
+    const resource = whole && resourceOf(whole);
+    if (!resource) return [`${describeObject(definition)} serves no version, so its objects cannot be seen.`];
+    const going = new Set(all.map(({ uid }) => uid));
+    const reader = clusterNamed(context.clusters, definition.cluster, context.stop);
+    const [other] = await reader.list(resource, {}, ({ metadata: { uid, namespace, name } }) =>
+      going.has(uid) ? undefined : `${resource.kind} ${namespace ? `${namespace}/` : ''}${name}`,
+    );
+    return other ? [`Deleting ${describeObject(definition)} would also delete ${other}, which is not saved.`] : [];
+  };
+  return (await Promise.all(all.filter(({ resource }) => kindIdOf(resource) === DEFINITION).map(holdsOn))).flat();
+}
