@@ -2,6 +2,7 @@
 import { unique, uniqueBy } from '../model/collections.ts';
 import type { Chain, Sources, Verdict } from '../model/convention.ts';
 import {
+  describeObject,
   idOf,
   isNamespace,
   isWork,
@@ -76,9 +77,11 @@ interface Draft extends Pick<Unit, 'unit' | 'roots' | 'objects' | 'share' | 'isA
   /** The claims on what would go with it. */
   readonly keptBy?: readonly Claim[];
   readonly carried?: readonly ObjectMeta[];
+  /** Why it needs approval, whatever its claims say. */
+  readonly doubt?: string | undefined;
 }
 
-function sourcesOf({ claims, chains = [], keptBy = [], isKeptMirror }: Draft, first: Claim): Sources {
+function sourcesOf({ claims, chains = [], keptBy = [], isKeptMirror, doubt }: Draft, first: Claim): Sources {
   const all = claims.flatMap(claimsOf);
   const own = uniqueBy([...all.flatMap((claim) => claim.chains), ...chains]);
   const others = [...all.flatMap((claim) => claim.keptBy ?? []), ...keptBy.flatMap((claim) => claim.chains)];
@@ -90,7 +93,9 @@ function sourcesOf({ claims, chains = [], keptBy = [], isKeptMirror }: Draft, fi
     goesAfter: some(all.flatMap(({ goesAfter = [] }) => goesAfter)),
     parts: some(all.flatMap(({ parts = [] }) => parts)),
     needsApproval:
-      all.find(({ needsApproval }) => needsApproval)?.needsApproval ?? (isKeptMirror ? KEPT_BY_OWNER : undefined),
+      doubt ??
+      all.find(({ needsApproval }) => needsApproval)?.needsApproval ??
+      (isKeptMirror ? KEPT_BY_OWNER : undefined),
   };
 }
 
@@ -148,6 +153,19 @@ export const peerPoolOf = ({ convention }: Attributed, { resource }: ObjectMeta)
 /** Which share of `maxPercent` a root counts toward. */
 export const shareOf = (claim: Claim, what: 'namespaces' | 'objects'): string => `${what} of ${poolOf(claim)}`;
 
+/** What a Namespace's contents say about it. A copy whose source cannot be told may well be live. */
+function sayOf(
+  contents: readonly ObjectMeta[],
+  ask: (object: ObjectMeta) => Attributed | undefined,
+): Pick<Draft, 'keptBy' | 'doubt'> {
+  const said = contents.map((object) => ({ object, attributed: ask(object) }));
+  const unclear = said.find(({ object, attributed }) => attributed && isRefused(attributed) && !object.owners);
+  return {
+    keptBy: said.flatMap(({ attributed }) => claimsOf(attributed)),
+    doubt: unclear && `It would take ${describeObject(unclear.object)} with it, whose source cannot be told.`,
+  };
+}
+
 export function namespaceUnit(snapshot: Snapshot, attributed: Attributed, context: UnitContext): Unit {
   const { name, namespaces, objects, works } = snapshot;
   const { conventions, clusters } = context;
@@ -161,13 +179,14 @@ export function namespaceUnit(snapshot: Snapshot, attributed: Attributed, contex
   const claim = isRefused(attributed) ? undefined : attributed;
   // What an enclosing namespace holds has its chains for a start, and so cannot outlive it.
   const others = conventions.filter((each) => !claim?.encloses || each.name !== claim.convention);
-  const keptBy = contents
-    .filter((object) => onHub(object) || object.managed)
-    .flatMap((object) => claimsOf(attribute(others, object, snapshot)));
+  const said = sayOf(
+    contents.filter((object) => onHub(object) || object.managed),
+    (object) => attribute(others, object, snapshot),
+  );
   const share = claim && { name: shareOf(claim, 'namespaces'), roots: 1 };
   const all = [...namespaces.filter(belongs), ...contents, ...works];
   return unitOf(
-    { unit: 'namespace', snapshot, roots: [name], objects: all, claims: [attributed], keptBy, share },
+    { unit: 'namespace', snapshot, roots: [name], objects: all, claims: [attributed], ...said, share },
     context,
   );
 }
@@ -242,11 +261,10 @@ export function loneUnit(object: ObjectMeta, attributed: Attributed, snapshot: S
     objects: [object, ...contents],
     carried,
     claims: [attributed],
-    keptBy: contents
-      .filter(({ managed }) => managed)
-      .flatMap((each) =>
-        claimsOf(attribute(context.conventions, each, snapshot) ?? attributeAlone(context.conventions, each, snapshot)),
-      ),
+    ...sayOf(
+      contents.filter(({ managed }) => managed),
+      (each) => attribute(context.conventions, each, snapshot) ?? attributeAlone(context.conventions, each, snapshot),
+    ),
     share: claim && { name: shareOf(claim, isNamespace(object) ? 'namespaces' : 'objects'), roots: 1 },
     isAlone: true,
   };

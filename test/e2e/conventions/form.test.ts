@@ -123,6 +123,19 @@ test('an approved CRD stays while it has an object, which its deletion would tak
   expect(await standing(hub, [definitions[0], unmarked])).toEqual(namesOf([definitions[0], unmarked]));
 });
 
+test('a matched namespace with a copy whose source cannot be told needs approval', async ({ world }) => {
+  const { hub } = world;
+  await plantLive(world);
+  await put(hub, 'Namespace mirror', of('shop'));
+  await put(hub, 'Namespace unclear', of('unclear'));
+  const copy = await put(hub, 'ConfigMap unclear/half-marked', { labels: { 'acme.io/name': 'live' } });
+
+  const report = await sweeping(world, { limits: { maxPercent: 100 } }).apply();
+
+  expect(report.findings.find(({ key }) => key === 'unclear').needsApproval).toContain('half-marked');
+  expect(await standing(hub, [copy])).toEqual(namesOf([copy]));
+});
+
 test("a matched namespace follows its owner, and a member's own namespace of that name is not its copy", async ({
   world,
 }) => {

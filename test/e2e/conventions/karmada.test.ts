@@ -124,8 +124,13 @@ test('a namespace that only a member still has goes, unless something in it is l
   const gone = await propagated(world, ['Namespace gone', 'ConfigMap gone/a'], { work: false, members: ['m1'] });
   const busy = await propagated(world, ['Namespace busy'], { work: false, members: ['m1'] });
   const inside = await propagated(world, ['ConfigMap busy/live'], { members: ['m1'] });
-  await deleteAll(hub, gone);
-  await hub.forceFinalize('gone');
+  const shared = await propagated(world, ['Namespace shared'], { work: false, members: ['m1'] });
+  const foreign = await put(members.m1, 'ConfigMap shared/of-another-hub', {
+    labels: { 'karmada.io/managed': 'true' },
+    annotations: { 'work.karmada.io/namespace': 'karmada-es-other', 'work.karmada.io/name': 'x' },
+  });
+  await Promise.all([deleteAll(hub, gone), deleteAll(hub, shared)]);
+  await Promise.all([hub.forceFinalize('gone'), hub.forceFinalize('shared')]);
   const sweeper = sweeperOf(world, CONFIG);
 
   await sweeper.apply();
@@ -134,4 +139,5 @@ test('a namespace that only a member still has goes, unless something in it is l
     'Namespace/busy',
     'ConfigMap/live',
   ]);
+  expect(await standing(members.m1, [foreign])).toEqual(namesOf([foreign]));
 });
