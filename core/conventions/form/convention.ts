@@ -78,8 +78,8 @@ export function conventionOf(form: Form): Convention {
     const refs = sources.map((source) => source.refIn(bindings));
     steps?.push(...refs.map((ref) => `Its source is ${describeSource(ref)}.`));
     const witness = refs.filter((ref) => ref.on === 'upstream' && !isOnEveryCluster(ref)).map((ref) => [ref]);
-    const mayBeCut = sources.some(
-      ({ name }, index) => name.text.startsWith('{label:') && refs[index]?.name?.length === LONGEST_LABEL,
+    const mayBeCut = Object.values(object.labels ?? {}).some(
+      (value) => value?.length === LONGEST_LABEL && refs.some(({ name }) => name?.includes(value)),
     );
     return {
       tenant: tenantNamed(tenant ? render(tenant, bindings) : (refs[0]?.namespace ?? refs[0]?.name ?? '')),

@@ -61,6 +61,16 @@ describe('attributing', () => {
     expect(acme.attribute(copy({ 'acme.io/name': 'a'.repeat(62) })).needsApproval).toBeUndefined();
   });
 
+  test.each([
+    ['source: { name: "src-{label:acme.io/name}" }'],
+    ['read: { id: { from: "{label:acme.io/name}" } }\nsource: { name: "{id}" }'],
+  ])('so does one that comes from a full label by %j', (source) => {
+    const { attribute } = conventionFrom(`name: acme\nmatch: { labels: acme.io/name }\nremove: auto\n${source}`);
+
+    expect(attribute(copy({ 'acme.io/name': 'a'.repeat(63) })).needsApproval).toContain('cut short');
+    expect(attribute(copy({ 'acme.io/name': 'a'.repeat(62) })).needsApproval).toBeUndefined();
+  });
+
   test('a source that every cluster has is no witness', () => {
     expect(acme.attribute(copy({ 'acme.io/name': 'kube-root-ca.crt' })).witness).toBeUndefined();
     expect(
