@@ -83,7 +83,7 @@ export function nameOf({ key, namespace, objects }: Pick<Finding, 'key' | 'names
 
 /** Counts an object once however many clusters have it, and leaves out namespaces and Karmada's Works. */
 export function sizeOf({ objects }: Finding): number {
-  const own = objects.filter((object) => object.namespace !== undefined && !isWork(object));
+  const own = objects.filter((object) => object.kind !== 'Namespace' && !isWork(object));
   return new Set(own.map(({ kind, name }) => `${kind}/${name}`)).size;
 }
 

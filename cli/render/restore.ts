@@ -21,7 +21,10 @@ const STYLES = { created: good, present: plain, replaced: plain, skipped: bad, u
 
 export const isAmiss = ({ result }: Restored): boolean => result === 'skipped' || result === 'unusable';
 
-const placeOf = ({ cluster, namespace, name }: Restored) => `${namespace ?? name} on ${cluster}`;
+/** A Namespace is shown with its contents. */
+const homeOf = ({ kind, namespace, name }: Restored) => namespace ?? (kind === 'Namespace' ? name : undefined);
+
+const placeOf = (object: Restored) => `${homeOf(object) ?? 'cluster-scoped'} on ${object.cluster}`;
 
 function wordFor(result: Restored['result'], mode: Mode): string {
   return result === 'created' && mode === 'plan' ? 'to create' : result;
@@ -73,10 +76,10 @@ function summary({ objects, mode, runs, damaged }: RestoreResult): string[] {
 /** Names each object, since a selector would also lift the holds that others placed. */
 function liftKeep(created: readonly Restored[]): Step {
   const sentence = `What was created has the label ${KEEP}, so no sweep takes it again. To lift that, against its cluster:`;
-  const label = (namespace: string, ...targets: readonly string[]) =>
-    shellWords(['kubectl', 'label', '-n', namespace, ...targets, `${KEEP}-`]);
+  const label = (namespace: string | undefined, ...targets: readonly string[]) =>
+    shellWords(['kubectl', 'label', ...(namespace ? ['-n', namespace] : []), ...targets, `${KEEP}-`]);
   if (created.length > MOST_LABELLED) return [sentence, label('NAMESPACE', 'namespace/NAMESPACE', 'KIND/NAME')];
-  const namespaces = [...Map.groupBy(created, ({ namespace, name }) => namespace ?? name)];
+  const namespaces = [...Map.groupBy(created, homeOf)];
   const targetOf = ({ kind, name }: Restored) => `${kind.toLowerCase()}/${name}`;
   return [sentence, ...namespaces.map(([namespace, own]) => label(namespace, ...new Set(own.map(targetOf))))];
 }
