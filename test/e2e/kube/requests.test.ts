@@ -72,7 +72,7 @@ test('a Retry-After past the deadline is not waited for', async ({ world }) => {
 
   const answer = await (await clientOf(proxy.kubeconfig)).get(DEFAULT);
 
-  expect(answer).toEqual({ state: 'unknown', why: 'hub: cannot get namespaces default (429): slow down' });
+  expect(answer).toEqual({ state: 'unknown', why: 'hub: cannot get namespaces default (429): slow down', status: 429 });
   expect(proxy.requests).toHaveLength(1);
 });
 

@@ -98,8 +98,10 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     const batches = (step) => new Set(workers.deliveries.flatMap(({ task }) => (task.step === step ? task.batch : [])));
     expect(STEPS.map((step) => batches(step).size)).toEqual([3, 1, 3, 1, 1]);
     const surveys = world.karmada.requests.filter(({ path }) => /\/v1alpha1\/dnsendpoints$/.test(path));
-    expect(surveys).toHaveLength(1);
-    expect(world.milo.requests.filter(({ path }) => path.endsWith('/projects'))).toHaveLength(1);
+    // The survey, and the two looks of each of the three batches that remove.
+    expect(surveys).toHaveLength(1 + 3 * 2);
+    // One list for all batches to judge by, and one for its revision.
+    expect(world.milo.requests.filter(({ path }) => path.endsWith('/projects'))).toHaveLength(2);
 
     expect(metricsIn(log + workersLog())).toHaveLength(1);
     expect([...datapointsIn(workersLog()).keys()].sort()).toEqual(metricsReadBy(deployed.template));
