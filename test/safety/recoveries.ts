@@ -186,7 +186,9 @@ export class Recoveries {
     const now = entry.server.get(entry);
     if (now) return now === entry || isTerminating(now) ? 'still terminating' : 'name taken';
     if (!entry.server.isOpen(entry.namespace)) return 'no namespace';
-    if (entry.kind === 'Secret' && !this.#savesSecrets && this.#hasEnded.has(deletion.run)) return 'no data';
+    // Only the run that deleted a Secret on the hub has its data in memory.
+    const isForgotten = (each: Deletion) => each.origin === deletion.origin && this.#hasEnded.has(each.run);
+    if (entry.kind === 'Secret' && !this.#savesSecrets && [...this.#deletions.values()].some(isForgotten)) return 'no data';
     return this.#ownersOf(deletion)
       .map((owner) => this.#obstacleTo(owner))
       .find(Boolean);

@@ -71,7 +71,7 @@ export class Visibility {
       index < to.index &&
       'server' in call &&
       (call.server === entry.server
-        ? call.verb === 'discover' || (call.verb === 'list' && call.kind === 'Namespace')
+        ? call.verb === 'discover' || ('kind' in call && call.kind === 'Namespace')
         : call.verb === 'list' && call.kind === 'Cluster');
     if (isOnMember && run.exchanges.some(cutsOff)) return 'unreachable member';
     const isKnown = ownershipsOf(entry).some((each) => this.#knownAtStart.get(run)?.has(each));
