@@ -127,7 +127,7 @@ export class Looks {
       );
     };
     const scans = new Scans(members, gaps, run, this.#signal);
-    const objects = await scans.each(read);
+    const objects = await scans.objects(read);
     const known = new Set(gaps.map(({ cluster, group, kind }) => [cluster, group, kind].join()));
     gaps.push(...(await scans.gaps()).filter(({ cluster, group, kind }) => !known.has([cluster, group, kind].join())));
     return new Look(objects, selectable, run);

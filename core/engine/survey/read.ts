@@ -128,7 +128,7 @@ export async function readClusters(run: Run, remembered: readonly string[]): Pro
   const { members, gaps } = await listMembers({ ...clusters, hub: clusters.hub.until(signal) });
   const scans = new Scans(members, gaps, run, signal);
   const names = await namespacesToRead(scans, run, remembered);
-  const objects = await scans.each((scan) =>
+  const objects = await scans.objects((scan) =>
     names ? readNamespaces(scan, names, run) : readEverything(scan, conventions),
   );
   const hub = await scans.of(HUB);

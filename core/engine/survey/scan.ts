@@ -46,6 +46,8 @@ export class Scan {
   readonly allKinds: readonly Resource[];
   readonly kinds: readonly Resource[];
   readonly gaps: Gap[];
+  /** By UID, the held objects that its lists have given. */
+  readonly held = new Map<string, ObjectMeta>();
   readonly #reader: Reader;
   readonly #context: ScanContext;
   readonly #toMeta: ToMeta;
@@ -117,7 +119,9 @@ export class Scan {
     const managedFields = this.#context.conventions.some(({ reads }) => reads.managers) || undefined;
     return this.#reader.list(resource, { ...options, managedFields }, (object: KubeObject) => {
       const meta = this.#toMeta(this.cluster, resource, object);
-      return wanted(meta) ? meta : undefined;
+      if (!wanted(meta)) return undefined;
+      if (meta.hold) this.held.set(meta.uid, meta);
+      return meta;
     });
   }
 
@@ -164,6 +168,13 @@ export class Scans {
       }
     };
     return (await pMap(this.#names, readOne, { concurrency: MEMBERS_AT_ONCE.asked })).flat();
+  }
+
+  /** What `read` gives on each cluster. A hold that a member showed before it failed still counts. */
+  async objects(read: (scan: Scan) => Promise<ObjectMeta[]>): Promise<ObjectMeta[]> {
+    const objects = await this.each(read);
+    const failed = await Promise.all(this.#down.map(({ cluster }) => this.of(cluster).catch(() => undefined)));
+    return objects.concat([...new Set(failed)].flatMap((scan) => [...(scan?.held.values() ?? [])]));
   }
 
   /** Rejects if the reads were given up, since that says nothing about the clusters. */
