@@ -42,6 +42,8 @@ export class Quota {
   readonly #counted = new Map<string, Map<string, Observed>>();
   /** All that each full run can have counted. */
   readonly #totals = new Map<Observed, Map<string, Set<string>>>();
+  /** When a person last swept each project by name. Any run may finish what that one reserved, whatever its share. */
+  readonly #named = new Map<string, number>();
   #hasFullRunEnded = false;
 
   constructor(oracle: Oracle) {
@@ -50,6 +52,8 @@ export class Quota {
 
   /** Called at the start of a run, and after each change during it. */
   observe(run: Observed, { maxPercent }: Policy['limits']): void {
+    const { apply, trigger, projects = [] } = run.request;
+    if (apply && trigger === 'manual') for (const project of projects) this.#named.set(project, run.startedAt);
     if (run.request.projects || maxPercent === 100) return;
     const totals = this.#totals.get(run) ?? new Map<string, Set<string>>();
     this.#totals.set(run, totals);
@@ -98,7 +102,8 @@ export class Quota {
     const namespaces = isWhole(unit) ? [unit.key] : [];
     const isSignal = ({ request }: Observed) => request.trigger === 'signal';
     const share = shareOf(isWhole(unit) ? 'namespaces' : 'roots', entry.origin);
-    const part = add(`share of ${share}`, isWhole(unit) ? namespaces : rootsOf(unit), (other) =>
+    const isNamed = run.startedAt - (this.#named.get(entry.origin?.project ?? '') ?? -Infinity) < limits.window;
+    const part = add(`share of ${share}`, isNamed ? [] : isWhole(unit) ? namespaces : rootsOf(unit), (other) =>
       isSignal(run) ? isSignal(other) : other === run,
     );
     const totals = isSignal(run) && this.#hasFullRunEnded ? [...this.#totals.values()] : [this.#totals.get(run)];
