@@ -188,7 +188,8 @@ export class Recoveries {
     if (!entry.server.isOpen(entry.namespace)) return 'no namespace';
     // Only the run that deleted a Secret on the hub has its data in memory.
     const isForgotten = (each: Deletion) => each.origin === deletion.origin && this.#hasEnded.has(each.run);
-    if (entry.kind === 'Secret' && !this.#savesSecrets && [...this.#deletions.values()].some(isForgotten)) return 'no data';
+    if (entry.kind === 'Secret' && !this.#savesSecrets && [...this.#deletions.values()].some(isForgotten))
+      return 'no data';
     return this.#ownersOf(deletion)
       .map((owner) => this.#obstacleTo(owner))
       .find(Boolean);
