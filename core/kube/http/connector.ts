@@ -21,13 +21,15 @@ interface End {
   readonly trust: readonly ConnectionOptions[];
 }
 
-const contexts = new WeakMap<ConnectionOptions, SecureContext>();
+/** What the connections of one pool share, since parsing certificates and a full handshake cost more than a request. */
+const shared = new WeakMap<ConnectionOptions, { readonly secureContext: SecureContext; session?: Buffer }>();
 
-/** Parsing certificates takes about as long as a handshake, so all connections of a pool share the result. */
-function withContext(tls: ConnectionOptions): ConnectionOptions {
-  const secureContext = tls.secureContext ?? contexts.get(tls) ?? createSecureContext(tls);
-  contexts.set(tls, secureContext);
-  return { ...tls, secureContext };
+function secureOver(socket: Socket, host: string, tls: ConnectionOptions): Socket {
+  const own = shared.get(tls) ?? { secureContext: tls.secureContext ?? createSecureContext(tls) };
+  shared.set(tls, own);
+  const secured = secure({ ...tls, ...own, host, socket });
+  // A resumed session is not verified again, so only one whose peer has passed may be kept.
+  return secured.once('secureConnect', () => secured.on('session', (session) => Object.assign(own, { session })));
 }
 
 export function hopOf(url: URL, role: Hop['role'], { authority = 'certificate-authority' }: Route): Hop {
@@ -99,7 +101,7 @@ async function openWith(ends: readonly End[], choices: readonly number[], signal
     const options = { host, port: portOf(url), noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE };
     socket ??= await layer(hop, dial(options), 'connect');
     const tls = trust[choices[index] ?? 0];
-    if (tls) socket = await layer(hop, secure({ ...withContext(tls), host, socket }), 'secureConnect');
+    if (tls) socket = await layer(hop, secureOver(socket, host, tls), 'secureConnect');
   }
   return socket as Socket;
 }
