@@ -275,13 +275,17 @@ export class Deleter {
     try {
       return await this.#deleteOne(meta);
     } catch (error) {
-      const now = isConflict(error) && attempt < MAX_DELETES && (await this.#look(meta, true));
-      if (!now) throw error;
+      if (!isConflict(error) || attempt >= MAX_DELETES) throw error;
+      const now = await readObject(this.#options.writer, meta, true);
+      // Another run's delete, which came first, is a conflict too.
+      if (!now) return [];
+      if (now.metadata.uid !== meta.uid) throw error;
       const [before, fresh] = [this.#options.whole(meta), this.#options.toMeta(meta.cluster, meta.resource, now)];
       if (fresh.hold) {
         this.held.push(fresh);
         return [];
       }
+      if (isTerminating(fresh)) return [fresh];
       if (unchanged && !(before && differsOnlyInStatus(before, now))) throw error;
       return this.#deleteGuarded(fresh, unchanged, attempt + 1);
     }
