@@ -80,7 +80,7 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   ...inSuite('e2e/sweep/races', [
     ['absence is proven again before deleting', 'core/engine/judge/prove', 'let verdict = unused ??', "let verdict = unused ?? (unit.verdict === 'stranded' ? unit : undefined) ??", 'created again keeps'],
-    ['holds are read again', 'core/engine/remove/reread', 'holds: holdsIn({ ...fresh, objects }, current.namespaces, this.#context)', 'holds: []', 'a hold that is added'],
+    ['holds are read again', 'core/engine/remove/reread', 'holdsIn({ ...fresh, objects }, current.namespaces, this.#context)', '[]', 'a hold that is added'],
     ['no backup, no delete', 'core/engine/remove/remove', "removal.stay('failed', 'It stays, since no backup could be saved.')", 'void removal', 'cannot be saved'],
     ['an owner that a list missed keeps its dependent', 'core/engine/remove/reread', 'await this.#hasUnlistedOwner(fresh, current)', 'false', 'newer than the list'],
     ['only a status may change under a delete', 'core/engine/remove/deleter', 'isDeepStrictEqual(rest(before), rest(now))', 'true', 'rewrites its status'],
@@ -110,9 +110,13 @@ export const MUTANTS: readonly Mutant[] = [
     ['what a Namespace owns elsewhere is in its unit', 'core/engine/units', 'if (!isInGraph && ', 'if (false && ', 'garbage collector'],
     ['a live dependent elsewhere keeps it', 'core/engine/units', ', ...elsewhere]', ']', 'a live project'],
   ]),
+  ...inSuite('safety/histories', [
+    ['a run with a gap puts back too', 'core/engine/remove/removal', 'inMemory, mayWrite };', 'inMemory, mayWrite: mayWrite && this.#context.coverage.gaps.length === 0 };', '.'],
+    ['a reread takes in new objects', 'core/engine/remove/reread', 'objects: [...around.objects, ...followed', 'objects: [...around.objects.filter(({ uid }) => unit.objects.some((known) => known.uid === uid)), ...followed', '.'],
+  ]),
   ...inSuite('e2e/sweep/approvals', [
     ['a replaced namespace with an operator needs approval', 'core/conventions/datum/review', 'isReplaced && hasOperator', 'false', 'own groups'],
-    ['lost storage needs approval', 'core/conventions/datum/review', 'if (hasNewDefault && ', 'if (false && ', 'lost storage'],
+    ['lost storage needs approval', 'core/conventions/datum/review', 'times.some(showsLoss)', 'false', 'lost storage'],
     ['a bare approve selects nothing', 'core/engine/controls', '!needsApproval || revoke ||', 'true ||', 'selects such a unit'],
   ]),
   ...inSuite('e2e/sweep/dns', [
