@@ -72,7 +72,7 @@ export const isWork = ({ kind, apiVersion }: Found): boolean =>
 
 /** What `explain` takes for it. A tree goes by what its anchor owns, since the anchor's name tells a person nothing. */
 export function nameOf({ key, namespace, objects }: Pick<Finding, 'key' | 'namespace' | 'objects'>): string {
-  if (!key.includes('/')) return key;
+  if (key === namespace || !key.includes('/')) return key;
   const [, kind, name = ''] = key.split('/');
   if (namespace === CLAIMS_NAMESPACE) return name;
   const anchor = isAnchorName(name) ? objects.find((object) => object.name === name) : undefined;

@@ -19,7 +19,7 @@ function sweepWithRoomFor(blocks: number, config: string): Promise<{ status: unk
   });
 }
 
-test('a disk with no room for the ledger, or for the backup, deletes nothing until there is', async ({ world }) => {
+test('a disk with no room for the records, or for the backup, deletes nothing until there is', async ({ world }) => {
   const { live, stranded } = await plantScene(world);
   const data = { padding: 'x'.repeat(100_000) };
   const large = await world.hub.create({
@@ -30,7 +30,7 @@ test('a disk with no room for the ledger, or for the backup, deletes nothing unt
   const config = world.writeConfig();
 
   for (const [blocks, document] of [
-    [0, 'ledger.json'],
+    [0, 'units/'],
     [64, 'backups/'],
   ] as const) {
     const { status, stdout } = await sweepWithRoomFor(blocks, config);

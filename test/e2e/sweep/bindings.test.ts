@@ -37,7 +37,9 @@ test('a stranded namespace’s Work goes if its ClusterResourceBinding is gone, 
   await world.karmada.reconcile();
   const sweeper = sweeperOf(world, VIA_KARMADA);
 
-  for (const _ of [1, 2]) await sweeper.apply().then(world.karmada.reconcile);
+  await sweeper.apply();
+  await world.hub.waitUntilGone(gone.namespace);
+  await sweeper.apply().then(world.karmada.reconcile);
 
   expect(await Promise.all(works.map((work) => world.hub.exists(work)))).toEqual([true, false]);
   expect(await standing(world.members.m1, [alive.namespace, gone.namespace])).toEqual([

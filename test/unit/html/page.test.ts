@@ -148,7 +148,7 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
   test('text from a cluster stays text, wherever it is shown', async () => {
     const text = `</script></title><!--<script>"'><mark>&amp; $& \u202e`;
     const shown = text.replace('\u202e', '\\u202e');
-    const finding = findingOf(text, { namespace: text, rule: text, notes: [text] });
+    const finding = findingOf(text, { key: text, namespace: text, rule: text, notes: [text] });
     const fields = { startedBy: text, scope: { projects: [text] }, members: [text] };
     const report = reportAt(1, {
       ...fields,

@@ -75,6 +75,7 @@ test('conda comes before downloads, and an interrupted install is made again', a
 test('a missing test tool gets a line and the tests go on, except under CI', async () => {
   const { write, launch } = await equippedClone();
   write('path/kubectl', echo('kubectl'));
+  write('path/openssl', '#!/bin/sh\necho OpenSSL 3.0.0\n');
   write('node_modules/.bin/vitest', echo('vitest'));
 
   const local = await launch(['test', 'test/unit']);
