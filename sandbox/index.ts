@@ -9,7 +9,7 @@ import { type Karmada, startKarmada } from './karmada/index.ts';
 import { writeKubeconfig } from './kubeconfig.ts';
 import { type Milo, startMilo } from './milo/gateway.ts';
 import { projectPath } from './milo/paths.ts';
-import { type RunningServers, type ServerOptions, type Servers, startServers } from './servers/index.ts';
+import { type ServerOptions, type Servers, startServers } from './servers/index.ts';
 
 export interface Sandbox {
   readonly directory: string;
@@ -39,12 +39,10 @@ export interface Sandbox {
 }
 
 /** Starts the servers and their fronts. `close` stops everything, as does the end of this process. */
-export async function startSandbox(
-  options?: ServerOptions,
-): Promise<Sandbox & Pick<RunningServers, 'startControllers'>> {
-  const { servers, directory, startControllers, stop } = await startServers(options);
+export async function startSandbox(options?: ServerOptions): Promise<Sandbox> {
+  const { servers, directory, stop } = await startServers(options);
   const sandbox = await openSandbox(servers, directory);
-  return { ...sandbox, startControllers, close: () => sandbox.close().finally(stop) };
+  return { ...sandbox, close: () => sandbox.close().finally(stop) };
 }
 
 /** Puts fronts and clients on running servers. The fronts live in this process, so it must not block on a caller. */

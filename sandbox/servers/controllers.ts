@@ -6,11 +6,6 @@ import { type Program, startProgram } from '../processes.ts';
 import { withAdmin } from './api-server.ts';
 
 export interface ControllerOptions {
-  /**
-   * The controller manager's `--kube-api-qps`, whose own default is 20.
-   * @default 200
-   */
-  readonly qps?: number;
   /** More of the controller manager's flags. */
   readonly flags?: readonly string[];
 }
@@ -19,13 +14,13 @@ export function startControllerManager(
   server: Endpoint,
   directory: string,
   controllers: readonly string[],
-  { qps = 200, flags = [] }: ControllerOptions,
+  { flags = [] }: ControllerOptions,
 ): Program {
   return startProgram('kube-controller-manager', [
     `--kubeconfig=${writeKubeconfig(join(directory, `controllers-${randomUUID()}.yaml`), server)}`,
     `--controllers=${controllers.join(',')}`,
-    `--kube-api-qps=${qps}`,
-    `--kube-api-burst=${Math.ceil(qps * 1.5)}`,
+    '--kube-api-qps=200',
+    '--kube-api-burst=300',
     '--leader-elect=false',
     '--secure-port=0',
     ...flags,

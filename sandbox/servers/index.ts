@@ -9,7 +9,7 @@ import { currentRevision, startEtcd } from './etcd.ts';
 export interface ServerOptions {
   /** @default none */
   readonly members?: readonly string[];
-  /** With `false`, nothing cascades and no namespace finishes terminating until `startControllers` is called. */
+  /** With `false`, nothing cascades and no namespace finishes terminating. */
   readonly controllers?: ControllerOptions | false;
 }
 
@@ -27,8 +27,6 @@ export interface RunningServers {
   readonly servers: Servers;
   /** Private, and removed with the servers. */
   readonly directory: string;
-  /** Starts the hub's namespace controller and garbage collector, and returns once they work. */
-  startControllers(options?: ControllerOptions): Promise<Pick<Program, 'stop'>>;
   stop(): Promise<void>;
 }
 
@@ -59,16 +57,12 @@ export async function startServers({ members = [], controllers = {} }: ServerOpt
     return endpoint;
   }
 
-  async function startControllers(hub: Endpoint, options: ControllerOptions = {}): Promise<Program> {
-    const program = track(startControllerManager(hub, directory.path, ['namespace', 'garbagecollector'], options));
-    await garbageCollectorReady(hub, program);
-    return program;
-  }
-
   async function startHub(etcd: string): Promise<Endpoint> {
     const hub = await startCluster('hub', etcd, KARMADA_KINDS);
     await withAdmin(hub, (admin) => Promise.all(members.map((name) => registerMember(admin, name))));
-    if (controllers) await startControllers(hub, controllers);
+    if (!controllers) return hub;
+    const manager = startControllerManager(hub, directory.path, ['namespace', 'garbagecollector'], controllers);
+    await garbageCollectorReady(hub, track(manager));
     return hub;
   }
 
@@ -90,7 +84,6 @@ export async function startServers({ members = [], controllers = {} }: ServerOpt
     return {
       servers: { etcd, baseline: await currentRevision(etcd), hub, upstream, members: Object.fromEntries(started) },
       directory: directory.path,
-      startControllers: (options) => startControllers(hub, options),
       stop,
     };
   } catch (error) {
