@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 // The tests start Node hundreds of times, for themselves, the CLI and the CDK.
 process.env.NODE_COMPILE_CACHE ??= join(import.meta.dirname, 'node_modules/.cache/compiled');
@@ -12,8 +13,17 @@ const shared = {
   maxWorkers: 2,
 };
 
+/** Vitest starts small files last, and the generated histories would then keep one core busy alone. */
+class HistoriesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => Number(!moduleId.includes('/test/safety/'));
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
+    sequence: { sequencer: HistoriesFirst },
     projects: [
       {
         test: {
