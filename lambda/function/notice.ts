@@ -1,4 +1,4 @@
-import { awaitsApproval, type Finding, type Report } from '../../core/index.ts';
+import { awaitsApproval, count, type Finding, type Report } from '../../core/index.ts';
 
 const PROJECTS_SHOWN = 10;
 const UNITS_SHOWN = 5;
@@ -116,10 +116,6 @@ function describe(units: readonly Finding[]): string {
   const reasons = [...new Set(units.map((unit) => unit.reason))].join(', ');
   const what = units.length === 1 && units[0] ? plain(units[0].key) : count(units.length, 'unit');
   return objects > 0 ? `${what}, ${count(objects, 'object')} (${reasons})` : `${what} (${reasons})`;
-}
-
-function count(number: number, noun: string): string {
-  return `${number.toLocaleString('en-US')} ${noun}${number === 1 ? '' : 's'}`;
 }
 
 /** Text from a cluster or an event must not forge a line of the notice. */
