@@ -1,5 +1,6 @@
 import { unique } from '../model/collections.ts';
 import type { Convention } from '../model/convention.ts';
+import { valueAt } from '../model/json.ts';
 import { isKind, type KubeObject, type Resource } from '../model/kubernetes.ts';
 import { KEEP, TEMPORARY } from '../model/labels.ts';
 import { isNamespace, type ObjectMeta } from '../model/object.ts';
@@ -17,9 +18,6 @@ function pick(keys: readonly string[], from: Record<string, string> | undefined)
   }
   return picked;
 }
-
-const valueAt = (object: KubeObject, path: string): unknown =>
-  path.split('.').reduce<unknown>((value, key) => Object(value)[key], object);
 
 /** Reduces objects to what a sweep with these conventions needs of them. */
 export function metaReader(conventions: readonly Convention[], propagation: Propagation): ToMeta {
