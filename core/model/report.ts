@@ -79,6 +79,16 @@ const findingSchema = z.object({
     .array(z.string())
     .optional()
     .describe('If it is stranded: what its removal takes that no restore brings back.'),
+  createdAt: time.optional().describe('When the oldest of its objects was created.'),
+  hostnames: z.array(z.string()).optional().describe('If it is stranded: the hostnames that its objects serve.'),
+  hostnamesUnread: z
+    .array(z.string())
+    .optional()
+    .describe('Kinds whose hostnames could not be read, so it may serve more than "hostnames" says.'),
+  blockingFinalizers: z
+    .array(z.string())
+    .optional()
+    .describe('If it is stranded: finalizers that the sweeper may not strip, so it stays until their controllers act.'),
   servedBy: z
     .array(z.object({ member: z.string(), since: time }))
     .optional()
@@ -127,6 +137,7 @@ export const summarySchema = z.object({
       networks: z.array(z.object({ namespace: z.string(), name: z.string() })).optional(),
       now: z.boolean().optional(),
       force: z.boolean().optional(),
+      plan: z.string().optional().describe('The run that was reviewed. Only what it found stranded may go.'),
     })
     .describe('With neither projects nor networks, the whole hub.'),
   totals: totalsSchema,

@@ -1,0 +1,37 @@
+import { expect, test } from 'vitest';
+import { carriesHostnames, coversHostname, hostnamesOf, zoneOf } from '../../../core/model/hostnames.ts';
+
+const kindOf = (id) => ({ group: id.split('/')[0], kind: id.split('/')[1] });
+
+test.for([
+  ['gateway.networking.k8s.io/Gateway', { listeners: [{ hostname: 'A.example' }, {}, { hostname: 'a.example' }] }],
+  ['gateway.networking.k8s.io/HTTPRoute', { hostnames: ['a.example', 7, ''] }],
+  ['networking.k8s.io/Ingress', { rules: [{ host: 'a.example' }, null] }],
+  ['externaldns.k8s.io/DNSEndpoint', { endpoints: [{ dnsName: 'a.example.' }] }],
+  ['dns.networking.miloapis.com/DNSZone', { domainName: 'a.example' }],
+])('%s gives each hostname once, and none without a spec', ([id, spec]) => {
+  expect(carriesHostnames(kindOf(id))).toBe(true);
+  expect(hostnamesOf(kindOf(id), { spec })).toEqual(['a.example']);
+  expect(hostnamesOf(kindOf(id), { spec: null })).toEqual([]);
+});
+
+test("a record's names are relative to its zone, unless they end in a dot", () => {
+  const kind = kindOf('dns.networking.miloapis.com/DNSRecordSet');
+  const records = [{ name: '@' }, { name: 'www' }, { name: 'mail.a.example.' }];
+  const object = { spec: { dnsZoneRef: { name: 'zone' }, records } };
+
+  expect(zoneOf(kind, object)).toBe('zone');
+  expect(hostnamesOf(kind, object, 'a.example')).toEqual(['a.example', 'www.a.example', 'mail.a.example']);
+  expect(hostnamesOf(kind, object)).toEqual(['mail.a.example']);
+});
+
+test('a namesake in another group has none', () => {
+  expect(carriesHostnames(kindOf('networking.istio.io/Gateway'))).toBe(false);
+});
+
+test('a wildcard covers the names below it, and not its own domain', () => {
+  const covered = ['x.a.example', 'y.x.a.example', 'a.example', 'xa.example'].filter((name) =>
+    coversHostname('*.a.example', name),
+  );
+  expect(covered).toEqual(['x.a.example', 'y.x.a.example']);
+});
