@@ -12,7 +12,7 @@ import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
-import { DEFAULT_THRESHOLDS, type GaugeRule, gaugeRules } from './alarm-rules.ts';
+import { type AlertRule, DEFAULT_THRESHOLDS, type GaugeRule, gaugeRules, PAGES } from '../core/index.ts';
 import { type MetricSource, metricOf } from './metric.ts';
 import type { Thresholds } from './props.ts';
 
@@ -23,16 +23,14 @@ interface AlarmsProps extends MetricSource {
   readonly thresholds: Thresholds | undefined;
 }
 
-interface Spec extends Pick<GaugeRule, 'title' | 'meaning' | 'command'>, AlarmProps {
+interface Spec extends AlertRule, AlarmProps {
   readonly treatMissingData: TreatMissingData;
 }
 
 export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
   const evaluationPeriods = props.thresholds?.sweepsInARow ?? DEFAULT_THRESHOLDS.sweepsInARow;
   const noSweep = addAlarm(scope, props.pages, {
-    title: 'No sweep',
-    meaning: 'No scheduled sweep has ended: the schedule is off, or the function crashes or times out.',
-    command: 'runs',
+    ...PAGES.noSweep,
     metric: metricOf(props, 'Sweeps', Stats.SUM),
     comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
     threshold: 1,
@@ -40,9 +38,7 @@ export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
     treatMissingData: TreatMissingData.BREACHING,
   });
   const failing = addAlarm(scope, props.pages, {
-    title: 'Sweeps failing',
-    meaning: 'Scheduled sweeps start but cannot run.',
-    command: 'doctor',
+    ...PAGES.failing,
     metric: metricOf(props, 'FailedSweeps', Stats.MINIMUM),
     threshold: 1,
     evaluationPeriods,
@@ -50,16 +46,15 @@ export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
     treatMissingData: TreatMissingData.NOT_BREACHING,
   });
   const wrongDeletion = addAlarm(scope, props.pages, {
-    title: 'Wrong deletion',
-    meaning: 'A copy was deleted although its source exists. It may not be back yet.',
-    command: 'runs',
+    ...PAGES.wrongDeletion,
     metric: metricOf(props, 'Recoveries', Stats.MAXIMUM),
     threshold: 1,
     // A copy that came back is counted by one run only.
     evaluationPeriods: 1,
     treatMissingData: TreatMissingData.NOT_BREACHING,
   });
-  const gauges = gaugeRules(props.thresholds).map((rule) =>
+  const thresholds = { ...props.thresholds, dueAge: props.thresholds?.dueAge?.toSeconds() };
+  const gauges = gaugeRules(thresholds).map((rule) =>
     // While no sweep looks at the hub, what the last one saw still stands.
     addAlarm(scope, props.tickets, {
       ...rule,

@@ -1,7 +1,6 @@
 import { Alias, type IKey } from 'aws-cdk-lib/aws-kms';
-import { suggest, UsageError } from '../core/index.ts';
+import { DEFAULT_THRESHOLDS, suggest, UsageError } from '../core/index.ts';
 import { MODES } from '../lambda/function/mode.ts';
-import { DEFAULT_THRESHOLDS } from './alarm-rules.ts';
 import type { EdgeSweeperProps } from './props.ts';
 import { DEFAULT_SCHEDULE } from './schedule.ts';
 

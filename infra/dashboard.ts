@@ -8,7 +8,7 @@ import {
 } from 'aws-cdk-lib/aws-cloudwatch';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
-import type { MetricName } from '../lambda/function/metrics.ts';
+import type { MetricName } from '../core/index.ts';
 import { type MetricSource, metricOf } from './metric.ts';
 
 interface DashboardProps extends MetricSource {

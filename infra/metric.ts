@@ -1,6 +1,6 @@
 import type { Duration } from 'aws-cdk-lib';
 import { Metric } from 'aws-cdk-lib/aws-cloudwatch';
-import { METRIC_NAMESPACE, type MetricName } from '../lambda/function/metrics.ts';
+import { METRIC_NAMESPACE, type MetricName } from '../core/index.ts';
 
 export interface MetricSource {
   readonly service: string;

@@ -1,9 +1,16 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
-import { acknowledge, messageOf, openStore, type Report } from '../../core/index.ts';
+import {
+  acknowledge,
+  METRIC_NAMESPACE,
+  messageOf,
+  metricsOf,
+  type Notice,
+  noticeOf,
+  openStore,
+  type Report,
+} from '../../core/index.ts';
 import { AWS_DEADLINES } from './aws.ts';
 import { logger, logReport } from './logger.ts';
-import { METRIC_NAMESPACE, metricsOf } from './metrics.ts';
-import { type Notice, noticeOf } from './notice.ts';
 import type { Audience } from './settings.ts';
 
 /** The function's last word on a run. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { noticeOf } from '../../../lambda/function/notice.ts';
+import { noticeOf } from '../../../core/alerting/notice.ts';
 import { finding, findings, reportOf } from '../../support/aws/reports.ts';
 
 const MARKED = { action: 'waiting', new: true, dueAt: '2027-01-10T12:30:00.000Z' };

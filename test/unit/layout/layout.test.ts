@@ -9,10 +9,11 @@ const ALLOWED = {
   kube: ['model'],
   store: ['model'],
   conventions: ['model'],
+  alerting: ['model'],
   propagation: ['model', 'kube'],
   engine: ['model', 'kube', 'store'],
   operations: ['model', 'kube', 'store', 'engine'],
-  config: ['model', 'kube', 'store', 'conventions', 'propagation', 'engine', 'operations'],
+  config: ['model', 'kube', 'store', 'conventions', 'alerting', 'propagation', 'engine', 'operations'],
 };
 
 test('the linter refuses each import that goes against the layers, and no other', () => {

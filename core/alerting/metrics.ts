@@ -1,4 +1,4 @@
-import type { Finding, Problem, Report } from '../../core/index.ts';
+import type { Finding, Problem, Report } from '../model/report.ts';
 
 export const METRIC_NAMESPACE = 'EdgeSweeper';
 

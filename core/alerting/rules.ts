@@ -1,31 +1,51 @@
-import { Duration } from 'aws-cdk-lib';
-import type { MetricName } from '../lambda/function/metrics.ts';
-import type { Thresholds } from './props.ts';
+import type { MetricName } from './metrics.ts';
 
 export const DEFAULT_THRESHOLDS = {
   sweepsInARow: 3,
   strandedUnits: 100,
   dueUnits: 25,
-  dueAge: Duration.days(1),
+  /** In seconds. */
+  dueAge: 86_400,
   unknownVerdicts: 1,
   unattributedNamespaces: 1,
   blockedRemovals: 1,
-} satisfies Required<Thresholds>;
+};
 
-/** A ticket for a gauge of the whole hub. */
-export interface GaugeRule {
+export type AlertThresholds = { readonly [Name in keyof typeof DEFAULT_THRESHOLDS]?: number | undefined };
+
+/** What on-call reads, in a CloudWatch alarm and in a Prometheus alert. */
+export interface AlertRule {
   /** Also its heading in the runbook. */
   readonly title: string;
   readonly meaning: string;
   readonly command: string;
+}
+
+/** Each monitoring system has its own way to tell these from the metrics. */
+export const PAGES = {
+  noSweep: {
+    title: 'No sweep',
+    meaning: 'No scheduled sweep has ended: the schedule is off, or the function crashes or times out.',
+    command: 'runs',
+  },
+  failing: { title: 'Sweeps failing', meaning: 'Scheduled sweeps start but cannot run.', command: 'doctor' },
+  wrongDeletion: {
+    title: 'Wrong deletion',
+    meaning: 'A copy was deleted although its source exists. It may not be back yet.',
+    command: 'runs',
+  },
+} satisfies Record<string, AlertRule>;
+
+/** A ticket for a gauge of the whole hub. */
+export interface GaugeRule extends AlertRule {
   readonly metric: MetricName;
   readonly threshold: number;
   /** Rules that would explain this one. While one of them is met, this one stays quiet. */
   readonly unless?: readonly GaugeRule[];
 }
 
-export function gaugeRules(given: Thresholds = {}): GaugeRule[] {
-  const at = <K extends keyof Thresholds>(name: K) => given[name] ?? DEFAULT_THRESHOLDS[name];
+export function gaugeRules(given: AlertThresholds = {}): GaugeRule[] {
+  const at = (name: keyof AlertThresholds) => given[name] ?? DEFAULT_THRESHOLDS[name];
   const halted: GaugeRule = {
     title: 'Halted or paused',
     meaning: 'Sweeps are paused, or a limit or a missing witness halts them, or would if they applied.',
@@ -75,7 +95,7 @@ export function gaugeRules(given: Thresholds = {}): GaugeRule[] {
     meaning: 'A stranded unit is long past its grace, not held, and still there.',
     command: 'report',
     metric: 'OldestDueSeconds',
-    threshold: at('dueAge').toSeconds(),
+    threshold: at('dueAge'),
     unless: [halted, unfinished, unseen, due],
   };
   const stranded: GaugeRule = {

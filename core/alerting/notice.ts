@@ -1,4 +1,5 @@
-import { awaitsApproval, count, type Finding, type Report } from '../../core/index.ts';
+import { awaitsApproval, type Finding, type Report } from '../model/report.ts';
+import { count } from '../model/words.ts';
 
 const PROJECTS_SHOWN = 10;
 const UNITS_SHOWN = 5;
