@@ -85,7 +85,13 @@ test('a burst is coalesced, and the limits still hold', async ({ world }) => {
   await waitFor('every signal', async () => watcher.signalled().flatMap(({ scope }) => scope.projects).length === 12);
 
   expect(watcher.signalled().length).toBeLessThan(6);
-  expect(watcher.signalled().at(-1).outcome).toBe('halted');
+  // Where the burst is cut is up to the servers. Each sweep goes whole if it still fits the limit, or else halts.
+  let room = 3;
+  for (const { scope, outcome, totals } of watcher.signalled()) {
+    const removed = scope.projects.length <= room ? scope.projects.length : 0;
+    expect([outcome, totals.removed]).toEqual([removed > 0 ? 'complete' : 'halted', removed]);
+    room -= removed;
+  }
   expect(
     (
       await standing(
