@@ -73,6 +73,11 @@ export async function openWorld(): Promise<World> {
   const proxies: FaultProxy[] = [];
   return {
     ...sandbox,
+    // At the default caps a test would mostly wait. One that is about a cap sets it.
+    writeConfig({ hub, upstream, ...rest } = {}, name = undefined) {
+      const uncapped = (server) => (server === null ? null : { qps: 0, ...server });
+      return sandbox.writeConfig({ ...rest, hub: uncapped(hub), upstream: uncapped(upstream) }, name);
+    },
     async proxy(target) {
       const endpoint = typeof target === 'string' ? named[target] : target;
       if (!endpoint) throw new Error(`no server is called ${target}; there are ${Object.keys(named).join(', ')}`);
