@@ -22,14 +22,14 @@ for (const name of ['core', 'lambda', 'cli', 'sandbox', 'test', 'package.json', 
   cpSync(join(ROOT, name), join(copy.path, name), { recursive: true });
 }
 symlinkSync(join(ROOT, 'node_modules'), join(copy.path, 'node_modules'));
-const { servers, stop } = await startServers({ members: ['m1', 'm2'] });
+const running = process.env.SANDBOX_SERVERS ? undefined : await startServers({ members: ['m1', 'm2'] });
+const env = { SANDBOX_SERVERS: JSON.stringify(running?.servers), ...process.env };
 
 /** The first test of a suite that fails. A defect that keeps the tests from running at all is an error. */
 async function firstFailure(suite: string, names = '.'): Promise<string | undefined> {
   const output = join(copy.path, 'results.json');
   rmSync(output, { force: true });
   const args = ['run', `test/${suite}.test.ts`, '-t', names, '--bail=1', '--reporter=json', `--outputFile=${output}`];
-  const env = { ...process.env, SANDBOX_SERVERS: JSON.stringify(servers) };
   await once(spawn(join(ROOT, 'node_modules/.bin/vitest'), args, { cwd: copy.path, env, stdio: 'ignore' }), 'exit');
   const [{ assertionResults: tests, message }] = JSON.parse(readFileSync(output, 'utf8')).testResults;
   if (tests.length === 0) throw new Error(`${suite} did not run: ${message}`);
@@ -49,14 +49,16 @@ async function killerOf({ file, from, to, suite, first }: Mutant): Promise<strin
 
 let survivors = 0;
 for (const [suite, mutants] of Map.groupBy(chosen, (mutant) => mutant.suite)) {
-  const broken = await firstFailure(suite);
-  if (broken) throw new Error(`"${broken}" fails with no defect planted.`);
+  const killers = new Set<string>();
   for (const mutant of mutants) {
     const killer = await killerOf(mutant);
-    if (!killer) survivors++;
+    if (killer) killers.add(killer);
+    else survivors++;
     console.log(killer ? `caught    ${mutant.rule}: ${killer}` : `SURVIVED  ${mutant.rule}`);
   }
+  const broken = killers.size > 0 && (await firstFailure(suite, [...killers].map(RegExp.escape).join('|')));
+  if (broken) throw new Error(`"${broken}" fails with no defect planted.`);
 }
 console.log(`${chosen.length - survivors} of ${chosen.length} defects were caught.`);
 process.exitCode = survivors > 0 ? 1 : 0;
-await Promise.all([stop(), copy.remove()]);
+await Promise.all([running?.stop(), copy.remove()]);
