@@ -2,8 +2,7 @@
 
 export { METRIC_NAMESPACE, type MetricName, metricsOf } from './alerting/metrics.ts';
 export { type Notice, noticeOf } from './alerting/notice.ts';
-export type { AlertRule } from './alerting/rules.ts';
-export { DEFAULT_THRESHOLDS, type GaugeRule, gaugeRules, PAGES } from './alerting/rules.ts';
+export { type AlertRule, DEFAULT_THRESHOLDS, type GaugeRule, gaugeRules, PAGES } from './alerting/rules.ts';
 export { readSecret } from './config/aws/secrets.ts';
 export { type Connected, connect, connectServer } from './config/connect.ts';
 export { duration, durationWithin } from './config/duration.ts';
@@ -38,6 +37,7 @@ export {
   type Action,
   awaitsApproval,
   type Evidence,
+  type Fate,
   type Finding,
   type Problem,
   type Reason,

@@ -18,7 +18,7 @@ const MOST_NOTES = 8;
 const MARGIN = ' '.repeat(11);
 const ANSWERS = { present: good, absent: caution, unknown: bad };
 
-const MEANINGS: Record<Reason, string> = {
+export const MEANINGS: Record<Reason, string> = {
   exists: 'Upstream has what it belongs to.',
   'upstream-stuck': 'All that keeps it has been terminating upstream for over an hour.',
   'deletion-begun': 'Upstream has it again, but its deletion had begun and must finish.',

@@ -35,6 +35,10 @@ const evidenceSchema = z.object({
   at: time,
 });
 
+const fateSchema = z
+  .enum(['deleted', 'terminating', 'present', 'unconfirmed'])
+  .describe('How the run left it. "unconfirmed": it should go with what was deleted, but was not read again.');
+
 const objectSchema = z.object({
   cluster: z.string().describe('"hub" or the name of a member.'),
   apiVersion: z.string(),
@@ -43,7 +47,8 @@ const objectSchema = z.object({
   name: z.string(),
   uid: z.string(),
   owners: z.array(z.string()).optional().describe('The UIDs of its owners.'),
-  finalizers: z.array(z.string()).optional().describe('What holds it, once it is terminating.'),
+  finalizers: z.array(z.string()).optional().describe('What keeps it, once it is terminating.'),
+  fate: fateSchema.optional(),
 });
 
 const findingSchema = z.object({
@@ -155,6 +160,9 @@ export const reportSchema = summarySchema.extend({
     )
     .describe('Why the run halted or, for a plan, would halt.'),
   paused: z.object({ reason: z.string(), by: z.string(), at: time }).optional(),
+  touched: count
+    .optional()
+    .describe('How many units this run sent a write to. Absent if the results of its removals were lost.'),
   errors: z.array(problemSchema),
   findings: z.array(findingSchema).describe('Every unit but the plainly live ones, which totals counts.'),
 });
@@ -163,6 +171,7 @@ export type Report = z.infer<typeof reportSchema>;
 export type Summary = z.infer<typeof summarySchema>;
 export type Finding = z.infer<typeof findingSchema>;
 export type Evidence = z.infer<typeof evidenceSchema>;
+export type Fate = z.infer<typeof fateSchema>;
 export type Problem = z.infer<typeof problemSchema>;
 export type Halt = Report['halts'][number];
 export type Action = Finding['action'];

@@ -21,7 +21,7 @@ function noteIfStuck({ kind }: SourceRef, { name, deletedAt, finalizers }: Found
   // A namespace's own finalizer is in its spec, which is not read.
   const holders = finalizers?.join(', ') || 'kubernetes';
   return [
-    `Upstream ${kind.kind} ${name} has been terminating since ${new Date(deletedAt).toISOString()}, held by ${holders}.`,
+    `Upstream ${kind.kind} ${name} has been terminating since ${new Date(deletedAt).toISOString()}, kept by ${holders}.`,
   ];
 }
 

@@ -191,7 +191,7 @@ export class Deleter {
       next && !this.isStopped ? [`${describeObject(next)} goes later, since what is terminating may need it.`] : [];
     const held = this.left.map((meta) => {
       const holders = meta.finalizers?.join(', ') || (isNamespace(meta) ? 'kubernetes' : 'its grace period');
-      return `${describeObject(meta)} is terminating, held by ${holders}.`;
+      return `${describeObject(meta)} is terminating, kept by ${holders}.`;
     });
     return [...held, ...waiting];
   }

@@ -44,7 +44,7 @@ test('explain names the blocker, and for what is gone the run and the restore co
   const { runId } = (await cli('sweep', '--apply', '-o', 'json')).json;
 
   const blocked = await cli('explain', `Gateway/${stuck.edgeNamespace}/web`);
-  expect(blocked.stdout).toMatch(new RegExp(`^blocked .*Blocker +Run ${runId} .*held by example.com/lb.*--force`, 's'));
+  expect(blocked.stdout).toMatch(new RegExp(`^blocked .*Blocker +Run ${runId} .*kept by example.com/lb.*--force`, 's'));
   expect(blocked.stdout).toContain('It stays until its controller lifts example.com/lb');
 
   const removed = await cli('explain', 'web.gone.example.com');

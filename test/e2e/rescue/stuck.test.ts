@@ -91,7 +91,7 @@ describe('finalizers', () => {
     expect(finalizeCalls(proxy)).toEqual([]);
 
     expect((await apply('shop', ['*kubernetes.io/*'])).errors).toEqual([
-      'Namespace shop is terminating, held by tenancy.example.com/meta, tenancy.example.com/spec.',
+      'Namespace shop is terminating, kept by tenancy.example.com/meta, tenancy.example.com/spec.',
     ]);
     expect(await apply('shop', ['tenancy.*'])).toMatchObject({ outcome: 'complete', errors: [] });
     for (const object of [namespace, ...objects]) expect(await upstream.exists(object)).toBe(false);

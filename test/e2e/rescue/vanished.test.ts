@@ -45,7 +45,7 @@ test('--strip narrows it, and what is left is listed until a later rescue clears
   await upstream.forceFinalize('old');
   const { proxy, apply } = await upstreamOf(world);
 
-  expect((await apply('old', ['a.io/*'])).errors).toEqual(['ConfigMap b is terminating, held by b.io/x.']);
+  expect((await apply('old', ['a.io/*'])).errors).toEqual(['ConfigMap b is terminating, kept by b.io/x.']);
   expect(
     await onServer(world, proxy.kubeconfig, ({ writer }, { propagation }) => listRescuable(writer, propagation)),
   ).toEqual({ namespaces: [{ name: 'old', state: 'vanished', objects: 1 }], errors: [] });

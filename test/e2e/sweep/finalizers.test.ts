@@ -28,7 +28,7 @@ describe('stuck objects', () => {
     const report = await sweeper.apply();
 
     expect([report.outcome, ...findingsOf(report)]).toEqual(['incomplete', 'gone stranded project-gone blocked']);
-    expect(report.errors[0].message).toContain('Gateway web is terminating, held by lb.example.com/release');
+    expect(report.errors[0].message).toContain('Gateway web is terminating, kept by lb.example.com/release');
     expect(await standing(world.hub, gone.all)).toEqual(namesOf([gone.namespace]));
   });
 
