@@ -11,6 +11,7 @@ import {
   systemClock,
 } from '../core/index.ts';
 import { configOf, isDeployed, type SourceOptions } from './source.ts';
+import { warnOnce } from './terminal/output.ts';
 
 const QPS = 50;
 const TIMEOUT = 30_000;
@@ -44,7 +45,10 @@ export async function onServer<T>(
   const writer = await connectServer(context ?? kubeconfig, server, { timeout: TIMEOUT });
   try {
     const secrets = config?.backup.secrets;
-    return await use({ writer, url: await writer.url() }, { store, secrets, clock: systemClock, propagation: karmada });
+    return await use(
+      { writer, url: await writer.url() },
+      { store, secrets, clock: systemClock, propagation: karmada, warn: warnOnce },
+    );
   } finally {
     await writer.close();
   }

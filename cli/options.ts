@@ -27,6 +27,12 @@ export function oneValue(value: string, earlier: string | undefined): string {
   return value;
 }
 
+export interface ReasonOptions {
+  readonly reason?: string | undefined;
+}
+
+export const reasonOption = (): Option => new Option('--reason <text>', 'why, for the history').argParser(oneValue);
+
 export function wholeNumber(value: string): number {
   if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('Give a whole number above 0.');
   return Number(value);

@@ -5,6 +5,7 @@ import { oneValue } from './options.ts';
 import type { SourceOptions } from './source.ts';
 import { attend } from './terminal/attend.ts';
 import { warnOnce } from './terminal/output.ts';
+import { identifiedUser } from './user.ts';
 
 export interface RescuedOptions {
   readonly kubeconfig?: string;
@@ -42,9 +43,12 @@ export async function restoreOnServer(
   }
   if (runId === undefined)
     throw new UsageError('--kubeconfig needs the run ID of a rescue. "edge-sweeper runs" lists them.');
-  const result = await onServer({ ...options, kubeconfig }, (server, connected) =>
-    attend(doing, ({ signal }) => restoreRescued(server, { ...request, runId, toServer }, { ...connected, signal })),
-  );
+  const result = await onServer({ ...options, kubeconfig }, async (server, connected) => {
+    const by = request.apply ? await identifiedUser(connected.store) : request.by;
+    return attend(doing, ({ signal }) =>
+      restoreRescued(server, { ...request, by, runId, toServer }, { ...connected, signal }),
+    );
+  });
   if (!result.isOrigin) warnOnce(`The backup does not say that it came from ${result.server}.`);
   const vouching = result.isOrigin ? [] : ['--to-server', result.server];
   return { result, serverFlags: [...serverFlags({ kubeconfig, context }), ...vouching] };

@@ -9,6 +9,8 @@ export async function storedReport(store: Store, runId: string | undefined): Pro
   if (report) return report;
   const entry = await loadAction(store, wanted);
   if (entry)
-    throw new UsageError(`${wanted} is a ${entry.action}, and has no report. "edge-sweeper runs -o json" has it.`);
+    throw new UsageError(
+      `${wanted} is no sweep (${entry.action}), and has no report. "edge-sweeper runs --actions -o json" has it.`,
+    );
   throw new UsageError(`${store.location} has no run ${JSON.stringify(wanted)}. "edge-sweeper runs" lists them.`);
 }

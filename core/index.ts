@@ -62,7 +62,7 @@ export { DEFAULT_USER } from './operations/roles/manifests.ts';
 export { ACCESSES, type Access, type RoleServer, SERVERS } from './operations/roles/needs.ts';
 export { watch } from './operations/watch/watch.ts';
 export { isKarmadaFinalizer, karmada } from './propagation/karmada.ts';
-export { type HistoryEntry, loadAction, withActions } from './store/actions.ts';
+export { type ActionEntry, listActions, loadAction } from './store/actions.ts';
 export { FORMAT_VERSION, loadDocument } from './store/document.ts';
 export { readLedger } from './store/ledger.ts';
 export { migrate } from './store/migrate.ts';

@@ -1,17 +1,26 @@
 import { Command } from 'commander';
 import { type Approval, approve, type Finding, systemClock, UsageError } from '../../core/index.ts';
-import { type OutputOptions, oneValue, outputOption, projectOption, wholeNumber, withExamples } from '../options.ts';
+import {
+  type OutputOptions,
+  oneValue,
+  outputOption,
+  projectOption,
+  type ReasonOptions,
+  reasonOption,
+  wholeNumber,
+  withExamples,
+} from '../options.ts';
 import { nameOf } from '../render/finding.ts';
 import { nextSection, projectFlags, type Step } from '../render/steps.ts';
 import { commandLine, type SourceOptions, storeOf, withSource } from '../source.ts';
 import { storedReport } from '../stored-run.ts';
 import { paragraphs, wrap } from '../terminal/layout.ts';
-import { print } from '../terminal/output.ts';
+import { print, warnOnce } from '../terminal/output.ts';
 import { count, numeral } from '../terminal/text.ts';
 import { utc } from '../terminal/time.ts';
-import { currentUser } from '../user.ts';
+import { identifiedUser } from '../user.ts';
 
-interface Options extends SourceOptions, OutputOptions {
+interface Options extends SourceOptions, OutputOptions, ReasonOptions {
   readonly project?: readonly string[];
   readonly unit?: readonly string[];
   readonly convention?: readonly string[];
@@ -30,6 +39,7 @@ export function approveCommand(): Command {
     .option('--convention <name>', 'only the findings of this convention (repeatable)', repeated)
     .option('--max <units>', 'only the next so many', wholeNumber)
     .option('--revoke', 'take the approval back')
+    .addOption(reasonOption())
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),
@@ -51,8 +61,17 @@ async function run(runId: string, options: Options): Promise<void> {
   const store = await storeOf(options);
   const { scope, findings } = await storedReport(store, runId);
   const units = options.unit?.map((name) => keyOf(name, findings));
-  const request = { runId, projects, units, conventions, max, revoke, by: currentUser() };
-  const approval = await approve(request, { store, clock: systemClock });
+  const request = {
+    runId,
+    projects,
+    units,
+    conventions,
+    max,
+    revoke,
+    by: await identifiedUser(store),
+    reason: options.reason,
+  };
+  const approval = await approve(request, { store, clock: systemClock, warn: warnOnce });
   if (approval.unwitnessed > 0 && approval.keys.length + approval.closed.length + approval.unselected === 0) {
     throw new UsageError(
       `Run ${runId} found no witness for ${count(approval.unwitnessed, 'unit')}, so those findings may all be wrong and cannot be approved. Run "${commandLine(options, 'doctor')}".`,

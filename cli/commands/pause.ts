@@ -4,8 +4,8 @@ import { type OutputOptions, oneValue, outputOption, withExamples } from '../opt
 import { nextSection } from '../render/steps.ts';
 import { commandLine, type SourceOptions, storeOf, withSource } from '../source.ts';
 import { paragraphs, wrap } from '../terminal/layout.ts';
-import { print } from '../terminal/output.ts';
-import { currentUser } from '../user.ts';
+import { print, warnOnce } from '../terminal/output.ts';
+import { currentUser, identifiedUser } from '../user.ts';
 
 interface Options extends SourceOptions, OutputOptions {
   readonly reason: string;
@@ -21,7 +21,8 @@ export function pauseCommand(): Command {
 
 async function run(options: Options): Promise<void> {
   const store = await storeOf(options);
-  const paused = await pause({ reason: options.reason, by: currentUser() }, { store, clock: systemClock });
+  const request = { reason: options.reason, by: currentUser(), identify: () => identifiedUser(store) };
+  const paused = await pause(request, { store, clock: systemClock, warn: warnOnce });
   const result = { store: store.location, paused: { ...paused, at: new Date(paused.at).toISOString() } };
   print(options.output, result, (shown) =>
     paragraphs(

@@ -2,14 +2,21 @@ import { Command } from 'commander';
 import { listRescuable, rescue, UsageError } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
 import { namesSweeper, onServer, type ServerOptions, serverFlags } from '../named-server.ts';
-import { type OutputOptions, oneValue, outputOption, withExamples } from '../options.ts';
+import {
+  type OutputOptions,
+  oneValue,
+  outputOption,
+  type ReasonOptions,
+  reasonOption,
+  withExamples,
+} from '../options.ts';
 import { renderRescuable, renderRescue } from '../render/rescue.ts';
 import { commandLine, type SourceOptions, withSource } from '../source.ts';
 import { attend } from '../terminal/attend.ts';
 import { print } from '../terminal/output.ts';
-import { currentUser } from '../user.ts';
+import { currentUser, identifiedUser } from '../user.ts';
 
-interface Options extends SourceOptions, ServerOptions, OutputOptions {
+interface Options extends SourceOptions, ServerOptions, OutputOptions, ReasonOptions {
   readonly namespace?: string;
   readonly strip?: readonly string[];
   readonly apply?: boolean;
@@ -30,6 +37,7 @@ export function rescueCommand(): Command {
       (glob: string, earlier: readonly string[] = []) => [...new Set([...earlier, oneValue(glob, undefined)])],
     )
     .option('--apply', 'back up and delete what is in it, and then the namespace')
+    .addOption(reasonOption())
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),
@@ -64,11 +72,11 @@ async function run(options: Options): Promise<void> {
     doing: `${apply ? 'Clearing' : 'Reading'} ${namespace}`,
     stopping: 'Stopping: the same command finishes it later.',
   };
-  const result = await onServer(options, (server, context) =>
-    attend(doing, ({ signal }) =>
-      rescue(server, { namespace, strip, apply, by: currentUser() }, { ...context, signal }),
-    ),
-  );
+  const result = await onServer(options, async (server, context) => {
+    const by = apply ? await identifiedUser(context.store) : currentUser();
+    const request = { namespace, strip, apply, by, reason: options.reason };
+    return attend(doing, ({ signal }) => rescue(server, request, { ...context, signal }));
+  });
   process.exitCode = EXIT[result.outcome];
   const again = (...more: readonly string[]) =>
     rescueLine(options, namespace, ...(strip ?? []).flatMap((glob) => ['--strip', glob]), ...more);

@@ -3,15 +3,24 @@ import { Command, InvalidArgumentError } from 'commander';
 import * as z from 'zod';
 import { duration, messageOf, restore, UsageError } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
-import { type OutputOptions, oneValue, outputOption, projectOption, withExamples } from '../options.ts';
+import {
+  type OutputOptions,
+  oneValue,
+  outputOption,
+  projectOption,
+  type ReasonOptions,
+  reasonOption,
+  withExamples,
+} from '../options.ts';
 import { isAmiss, renderRestore } from '../render/restore.ts';
 import { projectFlags } from '../render/steps.ts';
 import { type RescuedOptions, refuseRescue, restoreOnServer, withRescued } from '../restore-rescued.ts';
 import { commandLine, configOf, type SourceOptions, whileConnected, withSource } from '../source.ts';
 import { attend } from '../terminal/attend.ts';
 import { print, warnOnce } from '../terminal/output.ts';
+import { currentUser, identifiedUser } from '../user.ts';
 
-interface Options extends SourceOptions, RescuedOptions, OutputOptions {
+interface Options extends SourceOptions, RescuedOptions, OutputOptions, ReasonOptions {
   readonly project?: readonly string[];
   readonly unit?: readonly string[];
   readonly since?: string;
@@ -46,6 +55,7 @@ export function restoreCommand(): Command {
     .option('--since <when>', 'only what was removed since then: 2d, or a date or time in UTC', sinceTime)
     .option('--identity <file>', 'the age key that opens sealed Secrets (repeatable)', repeated)
     .option('--apply', 'create it; without it, only plan')
+    .addOption(reasonOption())
     .addOption(outputOption());
   return withExamples(
     withSource(withRescued(command)).action(run),
@@ -71,6 +81,8 @@ async function run(runId: string | undefined, options: Options): Promise<void> {
     projects,
     units,
     apply,
+    by: currentUser(),
+    reason: options.reason,
     since: since ? Date.parse(since) : undefined,
     identities: identity.map(readIdentity),
   };
@@ -79,8 +91,11 @@ async function run(runId: string | undefined, options: Options): Promise<void> {
     (await restoreOnServer(request, options, doing)) ??
     (await whileConnected(await configOf(options), async (connected) => {
       await refuseRescue(connected.store, runId);
+      const by = apply ? await identifiedUser(connected.store) : request.by;
       return {
-        result: await attend(doing, ({ signal }) => restore(request, { ...connected, signal })),
+        result: await attend(doing, ({ signal }) =>
+          restore({ ...request, by }, { ...connected, signal, warn: warnOnce }),
+        ),
         serverFlags: [],
       };
     }));
@@ -95,6 +110,7 @@ async function run(runId: string | undefined, options: Options): Promise<void> {
       ...flags('--unit', units),
       ...flags('--since', from ? [from] : []),
       ...flags('--identity', identity),
+      ...flags('--reason', options.reason ? [options.reason] : []),
       ...serverFlags,
       ...more,
     );

@@ -1,19 +1,24 @@
 import { Command } from 'commander';
-import { resume } from '../../core/index.ts';
-import { type OutputOptions, outputOption, withExamples } from '../options.ts';
+import { resume, systemClock } from '../../core/index.ts';
+import { type OutputOptions, outputOption, type ReasonOptions, reasonOption, withExamples } from '../options.ts';
 import { type SourceOptions, storeOf, withSource } from '../source.ts';
 import { wrap } from '../terminal/layout.ts';
-import { print } from '../terminal/output.ts';
+import { print, warnOnce } from '../terminal/output.ts';
 import { moment } from '../terminal/time.ts';
+import { identifiedUser } from '../user.ts';
 
 export function resumeCommand(): Command {
-  const command = new Command('resume').description('Lift the pause').addOption(outputOption());
-  return withExamples(withSource(command).action(run), 'resume --stack EdgeSweeper');
+  const command = new Command('resume')
+    .description('Lift the pause')
+    .addOption(reasonOption())
+    .addOption(outputOption());
+  return withExamples(withSource(command).action(run), 'resume --stack EdgeSweeper --reason "Milo is back"');
 }
 
-async function run(options: SourceOptions & OutputOptions): Promise<void> {
+async function run(options: SourceOptions & OutputOptions & ReasonOptions): Promise<void> {
   const store = await storeOf(options);
-  const paused = await resume({ store });
+  const requester = { by: await identifiedUser(store), reason: options.reason };
+  const paused = await resume({ store, clock: systemClock, warn: warnOnce }, requester);
   const result = {
     store: store.location,
     lifted: paused ? { ...paused, at: new Date(paused.at).toISOString() } : null,

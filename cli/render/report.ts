@@ -1,4 +1,4 @@
-import type { Problem, Report, Summary } from '../../core/index.ts';
+import type { Finding, Problem, Report, Summary } from '../../core/index.ts';
 import { commandLine, type SourceOptions } from '../source.ts';
 import { indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim, good, type Style, typed } from '../terminal/style.ts';
@@ -34,7 +34,7 @@ const OUTCOME_STYLES: Record<Report['outcome'], Style> = {
   paused: caution,
 };
 
-export const styledOutcome = ({ outcome }: Summary): string => OUTCOME_STYLES[outcome](outcome);
+export const styledOutcome = ({ outcome }: Pick<Summary, 'outcome'>): string => OUTCOME_STYLES[outcome](outcome);
 
 export function scopeOf({ scope: { projects, networks } }: Summary, most?: number): string {
   const names = [...(projects ?? []), ...(networks ?? []).map(({ name }) => `network ${name}`)];
@@ -60,6 +60,14 @@ export function wrongDeletions({ findings }: Report): string[] {
 
 const wrongDeletionLines = (report: Report) =>
   wrongDeletions(report).flatMap((text) => wrap(text, bad('wrong deletion: ')));
+
+/** A sentence for each approval that stands behind some of these findings. */
+export function approvalsOf(findings: readonly Finding[]): string[] {
+  const approvals = findings.flatMap(({ approval }) => approval ?? []);
+  return [...Map.groupBy(approvals, ({ by, at }) => `by ${by} at ${utc(at)}`)].map(
+    ([stamp, same]) => `${count(same.length, 'unit')}, ${stamp}${same[0]?.reason ? `: ${same[0].reason}` : ''}`,
+  );
+}
 
 function heading(report: Report): string[] {
   const { runId, mode, startedBy, startedAt, finishedAt } = report;
@@ -116,6 +124,7 @@ export function renderReport(report: Report, reader: Reader): string[] {
   return paragraphs(
     heading(report),
     findingsTable(report.findings, reader.now),
+    approvalsOf(report.findings).flatMap((text) => wrap(text, 'approved: ')),
     [...errorLines(errorsBesideTable(report)), ...brakeLines(report, reader.now), ...wrongDeletionLines(report)],
     conclusion(report),
     nextSection(nextSteps(report, reader)),

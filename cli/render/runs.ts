@@ -1,37 +1,75 @@
-import type { HistoryEntry, Summary } from '../../core/index.ts';
+import type { ActionEntry, Summary } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
-import { columns, fits, paragraphs } from '../terminal/layout.ts';
+import { columns, fits, paragraphs, wrap } from '../terminal/layout.ts';
 import { dim } from '../terminal/style.ts';
-import { numeral } from '../terminal/text.ts';
+import { count, listed, numeral } from '../terminal/text.ts';
 import { relative } from '../terminal/time.ts';
 import { scopeOf, styledOutcome } from './report.ts';
 import { nextSection, type Reader } from './steps.ts';
 
-function starterOf({ trigger, startedBy }: Summary): string {
-  return trigger === 'manual' || trigger === startedBy ? startedBy : `${startedBy} (${trigger})`;
+export type HistoryEntry = Summary | ActionEntry;
+
+const isAction = (entry: HistoryEntry): entry is ActionEntry => 'action' in entry;
+
+const withAside = (figure: number, aside: number, what: string) =>
+  numeral(figure) + (aside > 0 ? ` (${numeral(aside)} ${what})` : '');
+
+function strandedIn({ outcome, totals }: Summary): string {
+  const hasLooked = outcome !== 'failed' && (outcome !== 'incomplete' || totals.namespaces + totals.objects > 0);
+  return hasLooked || totals.stranded > 0 ? withAside(totals.stranded, totals.unknown, 'unknown') : '?';
 }
 
-export function renderRuns(runs: readonly HistoryEntry[], { source, now }: Reader): string[] {
-  if (runs.length === 0)
+/** A plan's own count is of earlier runs' removals, which it found finished. */
+function removedIn({ mode, outcome, totals }: Summary): string {
+  if (mode === 'plan') return '-';
+  const isKnown = outcome !== 'failed' || totals.removed + totals.removing > 0;
+  return isKnown ? withAside(totals.removed, totals.removing, 'removing') : '?';
+}
+
+function starterOf(entry: HistoryEntry): string {
+  const { startedBy } = entry;
+  if (isAction(entry)) return startedBy.replace(/ as arn:.*/, '');
+  return entry.trigger === 'manual' || entry.trigger === startedBy ? startedBy : `${startedBy} (${entry.trigger})`;
+}
+
+const stringsIn = (value: unknown) => (Array.isArray(value) ? value.map(String) : []);
+
+/** What is too long for a column. */
+function notesOn({ startedBy, reason, details }: ActionEntry): string[] {
+  const [, arn] = / as (arn:.*)/.exec(startedBy) ?? [];
+  const [units, closed] = [stringsIn(details.units), stringsIn(details.closed)];
+  return [
+    ...(reason ? [`Why: ${reason}`] : []),
+    ...(arn ? [`IAM: ${arn}`] : []),
+    ...(units.length > 0 ? [`${count(units.length, 'unit')}: ${listed(units, 2)}`] : []),
+    ...(closed.length > 0 ? [`Closed ${count(closed.length, 'wrong deletion')}: ${listed(closed, 2)}`] : []),
+  ];
+}
+
+export function renderRuns(entries: readonly HistoryEntry[], { source, now }: Reader): string[] {
+  if (entries.length === 0)
     return paragraphs(['No runs yet.'], nextSection([['Make a plan:', commandLine(source, 'sweep')]]));
-  const cells: Record<string, (run: HistoryEntry) => string> = {
+  const latest = entries.find((entry) => !isAction(entry));
+  const cells: Record<string, (entry: HistoryEntry) => string> = {
     RUN: ({ runId }) => runId,
     STARTED: ({ startedAt }) => relative(startedAt, now),
-    MODE: (run) => ('action' in run ? run.action : run.mode),
+    MODE: (entry) => (isAction(entry) ? entry.action : entry.mode),
     OUTCOME: styledOutcome,
-    STRANDED: (run) => ('action' in run ? '-' : numeral(run.totals.stranded)),
-    REMOVED: (run) => ('action' in run ? '-' : numeral(run.totals.removed)),
-    SCOPE: (run) => ('action' in run ? Object.values(run.target).join(' on ') : scopeOf(run, 1)),
+    ...(latest && {
+      STRANDED: (entry) => (isAction(entry) ? '-' : strandedIn(entry)),
+      REMOVED: (entry) => (isAction(entry) ? '-' : removedIn(entry)),
+    }),
+    SCOPE: (entry) => (isAction(entry) ? Object.values(entry.target).join(' on ') || '-' : scopeOf(entry, 1)),
     BY: starterOf,
   };
   const without = (...dropped: readonly string[]) => {
     const kept = Object.entries(cells).filter(([head]) => !dropped.includes(head));
-    return columns([kept.map(([head]) => dim(head)), ...runs.map((run) => kept.map(([, cell]) => cell(run)))]);
+    return columns([kept.map(([head]) => dim(head)), ...entries.map((entry) => kept.map(([, cell]) => cell(entry)))]);
   };
   // A run's ID tells when it started, and its report the rest.
-  const narrowest = without('STARTED', 'STRANDED');
-  const table = [without(), without('STARTED')].find(fits) ?? narrowest;
-  const latest = runs.find((run) => !('action' in run));
+  const [head = '', ...rows] = [without(), without('STARTED')].find(fits) ?? without('STARTED', 'STRANDED');
+  const notes = (entry: HistoryEntry) => (isAction(entry) ? notesOn(entry) : []).flatMap((note) => wrap(note, '  '));
+  const table = [head, ...entries.flatMap((entry, index) => [rows[index] ?? '', ...notes(entry).map(dim)])];
   if (!latest) return table;
   return paragraphs(table, nextSection([["See a run's findings:", commandLine(source, 'report', latest.runId)]]));
 }

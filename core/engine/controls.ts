@@ -1,6 +1,7 @@
 import { UsageError } from '../model/errors.ts';
 import type { Finding, Report } from '../model/report.ts';
 import { checkProjectNames } from '../model/request.ts';
+import { actionEntry, type Requester, recordAction } from '../store/actions.ts';
 import { type Ledger, readPause, updateLedger } from '../store/ledger.ts';
 import { migrate } from '../store/migrate.ts';
 import { updateObservations } from '../store/observations.ts';
@@ -10,9 +11,10 @@ import type { Store } from '../store/types.ts';
 import type { Context } from './context.ts';
 import { APPROVAL_LIFE, isApproved, isRecovering } from './record.ts';
 
-export interface ApprovalRequest {
+type ControlContext = Pick<Context, 'store' | 'clock' | 'warn'>;
+
+export interface ApprovalRequest extends Requester {
   readonly runId: string;
-  readonly by: string;
   /** Each of these three selects, and so also answers `needsApproval`. A finding must fit all that are given. */
   readonly projects?: readonly string[] | undefined;
   readonly units?: readonly string[] | undefined;
@@ -67,10 +69,7 @@ function select({ runId, findings }: Report, { projects, units, conventions }: A
 }
 
 /** Lets a report's findings past the limits, or takes that back. Each call takes the next ones, so it works in steps. */
-export async function approve(
-  request: ApprovalRequest,
-  { store, clock }: Pick<Context, 'store' | 'clock'>,
-): Promise<Approval> {
+export async function approve(request: ApprovalRequest, { store, clock, warn }: ControlContext): Promise<Approval> {
   const { runId, by, projects, units, conventions, max = Infinity, revoke = false } = request;
   checkProjectNames(projects);
   if (max !== Infinity && !(Number.isInteger(max) && max > 0))
@@ -102,7 +101,7 @@ export async function approve(
           continue;
         else if (total.keys.length + done.keys.length >= max) done.remaining++;
         else {
-          record.approval = revoke ? undefined : { at: now, by, selected };
+          record.approval = revoke ? undefined : { at: now, by, reason: request.reason, selected };
           done.keys.push(finding.key);
         }
       }
@@ -111,6 +110,10 @@ export async function approve(
     total.keys.push(...keys);
     total.closed.push(...closed);
     total.remaining += remaining;
+  }
+  if (total.keys.length + total.closed.length > 0) {
+    const what = { target: { run: runId }, details: { units: total.keys, closed: total.closed } };
+    await recordAction({ store, warn }, actionEntry(revoke ? 'revoke' : 'approve', request, now, what));
   }
   const expiresAt = revoke ? undefined : new Date(now + APPROVAL_LIFE).toISOString();
   const leftOut = { unselected: findings.length - chosen.length, unwitnessed: meant.length - findings.length };
@@ -129,29 +132,42 @@ export async function acknowledge({ findings }: Report, store: Store): Promise<v
   }
 }
 
+export interface PauseRequest extends Requester {
+  readonly reason: string;
+  /** Gives a fuller `by` for the history. It is called only once the pause holds, since it may be slow. */
+  readonly identify?: (() => Promise<string>) | undefined;
+}
+
 /** Stops all deleting, also in sweeps that are running. */
-export async function pause(
-  { reason, by }: { reason: string; by: string },
-  { store, clock }: Pick<Context, 'store' | 'clock'>,
-) {
+export async function pause({ reason, by, identify }: PauseRequest, { store, clock, warn }: ControlContext) {
   if (reason.trim() === '') throw new UsageError('--reason is empty. Say why, for whoever finds the sweeper paused.');
   const paused = { reason, by, at: clock.now() };
   await updateLedger(store, (ledger) => {
     ledger.paused = paused;
   });
+  const identified = (await identify?.().catch(() => undefined)) ?? by;
+  await recordAction({ store, warn }, actionEntry('pause', { reason, by: identified }, paused.at));
   return paused;
 }
 
 /** Returns the pause that was lifted, if there was one. That also accepts upstream as it is now, however old. */
-export async function resume({ store }: Pick<Context, 'store'>): Promise<Ledger['paused']> {
+export async function resume(
+  { store, clock, warn }: ControlContext,
+  requester: Requester = { by: 'unknown' },
+): Promise<Ledger['paused']> {
   if (await readPause(store)) {
     await updateObservations(store, (observations) => {
       observations.revisions = {};
     });
   }
-  return updateLedger(store, (ledger) => {
+  const lifted = await updateLedger(store, (ledger) => {
     const { paused } = ledger;
     ledger.paused = undefined;
     return paused;
   });
+  if (lifted) {
+    const details = { lifted: { ...lifted, at: new Date(lifted.at).toISOString() } };
+    await recordAction({ store, warn }, actionEntry('resume', requester, clock.now(), { details }));
+  }
+  return lifted;
 }

@@ -72,6 +72,10 @@ const findingSchema = z.object({
   begunBy: z.string().optional().describe('The run that began to remove it.'),
   new: z.boolean().optional().describe('This run is the first to find it stranded.'),
   approved: z.boolean().optional(),
+  approval: z
+    .object({ by: z.string(), at: time, reason: z.string().optional() })
+    .optional()
+    .describe('Who approved it, when and why.'),
   needsApproval: z.string().optional().describe('Why it waits until "approve" selects it.'),
   recovery: z
     .enum(['recovering', 'recovered', 'lost'])

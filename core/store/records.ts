@@ -45,7 +45,9 @@ const recordSchema = z.object({
   clusters: strings,
   signalled: z.boolean().optional(),
   /** With `selected`, it also answers `needsApproval`. */
-  approval: z.object({ at: z.number(), by: z.string(), selected: z.boolean().optional() }).optional(),
+  approval: z
+    .object({ at: z.number(), by: z.string(), reason: z.string().optional(), selected: z.boolean().optional() })
+    .optional(),
   removal: removalSchema.optional(),
   /** How its recovery stood when a run last looked. Given `missing`, only the objects with those saved UIDs are wanted. */
   recovery: z.object({ at: z.number(), notes: strings, missing: strings.optional() }).optional(),

@@ -5,6 +5,7 @@ import { HUB } from '../../model/object.ts';
 import type { Halt, Problem } from '../../model/report.ts';
 import { isFull } from '../../model/request.ts';
 import { isInFuture } from '../../model/time.ts';
+import { actionEntry, recordAction } from '../../store/actions.ts';
 import { skipUnreadable } from '../../store/document.ts';
 import { type Ledger, readLedger, updateLedger } from '../../store/ledger.ts';
 import { loadRecords } from '../../store/migrate.ts';
@@ -179,6 +180,9 @@ function ordersOf(
   return [...stalled, ...orders];
 }
 
+/** Who the sweeper's own pause is by. */
+const SWEEPER = 'edge-sweeper';
+
 /** Chooses the units that go and charges them to `ledger`. It reads nothing, so it can run again on a newer ledger. */
 function reserve(ledger: Ledger, decisions: readonly Decision[], draft: Draft): Omit<Plan, 'decisions' | 'live'> {
   const { inventory, judgement, run, now, time, witnessed, problems } = draft;
@@ -186,7 +190,7 @@ function reserve(ledger: Ledger, decisions: readonly Decision[], draft: Draft): 
   if (wentBack)
     ledger.paused = {
       reason: [ledger.paused?.reason ?? [], wentBack].flat().join(' Also: '),
-      by: ledger.paused?.by ?? 'edge-sweeper',
+      by: ledger.paused?.by ?? SWEEPER,
       at: now,
     };
   if (isFull(run.request)) ledger.cursor = judgement.undecided[0];
@@ -295,9 +299,15 @@ export async function plan(inventory: Inventory, judgement: Judgement, run: Run)
   const recorded = (await pMap(byTenant(draft), record, { concurrency: 16 })).flat();
   const decided = decisionsOf(recorded, draft, false);
   const reserved = await updateLedger(store, (ledger) => reserve(ledger, decided.decisions, draft));
+  const problems = [...reserved.problems];
+  const reason = whyWentBack(draft.revisions, draft.known.revisions);
+  if (reason) {
+    const entry = actionEntry('pause', { by: SWEEPER, reason }, run.clock.now(), { details: { run: run.id } });
+    await recordAction({ store, warn: (message) => problems.push({ cause: 'store', message }) }, entry);
+  }
   // After the ledger, so that a revision that went back is forgotten only once it has paused the sweeper.
   await updateObservations(store, (observations) => observe(observations, draft));
-  return { ...decided, ...reserved };
+  return { ...decided, ...reserved, problems };
 }
 
 /** What `plan` would decide, with the live units too and with nothing written. */

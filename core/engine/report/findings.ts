@@ -37,6 +37,13 @@ function servedBy({ unit, record }: Decision, outcome: Outcome | undefined, gaps
     : undefined;
 }
 
+/** One that has lapsed still answers for a removal that it let begin. */
+function approvalOf({ record, approved }: Decision, now: number): Finding['approval'] {
+  if (!record?.approval || !(approved || isSelected(record, now))) return undefined;
+  const { by, at, reason } = record.approval;
+  return { by, at: isoOf(at), reason };
+}
+
 function recoveryOf({ record }: Decision, outcome: Outcome | undefined): Finding['recovery'] {
   const state = record?.state;
   return outcome?.recovery ?? (state === 'recovering' || state === 'recovered' || state === 'lost' ? state : undefined);
@@ -76,6 +83,7 @@ export function findingOf(
     begunBy: record?.removal?.runs[0] ?? (outcome?.touched ? runId : undefined),
     new: decision.isNew || undefined,
     approved: decision.approved || undefined,
+    approval: approvalOf(decision, now),
     needsApproval:
       verdict === 'stranded' && record && !isSelected(record, now) && unit.objects.length > 0
         ? needsApproval

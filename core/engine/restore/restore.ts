@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { UsageError } from '../../model/errors.ts';
 import { checkProjectNames, isRunId } from '../../model/request.ts';
+import { actionEntry, type Requester, recordAction } from '../../store/actions.ts';
 import { type BackupSearch, type LoadedUnit, loadBackups } from '../../store/backups.ts';
 import { skipUnreadable } from '../../store/document.ts';
 import { loadReport } from '../../store/reports.ts';
@@ -14,7 +15,7 @@ import { type Selected, select } from './select.ts';
 import { unseal } from './unseal.ts';
 
 /** Every given filter must hold. */
-export interface RestoreRequest {
+export interface RestoreRequest extends Requester {
   readonly runId?: string | undefined;
   readonly projects?: readonly string[] | undefined;
   /** The keys of findings. */
@@ -135,10 +136,17 @@ async function groupsOf(store: Store, selected: readonly Selected[]): Promise<Re
   return groups.sort((a, b) => b.runId.localeCompare(a.runId));
 }
 
+/** What was asked for, in a few words. */
+function targetOf({ runId, projects }: RestoreRequest): Record<string, string> {
+  if (runId !== undefined) return { run: runId };
+  return projects ? { projects: projects.join(', ') } : {};
+}
+
 /** Re-creates what a run removed, or what all runs removed of some projects or units, with the keep label. */
 export async function restore(
   request: RestoreRequest,
-  { store, clusters, clock, signal }: Pick<Context, 'store' | 'clusters' | 'clock' | 'signal'>,
+  { store, clusters, clock, signal, warn }: Pick<Context, 'store' | 'clusters' | 'clock' | 'signal' | 'warn'>,
+  history: Store = store,
 ): Promise<RestoreResult> {
   check(request);
   const { identities = [], apply } = request;
@@ -150,16 +158,29 @@ export async function restore(
     : select(units, clusters.propagation);
   const groups = await groupsOf(store, selected);
 
+  const runs = [...new Set(units.map(({ runId }) => runId))];
+  const details = { runs, units: [...new Set(groups.flatMap((group) => group.units))] };
+  const entry = actionEntry('restore', request, clock.now(), { target: targetOf(request), details });
+  // First too, so that one which is killed is in the history.
+  if (apply) await recordAction({ store: history, warn }, { ...entry, outcome: 'incomplete' });
+
   const cluster = (name: string) => (signal ? findCluster(clusters, name)?.until(signal) : findCluster(clusters, name));
   const results = await recreate(
     selected.map(({ saved }) => saved),
     { cluster, clock, apply, keep: true, propagation: clusters.propagation },
   );
+  if (apply) {
+    const byResult = Map.groupBy(results, ({ result }) => result);
+    const objects = Object.fromEntries([...byResult].map(([result, { length }]) => [result, length]));
+    const outcome = byResult.has('skipped') || byResult.has('unusable') || damaged.size > 0 ? 'incomplete' : 'complete';
+    const finishedAt = new Date(clock.now()).toISOString();
+    await recordAction({ store: history, warn }, { ...entry, outcome, finishedAt, details: { ...details, objects } });
+  }
   const idOf = (cluster: string, { uid, name }: { uid: string; name: string }) => `${cluster}/${uid}/${name}`;
   const unitOf = new Map(selected.map(({ saved, unit }) => [idOf(saved.cluster, saved.object.metadata), unit]));
   return {
     mode: apply ? 'apply' : 'plan',
-    runs: [...new Set(units.map(({ runId }) => runId))],
+    runs,
     groups,
     objects: results.map(({ lost: _lost, ...object }) => {
       const { runId = '', key: unit = '' } = unitOf.get(idOf(object.cluster, object)) ?? {};

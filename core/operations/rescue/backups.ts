@@ -11,7 +11,7 @@ import type { Store } from '../../store/types.ts';
 import type { Found } from './read.ts';
 import { identify, isSameServer, type NamedServer } from './server.ts';
 
-export interface RescueContext extends Pick<Context, 'store' | 'clock' | 'signal'> {
+export interface RescueContext extends Pick<Context, 'store' | 'clock' | 'signal' | 'warn'> {
   readonly propagation: Propagation;
   /** The sweeper's `backup.secrets`. Only sealing carries over: these Secrets are of another server. */
   readonly secrets?: SecretsPolicy | undefined;
@@ -76,6 +76,6 @@ export async function restoreRescued(
     throw new UsageError(`${doubt} Nothing was created. If it does belong there, add --to-server ${url}`);
   }
   const clusters = { hub: writer, propagation: context.propagation };
-  const result = await restore(request, { ...context, store: rescuedIn(context.store), clusters });
+  const result = await restore(request, { ...context, store: rescuedIn(context.store), clusters }, context.store);
   return { ...result, objects: result.objects.map((each) => ({ ...each, cluster: url })), server: url, isOrigin };
 }

@@ -7,7 +7,7 @@ import { matcher } from '../../model/globs.ts';
 import { isNamespaceName } from '../../model/kubernetes.ts';
 import { isTerminating } from '../../model/object.ts';
 import type { Report } from '../../model/report.ts';
-import { saveAction } from '../../store/actions.ts';
+import { type Requester, saveAction } from '../../store/actions.ts';
 import { readPause } from '../../store/ledger.ts';
 import { newRunId } from '../../store/run-id.ts';
 import type { Store } from '../../store/types.ts';
@@ -18,12 +18,11 @@ import { explainFinalizers, type FinalizerFinding, labelOf } from './finalizers.
 import { type Found, isEvent, ServerReader } from './read.ts';
 import { identify, type NamedServer } from './server.ts';
 
-export interface RescueRequest {
+export interface RescueRequest extends Requester {
   readonly namespace: string;
   readonly apply: boolean;
   /** Globs. By default none in a stuck namespace, and all in a vanished one. */
   readonly strip?: readonly string[] | undefined;
-  readonly by: string;
 }
 
 export interface RescueResult extends Causes {
@@ -157,7 +156,7 @@ export async function rescue(
   request: RescueRequest,
   context: RescueContext,
 ): Promise<RescueResult> {
-  const { namespace, apply, by } = request;
+  const { namespace, apply, by, reason } = request;
   const { store, clock } = context;
   if (!isNamespaceName(namespace)) throw new UsageError(`${JSON.stringify(namespace)} is not a namespace name.`);
   const startedAt = clock.now();
@@ -175,6 +174,7 @@ export async function rescue(
       action: 'rescue',
       outcome,
       startedBy: by,
+      reason,
       startedAt: iso(startedAt),
       finishedAt: iso(clock.now()),
       target: { namespace, server },

@@ -2,6 +2,7 @@ import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { pause, resume } from '../../../core/engine/controls.ts';
+import { listActions } from '../../../core/store/actions.ts';
 import { runCli } from '../../support/cli.ts';
 import { test } from '../../support/sandbox.ts';
 import { sweeperOf, writesTo } from '../../support/sweeper.ts';
@@ -38,7 +39,7 @@ test('a stuck namespace is listed, explained, paused, cleared, in the history, a
   const config = world.writeConfig();
   const cli = (...args) => runCli([...args, '--config', config]);
   const rescue = (...flags) => cli('rescue', '--kubeconfig', proxy.kubeconfig, ...flags);
-  const clear = () => rescue('-n', 'shop', '--strip', 'example.com/*', '--apply', '-o', 'json');
+  const clear = () => rescue('-n', 'shop', '--strip', 'example.com/*', '--reason', 'stuck', '--apply', '-o', 'json');
   const { use, plan } = sweeperOf(world);
   const pausing = () => use((context) => pause({ reason: 'restoring etcd', by: 'ann' }, context));
   const sweep = await plan();
@@ -66,23 +67,22 @@ test('a stuck namespace is listed, explained, paused, cleared, in the history, a
 
   const restore = (...flags) => cli('restore', json.runId, '--apply', ...flags);
   const [runs, report, unnamed, onHub] = await Promise.all([
-    cli('runs', '-o', 'json'),
+    cli('runs', '--actions', '-o', 'json'),
     cli('report', '-o', 'json'),
     restore(),
     restore('--kubeconfig', world.kubeconfigs.bareHub),
   ]);
   const entry = {
     action: 'rescue',
+    reason: 'stuck',
     startedBy: expect.stringContaining('@'),
     target: { namespace: 'shop', server: proxy.url },
   };
-  expect(runs.json).toMatchObject([
+  expect(runs.json.filter(({ action }) => action === 'rescue')).toMatchObject([
     { ...entry, runId: json.runId, outcome: 'complete' },
     { ...entry, outcome: 'paused' },
     { ...entry, outcome: 'paused' },
-    { runId: sweep.runId },
   ]);
-  expect(Object.keys(runs.json[0])).toEqual(expect.arrayContaining(Object.keys(runs.json[3])));
   expect(report.json.runId).toBe(sweep.runId);
   for (const refused of [unnamed, onHub]) {
     expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining(proxy.url) });
@@ -91,6 +91,9 @@ test('a stuck namespace is listed, explained, paused, cleared, in the history, a
   const sameAtAnotherPort = world.writeKubeconfig(world.servers.upstream);
   expect(await restore('--kubeconfig', sameAtAnotherPort)).toMatchObject({ status: 0, stderr: '' });
   expect([await upstream.exists(objects[0]), await hub.exists(namespace)]).toEqual([true, false]);
+  expect(await use(({ store }) => listActions(store, 1, expect.fail))).toMatchObject([
+    { action: 'restore', outcome: 'complete', target: { run: json.runId } },
+  ]);
 });
 
 test('a backup of the first release names no server, so a person must', async ({ world }) => {

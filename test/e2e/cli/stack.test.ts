@@ -1,5 +1,10 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { expect, onTestFinished } from 'vitest';
+import { listActions } from '../../../core/store/actions.ts';
+import { readPause } from '../../../core/store/ledger.ts';
+import { openStore } from '../../../core/store/open.ts';
 import { deploy, inboxOf, putSecret } from '../../support/aws/deploy.ts';
 import { SERVERS } from '../../support/aws/synth.ts';
 import { runCli } from '../../support/cli.ts';
@@ -7,7 +12,7 @@ import { lacks, startMoto } from '../../support/moto.ts';
 import { test } from '../../support/sandbox.ts';
 
 test.skipIf(lacks('moto_server'))(
-  "sweep --stack uses the deployment's config and bucket, and sends its notice",
+  "sweep --stack uses the deployment's config and bucket, sends its notice, and a pause names the caller",
   { timeout: 180_000 },
   async ({ world }) => {
     onTestFinished((await startMoto()).stop);
@@ -27,5 +32,21 @@ test.skipIf(lacks('moto_server'))(
     // A later release may have deployed a config that this one cannot read. The store must still be in reach.
     await putSecret(deployed.settings.configSecret, '{"newKey":1}');
     expect((await runCli(['runs', '--stack', 'Edge'])).stdout).toContain(`report ${report.runId} --stack Edge`);
+
+    // The history has the IAM identity, but a pause does not wait for it.
+    const store = openStore(deployed.settings.store);
+    const heldWhenAsked = Promise.withResolvers();
+    const silentSts = createServer(() => heldWhenAsked.resolve(readPause(store)));
+    await once(silentSts.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => silentSts.close().closeAllConnections());
+    const env = { AWS_ENDPOINT_URL_STS: `http://127.0.0.1:${silentSts.address().port}` };
+    const paused = await runCli(['pause', '--reason', 'drill', '--stack', 'Edge'], { env });
+    expect(paused).toMatchObject({ status: 0, stderr: expect.stringContaining('will lack your IAM identity') });
+    expect(await heldWhenAsked.promise).toMatchObject({ reason: 'drill' });
+    await runCli(['resume', '--stack', 'Edge']);
+    expect(await listActions(store, 9, expect.fail)).toMatchObject([
+      { action: 'resume', startedBy: expect.stringMatching(/@.* as arn:aws:(iam|sts)::\d{12}:/) },
+      { action: 'pause', startedBy: expect.not.stringContaining('arn:') },
+    ]);
   },
 );

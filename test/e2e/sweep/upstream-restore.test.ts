@@ -2,6 +2,7 @@
 import { expect, onTestFinished } from 'vitest';
 import { resume } from '../../../core/engine/controls.ts';
 import { watch } from '../../../core/operations/watch/watch.ts';
+import { listActions } from '../../../core/store/actions.ts';
 import { proxied } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
 import { test, waitFor } from '../../support/sandbox.ts';
@@ -28,6 +29,9 @@ test('an upstream that went back in time pauses the sweeper, until resume accept
     });
   }
   expect(writesTo(hub)).toEqual([]);
+  expect(await sweeper.use(({ store }) => listActions(store, 9, expect.fail))).toMatchObject([
+    { action: 'pause', startedBy: 'edge-sweeper', reason: expect.stringContaining('went back') },
+  ]);
 
   await sweeper.use(resume);
   expect((await sweeper.apply()).outcome).toBe('complete');

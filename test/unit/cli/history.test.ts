@@ -1,7 +1,12 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
+import { renderRuns } from '../../../cli/render/runs.ts';
+import { summarySchema } from '../../../core/model/report.ts';
+import { readPause } from '../../../core/store/ledger.ts';
+import { openStore } from '../../../core/store/open.ts';
 import { finding, findings, reportOf } from '../../support/aws/reports.ts';
 import { runCli, startCli } from '../../support/cli.ts';
 import { workplace } from './workplace.ts';
@@ -43,6 +48,58 @@ test('a pause shows beside the history until it is lifted', async () => {
 
   expect((await cli('resume', ...C, '-o', 'json')).json.lifted).toMatchObject({ reason: 'restoring Milo' });
   expect((await cli('resume', ...C)).stdout).toContain('was not paused');
+});
+
+test('pauses and resumes are listed among the sweeps, which alone are in the JSON unless --actions asks', async () => {
+  const sweep = reportOf({ runId: '20200110-110000-000aaaa' });
+  const { cli } = await workplace(sweep);
+
+  await cli('pause', '--reason', 'restoring Milo', ...C);
+  await cli('resume', '--reason', 'Milo is back', ...C);
+  await cli('resume', ...C);
+
+  const [table, sweeps, actions] = await Promise.all([
+    cli('runs', ...C),
+    cli('runs', '--limit', '1', '-o', 'json', ...C),
+    cli('runs', '--actions', '-o', 'json', ...C),
+  ]);
+  expect(table.stdout).toMatch(/ resume .*@.*\n {2}Why: Milo is back\n.* pause .*@.*\n {2}Why: restoring Milo\n2020/);
+  expect(sweeps.json).toEqual([summarySchema.parse(sweep)]);
+  expect(actions.json).toMatchObject([
+    { action: 'resume', details: { lifted: { reason: 'restoring Milo' } } },
+    { action: 'pause', reason: 'restoring Milo' },
+  ]);
+});
+
+test('a pause holds even if its entry cannot be written', async () => {
+  const { cli, cwd } = await workplace(older);
+  writeFileSync(join(cwd, 'state/actions'), '');
+
+  const { status, stderr } = await cli('pause', '--reason', 'drill', ...C);
+
+  expect(status).toBe(0);
+  expect(stderr).toMatch(/^warning: This pause takes effect, but could not be written to the history.*actions/);
+  expect(await readPause(openStore(join(cwd, 'state')))).toMatchObject({ reason: 'drill' });
+});
+
+test.for([
+  ['a failed apply', 'apply', 'failed', {}, ['?', '?']],
+  ['a run that was stopped before it looked', 'plan', 'incomplete', { namespaces: 0, objects: 0 }, ['?', '-']],
+  ['a run without upstream', 'apply', 'incomplete', { objects: 9, unknown: 3 }, ['0 (3 unknown)', '0']],
+  ['a plan that finds a removal finished', 'plan', 'complete', { stranded: 1, removed: 1 }, ['1', '-']],
+  [
+    'an apply that is under way',
+    'apply',
+    'complete',
+    { stranded: 3, removed: 1, removing: 2 },
+    ['3', '1 (2 removing)'],
+  ],
+])('runs counts only what is known of %s', ([, mode, outcome, totals, cells]) => {
+  const run = reportOf({ mode, outcome });
+
+  const [, row] = renderRuns([{ ...run, totals: { ...run.totals, ...totals } }], { source: {}, now: Date.now() });
+
+  expect(stripVTControlCharacters(row).split(/ {2,}/).slice(4, 6)).toEqual(cells);
 });
 
 test('a run that found no witness cannot be approved', async () => {
