@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { mkdir, open, readdir, readFile, rename, rm, rmdir, stat, unlink, writeFile } from 'node:fs/promises';
+import { mkdir, open, readdir, rename, rm, rmdir, stat, unlink, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
@@ -20,9 +20,23 @@ export function directoryStore(location: string): Store {
   const drafts = join(root, '.drafts');
   let tidied: Promise<void> | undefined;
 
-  async function get(key: string): Promise<Stored | undefined> {
-    const body = await readFile(join(root, key), 'utf8').catch(ignoring('ENOENT'));
-    return body === undefined ? undefined : { body, version: digest(body) };
+  /** Each write makes a new file, so one that has the same stamp has the same body. */
+  const stamps = new WeakMap<Stored, string>();
+
+  async function get(key: string, known?: Stored): Promise<Stored | undefined> {
+    const handle = await open(join(root, key), 'r').catch(ignoring('ENOENT'));
+    if (!handle) return undefined;
+    try {
+      const { ino, size, ctimeNs } = await handle.stat({ bigint: true });
+      const stamp = `${ino} ${size} ${ctimeNs}`;
+      if (known && stamps.get(known) === stamp) return known;
+      const body = await handle.readFile('utf8');
+      const stored = { body, version: digest(body) };
+      stamps.set(stored, stamp);
+      return stored;
+    } finally {
+      await handle.close();
+    }
   }
 
   async function write(key: string, body: string, allowed: () => Promise<boolean>): Promise<boolean> {

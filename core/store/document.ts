@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { parseExactly } from '../model/json.ts';
-import { type Store, StoreError } from './types.ts';
+import { type Store, type Stored, StoreError } from './types.ts';
 
 /** The format of reports and of the ledger. A change that older releases would misread raises it, with a migration. */
 export const FORMAT_VERSION = 1;
@@ -28,7 +28,16 @@ export async function loadDocument<T>(
   newest = FORMAT_VERSION,
 ): Promise<Loaded<T> | undefined> {
   const stored = await store.get(key);
-  if (!stored) return undefined;
+  return stored && parseDocument(store, key, stored, schema, newest);
+}
+
+export function parseDocument<T>(
+  store: Store,
+  key: string,
+  stored: Stored,
+  schema: z.ZodType<T>,
+  newest = FORMAT_VERSION,
+): Loaded<T> {
   const unreadable = (why: string, advice = 'Put back an earlier version of it, or move it away.') =>
     new UnreadableDocument(`${store.location}: ${key} ${why}. ${advice}`);
   let json: unknown;

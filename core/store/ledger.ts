@@ -2,8 +2,8 @@
 // format drops the keys that it does not know, so nothing new can live here.
 import * as z from 'zod';
 import { reasonSchema } from '../model/report.ts';
-import { loadDocument } from './document.ts';
-import type { Store } from './types.ts';
+import { loadDocument, parseDocument } from './document.ts';
+import type { Store, Stored } from './types.ts';
 import { updateDocument } from './update.ts';
 
 const KEY = 'ledger.json';
@@ -62,10 +62,19 @@ export async function readLedger(store: Store): Promise<Ledger> {
 
 const pauseSchema = ledgerSchema.pick({ schemaVersion: true, paused: true });
 
-/** Checks no more than it returns, since a sweep asks every second. */
-export async function readPause(store: Store): Promise<Ledger['paused']> {
-  return (await loadDocument(store, KEY, pauseSchema))?.value.paused;
+/** Asks the store on every call, and fetches the ledger only if it has changed since the last. */
+export function pauseReader(store: Store): () => Promise<Ledger['paused']> {
+  let last: { readonly stored: Stored; readonly paused: Ledger['paused'] } | undefined;
+  return async () => {
+    const known = last;
+    const stored = await store.get(KEY, known?.stored);
+    if (!stored || stored === known?.stored) return stored && known?.paused;
+    last = { stored, paused: parseDocument(store, KEY, stored, pauseSchema).value.paused };
+    return last.paused;
+  };
 }
+
+export const readPause = (store: Store): Promise<Ledger['paused']> => pauseReader(store)();
 
 export function updateLedger<T>(store: Store, change: (ledger: Ledger) => T): Promise<T> {
   return updateDocument(store, KEY, ledgerSchema, emptyLedger, change);

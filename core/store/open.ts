@@ -19,7 +19,7 @@ export function openStore(location: string): Store {
 
   return {
     location,
-    get: (key) => attempt('read', [key], (store) => store.get(key)),
+    get: (key, known) => attempt('read', [key], (store) => store.get(key, known)),
     put: (key, body) => attempt('write', [key], (store) => store.put(key, body)),
     putIf: (key, body, version) => attempt('write', [key], (store) => store.putIf(key, body, version)),
     list: (prefix) => attempt('list', prefix ? [prefix.replace(/\/$/, '')] : [], (store) => store.list(prefix)),

@@ -8,7 +8,8 @@ export interface Stored {
 export interface Store {
   /** The directory or the `s3://` URL. */
   readonly location: string;
-  get(key: string): Promise<Stored | undefined>;
+  /** If the key is still as `known` has it, the answer may be that very object, with no body read. */
+  get(key: string, known?: Stored): Promise<Stored | undefined>;
   /** Durable and atomic: a reader sees the old body or the new one. */
   put(key: string, body: string): Promise<void>;
   /** Writes only if the key is still at `version`, or still absent for `undefined`. Of racing writers, one wins. */

@@ -1,6 +1,6 @@
 import { messageOf } from '../../model/errors.ts';
 import type { Problem } from '../../model/report.ts';
-import { readPause } from '../../store/ledger.ts';
+import { pauseReader } from '../../store/ledger.ts';
 import type { Store } from '../../store/types.ts';
 
 const POLL_INTERVAL = 1000;
@@ -15,12 +15,12 @@ export class PauseSignal {
   /** Set if the ledger could not be read. */
   problem: Problem | undefined;
   readonly #paused = new AbortController();
-  readonly #store: Store;
+  readonly #readPause: ReturnType<typeof pauseReader>;
   readonly #timer: NodeJS.Timeout;
   #isPolling = false;
 
   constructor(store: Store, stop: AbortSignal) {
-    this.#store = store;
+    this.#readPause = pauseReader(store);
     this.signal = AbortSignal.any([stop, this.#paused.signal]);
     this.#timer = setInterval(() => void this.#poll(), POLL_INTERVAL);
   }
@@ -29,7 +29,7 @@ export class PauseSignal {
   async check(): Promise<void> {
     const timer = setTimeout(() => this.#fail(`no answer in ${TIMEOUT / 1000} s`), TIMEOUT).unref();
     try {
-      if (await readPause(this.#store)) this.#paused.abort(new Error('sweeping is paused'));
+      if (await this.#readPause()) this.#paused.abort(new Error('sweeping is paused'));
     } catch (error) {
       this.#fail(messageOf(error));
     } finally {

@@ -5,9 +5,11 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, utim
 import { createServer, request } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { checkStore } from '../../../core/operations/doctor/store.ts';
+import { pauseReader, updateLedger } from '../../../core/store/ledger.ts';
 import { openStore } from '../../../core/store/open.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
 
@@ -39,6 +41,22 @@ function behavesAsAStore(newLocation: () => string) {
       body: 'two',
       version: expect.not.stringContaining(first.version),
     });
+  });
+
+  test('the pause check fetches the ledger only once it has changed', async () => {
+    const store = openStore(newLocation());
+    const charge = (id) => ({ id: `${id}`, runId: 'run', at: 0, namespaces: 1, objects: 9 });
+    await updateLedger(store, (ledger) => ledger.charges.push(...Array.from({ length: 1000 }, (_, id) => charge(id))));
+    const fetched = new Set();
+    const get = (...args) => store.get(...args).then((stored) => fetched.add(stored) && stored);
+    const read = pauseReader({ ...store, get });
+
+    expect([await read(), await read(), await read(), fetched.size]).toEqual([undefined, undefined, undefined, 1]);
+    const paused = { reason: 'why', by: 'me', at: 1 };
+    await updateLedger(store, (ledger) => Object.assign(ledger, { paused }));
+    expect([await read(), await read(), fetched.size]).toEqual([paused, paused, 2]);
+    await store.put('ledger.json', 'damaged');
+    for (const _ of ['once', 'again']) await expect(read()).rejects.toThrow('ledger.json is not valid JSON');
   });
 
   test('a conditional write needs the version that is there', async () => {
@@ -185,28 +203,55 @@ describe.skipIf(lacks('moto_server'))('the store in S3', () => {
     await expect(store.putIf('ledger.json', '', '"0"')).rejects.toThrow('cannot write ledger.json');
   });
 
-  test('a conditional write whose reply is lost still knows that it won', async () => {
+  /** Stands before moto. `faults` says what becomes of each call in turn: `lose` its reply, or answer `conflict`. */
+  async function front(...faults: string[]) {
     const moto = process.env.AWS_ENDPOINT_URL;
-    let calls = 0;
-    const lossy = createServer((incoming, outgoing) => {
-      const forwarded = request(
-        moto + incoming.url,
-        { method: incoming.method, headers: incoming.headers },
-        (reply) => {
-          if (++calls === 1) outgoing.destroy();
-          else reply.pipe(outgoing.writeHead(reply.statusCode, reply.headers));
-        },
-      );
-      incoming.pipe(forwarded);
+    const seen = { calls: 0, connections: 0 };
+    const server = createServer(async (incoming, outgoing) => {
+      const fault = faults[seen.calls++];
+      const body = await buffer(incoming);
+      if (fault === 'conflict')
+        return outgoing.writeHead(409).end('<Error><Code>ConditionalRequestConflict</Code></Error>');
+      const { method, headers } = incoming;
+      request(moto + incoming.url, { method, headers }, (reply) => {
+        if (fault === 'lose') outgoing.destroy();
+        else reply.pipe(outgoing.writeHead(reply.statusCode, { ...reply.headers, connection: 'keep-alive' }));
+      }).end(body);
     });
-    await once(lossy.listen(0, '127.0.0.1'), 'listening');
-    vi.stubEnv('AWS_ENDPOINT_URL', `http://127.0.0.1:${lossy.address().port}`);
+    await once(server.on('connection', () => seen.connections++).listen(0, '127.0.0.1'), 'listening');
+    vi.stubEnv('AWS_ENDPOINT_URL', `http://127.0.0.1:${server.address().port}`);
     onTestFinished(() => {
       vi.unstubAllEnvs();
-      lossy.close();
+      server.close().closeAllConnections();
     });
+    return seen;
+  }
 
-    expect(await openStore(newLocation()).putIf('ledger.json', 'a', undefined)).toBe(true);
-    expect(calls).toBe(3);
+  test.each([
+    ['whose reply is lost still knows that it won', ['lose'], 3],
+    ['is sent again after a 409', ['conflict', 'conflict'], 3],
+    ['whose retry meets a 409 still knows that it won', ['lose', 'conflict'], 4],
+  ])('a conditional write %s', async (_, faults, calls) => {
+    const seen = await front(...faults);
+    const store = openStore(newLocation());
+
+    expect(await store.putIf('ledger.json', 'a', undefined)).toBe(true);
+    expect(seen.calls).toBe(calls);
+    expect((await store.get('ledger.json'))?.body).toBe('a');
+  });
+
+  test('a conditional write that is sent again can still lose', async () => {
+    await front('pass', 'conflict');
+    const store = openStore(newLocation());
+    await store.put('ledger.json', 'theirs');
+
+    expect(await store.putIf('ledger.json', 'ours', undefined)).toBe(false);
+  });
+
+  test('a store that is opened again and again, as by a warm function, keeps to one socket', async () => {
+    const seen = await front();
+    for (let invocation = 0; invocation < 10; invocation++) await openStore(newLocation()).get('ledger.json');
+
+    expect(seen).toEqual({ calls: 10, connections: 1 });
   });
 });
