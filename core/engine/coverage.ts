@@ -23,6 +23,8 @@ export interface Coverage {
   /** The kinds that the hub serves and stores. */
   readonly hubKinds: readonly Resource[];
   readonly gaps: readonly Gap[];
+  /** Only the namespaces of the run's scope were read. */
+  readonly isNarrow?: boolean;
   /** The kinds that this run or an earlier one saw among each convention's objects. */
   readonly kinds: Observations['kinds'];
 }

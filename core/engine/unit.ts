@@ -73,6 +73,9 @@ export function holdsOf(objects: readonly ObjectMeta[]): string[] {
     .map((object) => `${describeObject(object)} is held by ${object.hold}.`);
 }
 
+/** A removal keeps the metadata of its whole unit in memory. */
+export const MOST_OBJECTS = 50_000;
+
 /** Every reason that lies in a unit itself for it to stay. `around` are the Namespace objects of its namespace. */
 export function holdsIn(
   { objects, dependents, sources }: Pick<Unit, 'objects' | 'dependents' | 'sources'>,
@@ -83,7 +86,10 @@ export function holdsIn(
   // Nothing upstream stands behind such a unit, so no operator would write its Secret again.
   const losesSecret =
     sources?.usedBy && !policy.backup.secrets && objects.some(({ resource }) => isKind(resource, SECRET));
+  const size = objects.length + dependents.length;
+  const tooMany = `It has ${size} objects with their copies, and the most for one unit is ${MOST_OBJECTS}. Save and delete some by hand.`;
   return [
+    ...(size > MOST_OBJECTS ? [tooMany] : []),
     ...holdsOf(unique([...around, ...objects, ...dependents])),
     ...containers.map((object) => `It owns ${describeObject(object)}, and all that is stored under that would go too.`),
     ...(losesSecret ? ['It has a Secret, which could not be put back while backup.secrets is false.'] : []),

@@ -8,7 +8,7 @@ import { KubeError, type ListOptions } from './types.ts';
 const METADATA_PAGE = 2000;
 const WHOLE_PAGE = 500;
 /** So many of the largest objects that etcd stores still fit in one reply. */
-const SMALL_PAGE = 25;
+export const SMALL_PAGE = 25;
 const MOST_RESTARTS = 3;
 
 interface Page {
@@ -28,7 +28,7 @@ type Picker<T> = (object: KubeObject) => T | undefined;
 
 export async function list<T>(api: Api, resource: Resource, options: ListOptions, pick: Picker<T>): Promise<Listed<T>> {
   let paging = {
-    limit: options.sample ?? (options.whole ? WHOLE_PAGE : METADATA_PAGE),
+    limit: options.sample ?? (options.smallPages ? SMALL_PAGE : options.whole ? WHOLE_PAGE : METADATA_PAGE),
     // A server's cache ignores the limit.
     cached: options.cached === true && options.sample === undefined,
   };

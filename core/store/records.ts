@@ -49,6 +49,8 @@ const recordSchema = z.object({
     .object({ at: z.number(), by: z.string(), reason: z.string().optional(), selected: z.boolean().optional() })
     .optional(),
   removal: removalSchema.optional(),
+  /** The last run that saved it and could then delete nothing. */
+  savedBy: z.string().optional(),
   /** How its recovery stood when a run last looked. Given `missing`, only the objects with those saved UIDs are wanted. */
   recovery: z.object({ at: z.number(), notes: strings, missing: strings.optional() }).optional(),
 });

@@ -60,7 +60,8 @@ function conclude(source: SourceRef, answers: readonly Got[], before: readonly E
   return { state: 'absent', isReplaced: answers.some(({ found }) => found && !isSource(found)), evidence };
 }
 
-async function findByUid(source: SourceRef, resource: Resource, namespace: string | undefined, reader: UpstreamReader) {
+/** `byName` is the answer for its name, in the namespace where it should be. */
+async function findByUid(source: SourceRef, resource: Resource, byName: readonly Got[], reader: UpstreamReader) {
   const { uid, name, anyNamespace } = source;
   const listed = await reader.list(source, resource);
   if (!listed.found) return unknown(listed);
@@ -68,12 +69,12 @@ async function findByUid(source: SourceRef, resource: Resource, namespace: strin
   if (byUid) return conclude(source, [byUid], []);
   const others = anyNamespace ? await reader.list(source, NAMESPACES) : undefined;
   if (others && !others.found) return unknown(others);
-  const places = new Set([namespace, ...(others?.found?.map((each) => each.name) ?? [])]);
-  const ask = (name: string) =>
-    [...places].map(
-      (each) => gotFrom(listed, `${each ?? ''}/${name}`) ?? reader.get(source, { resource, namespace: each, name }),
-    );
-  const answers = await Promise.all(name === undefined ? [] : ask(name));
+  const places = others?.found?.map((each) => each.name);
+  const elsewhere = places && name !== undefined ? await reader.search(source, resource, name, places) : [];
+  // The namesakes in other namespaces may be thousands, and one stands for them all.
+  const namesakes = elsewhere.filter(({ found }) => found && found.uid !== uid && found.uid !== byName[0]?.found?.uid);
+  const rest = elsewhere.filter(({ found }) => !found || found.uid === uid);
+  const answers = [...byName, ...namesakes.slice(0, 1), ...rest];
   return conclude(source, answers, [{ ...listed.evidence, detail: `none has UID ${uid}` }]);
 }
 
@@ -90,12 +91,13 @@ export async function find(source: SourceRef, within: string | undefined, reader
   if (doubt) return doubt;
   const expected = gotFrom(listed, expects && `/${expects.name}`)?.found;
 
+  // During a removal a list may be shared, and so is older than a GET. Only that shows a name to be another's.
+  const named = reader.usesLists ? gotFrom(listed, `${namespace ?? ''}/${name}`) : undefined;
   const got =
     gotFrom(listed, uid) ??
-    (name === undefined
-      ? undefined
-      : (gotFrom(listed, `${namespace ?? ''}/${name}`) ?? (await reader.get(source, { resource, namespace, name }))));
-  const byName = conclude(source, got ? [got] : [], []);
+    (name === undefined ? undefined : (named ?? (await reader.get(source, { resource, namespace, name }))));
+  const answers = got ? [got] : [];
+  const byName = conclude(source, answers, []);
   const isSettled = uid === undefined || byName.state === 'present';
-  return { ...(isSettled ? byName : await findByUid(source, resource, namespace, reader)), expected };
+  return { ...(isSettled ? byName : await findByUid(source, resource, answers, reader)), expected };
 }

@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+import pMap from 'p-map';
 import { describeResource, pathOf } from '../../kube/paths.ts';
 import { type Discovery, KubeError, type Reader } from '../../kube/types.ts';
 import { cached } from '../../model/collections.ts';
@@ -7,6 +9,10 @@ import { isKind, type KubeObject, type Ref, type Resource } from '../../model/ku
 import { kindIdOf } from '../../model/object.ts';
 import type { Evidence } from '../../model/report.ts';
 import type { Context } from '../context.ts';
+import { SharedReads } from './shared-reads.ts';
+
+/** Leaves connections for the proofs of other units. */
+const SEARCHES_AT_ONCE = 32;
 
 type Server = Pick<SourceRef, 'on' | 'path'>;
 
@@ -38,6 +44,7 @@ interface Shared {
   readonly signal: AbortSignal;
   readonly discoveries: Map<string, Promise<Discovery>>;
   readonly resources: Map<string, Resource>;
+  readonly reads: SharedReads;
   /** The lists at the servers' roots, if lists are to be used. */
   readonly lists: Map<string, Promise<Listed>> | undefined;
 }
@@ -45,22 +52,33 @@ interface Shared {
 /** Reads sources. It asks each thing once and keeps the evidence, so fresh proof takes a `fork`. */
 export class UpstreamReader {
   readonly #shared: Shared;
+  readonly #since: number | undefined;
+  readonly #searches = new Map<string, Promise<Got[]>>();
   readonly #lists = new Map<string, Promise<Listed>>();
   readonly #gets = new Map<string, Promise<Got>>();
 
   /** With `lists`, one list of a kind stands in for the GETs of all that it holds. */
   static open(context: Shared['context'], signal: AbortSignal, { lists = false } = {}): UpstreamReader {
-    const shared = { context, signal, discoveries: new Map(), resources: new Map() };
+    const reads = new SharedReads(() => context.clock.now());
+    const shared = { context, signal, reads, discoveries: new Map(), resources: new Map() };
     return new UpstreamReader({ ...shared, lists: lists ? new Map() : undefined });
   }
 
-  private constructor(shared: Shared) {
+  private constructor(shared: Shared, since?: number) {
     this.#shared = shared;
+    this.#since = since;
   }
 
-  /** A reader that knows no answer but which kinds are served and, if lists are used, those at the roots. */
-  fork(): UpstreamReader {
-    return new UpstreamReader(this.#shared);
+  /**
+   * A reader that knows no answer but which kinds are served and, if lists are used, those at the roots. With `since`,
+   * it shares the lists and searches that began after that moment. Its GETs are always its own.
+   */
+  fork(since?: number): UpstreamReader {
+    return new UpstreamReader(this.#shared, since);
+  }
+
+  get sharedReads(): Pick<SharedReads, 'moment' | 'clear'> {
+    return this.#shared.reads;
   }
 
   get usesLists(): boolean {
@@ -91,7 +109,26 @@ export class UpstreamReader {
         return { found: undefined, ...this.#failure(on, request, error) };
       }
     };
-    return cached((!path && this.#shared.lists) || this.#lists, `${on} ${request}`, async () => given ?? read());
+    const key = `${on} ${request}`;
+    const ask = async () => given ?? this.#share(key, read, ({ found }) => found !== undefined);
+    return cached((!path && this.#shared.lists) || this.#lists, key, ask);
+  }
+
+  /** Asks for one name in each of many namespaces. Gives what is not absent, and then one answer for all that is. */
+  search(server: Server, resource: Resource, name: string, namespaces: readonly string[]): Promise<Got[]> {
+    const request = `GET ${describeResource(resource)} ${name} in every namespace${server.path ? ` at ${server.path}` : ''}`;
+    const read = async () => {
+      // A reader of its own, which takes nothing from before the search began and keeps nothing after it.
+      const reader = this.fork();
+      const getIn = (namespace: string) => reader.get(server, { resource, namespace, name });
+      const answers = await pMap(namespaces, getIn, { concurrency: SEARCHES_AT_ONCE });
+      const others = answers.filter(({ evidence }) => evidence.answer !== 'absent');
+      const detail = `${answers.length - others.length} of ${answers.length} namespaces lack it`;
+      return [...others, { evidence: this.evidence(server.on, request, 'absent', detail) }];
+    };
+    const key = `${server.on} ${request} ${createHash('sha256').update(namespaces.join()).digest('base64')}`;
+    const isSound = (answers: Got[]) => answers.every(({ evidence }) => evidence.answer !== 'unknown');
+    return cached(this.#searches, key, () => this.#share(key, read, isSound));
   }
 
   get(server: Server, ref: Ref): Promise<Got> {
@@ -147,6 +184,10 @@ export class UpstreamReader {
       if (discoveries.get(key) === asked) discoveries.delete(key);
       throw error;
     }
+  }
+
+  #share<T>(key: string, read: () => Promise<T>, isSound: (answer: T) => boolean): Promise<T> {
+    return this.#since === undefined ? read() : this.#shared.reads.after(this.#since, key, read, isSound);
   }
 
   #failure(on: string, request: string, error: unknown): Answer {

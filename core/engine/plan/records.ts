@@ -78,6 +78,7 @@ function recordOf(
     id: own?.id ?? `${unit.roots[0]}@${firstSeen}`,
     ...{ key, unit: unit.unit, convention, namespace, roots, firstSeen, reason, removal: own?.removal },
     state: own?.state ?? 'suspected',
+    savedBy: own?.savedBy,
     sources: sources && { ...sources, chains },
     clusters: unique([...unit.objects.map(({ cluster }) => cluster), ...unseen]).sort(),
     signalled: isHeard || (isKnown && earlier.every(({ signalled }) => signalled)) || undefined,

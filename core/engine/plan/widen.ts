@@ -1,5 +1,4 @@
 import { unique } from '../../model/collections.ts';
-import { isFull } from '../../model/request.ts';
 import type { Judgement } from '../judge/judge.ts';
 import { Looks } from '../remove/look.ts';
 import type { Run } from '../run.ts';
@@ -9,11 +8,11 @@ import { collectedWith } from '../units.ts';
 import { holdBy } from './decide.ts';
 
 /**
- * A scoped survey reads only its own namespaces. So that its plan tells the truth, this adds what lies beyond them:
+ * A scoped survey may read only its own namespaces. So that its plan tells the truth, this adds what lies beyond them:
  * what a stranded Namespace owns, and what holds a unit from elsewhere. A run that applies learns that by its last look.
  */
 export async function widen(judgement: Judgement, { coverage }: Inventory, run: Run): Promise<Judgement> {
-  if (isFull(run.request) || run.request.apply || run.request.trigger === 'signal') return judgement;
+  if (!coverage.isNarrow || run.request.apply || run.request.trigger === 'signal') return judgement;
   const stranded = judgement.shards.flatMap(({ units }) => units).filter(({ verdict }) => verdict === 'stranded');
   const reaching = new Set(stranded.filter((unit) => unit.unit === 'namespace' || heldWhile(unit, run).length > 0));
   if (reaching.size === 0) return judgement;

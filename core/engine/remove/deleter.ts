@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { Discovery, Remains, Writer } from '../../kube/types.ts';
 import { chunk } from '../../model/collections.ts';
@@ -33,15 +32,6 @@ export const STRIP_ALL: Policy['finalizers'] = { strip: ['*'], after: 0 };
 
 const namespaceSpec = z.object({ finalizers: z.array(z.string()) });
 
-function differsOnlyInStatus(before: KubeObject, now: KubeObject): boolean {
-  const rest = (object: KubeObject) => ({
-    ...object,
-    metadata: { ...object.metadata, resourceVersion: undefined, managedFields: undefined },
-    status: undefined,
-  });
-  return now.status !== undefined && isDeepStrictEqual(rest(before), rest(now));
-}
-
 export interface DeleterOptions {
   readonly cluster: string;
   readonly writer: Writer;
@@ -54,6 +44,8 @@ export interface DeleterOptions {
   readonly backends?: readonly Backend[];
   /** An object as it was read for the backup. */
   readonly whole: (meta: ObjectMeta) => KubeObject | undefined;
+  /** Without it, any change counts. */
+  readonly differsOnlyInStatus?: (meta: ObjectMeta, now: KubeObject) => boolean;
   /** The Namespace around the objects, whose hold stops their deletion. */
   readonly namespace?: ObjectMeta | undefined;
   /** A namespace that is gone, and may be created again if the server refuses to touch what is left stored in it. */
@@ -280,13 +272,13 @@ export class Deleter {
       // Another run's delete, which came first, is a conflict too.
       if (!now) return [];
       if (now.metadata.uid !== meta.uid) throw error;
-      const [before, fresh] = [this.#options.whole(meta), this.#options.toMeta(meta.cluster, meta.resource, now)];
+      const fresh = this.#options.toMeta(meta.cluster, meta.resource, now);
       if (fresh.hold) {
         this.held.push(fresh);
         return [];
       }
       if (isTerminating(fresh)) return [fresh];
-      if (unchanged && !(before && differsOnlyInStatus(before, now))) throw error;
+      if (unchanged && !this.#options.differsOnlyInStatus?.(meta, now)) throw error;
       return this.#deleteGuarded(fresh, unchanged, attempt + 1);
     }
   }

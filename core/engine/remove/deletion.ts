@@ -14,7 +14,8 @@ import { holdsOf, outlineOf, type Unit } from '../unit.ts';
 import { type Backend, backendsIn } from './backends.ts';
 import { Deleter, STRIP_ALL } from './deleter.ts';
 import type { Outcome } from './outcome.ts';
-import type { RereadContext, Wholes } from './reread.ts';
+import type { RereadContext } from './reread.ts';
+import type { Wholes } from './wholes.ts';
 
 export type DeletionContext = RereadContext & {
   discover(cluster: string): Promise<Discovery>;
@@ -272,6 +273,7 @@ export class Deletion {
           discover: () => discover(cluster),
           backends: backendsIn(unit, this.#context.backends),
           whole: ({ uid }) => this.#wholes.get(uid)?.object,
+          differsOnlyInStatus: (meta, now) => this.#wholes.differsOnlyInStatus(meta, now),
           vanished: unit.unit === 'namespace' && !namespace ? unit.namespace : undefined,
         });
       });

@@ -5,6 +5,7 @@ import {
   emptySnapshot,
   idOf,
   isNamespace,
+  kindIdOf,
   type ObjectMeta,
   onHub,
   type Snapshot,
@@ -32,9 +33,16 @@ export class Look {
   readonly #selectable: readonly GroupKind[] | undefined;
   readonly #indexes = new Map<string, { byId: Map<string, ObjectMeta[]>; byUid: Map<string, ObjectMeta> }>();
   readonly #endedAt: number;
+  readonly #counts: ReadonlyMap<string, number>;
 
-  /** `selectable` are the kinds that were listed in every namespace, unless all were. */
-  constructor(objects: readonly ObjectMeta[], selectable: readonly GroupKind[] | undefined, run: Run) {
+  /** `selectable` are the kinds that were listed in every namespace, unless all were. `counts` are the hub's, by kind. */
+  constructor(
+    objects: readonly ObjectMeta[],
+    selectable: readonly GroupKind[] | undefined,
+    counts: ReadonlyMap<string, number>,
+    run: Run,
+  ) {
+    this.#counts = counts;
     this.dependentsOf = indexByOwner(objects);
     this.#snapshots = snapshotsOf(objects);
     this.#selected = indexSelected(this.#snapshots.values(), run.conventions);
@@ -44,6 +52,11 @@ export class Look {
 
   isStale(now: number): boolean {
     return now - this.#endedAt >= MAX_AGE;
+  }
+
+  /** Undefined unless all kinds were listed everywhere. */
+  countOnHub(kind: GroupKind): number | undefined {
+    return this.#selectable ? undefined : this.#counts.get(kindIdOf(kind));
   }
 
   /** Undefined if its kind was not listed everywhere. */
@@ -111,8 +124,12 @@ export class Looks {
     const names = new Set(this.#units.map(({ namespace }) => namespace));
     const selectors = this.#units.flatMap((unit) => [...(unit.sources?.goesAfter ?? []), ...heldWhile(unit, run)]);
     const selectable = this.#isWide ? undefined : selectors.map(({ kind }) => kind);
-    const matters = (object: ObjectMeta) =>
-      names.has(object.namespace ?? '') || object.owners !== undefined || isSelectable(run.conventions, object);
+    const counts = new Map<string, number>();
+    const matters = (object: ObjectMeta) => {
+      const kind = kindIdOf(object.resource);
+      if (onHub(object)) counts.set(kind, (counts.get(kind) ?? 0) + 1);
+      return names.has(object.namespace ?? '') || object.owners !== undefined || isSelectable(run.conventions, object);
+    };
 
     const read = async (scan: Scan) => {
       const listings = (selectable ? scan.kinds : scan.allKinds).flatMap((resource) =>
@@ -130,6 +147,6 @@ export class Looks {
     const objects = await scans.objects(read);
     const known = new Set(gaps.map(({ cluster, group, kind }) => [cluster, group, kind].join()));
     gaps.push(...(await scans.gaps()).filter(({ cluster, group, kind }) => !known.has([cluster, group, kind].join())));
-    return new Look(objects, selectable, run);
+    return new Look(objects, selectable, counts, run);
   }
 }

@@ -44,13 +44,18 @@ export interface RecoveryRequest {
   readonly survivors?: readonly string[] | undefined;
   /** What this run read, with the data of Secrets. */
   readonly inMemory: readonly Saved[];
+  /** Whether that is all that this run saved. */
+  readonly isAllInMemory: boolean;
   readonly mayWrite: boolean;
 }
 
 type Copy = ObjectMeta & { readonly saved: Saved };
 
 /** Each object as it was last saved. What was being deleted by then is not ours to bring back. */
-async function savedCopies({ record, inMemory }: RecoveryRequest, context: RereadContext): Promise<Copy[] | undefined> {
+async function savedCopies(
+  { record, inMemory, isAllInMemory }: RecoveryRequest,
+  context: RereadContext,
+): Promise<Copy[] | undefined> {
   const { runs = [], uids = [], pending = {} } = record.removal ?? {};
   const load = (runId: string) =>
     loadBackups(
@@ -59,7 +64,7 @@ async function savedCopies({ record, inMemory }: RecoveryRequest, context: Rerea
       ({ key, objects }) => key === record.key || objects.some(({ object }) => uids.includes(object.metadata.uid)),
       { projects: [record.sources?.tenant ?? ''] },
     );
-  const earlier = await Promise.all(runs.filter((runId) => runId !== context.id || inMemory.length === 0).map(load));
+  const earlier = await Promise.all(runs.filter((runId) => runId !== context.id || !isAllInMemory).map(load));
   const all = [...earlier.flat(2).flatMap(({ objects }) => objects), ...inMemory];
   // Format 1 recorded a removal, pending under its run's ID, before it saved or deleted anything.
   if (all.length === 0 && runs.some((runId) => !(runId in pending))) return undefined;

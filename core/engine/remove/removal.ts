@@ -1,4 +1,5 @@
-import { unique, uniqueBy } from '../../model/collections.ts';
+import pMap from 'p-map';
+import { chunk, unique, uniqueBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import { HUB, isNamespace, isWork, kindIdOf, onHub } from '../../model/object.ts';
 import type { Action } from '../../model/report.ts';
@@ -8,6 +9,7 @@ import { describeGap, gapOver, hidesKind, isOffLimits } from '../coverage.ts';
 import { prove } from '../judge/prove.ts';
 import type { UpstreamReader } from '../judge/upstream-reader.ts';
 import { lookForUsers } from '../judge/users.ts';
+import { clusterNamed, readObject } from '../members.ts';
 import { holdBy, waitFor } from '../plan/decide.ts';
 import type { Order } from '../plan/plan.ts';
 import { toSaved } from '../redact.ts';
@@ -15,15 +17,22 @@ import { isRefusal } from '../refusals.ts';
 import { describeAddress } from '../selected.ts';
 import { addressesOf, heldWhile, idsOf, outlineOf, type Unit, verdictOf } from '../unit.ts';
 import { Deletion, type DeletionContext } from './deletion.ts';
+import { type EarlierBackup, hasAll } from './earlier-backups.ts';
 import type { Look } from './look.ts';
 import { type NextAction, nextAction, type Step } from './next-action.ts';
 import type { Outcome } from './outcome.ts';
 import { type Recovery, recover } from './recover.ts';
 import { Rereader } from './reread.ts';
+import { MEGABYTE } from './room.ts';
+import type { SharedLists } from './shared-lists.ts';
+import { TooLarge, type Whole } from './wholes.ts';
 
 export type RemovalContext = DeletionContext & { readonly reader: UpstreamReader };
 
 export const CHANGED = 'It changed after it was judged; the next run judges it again.';
+
+/** What is read again and saved at once of the objects that there was no room for. `objects` counts bytes here. */
+const PART = { entries: 2000, objects: 8 * MEGABYTE };
 
 /** The record with all that is needed to know this unit's parts again. */
 function withUnit(record: UnitRecord, unit: Unit, peers: readonly string[]): UnitRecord {
@@ -52,12 +61,18 @@ export class Removal {
   isRecorded = false;
   /** The look by which it was last read. */
   look: Look | undefined;
+  /** The run whose backup has it: this one, or an earlier one if it has not changed since. */
+  savedBy: string | undefined;
   readonly #context: RemovalContext;
   readonly #rereader: Rereader;
   readonly #deletion: Deletion;
   readonly #taken = new Set<Step>();
   /** The resourceVersion at which each UID was saved. */
   readonly #saved = new Map<string, string>();
+  /** What `read` found unsaved and could not hold. */
+  #unheld: Whole[] = [];
+  /** The moment after which the reads of its next proof must begin. */
+  #since: number | undefined;
   #unit: Unit;
   /** Whether no delete was sent since `#unit` was proven. */
   #isProofFresh = false;
@@ -76,6 +91,10 @@ export class Removal {
     return this.#stop !== undefined;
   }
 
+  get awaitsProof(): boolean {
+    return !this.isOver && !this.#isProofFresh;
+  }
+
   /** Ends it here. One that is half done is `removing` rather than `waiting`. */
   stay(action: Action, ...notes: string[]): void {
     const isBegun = this.#deletion.isTouched && (action === 'waiting' || action === 'due');
@@ -84,52 +103,98 @@ export class Removal {
 
   fail(error: unknown): void {
     if (this.#context.stop.aborted) this.stay('due', 'The run stopped before it.');
+    else if (error instanceof TooLarge) this.stay(error.action, error.message);
     else this.stay(isRefusal(error) ? 'blocked' : 'failed', messageOf(error));
   }
 
-  /** Reads it whole, and gives what is not yet saved as it now is. */
-  async read(look: Look): Promise<SavedUnit[]> {
+  /** Reads it whole, and gives what is not yet saved as it now is. `readUnheld` gives the rest of that. */
+  async read(look: Look, lists: SharedLists, earlier: EarlierBackup | undefined): Promise<SavedUnit[]> {
     const { id, policy } = this.#context;
     this.look = look;
     this.#isProofFresh = false;
-    const unit = this.#waits(this.#unit) ? undefined : await this.#rereader.read(this.#unit, this.record, look);
+    const unit = this.#waits(this.#unit) ? undefined : await this.#rereader.read(this.#unit, this.record, look, lists);
     if (!unit) this.stay('waiting', CHANGED);
     else this.#checkAround(unit, look);
     if (!unit || this.isOver) return [];
     this.#unit = unit;
     this.record = withUnit(this.record, unit, this.order.peers);
 
-    const objects = [...unit.objects, ...unit.dependents].flatMap(({ uid, temporary }) => {
+    const unsaved = [...unit.objects, ...unit.dependents].flatMap(({ uid, temporary }) => {
       const whole = this.#rereader.wholes.get(uid);
       if (!whole || temporary || this.#saved.get(uid) === whole.meta.resourceVersion) return [];
       this.#saved.set(uid, whole.meta.resourceVersion);
-      return toSaved(whole.meta, whole.object, policy.backup.secrets);
+      return whole;
     });
-    const [begunBy] = this.record.removal?.runs.filter((runId) => runId !== id) ?? [];
-    return objects.length > 0
-      ? [{ key: unit.key, project: unit.tenant, namespace: unit.namespace, reason: unit.reason, begunBy, objects }]
-      : [];
+    if (unsaved.length === 0) return [];
+    // What went by another's hand before this removal began must not come back with it.
+    const hasNoMore = this.record.removal?.runs.length || earlier?.objects.size === unsaved.length;
+    if (earlier && hasNoMore && hasAll(earlier, unsaved, policy.backup.secrets)) {
+      this.savedBy = earlier.runId;
+      return [];
+    }
+    this.savedBy = id;
+    this.#unheld = unsaved.filter(({ digest }) => digest);
+    const held = unsaved.filter(({ digest }) => !digest);
+    return [this.asSaved(held.map(({ meta, object }) => toSaved(meta, object, policy.backup.secrets)))];
+  }
+
+  /** Reads again, a few MB at a time, what `read` could not hold. A delete still carries the version of the first read. */
+  async *readUnheld(): AsyncGenerator<SavedUnit> {
+    const { clusters, stop, policy } = this.#context;
+    const readAgain = async ({ meta }: Whole) => {
+      const object = await readObject(clusterNamed(clusters, meta.cluster, stop), meta, true);
+      return object?.metadata.uid === meta.uid ? [toSaved(meta, object, policy.backup.secrets)] : [];
+    };
+    for (const part of chunk(this.#unheld.splice(0), PART, ({ bytes }) => bytes)) {
+      yield this.asSaved((await pMap(part, readAgain, { concurrency: 16 })).flat());
+    }
+  }
+
+  get hasUnheld(): boolean {
+    return this.#unheld.length > 0;
+  }
+
+  asSaved(objects: Saved[]): SavedUnit {
+    const { key, tenant, namespace, reason } = this.#unit;
+    const [begunBy] = this.record.removal?.runs.filter((runId) => runId !== this.#context.id) ?? [];
+    return { key, project: tenant, namespace, reason, begunBy, objects };
+  }
+
+  /** Its backup and its record are durable. Its next proof uses no read that began before now. */
+  markSaved(): void {
+    this.isRecorded = true;
+    this.#since = this.#context.reader.sharedReads.moment();
+    this.#rereader.wholes.shrink();
+  }
+
+  /** Gives back its memory, once it is over. */
+  forget(): void {
+    if (this.isOver) this.#rereader.wholes.release();
   }
 
   /** Takes its next actions, until it is over or the next is one of `until`. */
   async advance(...until: Step[]): Promise<void> {
+    while (await this.step(...until));
+  }
+
+  /** Takes its next action, and tells whether there was one. */
+  async step(...until: Step[]): Promise<boolean> {
     const { stop, clock } = this.#context;
-    while (!this.isOver) {
-      if (stop.aborted && !this.#deletion.isTouched) return this.fail(stop.reason);
-      if (!this.#isProofFresh) await this.#prove();
-      if (this.isOver) return;
-      const action = nextAction(this.record, {
-        judged: this.order.unit,
-        unit: this.#unit,
-        taken: this.#taken,
-        now: clock.now(),
-      });
-      if (until.some((step) => step === action.do)) {
-        if (action.do === 'delete-namespaces' && this.#deletion.isHeldUp) this.#stop = {};
-        return;
-      }
-      await this.execute(action);
+    if (stop.aborted && !this.#deletion.isTouched) this.fail(stop.reason);
+    if (this.awaitsProof) await this.#prove();
+    if (this.isOver) return false;
+    const action = nextAction(this.record, {
+      judged: this.order.unit,
+      unit: this.#unit,
+      taken: this.#taken,
+      now: clock.now(),
+    });
+    if (until.some((step) => step === action.do)) {
+      if (action.do === 'delete-namespaces' && this.#deletion.isHeldUp) this.#stop = {};
+      return false;
     }
+    await this.execute(action);
+    return true;
   }
 
   /** Lets what was just deleted go, which may take seconds. */
@@ -193,6 +258,7 @@ export class Removal {
     await write();
     if (this.#deletion.deletes === before || !this.record.removal) return;
     this.record = { ...this.record, removal: { ...this.record.removal, deletedAt: this.#context.clock.now() } };
+    this.#since = this.#context.reader.sharedReads.moment();
     this.#isProofFresh = false;
   }
 
@@ -235,7 +301,7 @@ export class Removal {
 
   async #prove(): Promise<void> {
     const context = this.#context;
-    const reader = context.reader.fork();
+    const reader = context.reader.fork(this.#since);
     const usedBy = this.#unit.sources?.usedBy;
     const now = usedBy && (await lookForUsers(this.#unit, usedBy, this.order.peers, reader, context));
     const proven = await prove(this.#unit, reader, context, now?.verdict);
@@ -253,8 +319,18 @@ export class Removal {
   async #recover(): Promise<void> {
     const { recover: wanted, mayWrite } = this.order;
     const wholes = [...this.#rereader.wholes.values()].filter(({ meta }) => this.#saved.has(meta.uid));
-    const inMemory = wholes.map(({ meta, object }): Saved => toSaved(meta, object, true));
-    const request = { record: this.record, verdict: this.#unit, survivors: wanted?.survivors, inMemory, mayWrite };
+    const inMemory = wholes
+      .filter(({ digest }) => !digest)
+      .map(({ meta, object }): Saved => toSaved(meta, object, true));
+    const isAllInMemory = inMemory.length > 0 && inMemory.length === wholes.length;
+    const request = {
+      record: this.record,
+      verdict: this.#unit,
+      survivors: wanted?.survivors,
+      inMemory,
+      isAllInMemory,
+      mayWrite,
+    };
     this.recovery = await recover(request, this.#context.reader.fork(), this.#context);
     const { state, notes } = this.recovery;
     this.#stop = { action: state === 'recovering' || state === 'lost' ? 'failed' : 'none', notes };

@@ -2,10 +2,11 @@ import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import pMap from 'p-map';
 import type { Discovery } from '../../kube/types.ts';
-import { type ChunkSize, cached, chunk } from '../../model/collections.ts';
+import { type ChunkSize, cached, chunk, sum } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Problem } from '../../model/report.ts';
 import { saveBackup } from '../../store/backups.ts';
+import { StoreError } from '../../store/types.ts';
 import type { Coverage } from '../coverage.ts';
 import { UpstreamReader } from '../judge/upstream-reader.ts';
 import { clusterNamed } from '../members.ts';
@@ -13,11 +14,15 @@ import { metaReader } from '../meta.ts';
 import type { Order } from '../plan/plan.ts';
 import type { Run } from '../run.ts';
 import { type Backend, backendsIn, listBackends } from './backends.ts';
-import { Looks } from './look.ts';
+import { readEarlierBackups } from './earlier-backups.ts';
+import { type Look, Looks } from './look.ts';
+import type { Step } from './next-action.ts';
 import type { Outcome, Removals } from './outcome.ts';
 import { PauseSignal } from './pause-signal.ts';
 import { Removal, type RemovalContext } from './removal.ts';
+import { Room } from './room.ts';
 import { recordDeleting, recordOutcomes } from './settle.ts';
+import { SharedLists } from './shared-lists.ts';
 
 /** The units that share their looks, and stay in memory until all are done. */
 const ROUND: ChunkSize = { entries: 500, objects: 10_000 };
@@ -31,7 +36,26 @@ const BATCHES_AT_ONCE = 2;
 /** Bounds how many units are between their proof and their deletes, so that no proof waits long in a queue. */
 const UNITS_AT_ONCE = 32;
 
+/** How long the proof after a unit's deletes waits for those of its tenant's other units, to share its lists with them. */
+const SHARING_WAIT = 5000;
+
+type View = [Look, SharedLists];
+
+async function atMost(milliseconds: number, work: Promise<unknown>): Promise<void> {
+  const { promise: timeout, resolve } = Promise.withResolvers<void>();
+  const timer = setTimeout(resolve, milliseconds);
+  await Promise.race([work, timeout]);
+  clearTimeout(timer);
+}
+
 const sizeOf = ({ unit }: Order) => unit.objects.length + unit.dependents.length;
+
+/** The units of a tenant are one entry of a batch, so that they share their proofs and one write of their records. */
+function batchesOf(removals: readonly Removal[]): Removal[][][] {
+  const tenants = [...Map.groupBy(removals, ({ order }) => order.unit.tenant).values()];
+  const entries = tenants.flatMap((own) => chunk(own, { ...BATCH, entries: Infinity }, ({ order }) => sizeOf(order)));
+  return chunk(entries, BATCH, (own) => sum(own.map(({ order }) => sizeOf(order))));
+}
 
 /** What waits for other units goes in a second phase. */
 export function phasesOf(orders: readonly Order[]): Order[][] {
@@ -45,6 +69,7 @@ class Remover {
   readonly context: RemovalContext;
   readonly #pause: PauseSignal;
   readonly #slot = pLimit(UNITS_AT_ONCE);
+  readonly #oneAtATime = pLimit(1);
   readonly #attempt = randomUUID();
   readonly #total: number;
 
@@ -65,6 +90,7 @@ class Remover {
       coverage: { ...coverage, gaps: [...coverage.gaps] },
       toMeta: metaReader(run.conventions, run.clusters.propagation),
       stop: pause.signal,
+      room: new Room(),
       reader: UpstreamReader.open(run, run.lastCall),
       discover: (name) => cached(discoveries, name, () => discover(name)),
     };
@@ -76,65 +102,78 @@ class Remover {
     await pMap(recoveries, (removal) => removal.execute({ do: 'recover' }), { concurrency: UNITS_AT_ONCE });
 
     // A signal's run deletes the contents at once, and looks beyond the namespace only before that goes.
-    await this.#advance(removals, this.context.request.trigger !== 'signal', async (removal, slot) => {
-      await slot(() => removal.advance('delete-abandoned', 'delete-namespaces'));
+    const afterObjects: Step[] = ['delete-abandoned', 'delete-namespaces'];
+    await this.#advance(removals, this.context.request.trigger !== 'signal', afterObjects, async (removal) => {
+      await removal.advance(...afterObjects);
       await removal.release();
       await removal.advance('delete-namespaces');
     });
-    await this.#advance(removals, true, (removal, slot) => slot(() => removal.advance()));
+    await this.#advance(removals, true, [], (removal) => removal.advance());
+    this.context.reader.sharedReads.clear();
 
     const outcomes = new Map(
       await Promise.all(removals.map(async (removal) => [removal, await removal.outcome()] as const)),
     );
+    await this.#referToEarlier(outcomes);
     await recordOutcomes(outcomes, this.#attempt, this.context).catch((error: unknown) => {
       this.problems.push({ cause: 'store', message: `The records could not be updated: ${messageOf(error)}` });
     });
+    for (const removal of removals) removal.forget();
     this.outcomes.push(...outcomes.values());
     this.context.onProgress?.({ step: 'remove', done: this.outcomes.length, total: this.#total });
   }
 
-  /** Takes a new look at the removals that are not over, saves them as it shows them, and acts on each. */
-  async #advance(
-    all: readonly Removal[],
-    beyond: boolean,
-    act: (removal: Removal, slot: (steps: () => Promise<void>) => Promise<void>) => Promise<void>,
-  ) {
+  /**
+   * Takes a new look at the removals that are not over, and saves them as it shows them. Each then takes one action,
+   * unless that is one of `until`, and goes on by `finish`.
+   */
+  async #advance(all: readonly Removal[], beyond: boolean, until: Step[], finish: (removal: Removal) => Promise<void>) {
     const { coverage, stop, clock } = this.context;
     const removals = all.filter(({ isOver }) => !isOver);
-    const looks = new Looks(
-      removals.map(({ order }) => order.unit),
-      beyond,
-      coverage,
-      this.context,
-      stop,
-    );
-    const actOn = (removal: Removal) =>
-      act(removal, (steps) =>
-        this.#slot(async () => {
-          if (!removal.isOver && removal.look?.isStale(clock.now())) await this.#save([removal], looks);
-          await steps();
-        }),
-      );
-    const advanceBatch = async (batch: readonly Removal[]) => {
-      await this.#save(batch, looks);
-      await Promise.all(batch.map(actOn));
+    const units = removals.map(({ order }) => order.unit);
+    const looks = new Looks(units, beyond, coverage, this.context, stop);
+    const lists = new WeakMap<Look, SharedLists>();
+    const view = async (): Promise<View> => {
+      const look = await looks.current();
+      const shared = lists.get(look) ?? new SharedLists(look, units, this.context);
+      lists.set(look, shared);
+      return [look, shared];
     };
-    await pMap(
-      chunk(removals, BATCH, ({ order }) => sizeOf(order)),
-      advanceBatch,
-      { concurrency: BATCHES_AT_ONCE },
-    );
+    const begin = async (removal: Removal) => {
+      if (!removal.isOver && removal.look?.isStale(clock.now())) await this.#save([removal], view);
+      await removal.step(...until);
+    };
+    const advanceTenant = async (own: readonly Removal[]) => {
+      const begun = own.map((removal) => [removal, this.#slot(begin, removal)] as const);
+      const allBegun = Promise.allSettled(begun.map(([, step]) => step));
+      const goOn = async ([removal, step]: (typeof begun)[number]) => {
+        await step;
+        if (removal.awaitsProof) await atMost(SHARING_WAIT, allBegun);
+        await finish(removal);
+        removal.forget();
+      };
+      await Promise.all(begun.map(goOn));
+    };
+    const advanceBatch = async (tenants: readonly Removal[][]) => {
+      await this.#save(tenants.flat(), view);
+      for (const removal of tenants.flat()) if (!removal.isOver) removal.markSaved();
+      await Promise.all(tenants.map(advanceTenant));
+    };
+    await pMap(batchesOf(removals), advanceBatch, { concurrency: BATCHES_AT_ONCE });
   }
 
   /** Nothing is deleted until its backup and then its record are durable. */
-  async #save(batch: readonly Removal[], looks: Looks): Promise<void> {
+  async #save(batch: readonly Removal[], view: () => Promise<View>): Promise<void> {
     const { store, id, stop } = this.context;
-    const look = stop.aborted ? Promise.reject(stop.reason) : looks.current();
+    const unrecorded = batch.filter(({ isRecorded }) => !isRecorded).map(({ order }) => order.record);
+    const earlier = await readEarlierBackups(unrecorded, this.context);
+    const current = stop.aborted ? Promise.reject(stop.reason) : view();
     const read = async (removal: Removal) => {
       try {
-        return await removal.read(await look);
+        return await removal.read(...(await current), earlier.get(removal.order.record));
       } catch (error) {
         removal.fail(error);
+        removal.forget();
         return [];
       }
     };
@@ -143,14 +182,44 @@ class Remover {
       (removal, index) => !removal.isOver && (unsaved[index]?.length || !removal.isRecorded),
     );
     try {
-      if (unsaved.flat().length > 0) await saveBackup(store, id, unsaved.flat());
-      await recordDeleting(changed, this.#attempt, this.context);
-      for (const removal of changed) removal.isRecorded = true;
+      await saveBackup(
+        store,
+        id,
+        unsaved.flat().filter(({ objects }) => objects.length > 0),
+      );
+      for (const removal of changed.filter(({ hasUnheld }) => hasUnheld))
+        await this.#oneAtATime(() => this.#saveUnheld(removal));
+      const saved = changed.filter(({ isOver }) => !isOver);
+      await recordDeleting(saved, this.#attempt, this.context);
+      for (const removal of saved) removal.markSaved();
     } catch (error) {
       this.problems.push({ cause: 'store', message: `No backup could be saved: ${messageOf(error)}` });
       for (const removal of changed) removal.stay('failed', 'It stays, since no backup could be saved.');
     }
     if (batch.some(({ isOver }) => !isOver)) await this.#pause.check();
+  }
+
+  async #saveUnheld(removal: Removal): Promise<void> {
+    try {
+      for await (const part of removal.readUnheld()) await saveBackup(this.context.store, this.context.id, [part]);
+    } catch (error) {
+      if (error instanceof StoreError) throw error;
+      removal.fail(error);
+    }
+  }
+
+  /** So that restoring this run finds what it removed and did not need to save. */
+  async #referToEarlier(outcomes: ReadonlyMap<Removal, Outcome>): Promise<void> {
+    const { store, id } = this.context;
+    const units = [...outcomes].flatMap(([removal, { touched }]) =>
+      touched && removal.savedBy !== undefined && removal.savedBy !== id ? [removal.asSaved([])] : [],
+    );
+    await saveBackup(store, id, units).catch((error: unknown) => {
+      this.problems.push({
+        cause: 'store',
+        message: `Restore this run by project, not by its ID: ${messageOf(error)}`,
+      });
+    });
   }
 }
 

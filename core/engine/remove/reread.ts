@@ -1,3 +1,4 @@
+import { SMALL_PAGE } from '../../kube/list.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { isKind, type KubeObject, type Ref } from '../../model/kubernetes.ts';
 import {
@@ -24,16 +25,17 @@ import { holdsIn, rootIdOf, type Unit, verdictOf } from '../unit.ts';
 import { loneUnit, namespaceUnit, treeUnit, type UnitContext } from '../units.ts';
 import { holdsByInstances } from './instances.ts';
 import type { Look } from './look.ts';
+import type { Room } from './room.ts';
+import type { SharedLists } from './shared-lists.ts';
+import { TooLarge, Wholes } from './wholes.ts';
 
 export type RereadContext = Run & {
   readonly coverage: Coverage & { readonly gaps: Gap[] };
   readonly toMeta: ToMeta;
   /** Aborts when deleting must stop. */
   readonly stop: AbortSignal;
+  readonly room: Room;
 };
-
-/** An object that was read whole, by its UID. */
-export type Wholes = Map<string, { readonly meta: ObjectMeta; readonly object: KubeObject }>;
 
 function rebuild(
   unit: Unit,
@@ -89,15 +91,17 @@ export function unitIn(
 
 /** Reads one unit whole. */
 export class Rereader {
-  readonly wholes: Wholes = new Map();
+  readonly wholes: Wholes;
   readonly #context: RereadContext;
+  #refusal: TooLarge | undefined;
 
   constructor(context: RereadContext) {
     this.#context = context;
+    this.wholes = new Wholes(context.room, context.policy.backup.secrets);
   }
 
   /** The unit as the look and the reads after it show it, or undefined if it has changed in a way that needs judging. */
-  async read(unit: Unit, record: UnitRecord, look: Look): Promise<Unit | undefined> {
+  async read(unit: Unit, record: UnitRecord, look: Look, lists: SharedLists): Promise<Unit | undefined> {
     const { propagation } = this.#context.clusters;
     const isFollowed = (object: ObjectMeta) => isWork(object) || propagation.isBinding(object.resource);
     // A look lists neither Works nor bindings.
@@ -115,7 +119,8 @@ export class Rereader {
     const asked = uniqueBy([...namespaces, ...seen.objects, ...seen.dependents], ({ uid }) => uid).filter(
       (each) => !isFollowed(each),
     );
-    const read = await this.#readAll(asked, unit.unit === 'namespace' ? unit.namespace : undefined);
+    const read = await this.#readAll(asked, unit.unit === 'namespace' ? unit.namespace : undefined, lists);
+    const readByUid = new Map(read.map((each) => [each.uid, each]));
     const placeOf = (object: ObjectMeta) => `${object.cluster}/${object.namespace}/${idOf(object)}`;
     const replaced = new Set([...asked, ...read].map(placeOf));
     const isInside = (object: ObjectMeta) => (object.namespace ?? '') === snapshot.name && !isNamespace(object);
@@ -134,9 +139,9 @@ export class Rereader {
     const dependentsOf = (owner: string) =>
       look
         .dependentsOf(owner)
-        .flatMap((each) => (replaced.has(placeOf(each)) ? read.filter(({ uid }) => uid === each.uid) : each));
+        .flatMap((each) => (replaced.has(placeOf(each)) ? (readByUid.get(each.uid) ?? []) : each));
     const fresh = unitIn(current, unit, record, { ...this.#context, dependentsOf });
-    const isWhole = fresh && [...fresh.objects, ...fresh.dependents].every(({ uid }) => this.wholes.has(uid));
+    const isWhole = fresh && [...fresh.objects, ...fresh.dependents].every(({ uid }) => this.wholes.get(uid));
     if (!isWhole || (unit.unit !== 'namespace' && (await this.#hasUnlistedOwner(fresh, current)))) return undefined;
     const objects = [...fresh.objects, ...(await this.#outlivedBindings(fresh))];
     const holds = holdsIn({ ...fresh, objects }, current.namespaces, this.#context);
@@ -181,27 +186,21 @@ export class Rereader {
   }
 
   /** The objects that have these names now. In the namespace that goes `whole`, one list serves a kind. A member that fails is a gap. */
-  async #readAll(objects: readonly ObjectMeta[], whole?: string): Promise<ObjectMeta[]> {
-    const { coverage, stop } = this.#context;
+  async #readAll(objects: readonly ObjectMeta[], whole?: string, lists?: SharedLists): Promise<ObjectMeta[]> {
+    const { coverage, stop, clusters } = this.#context;
     const isRead = ({ uid, resourceVersion }: ObjectMeta) =>
       whole !== undefined && this.wholes.get(uid)?.meta.resourceVersion === resourceVersion;
     const readGroup = async (group: ObjectMeta[]) => {
       const { cluster, resource, namespace } = group[0] as ObjectMeta;
-      try {
-        if (isOffLimits(coverage.gaps, cluster)) return [];
-        if (group.every(isRead)) return group;
-        if (namespace === undefined || namespace !== whole)
-          return (await Promise.all(group.map((each) => this.#get(cluster, each)))).flat();
-        return await clusterNamed(this.#context.clusters, cluster, stop).list(
-          resource,
-          { namespace, whole: true },
-          (object) => this.#keep(cluster, resource, object),
-        );
-      } catch (error) {
-        if (cluster === HUB || stop.aborted) throw error;
-        if (!isOffLimits(coverage.gaps, cluster)) coverage.gaps.push(gapOf(cluster, undefined, error));
-        return [];
-      }
+      if (isOffLimits(coverage.gaps, cluster)) return [];
+      if (group.every(isRead)) return group;
+      if (namespace === undefined || namespace !== whole)
+        return (await Promise.all(group.map((each) => this.#get(cluster, each)))).flat();
+      const keep = (object: KubeObject) => this.#keep(cluster, resource, object);
+      const shared = cluster === HUB ? await lists?.take(resource, namespace) : undefined;
+      const list = () =>
+        clusterNamed(clusters, cluster, stop).list(resource, { namespace, whole: true, smallPages: true }, keep);
+      return shared?.map(keep) ?? (await this.#inTurn(cluster, Math.min(group.length, SMALL_PAGE), list));
     };
     const groups = Map.groupBy(
       objects,
@@ -210,14 +209,33 @@ export class Rereader {
     return (await Promise.all([...groups.values()].map(readGroup))).flat();
   }
 
-  async #get(cluster: string, ref: Ref): Promise<ObjectMeta[]> {
-    const object = await readObject(clusterNamed(this.#context.clusters, cluster, this.#context.stop), ref, true);
-    return object ? [this.#keep(cluster, ref.resource, object)] : [];
+  #get(cluster: string, ref: Ref): Promise<ObjectMeta[]> {
+    return this.#inTurn(cluster, 1, async () => {
+      const object = await readObject(clusterNamed(this.#context.clusters, cluster, this.#context.stop), ref, true);
+      return object ? [this.#keep(cluster, ref.resource, object)] : [];
+    });
+  }
+
+  /** While a read waited, its unit may have proven too large, or its member to be down. */
+  #inTurn(cluster: string, objects: number, read: () => Promise<ObjectMeta[]>): Promise<ObjectMeta[]> {
+    const { room, coverage, stop } = this.#context;
+    return room.reading(objects, async () => {
+      try {
+        if (this.#refusal) throw this.#refusal;
+        return cluster !== HUB && isOffLimits(coverage.gaps, cluster) ? [] : await read();
+      } catch (error) {
+        if (error instanceof TooLarge) this.#refusal = error;
+        if (cluster === HUB || stop.aborted || error instanceof TooLarge) throw error;
+        if (!isOffLimits(coverage.gaps, cluster)) coverage.gaps.push(gapOf(cluster, undefined, error));
+        return [];
+      }
+    });
   }
 
   #keep(cluster: string, resource: Ref['resource'], object: KubeObject): ObjectMeta {
     const meta = this.#context.toMeta(cluster, resource, object);
-    this.wholes.set(meta.uid, { meta, object });
+    if (this.#refusal) throw this.#refusal;
+    this.wholes.keep(meta, object);
     return meta;
   }
 }

@@ -60,7 +60,10 @@ export async function recordDeleting(removals: readonly Removal[], attempt: stri
     }
     const record = merged(removal.record, stored);
     const { runs = [], pending = {} } = record.removal ?? {};
-    const progress = { ...record.removal, runs: unique([...runs, run.id]) } as NonNullable<UnitRecord['removal']>;
+    const progress = {
+      ...record.removal,
+      runs: unique([...runs, removal.savedBy ?? runs.at(-1) ?? run.id]),
+    } as NonNullable<UnitRecord['removal']>;
     removal.record = {
       ...record,
       removal: {
@@ -111,7 +114,13 @@ function settled(
   const isAllOurs = record.removal?.uids.every((uid) => ours.removal?.uids.includes(uid));
   if (outcome.action === 'removed' && isAllOurs) return closed;
   if (lastDeleteOf(record) !== undefined) return stored ? record : { ...record, state: 'deleting' as const };
-  return { ...record, state: record.state === 'deleting' ? ('saved' as const) : record.state, removal: undefined };
+  const savedBy = record.removal?.runs.at(-1) ?? record.savedBy;
+  return {
+    ...record,
+    state: record.state === 'deleting' ? ('saved' as const) : record.state,
+    removal: undefined,
+    savedBy,
+  };
 }
 
 /** Records what became of each removal. */

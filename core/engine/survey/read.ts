@@ -1,8 +1,9 @@
-import { unique } from '../../model/collections.ts';
+import { sum, unique } from '../../model/collections.ts';
 import type { Convention, Place } from '../../model/convention.ts';
 import { isKind, NAMESPACES, namesGroupKind } from '../../model/kubernetes.ts';
 import { HUB, kindIdOf, type ObjectMeta, snapshotNameOf } from '../../model/object.ts';
 import { isFull, namespacesIn } from '../../model/request.ts';
+import { readObservations } from '../../store/observations.ts';
 import type { Context } from '../context.ts';
 import { type Coverage, gapOf } from '../coverage.ts';
 import { listMembers } from '../members.ts';
@@ -10,9 +11,10 @@ import type { Run } from '../run.ts';
 import { type Listing, type Scan, Scans } from './scan.ts';
 
 /** Past this many tenants or namespaces, a list per kind is less work than a list per kind in each. */
-const MANY = 50;
+const FEW = 3;
 
-type Locate = NonNullable<Convention['locate']>;
+/** With fewer roots than this at its last full run, a hub is read whole sooner than it is searched. */
+const LARGE = 2000;
 
 export const isSelectable = (conventions: readonly Convention[], { resource }: Pick<ObjectMeta, 'resource'>): boolean =>
   conventions.some(({ selects }) => selects?.kinds.some((kind) => isKind(kind, resource)));
@@ -39,39 +41,47 @@ function listingsOf(scan: Scan, { namespace, kind, labels = {} }: Place): Listin
 }
 
 /**
- * The namespaces in which these tenants have something on one cluster. A label selector makes a server walk the whole
- * kind, which is quick only in its cache; what is found there is read again from storage.
+ * The namespaces in which these tenants have something on one cluster, by the `Namespace` objects or by the others. A
+ * label selector makes a server walk the whole kind, which is quick only in its cache; what is found there is read
+ * again from storage.
  */
-async function nominate(scan: Scan, tenants: readonly string[], { concerns }: Convention, locate: Locate) {
+async function nominate(scan: Scan, tenants: readonly string[], convention: Convention, by: 'namespaces' | 'objects') {
+  const { locate, concerns, concernsNamespace } = convention;
+  if (!locate || tenants.length === 0) return [];
   const selector = locate.selector(tenants);
   const labelled = selector === undefined ? [] : [{ labelSelector: selector, cached: true }];
   const isTheirs = (object: ObjectMeta) => tenants.includes(locate.tenantOf(object) ?? '');
+  if (by === 'namespaces') {
+    const lists = [...labelled, { labelSelector: locate.unlabelled, cached: true }];
+    const namespaces = await Promise.all(lists.map((options) => scan.namespaces(options)));
+    return namespaces.flat().filter((each) => concerns(each) && isTheirs(each));
+  }
   const listings = [
     ...labelled.flatMap((options) => scan.kinds.map((resource) => ({ resource, ...options }))),
     ...locate.places.flatMap((place) => listingsOf(scan, place)),
   ];
-  const [objects, ...namespaces] = await Promise.all([
-    scan.list(listings, isTheirs),
-    ...[...labelled, { labelSelector: locate.unlabelled, cached: true }].map((options) => scan.namespaces(options)),
-  ]);
-  return { objects, namespaces: namespaces.flat().filter((each) => concerns(each) && isTheirs(each)) };
+  return (await scan.list(listings, isTheirs)).filter(
+    (each) => concernsNamespace(each.namespace ?? '') || concerns(each),
+  );
 }
 
 /** The namespaces to read for a scope, or undefined to read them all. */
-async function namespacesToRead(scans: Scans, { request, conventions }: Run, remembered: readonly string[]) {
-  const { projects: tenants = [] } = request;
-  if (isFull(request) || tenants.length > MANY || conventions.some(({ locate }) => !locate)) return undefined;
-  const nominateBy = (convention: Convention) =>
-    scans.each(async (scan) => {
-      if (!convention.locate || tenants.length === 0) return [];
-      const { objects, namespaces } = await nominate(scan, tenants, convention, convention.locate);
-      const matters = (object: ObjectMeta) =>
-        convention.concernsNamespace(object.namespace ?? '') || convention.concerns(object);
-      return [...objects.filter(matters), ...namespaces].map(snapshotNameOf);
-    });
-  const nominated = (await Promise.all(conventions.map(nominateBy))).flat();
-  const names = unique([...nominated, ...namespacesIn(request), ...remembered]);
-  return names.length > MANY ? undefined : names;
+async function namespacesToRead(scans: Scans, { request, conventions, store }: Run, remembered: readonly string[]) {
+  const { projects: tenants = [], trigger, apply } = request;
+  if (isFull(request) || tenants.length > FEW || conventions.some(({ locate }) => !locate)) return undefined;
+  // Such a plan lists every kind anyway, for what its Namespaces own.
+  const isWidened = !apply && trigger !== 'signal';
+  if (isWidened && sum(Object.values((await readObservations(store)).totals)) < LARGE) return undefined;
+  const isShared = (name: string) =>
+    conventions.some(({ locate }) => locate?.places.some(({ flat, namespace }) => flat && namespace === name));
+  let names = unique([...namespacesIn(request), ...remembered]);
+  const isFew = () => names.filter((name) => !isShared(name)).length <= FEW;
+  for (const by of ['namespaces', 'objects'] as const) {
+    if (!isFew()) break;
+    const found = await Promise.all(conventions.map((each) => scans.each((scan) => nominate(scan, tenants, each, by))));
+    names = unique([...found.flat().map(snapshotNameOf), ...names]);
+  }
+  return isFew() ? names : undefined;
 }
 
 /** Everything in these namespaces, but of one that all tenants share, only what may be the scope's. */
@@ -135,7 +145,12 @@ export async function readClusters(run: Run, remembered: readonly string[]): Pro
   const works = members ? await readWorks(hub, names && objects, run) : [];
   return {
     objects: objects.concat(works),
-    coverage: { members, hubKinds: hub.served, gaps: [...(await scans.gaps()), ...gaps] },
+    coverage: {
+      members,
+      hubKinds: hub.served,
+      gaps: [...(await scans.gaps()), ...gaps],
+      isNarrow: names !== undefined,
+    },
     served: new Set(await scans.each((scan) => scan.served.map(kindIdOf))),
   };
 }

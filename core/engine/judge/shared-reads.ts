@@ -1,0 +1,44 @@
+/** An answer that arrived this long ago is asked for again. */
+const MAX_AGE = 10_000;
+
+interface Read {
+  readonly answer: Promise<unknown>;
+  readonly begunAt: number;
+  endedAt?: number;
+}
+
+/** The reads that cover a whole tenant, which the proofs of its units have in common. */
+export class SharedReads {
+  readonly #reads = new Map<string, Read>();
+  readonly #now: () => number;
+  #moment = 0;
+
+  constructor(now: () => number) {
+    this.#now = now;
+  }
+
+  /** Orders an event among the reads, which a clock cannot do within a millisecond. */
+  moment(): number {
+    return ++this.#moment;
+  }
+
+  /** The answer to a read that began after the moment `since`. One that is not sound serves nobody who comes later. */
+  after<T>(since: number, key: string, read: () => Promise<T>, isSound: (answer: T) => boolean): Promise<T> {
+    const known = this.#reads.get(key);
+    const age = known?.endedAt === undefined ? 0 : this.#now() - known.endedAt;
+    if (known && known.begunAt > since && age < MAX_AGE) return known.answer as Promise<T>;
+    const begun: Read = {
+      begunAt: this.moment(),
+      answer: read().then((answer) => {
+        begun.endedAt = isSound(answer) ? this.#now() : -Infinity;
+        return answer;
+      }),
+    };
+    this.#reads.set(key, begun);
+    return begun.answer as Promise<T>;
+  }
+
+  clear(): void {
+    this.#reads.clear();
+  }
+}
