@@ -1,12 +1,43 @@
 import { execFile } from 'node:child_process';
+import { symlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
+import { temporaryDirectory } from '../sandbox/processes.ts';
 import { type Figure, figure, median, rounds } from './measure.ts';
 
-const BUNDLE = new URL('../dist/lambda/index.mjs', import.meta.url);
-const SCRIPT = `const start = performance.now(); await import('${BUNDLE}'); console.log(performance.now() - start);`;
+const ROOT = join(import.meta.dirname, '..');
+const LAST_RELEASE = '98305d9';
 
-/** Importing the function's bundle, each time in a new process. */
+const run = promisify(execFile);
+
+/** With today's libraries, so that only our own code and our choice of them differ. */
+async function buildLastRelease(cwd: string): Promise<void> {
+  await run('git', ['archive', '--output', join(cwd, 'source.tar'), LAST_RELEASE], { cwd: ROOT });
+  await run('tar', ['xf', 'source.tar'], { cwd });
+  await symlink(join(ROOT, 'node_modules'), join(cwd, 'node_modules'));
+  await run(process.execPath, ['scripts/build.mjs'], { cwd });
+}
+
+async function millisecondsToImport(root: string): Promise<number> {
+  const bundle = pathToFileURL(join(root, 'dist/lambda/index.mjs'));
+  const script = `const start = performance.now(); await import('${bundle}'); console.log(performance.now() - start);`;
+  return Number((await run(process.execPath, ['--input-type=module', '-e', script])).stdout);
+}
+
+/** Importing the function's bundle and the last release's by turns, each time in a new process. */
 export async function* importing(): AsyncGenerator<Figure> {
-  const once = async () => (await promisify(execFile)(process.execPath, ['--input-type=module', '-e', SCRIPT])).stdout;
-  yield figure("Importing the function's bundle", median((await rounds(9, once)).map(Number)), 'ms', { most: 300 });
+  const release = temporaryDirectory();
+  try {
+    await buildLastRelease(release.path);
+    const pairs = await rounds(15, async () => ({
+      before: await millisecondsToImport(release.path),
+      now: await millisecondsToImport(ROOT),
+    }));
+    const [before, now] = [median(pairs.map((pair) => pair.before)), median(pairs.map((pair) => pair.now))];
+    yield figure("Importing the last release's function", before, 'ms');
+    yield figure('Importing the function', now, 'ms', { most: before });
+  } finally {
+    await release.remove();
+  }
 }

@@ -1,4 +1,6 @@
 import { cpus, totalmem } from 'node:os';
+import { blocked, limits, namespaces, network, pause, restoring, scoped, trees, unit } from './cost/rows.ts';
+import { signal } from './signal.ts';
 import { importing } from './import.ts';
 import { live } from './live.ts';
 import type { Figure } from './measure.ts';
@@ -6,7 +8,23 @@ import { removal } from './removal.ts';
 import { scale } from './scale.ts';
 import { workers } from './workers.ts';
 
-const BENCHMARKS: Record<string, () => AsyncIterable<Figure>> = { removal, live, scale, import: importing, workers };
+const BENCHMARKS: Record<string, () => AsyncIterable<Figure>> = {
+  removal,
+  signal,
+  import: importing,
+  live,
+  scale,
+  workers,
+  unit,
+  limits,
+  namespaces,
+  trees,
+  network,
+  scoped,
+  restore: restoring,
+  blocked,
+  pause,
+};
 
 function print({ what, value, target }: Figure): void {
   const goal = target ? `${target.text}: ${target.met ? 'met' : 'MISSED'}` : '';

@@ -12,7 +12,7 @@ import { configFor, sweep } from './sweeper.ts';
 const PROJECTS = range(0, 300).map((index) => `purged-${index}`);
 const KINDS = ['ConfigMap', 'Gateway', 'DNSEndpoint'];
 
-/** Each project is asked for when it is judged, and before and after both its objects and its namespace go. */
+/** Each project is asked for when it is judged, and before and after the deletes of its objects and of its namespace. */
 const PROOFS = range(0, 5).flatMap(() => PROJECTS.map((name) => pathOfRef({ resource: PROJECT_KIND, name })));
 
 function collectionOf({ apiVersion, kind, metadata: { namespace } }: Stored): string {
@@ -39,11 +39,10 @@ export async function* removal(): AsyncGenerator<Figure> {
     return seconds;
   }
 
-  /** The floor, and the reads that safe removal adds to it. */
+  /** The floor, and the proofs that safe removal adds to it. */
   async function byBareRequests(planted: readonly Planted[]) {
     const [objects, shells] = [planted.flatMap((each) => each.objects), shellPaths(planted)];
     return {
-      backups: await floorOf(servers.hub, 'GET', [...new Set(objects.map(collectionOf)), ...shells]),
       proofs: await floorOf(sandbox.milo, 'GET', PROOFS, 404),
       floor: await floorOf(servers.hub, 'DELETE', [...objects.map(pathOf), ...shells]),
     };
@@ -56,16 +55,13 @@ export async function* removal(): AsyncGenerator<Figure> {
   }
 
   try {
-    const times = await rounds(5, async () => ({ ...(await time(byBareRequests)), sweeper: await time(bySweeper) }));
+    const times = await rounds(3, async () => ({ ...(await time(byBareRequests)), sweeper: await time(bySweeper) }));
     const medianOf = (part: keyof (typeof times)[number]) => median(times.map((round) => round[part]));
-    const [floor, sweeper] = [medianOf('floor'), medianOf('sweeper')];
+    const [floor, proofs, sweeper] = [medianOf('floor'), medianOf('proofs'), medianOf('sweeper')];
     yield figure('The floor: 3,000 bare DELETEs', floor, 's');
-    yield figure('The sweeper, with proofs and backups', sweeper, 's');
-    yield figure('Sweeper / floor', sweeper / floor, 'x', { most: 2 });
-    const [backups, proofs] = [medianOf('backups'), medianOf('proofs')];
-    yield figure('1,200 bare reads, as for the backups', backups, 's');
-    yield figure('1,500 bare upstream GETs, as for the proofs', proofs, 's');
-    yield figure('All 5,700 bare requests / floor', (floor + backups + proofs) / floor, 'x');
+    yield figure('The sweeper, with its looks, proofs and backups', sweeper, 's');
+    yield figure('Sweeper / floor', sweeper / floor, 'x', { most: 1.8 });
+    yield figure('1,500 bare upstream GETs, as for the proofs / floor', proofs / floor, 'x');
   } finally {
     await sandbox.close();
   }

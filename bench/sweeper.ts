@@ -27,16 +27,27 @@ export function configFor(sandbox: Sandbox, overrides: object = {}): string {
   });
 }
 
-export function startCli(args: readonly string[]) {
-  return spawn(process.execPath, [CLI, ...args, '-o', 'json']);
+export function startCli(args: readonly string[], nodeArgs: readonly string[] = []) {
+  return spawn(process.execPath, [...nodeArgs, CLI, ...args, '-o', 'json']);
 }
 
-/** One `sweep --apply` as a whole process, from its start to its exit. */
-export async function sweep(config: string, ...args: string[]): Promise<Swept> {
+async function sweepWith(nodeArgs: readonly string[], config: string, args: readonly string[]) {
   const start = performance.now();
-  const child = startCli(['sweep', '--apply', '--config', config, ...args]);
+  const child = startCli(['sweep', '--apply', '--config', config, ...args], nodeArgs);
   const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
   const seconds = (performance.now() - start) / 1000;
   assert.equal(status, 0, `the sweep was not complete:\n${stderr}${stdout.slice(0, 2000)}`);
-  return { seconds, report: reportSchema.parse(JSON.parse(stdout)) };
+  return { seconds, stderr, report: reportSchema.parse(JSON.parse(stdout)) };
+}
+
+/** One `sweep --apply` as a whole process, from its start to its exit. */
+export const sweep = (config: string, ...args: string[]): Promise<Swept> => sweepWith([], config, args);
+
+/** The same with the heap of a function of 512 MB, and with the highest resident size. */
+export async function sweepCapped(config: string): Promise<Swept & { readonly megabytes: number }> {
+  const tellPeak =
+    "data:text/javascript,process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS))";
+  const flags = ['--max-old-space-size=400', '--max-semi-space-size=16', '--import', tellPeak];
+  const { stderr, ...swept } = await sweepWith(flags, config, []);
+  return { ...swept, megabytes: Number(/^peak (\d+)$/m.exec(stderr)?.[1]) / 1024 };
 }
