@@ -1,11 +1,11 @@
 import { cpus, totalmem } from 'node:os';
 import { blocked, limits, namespaces, network, pause, restoring, scoped, trees, unit } from './cost/rows.ts';
-import { signal } from './signal.ts';
 import { importing } from './import.ts';
 import { live } from './live.ts';
 import type { Figure } from './measure.ts';
 import { removal } from './removal.ts';
 import { scale } from './scale.ts';
+import { signal } from './signal.ts';
 import { workers } from './workers.ts';
 
 const BENCHMARKS: Record<string, () => AsyncIterable<Figure>> = {

@@ -44,8 +44,7 @@ export interface DeleterOptions {
   readonly backends?: readonly Backend[];
   /** An object as it was read for the backup. */
   readonly whole: (meta: ObjectMeta) => KubeObject | undefined;
-  /** Without it, any change counts. */
-  readonly differsOnlyInStatus?: (meta: ObjectMeta, now: KubeObject) => boolean;
+  readonly differsOnlyInStatus: (meta: ObjectMeta, now: KubeObject) => boolean;
   /** The Namespace around the objects, whose hold stops their deletion. */
   readonly namespace?: ObjectMeta | undefined;
   /** A namespace that is gone, and may be created again if the server refuses to touch what is left stored in it. */
@@ -278,7 +277,7 @@ export class Deleter {
         return [];
       }
       if (isTerminating(fresh)) return [fresh];
-      if (unchanged && !this.#options.differsOnlyInStatus?.(meta, now)) throw error;
+      if (unchanged && !this.#options.differsOnlyInStatus(meta, now)) throw error;
       return this.#deleteGuarded(fresh, unchanged, attempt + 1);
     }
   }

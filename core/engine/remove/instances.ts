@@ -5,7 +5,8 @@ import { describeObject, kindIdOf, type ObjectMeta } from '../../model/object.ts
 import { clusterNamed } from '../members.ts';
 import { DEFINITION } from '../restore/kinds.ts';
 import type { Unit } from '../unit.ts';
-import type { RereadContext, Wholes } from './reread.ts';
+import type { RereadContext } from './reread.ts';
+import type { Wholes } from './wholes.ts';
 
 /** Undefined if no version of it is served. */
 function resourceOf({ spec }: KubeObject): Resource | undefined {

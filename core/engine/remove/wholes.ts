@@ -40,10 +40,13 @@ function digestOf(object: KubeObject): string {
     .digest('base64');
 }
 
-/** Keeps what the order of deletes depends on: labels, finalizers, and the specs of workloads and Services. */
+export const differsOnlyInStatus = (before: Pick<Whole, 'object' | 'digest'>, now: KubeObject): boolean =>
+  now.status !== undefined && (before.digest ?? digestOf(before.object)) === digestOf(now);
+
+/** Keeps what holds and the order of deletes depend on: labels, finalizers, and the specs of workloads, Services and CRDs. */
 function outlined(whole: Whole): Whole {
   const { metadata, spec } = whole.object;
-  const hasSpec = ['', 'apps', 'batch'].includes(whole.meta.resource.group);
+  const hasSpec = ['', 'apps', 'batch', 'apiextensions.k8s.io'].includes(whole.meta.resource.group);
   const object = { metadata: { ...metadata, annotations: undefined }, spec: hasSpec ? spec : undefined };
   return { ...whole, object, digest: digestOf(whole.object) };
 }
@@ -94,9 +97,7 @@ export class Wholes {
 
   differsOnlyInStatus({ uid }: ObjectMeta, now: KubeObject): boolean {
     const before = this.get(uid);
-    return (
-      before !== undefined && now.status !== undefined && (before.digest ?? digestOf(before.object)) === digestOf(now)
-    );
+    return before !== undefined && differsOnlyInStatus(before, now);
   }
 
   #isSecret(meta: ObjectMeta, object: KubeObject): boolean {

@@ -1,6 +1,7 @@
 import { isConflict } from '../../engine/refusals.ts';
 import { Deleter, type DeleterOptions } from '../../engine/remove/deleter.ts';
 import type { PauseSignal } from '../../engine/remove/pause-signal.ts';
+import { differsOnlyInStatus } from '../../engine/remove/wholes.ts';
 import { holdsOf } from '../../engine/unit.ts';
 import type { Writer } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
@@ -86,6 +87,8 @@ export class Clearing {
       finalizers: { strip: [...strip], after: 0 },
       discover: () => writer.discover(),
       whole: ({ uid }) => contents.find(({ meta }) => meta.uid === uid)?.object,
+      differsOnlyInStatus: ({ uid }, now) =>
+        contents.some((before) => before.meta.uid === uid && differsOnlyInStatus(before, now)),
       ...around,
     });
   }

@@ -63,12 +63,15 @@ test('no proof rests on a list that began before its backup, or before its delet
     noting((call) => isList(call) && 'list'),
   );
 
-  await sweeperOf(world, { hub: hub.config, upstream: upstream.config, limits: { maxPercent: 100 } }).apply({}, ({ store }) => ({
-    store: {
-      ...store,
-      put: (key, body) => store.put(key, body).then(() => void (key.startsWith('backups/') && events.push('backup'))),
-    },
-  }));
+  await sweeperOf(world, { hub: hub.config, upstream: upstream.config, limits: { maxPercent: 100 } }).apply(
+    {},
+    ({ store }) => ({
+      store: {
+        ...store,
+        put: (key, body) => store.put(key, body).then(() => void (key.startsWith('backups/') && events.push('backup'))),
+      },
+    }),
+  );
 
   const order = events.filter((event, index) => event !== 'delete' || events[index - 1] !== 'delete');
   expect(order.join(' ')).toBe('list backup list delete list list delete list');
