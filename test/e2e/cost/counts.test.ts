@@ -3,6 +3,7 @@ import { countSweep, startMeter } from '../../../bench/cost/count.ts';
 import { manyNamespaces, manyTrees, scopedPlan, strandedContexts } from '../../../bench/cost/scenes.ts';
 import { range } from '../../../bench/measure.ts';
 import { plantLive, plantStranded } from '../../../bench/plant.ts';
+import { SMALL_PAGE } from '../../../core/kube/list.ts';
 import { loadBackups } from '../../../core/store/backups.ts';
 import { updateObservations } from '../../../core/store/observations.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
@@ -89,7 +90,7 @@ test('namespaces that go together share the lists for their backups, but not for
 
   const { report, hub, store } = await countSweep(world);
 
-  const whole = { calls: hub.calls.filter(({ headers }) => !headers.accept.includes('Metadata')) };
+  const whole = { calls: hub.calls.filter(({ query }) => query.get('limit') === String(SMALL_PAGE)) };
   expect(report.totals.removed).toBe(12);
   expect([listsOf(whole, '/gateways').length, listsOf(whole, '/secrets').length]).toEqual([2, 12]);
   const saved = await loadBackups(store.store, report.runId, () => true);
@@ -119,6 +120,6 @@ test('on a large hub a scope of few namespaces is searched for, and its plan sti
 
   const { report, hub } = await countSweep(world, { request: { apply: false, projects: ['gone'] } });
 
-  expect(listsOf(hub, `/namespaces/${gone.edgeNamespace}/gateways`)).toHaveLength(1);
+  expect(listsOf(hub, `/namespaces/${gone.edgeNamespace}/dnsendpoints`)).toHaveLength(1);
   expect(findingsOf(report)).toEqual(['gone stranded project-gone held']);
 });
