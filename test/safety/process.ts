@@ -6,6 +6,7 @@ import type { Report } from '../../core/model/report.ts';
 import type { SweepRequest } from '../../core/model/request.ts';
 import { karmada } from '../../core/propagation/karmada.ts';
 import { StoreError } from '../../core/store/types.ts';
+import { EarlierBackups } from './earlier-backups.ts';
 import type { Fault, Interruption } from './history.ts';
 import { type KubeCall, ModelClient, type Wire } from './model/client.ts';
 import type { Milo } from './model/platform.ts';
@@ -55,6 +56,11 @@ export class Process implements Wire {
     const observed = this.#observed;
     const client = (server: Server) => new ModelClient(server.name, server, this);
     const direct = settings.members === 'direct' ? platform.members.map(client) : undefined;
+    const earlier = new EarlierBackups(observed, platform);
+    const onSave = (key: string, body: string) => {
+      referee.stored(observed, key, body);
+      referee.saved(observed, earlier.reliedOn(key, body));
+    };
     const context: Context = {
       clusters: {
         hub: client(platform.hub),
@@ -63,10 +69,7 @@ export class Process implements Wire {
       },
       upstream: client(settings.upstream === 'milo' ? this.#milo.root : this.#milo.plane(this.#play.firstProject)),
       conventions: this.#play.conventions,
-      store: store.open(
-        (call, act) => this.send(call, act),
-        (key, body) => referee.stored(observed, key, body),
-      ),
+      store: earlier.watch(store.open((call, act) => this.send(call, act), onSave)),
       policy: referee.policy,
       clock: {
         now: () => platform.now,

@@ -129,9 +129,12 @@ export class Referee {
 
   stored(run: Observed, key: string, body: string): void {
     if (!this.policy.backup.secrets && body.includes(SECRET_DATA)) this.faults.push(`${key} holds a Secret's data.`);
-    if (!key.startsWith('backups/')) return;
+    if (key.startsWith('backups/')) this.saved(run, JSON.parse(body).units);
+  }
+
+  saved(run: Observed, parts: readonly SavedUnit[]): void {
     const moment = run.now;
-    for (const part of (JSON.parse(body) as { units: SavedUnit[] }).units) {
+    for (const part of parts) {
       const unit = run.extend(part);
       this.#grace.saved(run, unit);
       for (const { uid, resourceVersion } of part.objects.map(({ object }) => object.metadata)) {
