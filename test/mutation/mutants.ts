@@ -111,7 +111,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a live dependent elsewhere keeps it', 'core/engine/units', ', ...elsewhere]', ']', 'a live project'],
   ]),
   ...inSuite('safety/histories', [
-    ['a run with a gap puts back too', 'core/engine/remove/removal', 'inMemory, mayWrite };', 'inMemory, mayWrite: mayWrite && this.#context.coverage.gaps.length === 0 };', '.'],
+    ['a run with a gap puts back too', 'core/engine/remove/removal', '      mayWrite,\n', '      mayWrite: mayWrite && this.#context.coverage.gaps.length === 0,\n', '.'],
     ['a reread takes in new objects', 'core/engine/remove/reread', 'objects: [...around.objects, ...followed', 'objects: [...around.objects.filter(({ uid }) => unit.objects.some((known) => known.uid === uid)), ...followed', '.'],
   ]),
   ...inSuite('e2e/sweep/approvals', [
