@@ -98,7 +98,7 @@ export const restoring = onServers(async function* (sandbox) {
     ),
   );
   const { store, reads } = meterStore(connected.store);
-  const { objects } = await restore({ projects: ['shop'], apply: false }, { ...connected, store }).finally(
+  const { objects } = await restore({ projects: ['shop'], apply: false, by: 'bench' }, { ...connected, store }).finally(
     connected.close,
   );
   assert.equal(objects.length, 10);
