@@ -10,7 +10,7 @@ import {
   type Store,
   systemClock,
 } from '../core/index.ts';
-import { configOf, isDeployed, type SourceOptions } from './source.ts';
+import { configFileOf, configOf, isDeployed, type SourceOptions } from './source.ts';
 import { warnOnce } from './terminal/output.ts';
 
 const QPS = 50;
@@ -27,7 +27,8 @@ export const serverFlags = ({ kubeconfig, context }: ServerOptions): string[] =>
   ...(context ? ['--context', context] : []),
 ];
 
-export const namesSweeper = (options: SourceOptions): boolean => options.config !== undefined || isDeployed(options);
+export const namesSweeper = (options: SourceOptions): boolean =>
+  configFileOf(options) !== undefined || isDeployed(options);
 
 /** The store of whoever names no sweeper. */
 export function localStore(): Store {

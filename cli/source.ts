@@ -51,15 +51,20 @@ export function isDeployed(options: SourceOptions): boolean {
   return options.stack !== undefined || options.function !== undefined;
 }
 
+export function configFileOf({ config }: SourceOptions): string | undefined {
+  return config ?? (process.env.EDGE_SWEEPER_CONFIG || undefined);
+}
+
 export async function configOf(options: SourceOptions): Promise<Config> {
   // The AWS SDK is slow to load, so only those who need it wait for it.
   if (isDeployed(options)) return (await import('./deployed/index.ts')).loadDeployed(targetOf(options));
-  if (options.config === undefined) {
+  const file = configFileOf(options);
+  if (file === undefined) {
     throw new UsageError('Say which sweeper: --config FILE, or --stack NAME for a deployed one.');
   }
   if (options.profile) process.env.AWS_PROFILE = options.profile;
   if (options.region) process.env.AWS_REGION = options.region;
-  return loadConfig(options.config);
+  return loadConfig(file);
 }
 
 /** The store alone, for commands that must work while the clusters, their credentials or a deployed config do not. */
@@ -78,8 +83,8 @@ export async function whileConnected<T>(config: Config, use: (connected: Connect
   }
 }
 
-/** A command line for the same sweeper, ready to paste. */
+/** A command line for the same sweeper, ready to paste. In a pod, the chart says what leads there from outside. */
 export function commandLine(options: SourceOptions, ...words: readonly string[]): string {
   const flags = KEYS.flatMap((key) => (options[key] === undefined ? [] : [`--${key}`, options[key]]));
-  return shellWords(['edge-sweeper', ...words, ...flags]);
+  return [process.env.EDGE_SWEEPER_EXEC, shellWords(['edge-sweeper', ...words, ...flags])].filter(Boolean).join(' ');
 }

@@ -1,12 +1,16 @@
 // The only door into core/ for cli/, lambda/ and infra/.
 
+export { Digest } from './alerting/digest.ts';
 export { METRIC_NAMESPACE, type MetricName, metricsOf } from './alerting/metrics.ts';
-export { type Notice, noticeOf } from './alerting/notice.ts';
+export { identityOf, type Notice, noticeOf, type Sender } from './alerting/notice.ts';
+export { prometheusName, SERIES, type SeriesName } from './alerting/prometheus.ts';
 export { type AlertRule, DEFAULT_THRESHOLDS, type GaugeRule, gaugeRules, PAGES } from './alerting/rules.ts';
 export { readSecret } from './config/aws/secrets.ts';
 export { type Connected, connect, connectServer } from './config/connect.ts';
 export { duration, durationWithin } from './config/duration.ts';
 export { loadConfig, readConfigDocument } from './config/file.ts';
+export { postNotice } from './config/notify.ts';
+export type { Receiver } from './config/receivers.ts';
 export { type Config, parseConfig, type Server } from './config/schema.ts';
 export { setupOf } from './config/setup.ts';
 export { fields, text } from './config/shapes.ts';

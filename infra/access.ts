@@ -17,7 +17,7 @@ export interface Reach {
   readonly store: BucketStore;
   readonly notices: ITopic;
   readonly configSecret: ISecret;
-  readonly servers: readonly Server[];
+  readonly servers: readonly Pick<Server, 'secret' | 'eks'>[];
 }
 
 export function grantSweeping(scope: Construct, id: string, grantee: IGrantable, reach: Reach): void {
@@ -44,7 +44,12 @@ function allow(grantee: IGrantable, actions: string[], resource: string): void {
   Grant.addToPrincipal({ grantee, actions, resourceArns: [resource] });
 }
 
-function grantServers(scope: Construct, id: string, { grantPrincipal }: IGrantable, servers: readonly Server[]): void {
+function grantServers(
+  scope: Construct,
+  id: string,
+  { grantPrincipal }: IGrantable,
+  servers: readonly Pick<Server, 'secret' | 'eks'>[],
+): void {
   const stack = Stack.of(scope);
   for (let start = 0; start < servers.length; start += SERVERS_PER_POLICY) {
     const statements = serverStatements(stack, servers.slice(start, start + SERVERS_PER_POLICY));
@@ -61,7 +66,7 @@ function grantServers(scope: Construct, id: string, { grantPrincipal }: IGrantab
   }
 }
 
-function serverStatements(stack: Stack, servers: readonly Server[]): PolicyStatement[] {
+function serverStatements(stack: Stack, servers: readonly Pick<Server, 'secret' | 'eks'>[]): PolicyStatement[] {
   const secrets = servers.flatMap(({ secret }) => (secret ? secretArns(stack, secret) : []));
   const clusters = servers.flatMap(({ eks }) => (eks ? clusterArn(stack, eks) : []));
   return Object.entries({ 'secretsmanager:GetSecretValue': secrets, 'eks:DescribeCluster': clusters })

@@ -10,7 +10,8 @@ export interface ResolvedConfig {
   /** As it was written, so that the function applies its own defaults. */
   readonly document: object;
   readonly store: string;
-  readonly servers: readonly Server[];
+  /** Clusters and webhooks, by what AWS holds for each. */
+  readonly servers: readonly Pick<Server, 'secret' | 'eks'>[];
 }
 
 export function resolveConfig(source: EdgeSweeperProps['config']): ResolvedConfig {
@@ -18,6 +19,13 @@ export function resolveConfig(source: EdgeSweeperProps['config']): ResolvedConfi
   const written = typeof source === 'string' ? readConfigDocument(source) : source;
   const { store = '.', ...document }: Record<string, unknown> = Object(written);
   const config = parseConfig({ ...document, store }, { name });
+
+  const fromEnvironment = config.notify.findIndex(({ urlFromEnv }) => urlFromEnv);
+  if (fromEnvironment >= 0) {
+    throw new UsageError(
+      `${name}: notify[${fromEnvironment}] has urlFromEnv, and the function has no such variable. Put the URL in Secrets Manager and write "secret: <its name>".`,
+    );
+  }
 
   const members = Object.entries(config.members?.clusters ?? {});
   const servers = new Map<string, Server | undefined>([
@@ -27,14 +35,21 @@ export function resolveConfig(source: EdgeSweeperProps['config']): ResolvedConfi
   ]);
   for (const [path, server] of servers) {
     if (!server || server.secret || server.eks) continue;
+    const lacks = server.inCluster
+      ? 'has inCluster, and the function is no pod'
+      : 'needs a kubeconfig file, and the function has no files';
     throw new UsageError(
-      `${name}: ${path} needs a kubeconfig file, and the function has no files. Put the kubeconfig in Secrets Manager and write "secret: <its name>", or write "eks: <cluster name>".`,
+      `${name}: ${path} ${lacks}. Put the kubeconfig in Secrets Manager and write "secret: <its name>", or write "eks: <cluster name>".`,
     );
   }
   if (Buffer.byteLength(JSON.stringify(document)) > MAX_SECRET_BYTES) {
     throw new UsageError(`${name}: is over the 64 KB that a deployed config may have. Shorten its lists with globs.`);
   }
-  return { document, store: config.store, servers: [...servers.values()].flatMap((server) => server ?? []) };
+  return {
+    document,
+    store: config.store,
+    servers: [...servers.values(), ...config.notify].flatMap((server) => server ?? []),
+  };
 }
 
 export function addConfigSecret(scope: Construct, { document }: ResolvedConfig): ISecret {

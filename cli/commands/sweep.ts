@@ -2,7 +2,8 @@ import { Command } from 'commander';
 import { sweep } from '../../core/index.ts';
 import { withExamples } from '../options.ts';
 import { whileConnected, withSource } from '../source.ts';
-import { concludeSweep, invocationOf, STOPPING, type SweepOptions, sweeperOf, withSweepOptions } from '../sweeping.ts';
+import { announce, sweeperOf } from '../sweeper.ts';
+import { concludeSweep, invocationOf, STOPPING, type SweepOptions, withSweepOptions } from '../sweeping.ts';
 import { attend } from '../terminal/attend.ts';
 
 export function sweepCommand(): Command {
@@ -17,10 +18,10 @@ export function sweepCommand(): Command {
 
 async function run(options: SweepOptions): Promise<void> {
   const request = { ...invocationOf(options), trigger: 'manual' } as const;
-  const { config, announce } = await sweeperOf(options);
-  const report = await whileConnected(config, (connected) =>
+  const sweeper = await sweeperOf(options);
+  const report = await whileConnected(sweeper.config, (connected) =>
     attend({ doing: 'Starting', stopping: STOPPING }, (attendance) => sweep(request, { ...connected, ...attendance })),
   );
   concludeSweep(report, options, 'sweep');
-  await announce(report);
+  await announce(report, sweeper);
 }

@@ -1,4 +1,5 @@
 import type { Finding, Problem, Report } from '../model/report.ts';
+import { isFull } from '../model/request.ts';
 
 export const METRIC_NAMESPACE = 'EdgeSweeper';
 
@@ -41,7 +42,7 @@ const GAUGES = {
 export type MetricName = keyof typeof WORK | keyof typeof PULSE | keyof typeof GAUGES;
 
 export function metricsOf(report: Report): Partial<Record<MetricName, number>> {
-  const scheduled = report.trigger === 'schedule' && !report.scope.projects && !report.scope.networks;
+  const scheduled = (report.trigger === 'schedule' || report.trigger === 'resync') && isFull(report.scope);
   const counters = measured({ ...WORK, ...(scheduled && PULSE) }, report);
   return Object.fromEntries([...counters, ...(scheduled ? gaugesOf(report) : [])]);
 }

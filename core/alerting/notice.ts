@@ -1,3 +1,4 @@
+import { unique } from '../model/collections.ts';
 import { awaitsApproval, type Finding, type Report } from '../model/report.ts';
 import { count } from '../model/words.ts';
 
@@ -9,22 +10,46 @@ export interface Notice {
   readonly message: string;
 }
 
+/** The sweeper that a notice is from. */
+export interface Sender {
+  readonly name: string;
+  /** A command line for it, ready to paste. */
+  command(words: string): string;
+}
+
+const isFound = (unit: Finding): boolean => Boolean(unit.new) && (unit.action === 'waiting' || unit.action === 'due');
+
 const isUnfinished = ({ action, recovery }: Finding): boolean =>
   !recovery && ['removing', 'blocked', 'failed'].includes(action);
 
-/** What a run changed, and each wrong deletion that is still open, in one screen. Undefined when there is neither. */
-export function noticeOf(report: Report, stack: string): Notice | undefined {
-  const wrong = report.findings.filter((unit) => unit.recovery);
-  const found = report.findings.filter((unit) => unit.new && (unit.action === 'waiting' || unit.action === 'due'));
-  const unapproved = found.filter(awaitsApproval);
-  const marked = found.filter((unit) => !awaitsApproval(unit));
-  // A removal can stay under way for days. It is news in the run that began it.
-  const isNews = (unit: Finding) => unit.new || unit.begunBy === report.runId;
-  const begun = report.findings.filter((unit) => isUnfinished(unit) && isNews(unit));
-  const removed = report.findings.filter((unit) => unit.action === 'removed');
-  if (wrong.length + found.length + begun.length + removed.length === 0) return undefined;
+/** The findings that a notice tells of. A removal can stay under way for days, and is news in the run that began it. */
+export function newsOf({ findings, runId }: Report): Finding[] {
+  return findings.filter(
+    (unit) =>
+      unit.recovery ||
+      unit.action === 'removed' ||
+      isFound(unit) ||
+      (isUnfinished(unit) && (unit.new || unit.begunBy === runId)),
+  );
+}
 
-  const command = (words: string) => `  edge-sweeper ${words} --stack ${stack}`;
+/**
+ * What runs changed, and each wrong deletion that they report, in one screen. Of a unit that several runs tell of, the
+ * last one's word stands. Undefined when there is nothing to tell.
+ */
+export function noticeOf(reports: readonly Report[], sender: Sender): Notice | undefined {
+  const told = reports.flatMap((run) => newsOf(run).map((unit) => ({ ...unit, runId: run.runId })));
+  const news = [...new Map(told.map((unit) => [`${Boolean(unit.recovery)} ${identityOf(unit)}`, unit])).values()];
+  const report = reports.at(-1);
+  if (!report || news.length === 0) return undefined;
+  const isOneRun = reports.length === 1;
+  const wrong = news.filter((unit) => unit.recovery);
+  const unapproved = news.filter((unit) => isFound(unit) && awaitsApproval(unit));
+  const marked = news.filter((unit) => isFound(unit) && !awaitsApproval(unit));
+  const begun = news.filter(isUnfinished);
+  const removed = news.filter((unit) => unit.action === 'removed');
+
+  const command = (words: string) => `  ${sender.command(words)}`;
   const keep = [
     whenItGoes(marked, report),
     'To keep one, label it or its namespace on the hub with edge-sweeper.io/keep=true. To stop all deleting:',
@@ -38,17 +63,18 @@ export function noticeOf(report: Report, stack: string): Notice | undefined {
   ];
   const approve = [
     'They stay until someone approves them. To let one go:',
-    command(`approve ${report.runId} --unit KEY`),
+    ...unique(unapproved.slice(0, UNITS_SHOWN).map(({ runId }) => command(`approve ${runId} --unit KEY`))),
   ];
   // A run that only saw earlier removals end has no backup of its own.
-  const hasBackup = [...begun, ...removed].some((unit) => unit.objects.length > 0);
+  const hasBackup = isOneRun && [...begun, ...removed].some((unit) => unit.objects.length > 0);
   const restore = [
     ...(hasBackup ? ['To put back what this run deleted:', command(`restore ${report.runId} --apply`)] : []),
     'To put back what any run deleted of one project:',
     command('restore --project PROJECT --apply'),
   ];
+  const run = `Run ${report.runId}, started by ${plain(report.startedBy)}, ended ${report.outcome}.`;
   const paragraphs = [
-    [`Run ${report.runId}, started by ${plain(report.startedBy)}, ended ${report.outcome}.`],
+    [isOneRun ? run : `This covers ${count(reports.length, 'run')}. The last: ${run}`],
     eachOf('Wrongly deleted', wrong, ({ recovery, notes }) => [recovery, ...notes.slice(0, 1)].join('. ')),
     wrong.length > 0 ? recover : [],
     eachOf('Waiting for approval', unapproved, ({ needsApproval = '' }) => needsApproval),
@@ -58,7 +84,7 @@ export function noticeOf(report: Report, stack: string): Notice | undefined {
     listOf('Not yet gone', begun),
     listOf('Removed', removed),
     begun.length + removed.length > 0 ? restore : [],
-    ['The whole report:', command(`report ${report.runId}`)],
+    isOneRun ? ['The whole report:', command(`report ${report.runId}`)] : ['All the runs:', command('runs')],
   ].filter((lines) => lines.length > 0);
   const counts = Object.entries({
     'wrongly deleted': wrong,
@@ -70,10 +96,31 @@ export function noticeOf(report: Report, stack: string): Notice | undefined {
     .filter(([, units]) => units.length > 0)
     .map(([what, units]) => `${units.length} ${what}`);
   return {
-    // SNS refuses a subject of 100 characters or more.
-    subject: `edge-sweeper: ${counts.join(', ')} (${stack})`.slice(0, 99),
+    subject: subjectOf(counts.join(', '), sender),
     message: paragraphs.map((lines) => lines.join('\n')).join('\n\n'),
   };
+}
+
+/** That sweeps have begun to fail or, if this one did not, that they work again. */
+export function healthNoticeOf({ runId, outcome, errors }: Report, sender: Sender): Notice {
+  if (outcome !== 'failed') {
+    return { subject: subjectOf('sweeps work again', sender), message: `Run ${runId} ended ${outcome}.` };
+  }
+  const lines = [
+    `Run ${runId} failed, like those before it. Nothing is being cleaned.`,
+    `  ${plain(errors[0]?.message ?? '', 600)}`,
+    'Follow docs/runbook.md#sweeps-failing. First run:',
+    `  ${sender.command('doctor')}`,
+  ];
+  return { subject: subjectOf('sweeps failing', sender), message: lines.join('\n') };
+}
+
+/** The same in every run that reports one stranding of a unit. */
+export const identityOf = ({ project, key, firstSeen }: Finding): string => `${project} ${key} ${firstSeen}`;
+
+/** SNS refuses a subject of 100 characters or more. */
+function subjectOf(what: string, { name }: Sender): string {
+  return `edge-sweeper: ${what} (${name})`.slice(0, 99);
 }
 
 function whenItGoes(marked: readonly Finding[], report: Report): string {

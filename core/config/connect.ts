@@ -3,6 +3,7 @@ import { type Access, cachedAccess } from '../kube/auth/access.ts';
 import type { Patience } from '../kube/auth/exec.ts';
 import { type Client, CONNECTIONS, MEMBER_POOL, type OpenClient, openClient } from '../kube/client.ts';
 import { accessOf } from '../kube/kubeconfig/access.ts';
+import { inClusterKubeconfig } from '../kube/kubeconfig/in-cluster.ts';
 import { parseKubeconfig, readDefaultKubeconfigs, readKubeconfig, select } from '../kube/kubeconfig/load.ts';
 import type { Reader } from '../kube/types.ts';
 import type { Convention } from '../model/convention.ts';
@@ -14,7 +15,7 @@ import { openStore } from '../store/open.ts';
 import type { Store } from '../store/types.ts';
 import { readSecret } from './aws/secrets.ts';
 import { conventionsOf } from './conventions.ts';
-import type { Config, Server } from './schema.ts';
+import { type Config, type Server, SOURCES } from './schema.ts';
 
 /** Spreads into a sweep's `Context`. */
 export interface Connected {
@@ -37,7 +38,17 @@ export interface Connected {
  * and writes nothing. Each of `share` processes that sweep together gets that part of every `qps`.
  */
 export async function connect(config: Config, { share = 1 }: { readonly share?: number } = {}): Promise<Connected> {
-  const { origin, hub, upstream, members, store, conventions: _, requestTimeout: timeout, ...policy } = config;
+  const {
+    origin,
+    hub,
+    upstream,
+    members,
+    store,
+    conventions: _,
+    notify: __,
+    requestTimeout: timeout,
+    ...policy
+  } = config;
   const opened: OpenClient[] = [];
   const close = async () => void (await Promise.all(opened.map((client) => client.close())));
 
@@ -48,7 +59,7 @@ export async function connect(config: Config, { share = 1 }: { readonly share?: 
       return client;
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      const source = (['kubeconfig', 'secret', 'eks'] as const).find((key) => server[key]) ?? 'context';
+      const source = SOURCES.find((key) => server[key]) ?? 'context';
       throw new UsageError(`${origin}: ${member ? 'members.clusters.' : ''}${name}.${source}: ${error.message}`);
     }
   }
@@ -98,11 +109,12 @@ export async function connectServer(
 
 /** The AWS SDK is slow to load, so only those who need it wait for it. */
 async function loaderOf(
-  { kubeconfig, secret, eks, context }: Server,
+  { kubeconfig, secret, eks, inCluster, context }: Server,
   patience: Patience,
 ): Promise<(refused: boolean) => Promise<Access>> {
   const deadline = () => AbortSignal.any([patience.signal, AbortSignal.timeout(patience.timeout)]);
   if (eks) return async () => (await import('./aws/eks.ts')).eksAccess(eks, deadline());
+  if (inCluster) return accessOf(await select([inClusterKubeconfig()], undefined), patience);
   if (secret) {
     return async (refused) => {
       const text = await readSecret(secret, deadline());

@@ -4,6 +4,7 @@ import { type Origin, validate } from '../model/input/problems.ts';
 import type { Policy } from '../model/policy.ts';
 import { type ConventionEntry, checkNeeds, conventionsSchema } from './conventions.ts';
 import { duration, durationWithin } from './duration.ts';
+import { type Receiver, receivers } from './receivers.ts';
 import { secrets } from './secrets.ts';
 import { fields, list, section, text } from './shapes.ts';
 
@@ -11,20 +12,23 @@ const serverKeys = (qps: number) => ({
   kubeconfig: text.optional().describe('A kubeconfig file. With no source, KUBECONFIG or ~/.kube/config is read.'),
   secret: text.optional().describe('The name or ARN of a Secrets Manager secret that holds a kubeconfig.'),
   eks: text.optional().describe('The name or ARN of an EKS cluster, reached with the AWS credentials at hand.'),
+  inCluster: z.boolean().optional().describe("The cluster that this pod runs in, as the pod's service account."),
   context: text.optional().describe("The kubeconfig's context. Required when no source is named."),
   qps: z.number().min(0).default(qps).describe('The most requests per second. It drops on 429. 0 means no cap.'),
 });
 
-const SOURCES = ['kubeconfig', 'secret', 'eks'] as const;
+export const SOURCES = ['kubeconfig', 'secret', 'eks', 'inCluster'] as const;
 
 function checkSource(server: Server, issues: z.RefinementCtx): void {
-  const [first, second] = SOURCES.filter((source) => server[source] !== undefined);
+  const [first, second] = SOURCES.filter((source) => server[source] !== undefined && server[source] !== false);
   if (second) {
     issues.addIssue({ code: 'custom', path: [second], message: `cannot be given with ${first}. Keep one of them.` });
-  } else if (first === 'eks' && server.context) {
-    issues.addIssue({ code: 'custom', path: ['context'], message: 'has no meaning with eks. Remove it.' });
+  } else if ((first === 'eks' || first === 'inCluster') && server.context) {
+    issues.addIssue({ code: 'custom', path: ['context'], message: `has no meaning with ${first}. Remove it.` });
   } else if (!first && !server.context) {
-    issues.addIssue('names no cluster. Give it kubeconfig, secret or eks, or a context of your default kubeconfig.');
+    issues.addIssue(
+      'names no cluster. Give it kubeconfig, secret, eks or inCluster, or a context of your default kubeconfig.',
+    );
   }
 }
 
@@ -147,13 +151,15 @@ export const configSchema = fields({
   members: members.nullish().describe('The edge clusters. Without it, they are not checked.'),
   rules: rules.describe('Rules for shared objects that have no anchor.'),
   silence: list(silence).describe('Known trouble that is reported, but kept out of the outcome and the alarms.'),
+  notify: receivers.describe('Webhooks that get each notice, as JSON that Slack takes.'),
 });
 
-/** At most one of `kubeconfig`, `secret` and `eks`. With none, the default kubeconfig and a `context`. */
+/** At most one of `kubeconfig`, `secret`, `eks` and `inCluster`. With none, the default kubeconfig and a `context`. */
 export interface Server {
   readonly kubeconfig?: string | undefined;
   readonly secret?: string | undefined;
   readonly eks?: string | undefined;
+  readonly inCluster?: boolean | undefined;
   readonly context?: string | undefined;
   /** 0 means no cap. */
   readonly qps: number;
@@ -172,6 +178,7 @@ export interface Config extends Policy {
     | undefined;
   readonly store: string;
   readonly requestTimeout: number;
+  readonly notify: readonly Receiver[];
 }
 
 /** Paths are relative to `origin.directory`, or else to the working directory. Throws a `UsageError`. */

@@ -3,6 +3,7 @@ import { karmada } from '../propagation/karmada.ts';
 import { openStore } from '../store/open.ts';
 import { connect } from './connect.ts';
 import { conventionsOf } from './conventions.ts';
+import { urlOf } from './notify.ts';
 import type { Config } from './schema.ts';
 
 /** Reads no kubeconfig until `connect` is called. */
@@ -15,6 +16,7 @@ export function setupOf(config: Config): Setup {
     propagation: karmada,
     members: members && (members.via ? 'proxied' : 'direct'),
     store: openStore(store),
+    receivers: config.notify.map((receiver) => () => urlOf(receiver)),
     connect: () => connect(config),
   };
 }

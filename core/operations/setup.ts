@@ -16,6 +16,8 @@ export interface Setup extends Pick<Context, 'conventions' | 'policy' | 'store'>
   readonly propagation: Propagation;
   /** Whether members are reached through the hub, each by its own connection, or not at all. */
   readonly members: 'proxied' | 'direct' | undefined;
+  /** For each entry of `notify`, the way to find its URL. */
+  readonly receivers: readonly (() => Promise<URL>)[];
   connect(): Promise<Connection>;
 }
 

@@ -7,7 +7,9 @@ import {
   type Notice,
   noticeOf,
   openStore,
+  postNotice,
   type Report,
+  type Sender,
 } from '../../core/index.ts';
 import { AWS_DEADLINES } from './aws.ts';
 import { logger, logReport } from './logger.ts';
@@ -22,16 +24,24 @@ export async function announce(report: Report, audience: Audience): Promise<void
 }
 
 /** Emits a finished run's metrics and sends its notice. Never rejects: the run has happened either way. */
-export async function publish(report: Report, { stack, service, topicArn }: Audience): Promise<void> {
-  if (service) emitMetrics(report, service);
-  if (!topicArn) return;
-  const notice = noticeOf(report, stack);
-  if (!notice) return;
-  try {
-    await send(notice, topicArn);
-  } catch (error) {
-    logger.error(`Cannot send the notice of run ${report.runId} to ${topicArn}: ${messageOf(error)}`);
-  }
+export async function publish(report: Report, audience: Audience): Promise<void> {
+  if (audience.service) emitMetrics(report, audience.service);
+  const notice = noticeOf([report], senderOf(audience));
+  for (const failure of notice ? await deliver(notice, audience) : []) logger.error(failure, { runId: report.runId });
+}
+
+export function senderOf({ stack }: Audience): Sender {
+  return { name: stack, command: (words) => `edge-sweeper ${words} --stack ${stack}` };
+}
+
+/** Sends a notice to the topic and to each webhook, and gives a sentence for each that did not take it. */
+export async function deliver(notice: Notice, { topicArn, notify = [] }: Audience): Promise<string[]> {
+  const toTopic = (arn: string) =>
+    send(notice, arn).then(
+      () => [],
+      (error: unknown) => [`Cannot send the notice to ${arn}: ${messageOf(error)}`],
+    );
+  return (await Promise.all([topicArn ? toTopic(topicArn) : [], postNotice(notice, notify)])).flat();
 }
 
 function emitMetrics(report: Report, service: string): void {

@@ -37,20 +37,22 @@ export async function run(asked: SweepRequest, settings: Settings, limit: Deadli
   logger.appendKeys({ runId: request.runId });
 
   let result: Report | Dispatched;
+  let audience = settings;
   try {
     const earlier = asked.runId && (await loadReport(store, asked.runId));
     if (earlier) return earlier;
     const config = await readDeployedConfig(settings).catch(notTheCallersFault);
+    audience = { ...settings, notify: config.notify };
     checkRequest(request, config);
     result = asked.runId
       ? await sweepForCaller(request, config, store, limit)
-      : await connected(config, (connection) => start(request, { ...connection, ...limit }, settings));
+      : await connected(config, (connection) => start(request, { ...connection, ...limit }, audience));
   } catch (error) {
     if (error instanceof UsageError) throw error;
     result = failedReport(request, startedAt, messageOf(error));
     await saveReport(store, result).catch((error) => logger.error(messageOf(error)));
   }
-  if ('outcome' in result) await announce(result, settings);
+  if ('outcome' in result) await announce(result, audience);
   else logger.info('The workers have the sweep', { batches: result.batches });
   return result;
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Receiver } from '../../core/index.ts';
 import { MODES, type Mode } from './mode.ts';
 
 /** The description of the stack output by which `--stack` finds the function. */
@@ -28,6 +29,8 @@ export interface Audience {
   readonly store: string;
   /** Without it, no notice is sent. */
   readonly topicArn?: string | undefined;
+  /** From the config, once that has been read. */
+  readonly notify?: readonly Receiver[] | undefined;
   /** The dimension of the metrics. They travel in Lambda's log, so a process elsewhere leaves it out and emits none. */
   readonly service?: string | undefined;
 }

@@ -13,10 +13,11 @@ import { Workspace } from './workspace.ts';
 
 async function connectAndPerform(job: Job, settings: Settings, limit: Deadline): Promise<void> {
   const { task, charter } = job;
-  const connection = await connect(await readDeployedConfig(settings), { share: shareOf(task, charter) });
+  const config = await readDeployedConfig(settings);
+  const connection = await connect(config, { share: shareOf(task, charter) });
   try {
     const signal = signalFor(task, charter, settings.mode, limit);
-    await perform(job, openRun(charter.header, { ...connection, signal }), settings);
+    await perform(job, openRun(charter.header, { ...connection, signal }), { ...settings, notify: config.notify });
   } finally {
     await connection.close();
   }

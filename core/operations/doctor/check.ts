@@ -2,7 +2,7 @@ import type { Access, RoleServer } from '../roles/needs.ts';
 import type { Setup } from '../setup.ts';
 
 export interface Check {
-  /** `config`, `conventions`, `store`, `hub`, `upstream`, `witness`, or the names of members. */
+  /** `config`, `conventions`, `store`, `hub`, `upstream`, `witness`, `notify`, or the names of members. */
   readonly topic: string;
   /** A `note` is worth knowing, and is no failure. */
   readonly status: 'ok' | 'note' | 'failed';

@@ -1,11 +1,12 @@
 import { isRefused } from '../../engine/attribution.ts';
 import { silencer } from '../../engine/report/problems.ts';
 import type { Convention } from '../../model/convention.ts';
+import { messageOf } from '../../model/errors.ts';
 import type { Silence } from '../../model/policy.ts';
 import { count } from '../../model/words.ts';
 import type { Setup } from '../setup.ts';
 import { isOf, type Visits } from '../visit.ts';
-import { type Check, note, ok } from './check.ts';
+import { type Check, failed, note, ok } from './check.ts';
 
 /** A config that loaded is valid. This adds what it leaves undone, which its author may not expect. */
 export function checkConfig({ origin, members, policy: { grace, silence } }: Setup): Check[] {
@@ -21,6 +22,20 @@ export function checkConfig({ origin, members, policy: { grace, silence } }: Set
         note(topic, `The silence of ${member ?? group ?? project} ended on ${until}.`),
       ),
   ];
+}
+
+/** It posts nothing, since a channel of people would read it. */
+export function checkReceivers({ receivers }: Setup): Promise<Check[]> {
+  const fix = 'Until then, sweeps go on and this receiver gets no notice.';
+  return Promise.all(
+    receivers.map((findUrl, index) =>
+      findUrl().then(
+        () => ok('notify', `The URL of notify[${index}] can be read. Nothing was posted to it.`),
+        (error: unknown) =>
+          failed('notify', `The URL of notify[${index}] cannot be read: ${messageOf(error)}`, { fix }),
+      ),
+    ),
+  );
 }
 
 /** A convention with a misspelt mark finds nothing, and its sweeps look clean. */

@@ -6,7 +6,7 @@ import { type Setup, withConnection } from '../setup.ts';
 import { visitAll } from '../visit.ts';
 import { type Check, type Checking, failed, type Wanted } from './check.ts';
 import { checkClusters } from './clusters.ts';
-import { checkConfig, checkConvention } from './config.ts';
+import { checkConfig, checkConvention, checkReceivers } from './config.ts';
 import { checkSources } from './sources.ts';
 import { checkStore } from './store.ts';
 
@@ -49,5 +49,5 @@ async function checkServers(checking: Checking, signal: AbortSignal): Promise<Ch
 export async function examine(setup: Setup, { access, force }: Wanted, signal: AbortSignal): Promise<Check[]> {
   const servers = await checkServers({ ...setup, access, force, roleFor: roleFinder({ access, force }) }, signal);
   if (signal.aborted) throw new Error('The checks were stopped before they were done.');
-  return [...checkConfig(setup), ...servers, ...(await checkStore(setup.store))];
+  return [...checkConfig(setup), ...servers, ...(await checkStore(setup.store)), ...(await checkReceivers(setup))];
 }

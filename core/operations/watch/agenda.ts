@@ -6,7 +6,7 @@ import type { Part, Scope } from '../../model/request.ts';
 const COALESCE = 25;
 
 /** A timer set further ahead than this would fire at once. */
-export const LONGEST_TIMER = 2 ** 31 - 1;
+const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** What signals have named and no sweep has yet looked at. */
 export class Agenda {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../../engine/context.ts';
 import { sweep } from '../../engine/sweep.ts';
 import type { Client } from '../../kube/client.ts';
@@ -9,13 +8,16 @@ import { isKind, isProjectName } from '../../model/kubernetes.ts';
 import { kindIdOf } from '../../model/object.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { Report } from '../../model/report.ts';
-import { Agenda, LONGEST_TIMER } from './agenda.ts';
+import { Agenda } from './agenda.ts';
+import { Resync } from './resync.ts';
 import { listen } from './signals.ts';
 
 export interface WatchRequest {
   readonly apply: boolean;
   /** Milliseconds from the end of one full sweep to the start of the next. */
   readonly resync: number;
+  /** Milliseconds between checks that the hub answers, and before a full sweep follows a failed one. */
+  readonly check?: number | undefined;
   readonly startedBy: string;
   onReport(report: Report): void;
   onNote(text: string): void;
@@ -31,6 +33,7 @@ type Watching = Context & {
 
 /** A timer may fire a little before the clock has reached its time. */
 const TIMER_SLACK = 20;
+const CHECK = 60_000;
 
 /** The kind of a signal, or undefined while it is not served. */
 async function resourceOf({ kind }: Signal, server: Reader) {
@@ -63,11 +66,15 @@ async function answerSignals(
   }
 }
 
-async function resyncForever({ apply, resync, startedBy, onReport }: WatchRequest, context: Watching): Promise<void> {
+async function resyncForever(
+  resync: Resync,
+  { apply, startedBy, onReport }: WatchRequest,
+  context: Watching,
+): Promise<void> {
   const { signal } = context;
   while (!signal.aborted) {
     onReport(await sweep({ apply, startedBy, trigger: 'resync' }, context));
-    await sleep(Math.min(resync, LONGEST_TIMER), undefined, { signal }).catch(() => {});
+    await resync.wait(signal);
   }
 }
 
@@ -75,7 +82,15 @@ async function resyncForever({ apply, resync, startedBy, onReport }: WatchReques
  * Sweeps on deletion signals until `signal` aborts. Full sweeps run beside them, so that no signal waits for one. The
  * first starts once the watches stand, and so covers whatever was deleted before.
  */
-export async function watch(request: WatchRequest, context: Watching): Promise<void> {
+export async function watch(asked: WatchRequest, context: Watching): Promise<void> {
+  const resync = new Resync(asked.resync, asked.check ?? CHECK, context.clusters.hub);
+  const request = {
+    ...asked,
+    onReport(report: Report) {
+      if (report.outcome === 'failed') resync.noteFailure();
+      asked.onReport(report);
+    },
+  };
   const [heard, relisted] = [new Agenda(), new Agenda()];
   const isIncluded = matcher(context.policy.projects.include);
   for (const { name } of context.conventions.filter(({ signals = [] }) => signals.length === 0)) {
@@ -105,6 +120,6 @@ export async function watch(request: WatchRequest, context: Watching): Promise<v
     ...listeners.map(({ done }) => done),
     answerSignals(heard, false, request, context),
     answerSignals(relisted, true, request, context),
-    Promise.all(listeners.map(({ settled }) => settled)).then(() => resyncForever(request, context)),
+    Promise.all(listeners.map(({ settled }) => settled)).then(() => resyncForever(resync, request, context)),
   ]);
 }

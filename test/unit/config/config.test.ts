@@ -34,6 +34,7 @@ function refusal(content: string) {
 test('two servers and a store are enough, and the rest has its defaults', () => {
   expect(load(LEAST)).toEqual({
     origin: file,
+    notify: [],
     hub: { kubeconfig: join(directory, 'hub.yaml'), qps: 400 },
     upstream: { kubeconfig: join(directory, 'milo.yaml'), qps: 50, kind: 'milo', clusterName: 'single' },
     store: join(directory, 'state'),

@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
-import { noticeOf } from '../../../core/alerting/notice.ts';
+import { noticeOf as noticeOfRuns } from '../../../core/alerting/notice.ts';
 import { finding, findings, reportOf } from '../../support/aws/reports.ts';
+
+const noticeOf = (report, name) =>
+  noticeOfRuns([report], { name, command: (words) => `edge-sweeper ${words} --stack ${name}` });
 
 const MARKED = { action: 'waiting', new: true, dueAt: '2027-01-10T12:30:00.000Z' };
 
