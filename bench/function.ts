@@ -4,11 +4,11 @@ import { NO_LIMITS } from './sweeper.ts';
 
 export const MEGABYTE = 2 ** 20;
 
-/** The real stack on moto, applying with no rate caps and no limits. `cleanup` ends it. */
+/** The real stack on moto, applying with no limits, and no rate caps but upstream's `qps`. `cleanup` ends it. */
 export async function deployFunction(
   cleanup: AsyncDisposableStack,
   kubeconfigs: { readonly hub: string; readonly upstream: string },
-  workers?: number,
+  { workers, qps = 0, members }: { readonly workers?: number; readonly qps?: number; readonly members?: object } = {},
 ) {
   // This points every AWS client at loopback, so it must come before they load.
   await import('../test/support/moto-environment.ts');
@@ -18,7 +18,7 @@ export async function deployFunction(
 
   cleanup.defer((await startMoto()).stop);
   for (const [name, text] of Object.entries(kubeconfigs)) await putSecret(name, text);
-  const servers = { hub: { secret: 'hub', qps: 0 }, upstream: { secret: 'upstream', qps: 0 } };
+  const servers = { hub: { secret: 'hub', qps: 0 }, upstream: { secret: 'upstream', qps }, members };
   const deployed = await deploy({ workers, mode: 'apply', config: { ...servers, grace: '0s', limits: NO_LIMITS } });
   cleanup.defer(deployed.remove);
 

@@ -1,5 +1,6 @@
 import { cpus, totalmem } from 'node:os';
 import { blocked, limits, namespaces, network, pause, restoring, scoped, trees, unit } from './cost/rows.ts';
+import { fleet, members, million } from './fleet.ts';
 import { importing } from './import.ts';
 import { live } from './live.ts';
 import type { Figure } from './measure.ts';
@@ -24,6 +25,9 @@ const BENCHMARKS: Record<string, () => AsyncIterable<Figure>> = {
   restore: restoring,
   blocked,
   pause,
+  members,
+  fleet,
+  million,
 };
 
 function print({ what, value, target }: Figure): void {

@@ -1,43 +1,34 @@
-import assert from 'node:assert/strict';
-import { openStore } from '../core/store/open.ts';
-import { loadReport } from '../core/store/reports.ts';
-import { deployFunction, MEGABYTE } from './function.ts';
 import { type Figure, figure } from './measure.ts';
-import { isPurged, PURGED_EVERY } from './synthetic/fleet.ts';
-import { startSynthetic } from './synthetic/server.ts';
+import { sweepSynthetic } from './synthetic/sweep.ts';
 
-const PROJECTS = 100_000;
-const WORKERS = 4;
+const QPS = 50;
 
-async function* sweepWith(latency: number): AsyncGenerator<Figure> {
-  await using cleanup = new AsyncDisposableStack();
-  const synthetic = await startSynthetic({ projects: PROJECTS, latency });
-  cleanup.defer(synthetic.close);
-  const { deployed, invoke } = await deployFunction(cleanup, synthetic.kubeconfigs, WORKERS);
-  const pool = (await import('../test/support/aws/workers.ts')).startWorkers(deployed);
-  cleanup.defer(pool.stop);
-
-  const start = performance.now();
-  const survey = await invoke();
-  const surveyed = performance.now();
-  await pool.idle(900_000);
-  const end = performance.now();
-
-  const report = await loadReport(openStore(deployed.settings.store), survey.reply.runId);
-  const purged = PROJECTS / PURGED_EVERY;
-  assert.deepEqual([report?.errors, report?.totals.objects, report?.totals.removed], [[], PROJECTS * 10, purged]);
-  assert.equal([...synthetic.deleted.values()].filter(isPurged).length, purged * 11);
-  assert.equal(synthetic.deleted.size, purged * 11);
-  const label = `Synthetic server, ${latency} ms added`;
-  const workerPeak = Math.max(...pool.deliveries.map(({ result }) => result?.peakBytes ?? 0));
-  yield figure(`${label}: whole sweep`, (end - start) / 1000, 's');
-  yield figure(`${label}: survey`, (surveyed - start) / 1000, 's');
-  yield figure(`${label}: survey's peak memory`, survey.megabytes, 'MB');
-  yield figure(`${label}: a worker's peak memory`, workerPeak / MEGABYTE, 'MB');
+/** How far the requests ever got ahead of the rate. One process may be a second's worth ahead. */
+function burstOf(times: readonly number[]): number {
+  let [most, ahead, last] = [0, 0, 0];
+  for (const at of times) {
+    ahead = Math.max(0, ahead - ((at - last) / 1000) * QPS) + 1;
+    [most, last] = [Math.max(most, ahead), at];
+  }
+  return most;
 }
 
-/** 1,000,000 objects of 100,000 projects, 1% of them purged, through the real bundle, moto and four workers. */
+/** Workers beside one invocation: where upstream's `qps` sets the pace, and where latency does. */
 export async function* workers(): AsyncGenerator<Figure> {
-  yield* sweepWith(0);
-  yield* sweepWith(50);
+  const alone = await sweepSynthetic({ projects: 250 }, { qps: QPS });
+  yield figure(`250 projects at ${QPS} qps, one invocation`, alone.seconds, 's');
+  yield figure('  requests ahead of the rate', burstOf(alone.upstreamTimes), '');
+  for (const running of [1, 10]) {
+    const { seconds, upstreamTimes } = await sweepSynthetic({ projects: 250 }, { qps: QPS, workers: 50, running });
+    yield figure(`50 workers, ${running} of them running`, seconds, 's', { most: alone.seconds + 5 });
+    yield figure('  requests ahead of the rate', burstOf(upstreamTimes), '');
+  }
+  const slow = { projects: 10_000, latency: 50 };
+  let before = (await sweepSynthetic(slow)).seconds;
+  yield figure('10,000 projects at 50 ms and no cap, one invocation', before, 's');
+  for (const workers of [2, 4]) {
+    const { seconds } = await sweepSynthetic(slow, { workers });
+    yield figure(`${workers} workers`, seconds, 's', { most: before });
+    before = seconds;
+  }
 }

@@ -1,14 +1,13 @@
 import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
 import middy from '@middy/core';
 import type { Context, SQSBatchResponse } from 'aws-lambda';
-import { messageOf } from '../core/index.ts';
+import { type Dispatched, messageOf } from '../core/index.ts';
 import { deadlineWithin } from './function/deadline.ts';
 import { isFromQueue, requestFrom } from './function/event.ts';
 import { logger } from './function/logger.ts';
 import { type Reply, replyWith } from './function/reply.ts';
 import { run } from './function/run.ts';
 import { readSettings } from './function/settings.ts';
-import type { Dispatched } from './workers/dispatch.ts';
 
 async function handle(event: unknown, lambda: Context): Promise<Reply | Dispatched | SQSBatchResponse> {
   const settings = readSettings(process.env);

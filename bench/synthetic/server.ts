@@ -133,14 +133,16 @@ export function kubeconfigFor(server: string): string {
   return JSON.stringify({ clusters: [{ name: 'it', cluster: { server } }], contexts, 'current-context': 'it' });
 }
 
-/** `onRequest` may give a status to answer with instead. */
-export async function startSynthetic(fleet: Fleet, onRequest?: (request: Served) => number | undefined) {
+/** May keep a request waiting, or give a status to answer it with. */
+export type OnRequest = (request: Served) => Promise<never> | number | undefined;
+
+export async function startSynthetic(fleet: Fleet, onRequest?: OnRequest) {
   const synthetic = new Synthetic(fleet);
   const counts = { requests: 0, bytes: 0, sockets: 0, mostSockets: 0 };
   const server = createServer({ keepAliveTimeout: 600_000 }, async ({ method = '', url = '', headers }, response) => {
     const { pathname, search, searchParams } = new URL(url, 'http://synthetic');
     const [, name = '', path = ''] = ROUTE.exec(pathname) ?? [];
-    const forced = onRequest?.({ server: name, method, path: path + search, at: performance.now() });
+    const forced = await onRequest?.({ server: name, method, path: path + search, at: performance.now() });
     if (fleet.latency) await sleep(fleet.latency);
     const wantsMetadata = headers.accept?.includes('PartialObjectMetadata') === true;
     const [status, body] = forced

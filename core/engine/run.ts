@@ -1,6 +1,6 @@
 import type { SweepRequest } from '../model/request.ts';
 import { newRunId } from '../store/run-id.ts';
-import { type Context, WIND_DOWN } from './context.ts';
+import { type Clock, type Context, WIND_DOWN } from './context.ts';
 
 /** What identifies one sweep, wherever its steps run. */
 export interface RunHeader {
@@ -36,4 +36,9 @@ function lastCallOf(signal: AbortSignal): AbortSignal {
 export function openRun(header: RunHeader, context: Context): Run {
   const signal = context.signal ?? new AbortController().signal;
   return { ...context, ...header, signal, lastCall: lastCallOf(signal) };
+}
+
+export function abortAt(time: number, clock: Clock): AbortSignal {
+  const left = Math.floor(time - clock.now());
+  return left > 0 ? AbortSignal.timeout(left) : AbortSignal.abort(new Error('the run is out of time'));
 }

@@ -2,14 +2,20 @@ import type { Convention, Selector } from '../model/convention.ts';
 import { isKind } from '../model/kubernetes.ts';
 import { addressOf, kindIdOf, type Snapshot } from '../model/object.ts';
 import { namespaceOf } from './attribution.ts';
+import { type Packed, pack, unpack } from './packed.ts';
 
 /** By selector: the addresses of the objects that it selects, on any cluster. */
-export type Selected = Record<string, string[]>;
+type Index = Record<string, string[]>;
+
+/** An index for each group of snapshots. Few of their selectors are ever asked for, so they stay packed. */
+export type Selected = readonly Packed<Index>[];
+
+const answers = new WeakMap<Selected, Map<string, string[]>>();
 
 const idOf = ({ kind, key }: Selector) => `${kindIdOf(kind)} ${key}`;
 
 export function indexSelected(snapshots: Iterable<Snapshot>, conventions: readonly Convention[]): Selected {
-  const index: Selected = {};
+  const index: Index = {};
   for (const snapshot of snapshots) {
     const isThere = snapshot.name !== '' && snapshot.namespaces.length + snapshot.objects.length > 0;
     for (const object of isThere ? [namespaceOf(snapshot), ...snapshot.objects] : snapshot.objects) {
@@ -22,10 +28,24 @@ export function indexSelected(snapshots: Iterable<Snapshot>, conventions: readon
       }
     }
   }
-  return index;
+  return [pack(index)];
 }
 
-export const selectedBy = (index: Selected, selector: Selector): readonly string[] => index[idOf(selector)] ?? [];
+/** Looks up many selectors in one pass, which `selectedBy` would make for each. */
+export function preload(selected: Selected, selectors: readonly Selector[]): ReadonlyMap<string, readonly string[]> {
+  const known = answers.get(selected) ?? new Map<string, string[]>();
+  answers.set(selected, known);
+  const asked = new Set(selectors.map(idOf).filter((id) => !known.has(id)));
+  for (const id of asked) known.set(id, []);
+  for (const packed of asked.size > 0 ? selected : []) {
+    const found = Object.entries(unpack(packed)).filter(([id]) => asked.has(id));
+    for (const [id, addresses] of found) known.set(id, known.get(id)?.concat(addresses) ?? addresses);
+  }
+  return known;
+}
+
+export const selectedBy = (selected: Selected, selector: Selector): readonly string[] =>
+  preload(selected, [selector]).get(idOf(selector)) ?? [];
 
 /** As a finding's key would name it. */
 export function describeAddress(address: string): string {

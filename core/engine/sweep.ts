@@ -2,16 +2,14 @@ import { KubeError } from '../kube/types.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Problem, Report } from '../model/report.ts';
 import { checkRequest, type Scope, type SweepRequest } from '../model/request.ts';
-import { migrate } from '../store/migrate.ts';
 import { StoreError } from '../store/types.ts';
 import type { Context } from './context.ts';
-import { judge } from './judge/judge.ts';
-import { plan, preview } from './plan/plan.ts';
-import { widen } from './plan/widen.ts';
-import { remove } from './remove/remove.ts';
-import { type Results, report, reportOf } from './report/report.ts';
+import { preview } from './plan/plan.ts';
+import { report, reportOf } from './report/report.ts';
 import { newRunHeader, openRun, type Run } from './run.ts';
-import { survey } from './survey/survey.ts';
+import { outlineSurvey } from './survey/survey.ts';
+import { ALONE, begin, type Job, judged, performAll, resultsIn, STEPS } from './tasks/steps.ts';
+import { MemoryWorkspace } from './tasks/workspace.ts';
 
 /** Why a run could not go on, or undefined if it was told to stop. Upstream's failures are verdicts, never thrown. */
 export function failureOf(error: unknown, run: Run): Problem | undefined {
@@ -20,9 +18,13 @@ export function failureOf(error: unknown, run: Run): Problem | undefined {
   return { cause, message: messageOf(error) };
 }
 
-function begin(request: SweepRequest, context: Context): Run {
+function jobOf(request: SweepRequest, context: Context): Job {
   checkRequest(request, context.policy);
-  return openRun(newRunHeader(request, context.clock.now()), context);
+  return {
+    run: openRun(newRunHeader(request, context.clock.now()), context),
+    space: new MemoryWorkspace(),
+    width: ALONE,
+  };
 }
 
 /**
@@ -30,28 +32,28 @@ function begin(request: SweepRequest, context: Context): Run {
  * everything afresh and takes up the records. Rejects only with a `UsageError`, before anything is read or written.
  */
 export async function sweep(request: SweepRequest, context: Context): Promise<Report> {
-  const run = begin(request, context);
-  let results: Results = {};
+  const job = jobOf(request, context);
+  let failure: Problem | undefined;
   try {
-    await migrate(run.store);
-    const { inventory, shards } = await survey(run);
-    const judgement = await widen(await judge(shards, inventory.coverage, run), inventory, run);
-    results = { inventory, judgement };
-    const planned = await plan(inventory, judgement, run);
-    results = { ...results, plan: planned };
-    results = { ...results, removals: await remove(planned.orders, inventory.coverage, run) };
+    await begin(job);
+    await performAll(STEPS, job);
   } catch (error) {
-    results = { ...results, failure: failureOf(error, run) };
+    failure = failureOf(error, job.run);
   }
-  return report(results, run);
+  return report({ ...(await resultsIn(job)), failure }, job.run);
 }
 
 /** A plan whose findings include the live units, each with its evidence. It writes nothing, not even to the store. */
 export async function inspect(scope: Scope, context: Context): Promise<Report> {
-  const run = begin({ ...scope, apply: false, trigger: 'manual', startedBy: 'explain' }, context);
+  const job = {
+    ...jobOf({ ...scope, apply: false, trigger: 'manual', startedBy: 'explain' }, context),
+    keepLive: true,
+  };
+  const { run, space } = job;
   try {
-    const { inventory, shards } = await survey(run);
-    const judgement = await widen(await judge(shards, inventory.coverage, run, { keepLive: true }), inventory, run);
+    await space.write('outline', await outlineSurvey(run));
+    await performAll(STEPS.slice(0, STEPS.indexOf('plan')), job);
+    const { inventory, judgement } = await judged(job);
     return reportOf({ inventory, judgement, plan: await preview(inventory, judgement, run) }, run);
   } catch (error) {
     return reportOf({ failure: failureOf(error, run) }, run);

@@ -4,6 +4,7 @@ import {
   type Context,
   checkRequest,
   connect,
+  type Dispatched,
   loadReport,
   messageOf,
   newRunId,
@@ -15,7 +16,6 @@ import {
   sweep,
   UsageError,
 } from '../../core/index.ts';
-import type { Dispatched } from '../workers/dispatch.ts';
 import { answerCaller } from './caller.ts';
 import type { Deadline } from './deadline.ts';
 import { readDeployedConfig } from './deployed-config.ts';
@@ -46,7 +46,7 @@ export async function run(asked: SweepRequest, settings: Settings, limit: Deadli
     checkRequest(request, config);
     result = asked.runId
       ? await sweepForCaller(request, config, store, limit)
-      : await connected(config, (connection) => start(request, { ...connection, ...limit }, audience));
+      : await connected(config, (connection) => start(request, { ...connection, ...limit }, config, audience));
   } catch (error) {
     if (error instanceof UsageError) throw error;
     result = failedReport(request, startedAt, messageOf(error));
@@ -58,9 +58,14 @@ export async function run(asked: SweepRequest, settings: Settings, limit: Deadli
 }
 
 /** Whoever starts a sweep by hand waits for its report, so only the schedule's goes to the workers. */
-async function start(request: Request, context: Context, settings: Settings): Promise<Report | Dispatched> {
+async function start(
+  request: Request,
+  context: Context,
+  config: Config,
+  settings: Settings,
+): Promise<Report | Dispatched> {
   if (!settings.workers || request.trigger !== 'schedule') return sweep(request, context);
-  return (await import('../workers/dispatch.ts')).dispatch(request, context, settings.workers, settings);
+  return (await import('../workers/dispatch.ts')).startWorkers(request, context, config, settings.workers, settings);
 }
 
 async function sweepForCaller(request: Request, config: Config, store: Store, limit: Deadline): Promise<Report> {

@@ -1,8 +1,7 @@
 import { ChangeMessageVisibilityCommand, SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
 import pMap from 'p-map';
-import { messageOf } from '../../core/index.ts';
+import { type Message, messageOf } from '../../core/index.ts';
 import { AWS_DEADLINES } from '../function/aws.ts';
-import type { Task } from './task.ts';
 
 const MESSAGES_PER_REQUEST = 10;
 const LEASE_SECONDS = 60;
@@ -15,8 +14,8 @@ export class Queue {
     this.#url = url;
   }
 
-  async send(tasks: readonly Task[]): Promise<void> {
-    const entries = tasks.map((task, index) => ({ Id: String(index), MessageBody: JSON.stringify(task) }));
+  async send(messages: readonly Message[]): Promise<void> {
+    const entries = messages.map((message, index) => ({ Id: String(index), MessageBody: JSON.stringify(message) }));
     const requests = Map.groupBy(entries, (_, index) => Math.floor(index / MESSAGES_PER_REQUEST));
     const sendOne = async (Entries: typeof entries) => {
       const { Failed } = await this.#client.send(new SendMessageBatchCommand({ QueueUrl: this.#url, Entries }));

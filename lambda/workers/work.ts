@@ -1,47 +1,44 @@
 import { BatchProcessor, EventType, processPartialResponse } from '@aws-lambda-powertools/batch';
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
-import { connect, messageOf, openRun, openStore } from '../../core/index.ts';
+import {
+  connect,
+  type Host,
+  type Message,
+  messageOf,
+  openStore,
+  parseMessage,
+  performMessage,
+} from '../../core/index.ts';
 import type { Deadline } from '../function/deadline.ts';
 import { readDeployedConfig } from '../function/deployed-config.ts';
 import { logger } from '../function/logger.ts';
+import { announce } from '../function/publish.ts';
 import type { Settings, Workers } from '../function/settings.ts';
-import { shareOf, signalFor } from './allowance.ts';
 import { Queue } from './queue.ts';
-import { type Job, perform, tasksAfter } from './steps.ts';
-import { parseTask } from './task.ts';
-import { Workspace } from './workspace.ts';
 
-async function connectAndPerform(job: Job, settings: Settings, limit: Deadline): Promise<void> {
-  const { task, charter } = job;
-  const config = await readDeployedConfig(settings);
-  const connection = await connect(config, { share: shareOf(task, charter) });
-  try {
-    const signal = signalFor(task, charter, settings.mode, limit);
-    await perform(job, openRun(charter.header, { ...connection, signal }), { ...settings, notify: config.notify });
-  } finally {
-    await connection.close();
-  }
+/** A run stops if a deploy has taken away its mode. Its report is still written. */
+export function signalFor({ step }: Message, applies: boolean, { mode }: Settings, limit: Deadline): AbortSignal {
+  const isTakenAway = step !== 'report' && applies && mode !== 'apply';
+  return isTakenAway ? AbortSignal.abort(new Error(`the mode is now ${mode}`)) : limit.signal;
 }
 
 async function handle(record: SQSRecord, queue: Queue, settings: Settings, limit: Deadline): Promise<void> {
-  const task = parseTask(record.body);
-  const { runId, step, batch } = task;
+  const message = parseMessage(record.body);
+  const { runId, step, batch } = message;
   logger.appendKeys({ runId, step, batch });
-  const space = new Workspace(openStore(settings.store), runId);
-  const charter = await space.charter();
-  if (!charter) return;
-  const job = { task, charter, space };
-  try {
-    if (!(await space.isDone(task))) {
-      if (!(await space.claim(task, record.attributes.ApproximateReceiveCount))) return;
-      await connectAndPerform(job, settings, limit);
-    }
-    // Also for a task that was done already, whose worker may have died before this.
-    await queue.send(await tasksAfter(job));
-  } catch (error) {
-    // A run that was closed meanwhile has had its documents cleared, and needs nothing more.
-    if (await space.charter()) throw error;
-  }
+  let audience = settings;
+  const host: Host = {
+    store: openStore(settings.store),
+    announce: (report) => announce(report, audience),
+    async connected(share, { header }, use) {
+      const config = await readDeployedConfig(settings);
+      audience = { ...settings, notify: config.notify };
+      const connection = await connect(config, { share });
+      const signal = signalFor(message, header.request.apply, settings, limit);
+      return use({ ...connection, ...limit, signal }).finally(connection.close);
+    },
+  };
+  await queue.send(await performMessage(message, record.attributes.ApproximateReceiveCount, host));
 }
 
 /** A worker's invocation. A task that fails goes back to the queue alone. */

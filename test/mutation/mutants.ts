@@ -201,7 +201,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['mode report never applies', 'lambda/function/mode', "mode === 'report'", 'false', 'report'],
     ['mode manual applies only to named projects', 'lambda/function/mode', '!request.projects?.length', 'false', 'manual'],
   ]),
-  ...inSuite('unit/function/workers', [
-    ['workers stop once the mode is taken away', 'lambda/workers/allowance', "mode !== 'apply'", 'false', 'lowered the mode'],
+  ...inSuite('unit/scale/workers', [
+    ['workers stop once the mode is taken away', 'lambda/workers/work', "mode !== 'apply'", 'false', 'lowered the mode'],
   ]),
 ];

@@ -4,11 +4,20 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { NO_LIMITS } from '../../bench/sweeper.ts';
 import { memberName } from '../../bench/synthetic/fleet.ts';
-import { type Fleet, kubeconfigFor, type Served, startSynthetic } from '../../bench/synthetic/server.ts';
+import { type Fleet, kubeconfigFor, type OnRequest, startSynthetic } from '../../bench/synthetic/server.ts';
 import { type Connected, connect } from '../../core/config/connect.ts';
 import { loadConfig } from '../../core/config/file.ts';
 import { sweep } from '../../core/engine/sweep.ts';
 import { temporaryDirectory } from '../../sandbox/processes.ts';
+
+export const PURGED = 1;
+
+/** Nine projects, of which one was purged, after `edit`. */
+export const smallFleet = (members = 0, edit: Fleet['edit'] = (objects) => objects): Fleet => ({
+  projects: 9,
+  members,
+  edit: (objects, at) => edit(at.server === 'milo' && at.index === PURGED ? [] : objects, at),
+});
 
 export const requestTo = (apply: boolean) => ({ apply, trigger: 'schedule', startedBy: 'test' }) as const;
 
@@ -16,7 +25,7 @@ interface Options {
   /** Reaches each member by its own kubeconfig. */
   readonly direct?: boolean;
   readonly config?: object;
-  readonly onRequest?: (request: Served) => number | undefined;
+  readonly onRequest?: OnRequest;
 }
 
 export async function syntheticFleet(fleet: Fleet, { direct, config, onRequest }: Options = {}) {

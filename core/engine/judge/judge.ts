@@ -1,9 +1,10 @@
-import pMap, { pMapSkip } from 'p-map';
+import pLimit from 'p-limit';
+import { unique } from '../../model/collections.ts';
 import type { Problem } from '../../model/report.ts';
 import { inScope } from '../../model/request.ts';
 import type { Coverage } from '../coverage.ts';
-import type { Run } from '../run.ts';
-import type { Shard } from '../survey/survey.ts';
+import { abortAt, type Run } from '../run.ts';
+import { type PackedShard, unpackShard } from '../survey/survey.ts';
 import type { Unit } from '../unit.ts';
 import { doubtAbout } from './find.ts';
 import { findIrreversible } from './irreversible.ts';
@@ -34,10 +35,12 @@ export function joinJudgements(judgements: readonly Judgement[]): Judgement {
   };
 }
 
-function judgingSignal({ signal, deadline, clock }: Run): AbortSignal {
-  if (deadline === undefined) return signal;
-  return AbortSignal.any([signal, AbortSignal.timeout(Math.max(0, Math.floor((deadline - clock.now()) * TIME_SHARE)))]);
-}
+/** When judging that starts now must end. */
+export const judgingEnds = ({ deadline, clock }: Run): number | undefined =>
+  deadline === undefined ? undefined : clock.now() + (deadline - clock.now()) * TIME_SHARE;
+
+const judgingSignal = (until: number | undefined, { signal, clock }: Run): AbortSignal =>
+  until === undefined ? signal : AbortSignal.any([signal, abortAt(until, clock)]);
 
 /** By convention: the list of its tenants, as plain data. */
 export type TenantLists = Record<string, Listed>;
@@ -56,51 +59,72 @@ async function readTenants(count: number, run: Run, reader: UpstreamReader, give
 }
 
 /** Lists what judging `count` tenants needs, once for all its batches. */
-export async function listTenants(count: number, run: Run): Promise<TenantLists> {
-  return (await readTenants(count, run, UpstreamReader.open(run, judgingSignal(run)))).lists;
+export async function listTenants(count: number, until: number | undefined, run: Run): Promise<TenantLists> {
+  return (await readTenants(count, run, UpstreamReader.open(run, judgingSignal(until, run)))).lists;
+}
+
+/** Most tenants have nothing but live roots to show, and their verdicts take far less room as one. */
+function compact(shards: readonly ShardVerdicts[]): ShardVerdicts[] {
+  const isPlain = ({ units, candidates, rechecks }: ShardVerdicts) =>
+    units.length + Object.keys(candidates).length + Object.keys(rechecks).length === 0;
+  const plain = shards.filter(isPlain);
+  const totals: ShardVerdicts['totals'] = {};
+  for (const [share, count] of plain.flatMap((shard) => Object.entries(shard.totals)))
+    totals[share] = (totals[share] ?? 0) + count;
+  const [live, witnessed] = [plain.flatMap(({ live }) => live), unique(plain.flatMap(({ witnessed }) => witnessed))];
+  return [
+    ...plain.slice(0, 1).map((first) => ({ ...first, live, totals, witnessed })),
+    ...shards.filter((shard) => !isPlain(shard)),
+  ];
 }
 
 export interface JudgeOptions {
+  readonly coverage: Coverage;
+  /** How many tenants the run has, in all its batches. */
+  readonly total: number;
+  readonly until: number | undefined;
+  readonly tenantLists: TenantLists;
   /** Also returns the plainly live units. */
-  readonly keepLive?: boolean;
-  /** From `listTenants`. Each need hold only the tenants of these shards, and one more. */
-  readonly tenantLists?: TenantLists | undefined;
+  readonly keepLive?: boolean | undefined;
 }
 
-/** Reads the sources, and writes nothing. */
-export async function judge(
-  shards: readonly Shard[],
-  coverage: Coverage,
+/** Judges one batch. It reads the sources, and writes nothing. */
+export type Judge = (shards: readonly PackedShard[]) => Promise<Judgement>;
+
+/** Its batches share what was listed at the servers' roots. */
+export async function openJudge(
+  { coverage, total, until, tenantLists, keepLive = false }: JudgeOptions,
   run: Run,
-  { keepLive = false, tenantLists }: JudgeOptions = {},
-): Promise<Judgement> {
-  const signal = judgingSignal(run);
+): Promise<Judge> {
+  const signal = judgingSignal(until, run);
   const reader = UpstreamReader.open(run, signal, { lists: true });
-  const { problems } = await readTenants(shards.length, run, reader, tenantLists);
+  const { problems } = await readTenants(total, run, reader, tenantLists);
   const context = { ...run, coverage, keepLive };
+  const inTurn = pLimit(CONCURRENCY);
   let done = 0;
-  const judgeOne = async (shard: Shard) => {
-    if (signal.aborted) return pMapSkip;
-    const verdicts = await judgeShard(shard, reader.fork(), context);
+  const judgeOne = async (shard: PackedShard) => {
+    if (signal.aborted) return [];
+    const verdicts = await judgeShard(unpackShard(shard), reader.fork(), context);
     // Reads that were given up say nothing about upstream.
-    if (signal.aborted) return pMapSkip;
-    run.onProgress?.({ step: 'judge', done: ++done, total: shards.length });
+    if (signal.aborted) return [];
+    run.onProgress?.({ step: 'judge', done: ++done, total });
     const units = verdicts.units.filter(({ tenant, namespace, sources }) =>
       inScope(run.request, tenant ?? shard.tenant, namespace, sources?.parts),
     );
-    return { ...verdicts, units };
+    return [{ ...verdicts, units }];
   };
-  const judged = await pMap(shards, judgeOne, { concurrency: CONCURRENCY });
+  return async (shards) => {
+    const judged = (await Promise.all(shards.map((shard) => inTurn(judgeOne, shard)))).flat();
+    const decided = new Set(judged.map(({ tenant }) => tenant));
+    const undecided = shards.map(({ tenant }) => tenant).filter((tenant) => !decided.has(tenant));
+    return { shards: compact(judged), undecided, problems: signal.aborted ? [] : problems };
+  };
+}
 
-  const decided = new Set(judged.map(({ tenant }) => tenant));
-  const undecided = shards.map(({ tenant }) => tenant).filter((tenant) => !decided.has(tenant));
-  const result = { undecided, problems: signal.aborted ? [] : problems };
-  const irreversible = await findIrreversible(
-    judged.flatMap(({ units }) => units),
-    run,
-    signal,
-  );
-  const withLosses = (unit: Unit) =>
-    irreversible.has(unit) ? { ...unit, irreversible: irreversible.get(unit) } : unit;
-  return { ...result, shards: judged.map((shard) => ({ ...shard, units: shard.units.map(withLosses) })) };
+/** Adds what each stranded unit's removal takes for good. It lists whole kinds, so it is done once for all batches. */
+export async function withLosses(judgement: Judgement, run: Run): Promise<Judgement> {
+  const units = judgement.shards.flatMap((shard) => shard.units);
+  const irreversible = await findIrreversible(units, run, run.signal);
+  const noted = (unit: Unit) => (irreversible.has(unit) ? { ...unit, irreversible: irreversible.get(unit) } : unit);
+  return { ...judgement, shards: judgement.shards.map((shard) => ({ ...shard, units: shard.units.map(noted) })) };
 }

@@ -13,9 +13,10 @@ import {
 } from '../../model/object.ts';
 import type { Coverage, Gap } from '../coverage.ts';
 import type { Run } from '../run.ts';
-import { indexSelected, type Selected, selectedBy } from '../selected.ts';
+import { indexSelected, preload, type Selected, selectedBy } from '../selected.ts';
 import { isSelectable } from '../survey/read.ts';
 import { type Scan, Scans } from '../survey/scan.ts';
+import { eachPartition, ownedFromOutside, Spool } from '../survey/spool.ts';
 import { heldWhile, type Unit } from '../unit.ts';
 import { indexByOwner } from '../units.ts';
 
@@ -38,6 +39,7 @@ export class Look {
   /** `selectable` are the kinds that were listed in every namespace, unless all were. `counts` are the hub's, by kind. */
   constructor(
     objects: readonly ObjectMeta[],
+    selected: Selected,
     selectable: readonly GroupKind[] | undefined,
     counts: ReadonlyMap<string, number>,
     run: Run,
@@ -45,7 +47,7 @@ export class Look {
     this.#counts = counts;
     this.dependentsOf = indexByOwner(objects);
     this.#snapshots = snapshotsOf(objects);
-    this.#selected = indexSelected(this.#snapshots.values(), run.conventions);
+    this.#selected = selected;
     this.#selectable = selectable;
     this.#endedAt = run.clock.now();
   }
@@ -124,29 +126,43 @@ export class Looks {
     const names = new Set(this.#units.map(({ namespace }) => namespace));
     const selectors = this.#units.flatMap((unit) => [...(unit.sources?.goesAfter ?? []), ...heldWhile(unit, run)]);
     const selectable = this.#isWide ? undefined : selectors.map(({ kind }) => kind);
-    const counts = new Map<string, number>();
-    const matters = (object: ObjectMeta) => {
-      const kind = kindIdOf(object.resource);
-      if (onHub(object)) counts.set(kind, (counts.get(kind) ?? 0) + 1);
-      return names.has(object.namespace ?? '') || object.owners !== undefined || isSelectable(run.conventions, object);
-    };
+    const matters = (object: ObjectMeta) =>
+      names.has(object.namespace ?? '') || object.owners !== undefined || isSelectable(run.conventions, object);
 
+    const spool = new Spool();
     const read = async (scan: Scan) => {
       const listings = (selectable ? scan.kinds : scan.allKinds).flatMap((resource) =>
         !selectable || selectable.some((kind) => isKind(kind, resource))
           ? [{ resource }]
           : [...names].map((namespace) => ({ resource, namespace })),
       );
-      const objects = await scan.list(listings, matters);
+      const handles = await scan.keep(listings, spool.add);
       // Namespaces come last, so that their holds are the freshest that can be had.
-      return objects.concat(
-        await (selectable ? scan.get([...names].map((name) => ({ resource: NAMESPACES, name }))) : scan.namespaces({})),
-      );
+      const refs = [...names].map((name) => ({ resource: NAMESPACES, name }));
+      return handles.concat(selectable ? (await scan.get(refs)).map(spool.add) : await scan.keepNamespaces(spool.add));
     };
     const scans = new Scans(members, gaps, run, this.#signal);
-    const objects = await scans.objects(read);
+    const spooled = spool.seal(await scans.gather(read, spool.add));
     const known = new Set(gaps.map(({ cluster, group, kind }) => [cluster, group, kind].join()));
     gaps.push(...(await scans.gaps()).filter(({ cluster, group, kind }) => !known.has([cluster, group, kind].join())));
-    return new Look(objects, selectable, counts, run);
+
+    const objects: ObjectMeta[][] = [];
+    const indexes: Selected[] = [];
+    const counts = new Map<string, number>();
+    await eachPartition([spooled], this.#signal, (all) => {
+      for (const [resource, own] of Map.groupBy(all.filter(onHub), (object) => object.resource))
+        counts.set(kindIdOf(resource), (counts.get(kindIdOf(resource)) ?? 0) + own.length);
+      for (const snapshot of snapshotsOf(all).values()) {
+        objects.push(
+          names.has(snapshot.name) ? [...snapshot.namespaces, ...snapshot.objects] : ownedFromOutside(snapshot),
+        );
+      }
+      indexes.push(
+        indexSelected(snapshotsOf(all.filter((each) => matters(each) || isNamespace(each))).values(), run.conventions),
+      );
+    });
+    const selected = indexes.flat();
+    preload(selected, selectors);
+    return new Look(objects.flat(), selected, selectable, counts, run);
   }
 }

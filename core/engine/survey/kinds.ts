@@ -2,8 +2,7 @@ import { cached, unique } from '../../model/collections.ts';
 import type { Convention } from '../../model/convention.ts';
 import { isWork, kindIdOf, kindOfOwner, type ObjectMeta } from '../../model/object.ts';
 import type { Observations } from '../../store/observations.ts';
-import { hidesKind } from '../coverage.ts';
-import type { Read } from './read.ts';
+import { type Gap, hidesKind } from '../coverage.ts';
 
 /** The kinds that a survey saw among each convention's objects, and the kinds that owned them. */
 export class SeenKinds {
@@ -22,8 +21,8 @@ export class SeenKinds {
   }
 
   /** With those known before, but for the kinds that no cluster serves or could be hiding. */
-  with(known: Observations['kinds'], { served, coverage }: Omit<Read, 'objects'>): Observations['kinds'] {
-    const mayExist = (kind: string) => served.has(kind) || coverage.gaps.some((gap) => hidesKind(gap, kind));
+  with(known: Observations['kinds'], served: ReadonlySet<string>, gaps: readonly Gap[]): Observations['kinds'] {
+    const mayExist = (kind: string) => served.has(kind) || gaps.some((gap) => hidesKind(gap, kind));
     const merge = (convention: string) => {
       const [before = {}, now] = [known[convention], this.#seen.get(convention)];
       const kinds = unique([...Object.keys(before), ...(now?.keys() ?? [])]).filter(mayExist);

@@ -1,4 +1,4 @@
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import pMap from 'p-map';
 import { type Discovery, KubeError, type ListOptions, type Reader } from '../../kube/types.ts';
 import { cached } from '../../model/collections.ts';
@@ -13,7 +13,7 @@ import { metaReader, type ToMeta } from '../meta.ts';
 const CONCURRENCY = 16;
 
 /** How many members are asked at once what they serve, and how many are read, each with several pages in memory. */
-const MEMBERS_AT_ONCE = { asked: 32, read: 8 };
+export const MEMBERS_AT_ONCE = { asked: 32, read: 8 };
 
 /** How long a member has to say what it serves, so that a silent one does not hold up the run. */
 const MEMBER_TIMEOUT = 10_000;
@@ -36,11 +36,15 @@ export function isSweptKind(resource: Resource, propagation: Propagation): boole
 
 export type Listing = ListOptions & { readonly resource: Resource };
 
+/** Gives what to keep of an object, if anything. */
+type Keep<T> = (object: ObjectMeta) => T | undefined;
+
 type ScanContext = Pick<Context, 'conventions' | 'clusters'>;
 
 /** Reads one cluster's metadata. A kind that fails becomes a gap; a cluster that fails is an error. */
 export class Scan {
   readonly cluster: string;
+  readonly discovery: Discovery;
   readonly served: readonly Resource[];
   /** The swept kinds, and the namespaced ones among them. */
   readonly allKinds: readonly Resource[];
@@ -59,12 +63,13 @@ export class Scan {
     return new Scan(cluster, reader, context, await asked.discover());
   }
 
-  private constructor(cluster: string, reader: Reader, context: ScanContext, discovery: Discovery) {
+  constructor(cluster: string, reader: Reader, context: ScanContext, discovery: Discovery) {
     const { propagation } = context.clusters;
     this.cluster = cluster;
     this.#reader = reader;
     this.#context = context;
     this.#toMeta = metaReader(context.conventions, propagation);
+    this.discovery = discovery;
     this.served = storedKinds(discovery);
     this.allKinds = this.served.filter((resource) => isSweptKind(resource, propagation));
     this.kinds = this.allKinds.filter(({ namespaced }) => namespaced);
@@ -76,7 +81,11 @@ export class Scan {
   }
 
   namespaces(options: ListOptions): Promise<ObjectMeta[]> {
-    return this.#list({ resource: NAMESPACES, ...options }, () => true);
+    return this.#list({ resource: NAMESPACES, ...options }, (object) => object);
+  }
+
+  keepNamespaces<T>(keep: Keep<T>): Promise<T[]> {
+    return this.#list({ resource: NAMESPACES }, keep);
   }
 
   /** The objects that exist among those named. */
@@ -91,37 +100,42 @@ export class Scan {
 
   /** The objects of these lists that `wanted` accepts. One that is served under two kinds is given once. */
   async list(listings: readonly Listing[], wanted: (object: ObjectMeta) => boolean): Promise<ObjectMeta[]> {
+    const seen = new Set<string>();
+    const isFirst = ({ uid }: ObjectMeta) => !uid || seen.size < seen.add(uid).size;
+    return (await this.keep(listings, (object) => (wanted(object) ? object : undefined))).filter(isFirst);
+  }
+
+  /** What `keep` gave for the objects of the lists that were read to their end. It may be called for others too. */
+  async keep<T>(listings: readonly Listing[], keep: Keep<T>): Promise<T[]> {
     const listOne = async (listing: Listing) =>
       this.#failed.has(listing.resource)
         ? []
-        : this.#listWithFields(listing, wanted).catch((error: unknown) => this.#fail(listing.resource, error));
-    const seen = new Set<string>();
-    const isFirst = ({ uid }: ObjectMeta) => !uid || seen.size < seen.add(uid).size;
-    return (await pMap(listings, listOne, { concurrency: CONCURRENCY })).flat().filter(isFirst);
+        : this.#listWithFields(listing, keep).catch((error: unknown) => this.#fail(listing.resource, error));
+    return (await pMap(listings, listOne, { concurrency: CONCURRENCY })).flat();
   }
 
   /** Only a whole object has the fields that a convention reads. */
-  async #listWithFields(listing: Listing, wanted: (object: ObjectMeta) => boolean): Promise<ObjectMeta[]> {
+  async #listWithFields<T>(listing: Listing, keep: Keep<T>): Promise<T[]> {
     const fields = this.#context.conventions.flatMap(({ reads }) => reads.fields ?? []);
     const places = fields.filter(({ kind }) => isKind(kind, listing.resource)).map(({ namespace }) => namespace);
     if (places.includes(undefined) || places.includes(listing.namespace)) {
-      return this.#list({ ...listing, whole: true }, wanted);
+      return this.#list({ ...listing, whole: true }, keep);
     }
     const met = new Set<string | undefined>();
     const listed = await this.#list(listing, (object) =>
-      places.includes(object.namespace) ? !met.add(object.namespace) : wanted(object),
+      places.includes(object.namespace) ? void met.add(object.namespace) : keep(object),
     );
-    const wholes = [...met].map((namespace) => this.#list({ ...listing, namespace, whole: true }, wanted));
+    const wholes = [...met].map((namespace) => this.#list({ ...listing, namespace, whole: true }, keep));
     return listed.concat(...(await Promise.all(wholes)));
   }
 
-  #list({ resource, ...options }: Listing, wanted: (object: ObjectMeta) => boolean): Promise<ObjectMeta[]> {
+  #list<T>({ resource, ...options }: Listing, keep: Keep<T>): Promise<T[]> {
     const managedFields = this.#context.conventions.some(({ reads }) => reads.managers) || undefined;
     return this.#reader.list(resource, { ...options, managedFields }, (object: KubeObject) => {
       const meta = this.#toMeta(this.cluster, resource, object);
-      if (!wanted(meta)) return undefined;
-      if (meta.hold) this.held.set(meta.uid, meta);
-      return meta;
+      const kept = keep(meta);
+      if (kept !== undefined && meta.hold) this.held.set(meta.uid, meta);
+      return kept;
     });
   }
 
@@ -141,10 +155,18 @@ export class Scans {
   readonly #scans = new Map<string, Promise<Scan>>();
   readonly #context: ScanContext;
   readonly #signal: AbortSignal;
+  readonly #inTurn: LimitFunction;
 
-  /** Members that `gaps` put off limits are not asked. */
-  constructor(members: readonly string[] | null, gaps: readonly Gap[], context: ScanContext, signal: AbortSignal) {
-    this.#names = [HUB, ...(members ?? []).filter((name) => !isOffLimits(gaps, name))];
+  /** Members that `gaps` put off limits are not asked. With `inTurn`, it is a part of the members, without the hub. */
+  constructor(
+    members: readonly string[] | null,
+    gaps: readonly Gap[],
+    context: ScanContext,
+    signal: AbortSignal,
+    inTurn?: LimitFunction,
+  ) {
+    this.#names = [...(inTurn ? [] : [HUB]), ...(members ?? []).filter((name) => !isOffLimits(gaps, name))];
+    this.#inTurn = inTurn ?? pLimit(MEMBERS_AT_ONCE.read);
     this.#context = context;
     this.#signal = signal;
   }
@@ -155,12 +177,11 @@ export class Scans {
   }
 
   async each<T>(read: (scan: Scan) => T[] | Promise<T[]>): Promise<T[]> {
-    const inTurn = pLimit(MEMBERS_AT_ONCE.read);
     const readOne = async (name: string) => {
       try {
         if (isOffLimits(this.#down, name)) return [];
         const scan = await this.of(name);
-        return await (name === HUB ? read(scan) : inTurn(read, scan));
+        return await (name === HUB ? read(scan) : this.#inTurn(read, scan));
       } catch (error) {
         if (name === HUB) throw error;
         this.#down.push(gapOf(name, undefined, error));
@@ -170,11 +191,11 @@ export class Scans {
     return (await pMap(this.#names, readOne, { concurrency: MEMBERS_AT_ONCE.asked })).flat();
   }
 
-  /** What `read` gives on each cluster. A hold that a member showed before it failed still counts. */
-  async objects(read: (scan: Scan) => Promise<ObjectMeta[]>): Promise<ObjectMeta[]> {
+  /** What `read` keeps of each cluster. A hold that a member showed before it failed still counts. */
+  async gather<T>(read: (scan: Scan) => Promise<T[]>, keep: (held: ObjectMeta) => T): Promise<T[]> {
     const objects = await this.each(read);
     const failed = await Promise.all(this.#down.map(({ cluster }) => this.of(cluster).catch(() => undefined)));
-    return objects.concat([...new Set(failed)].flatMap((scan) => [...(scan?.held.values() ?? [])]));
+    return objects.concat([...new Set(failed)].flatMap((scan) => [...(scan?.held.values() ?? [])]).map(keep));
   }
 
   /** Rejects if the reads were given up, since that says nothing about the clusters. */

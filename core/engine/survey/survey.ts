@@ -1,4 +1,4 @@
-import { cached, unique } from '../../model/collections.ts';
+import { cached, sum, unique, uniqueBy } from '../../model/collections.ts';
 import type { Chain } from '../../model/convention.ts';
 import { matcher } from '../../model/globs.ts';
 import {
@@ -13,7 +13,7 @@ import {
 import { inScope, isFull, namespacesIn } from '../../model/request.ts';
 import { readLedger } from '../../store/ledger.ts';
 import { loadRecords } from '../../store/migrate.ts';
-import { readObservations } from '../../store/observations.ts';
+import { type Observations, readObservations } from '../../store/observations.ts';
 import type { TenantRecords, UnitRecord } from '../../store/records.ts';
 import {
   type Attributed,
@@ -29,6 +29,7 @@ import {
 import { conventionNamed } from '../context.ts';
 import type { Coverage } from '../coverage.ts';
 import { type Node, OwnerGraph } from '../owner-graph.ts';
+import { type Packed, pack, unpack } from '../packed.ts';
 import { isOpen, isRemoving, isSuperseded, withSources } from '../record.ts';
 import type { Run } from '../run.ts';
 import { indexSelected, type Selected } from '../selected.ts';
@@ -44,7 +45,9 @@ import {
   type UnitContext,
 } from '../units.ts';
 import { SeenKinds } from './kinds.ts';
-import { readClusters } from './read.ts';
+import { beginReading, mattersTo, type Part, type Reading } from './read.ts';
+import { storedKinds } from './scan.ts';
+import { eachPartition, objectsIn, ownedFromOutside, partitionOf, type Spooled } from './spool.ts';
 
 /** A namespace that is judged as a whole, or the objects of another that hang together. */
 export interface Section {
@@ -65,6 +68,23 @@ export interface Shard {
   readonly units: Unit[];
   /** The removals that must be asked about again. */
   readonly records: UnitRecord[];
+}
+
+/** A shard as it waits to be judged. */
+export interface PackedShard extends Pick<Shard, 'tenant' | 'records'> {
+  /** One for each partition in which the tenant has something. */
+  readonly pieces: Packed<Pick<Shard, 'sections' | 'units'>>[];
+  objects: number;
+}
+
+export function unpackShard({ tenant, records, pieces }: PackedShard): Shard {
+  const unpacked = pieces.map((piece) => unpack(piece));
+  return {
+    tenant,
+    records,
+    sections: unpacked.flatMap(({ sections }) => sections),
+    units: unpacked.flatMap(({ units }) => units),
+  };
 }
 
 /** A copy whose source, if it is there, would show that its pool's servers belong together. */
@@ -93,7 +113,14 @@ export interface Inventory {
 export interface Survey {
   readonly inventory: Inventory;
   /** In the order to judge them. */
-  readonly shards: Shard[];
+  readonly shards: PackedShard[];
+}
+
+/** What the store held before any cluster was read, and what there is to read. */
+export interface Outline extends Reading {
+  readonly cursor: string | undefined;
+  readonly kinds: Observations['kinds'];
+  readonly documents: readonly TenantRecords[];
 }
 
 export function candidatesOf(attributed: Attributed | undefined, object: ObjectMeta): Candidate[] {
@@ -108,7 +135,8 @@ export function candidatesOf(attributed: Attributed | undefined, object: ObjectM
 
 /** Sorts what was read by tenant, and leaves out what is not this run's. */
 class Sorter {
-  readonly shards = new Map<string, Shard>();
+  readonly shards = new Map<string, PackedShard>();
+  readonly #unpacked = new Map<string, Pick<Shard, 'sections' | 'units'>>();
   readonly kinds = new SeenKinds();
   readonly found: Pick<Inventory, 'unattributed' | 'origins' | 'candidates' | 'totals'> = {
     unattributed: [],
@@ -141,8 +169,27 @@ class Sorter {
     this.#addTrees(snapshot, records, attributed !== undefined);
   }
 
-  shardOf(tenant: string): Shard {
-    return cached(this.shards, tenant, () => ({ tenant, sections: [], units: [], records: [] }));
+  /** Moves what was added into the shards. */
+  pack(): void {
+    for (const [tenant, piece] of this.#unpacked) {
+      const shard = this.shardOf(tenant);
+      shard.pieces.push(pack(piece));
+      shard.objects += sum([
+        ...piece.sections.map(
+          ({ snapshot }) => snapshot.namespaces.length + snapshot.objects.length + snapshot.works.length,
+        ),
+        ...piece.units.map(({ objects }) => objects.length),
+      ]);
+    }
+    this.#unpacked.clear();
+  }
+
+  shardOf(tenant: string): PackedShard {
+    return cached(this.shards, tenant, () => ({ tenant, pieces: [], objects: 0, records: [] }));
+  }
+
+  #pieceOf(tenant: string) {
+    return cached(this.#unpacked, tenant, () => ({ sections: [], units: [] }));
   }
 
   isInScope(tenant: string, namespace: string, parts: readonly string[] | undefined): boolean {
@@ -204,7 +251,7 @@ class Sorter {
       else if (!this.isInScope(attributed.tenant, snapshot.name, undefined)) this.#passOver(attributed, object);
       else {
         const made = unit();
-        this.shardOf(attributed.tenant).units.push(made);
+        this.#pieceOf(attributed.tenant).units.push(made);
         this.found.candidates.push(...candidatesOf(attributed, object));
         this.found.totals[isNamespace(object) ? 'namespaces' : 'objects']++;
         this.#see(attributed, [...made.objects, ...made.dependents]);
@@ -214,7 +261,7 @@ class Sorter {
 
   #addSection(claim: Claim, section: Omit<Section, 'outside'>, objects: readonly ObjectMeta[]): void {
     const outside = collectedWith(objects, this.#context);
-    this.shardOf(claim.tenant).sections.push({ ...section, outside });
+    this.#pieceOf(claim.tenant).sections.push({ ...section, outside });
     this.#see(claim, [...section.snapshot.objects, ...outside]);
     this.found.totals.objects += section.snapshot.objects.length;
   }
@@ -242,7 +289,7 @@ class Sorter {
 }
 
 /** By name, but starting where the last run's time ran out. */
-function fromCursor(shards: Iterable<Shard>, cursor = ''): Shard[] {
+function fromCursor(shards: Iterable<PackedShard>, cursor = ''): PackedShard[] {
   const sorted = [...shards].sort((a, b) => (a.tenant < b.tenant ? -1 : 1));
   return [...sorted.filter(({ tenant }) => tenant >= cursor), ...sorted.filter(({ tenant }) => tenant < cursor)];
 }
@@ -257,55 +304,93 @@ function originsIn(documents: readonly TenantRecords[]) {
   });
 }
 
-/** Reads the clusters and the store, and writes nothing. Rejects if the hub cannot be read. */
-export async function survey(run: Run): Promise<Survey> {
+/** Reads the store and what the hub serves, and writes nothing. Rejects if the hub cannot be read. */
+export async function outlineSurvey(run: Run): Promise<Outline> {
   run.onProgress?.({ step: 'survey' });
-  const { store, request, conventions } = run;
-  const [ledger, known] = await Promise.all([readLedger(store), readObservations(store)]);
-  const load = async (tenants?: readonly string[]) =>
-    (await loadRecords(store, ledger, tenants)).map((each) => withSources(each, run));
-  const documents = await load(isFull(request) ? undefined : (request.projects ?? []));
+  const { store, request } = run;
+  const [ledger, { kinds }] = await Promise.all([readLedger(store), readObservations(store)]);
+  const loaded = await loadRecords(store, ledger, isFull(request) ? undefined : (request.projects ?? []));
+  const documents = loaded.map((each) => withSources(each, run));
   const remembered = documents.flatMap(({ origins, records }) => [
     ...Object.keys(origins),
     ...records.map(({ namespace }) => namespace),
   ]);
-  const { objects, ...read } = await readClusters(run, remembered);
-  const snapshots = snapshotsOf(objects);
-  // A scope may name a namespace without saying whose it is.
+  return { cursor: ledger.cursor, kinds, documents, ...(await beginReading(run, remembered)) };
+}
+
+/** A scope may name a namespace without saying whose it is. */
+async function recordsOfNamed(snapshotNamed: (name: string) => Snapshot | undefined, run: Run) {
+  const { store, request, conventions } = run;
   const owners = namespacesIn(request).flatMap((name) => {
-    const snapshot = snapshots.get(name);
+    const snapshot = snapshotNamed(name);
     return (snapshot && attributeSnapshot(conventions, snapshot)?.tenant) || [];
   });
-  documents.push(...(await load(unique(owners).filter((tenant) => !request.projects?.includes(tenant)))));
+  const tenants = unique(owners).filter((tenant) => !request.projects?.includes(tenant));
+  const loaded = tenants.length > 0 ? await loadRecords(store, await readLedger(store), tenants) : [];
+  return loaded.map((each) => withSources(each, run));
+}
+
+/** The objects of all partitions that something in another snapshot may own, by their owners' UIDs. */
+async function indexAcross(spools: readonly Spooled[], signal: AbortSignal) {
+  const owned: ObjectMeta[][] = [];
+  await eachPartition(spools, signal, (objects) =>
+    owned.push([...snapshotsOf(objects).values()].flatMap(ownedFromOutside)),
+  );
+  return indexByOwner(owned.flat());
+}
+
+/** Sorts all that was read by tenant, a partition at a time. It asks no cluster, and writes nothing. */
+export async function sortSurvey(outline: Outline, read: readonly Part[], run: Run): Promise<Survey> {
+  const { conventions, clusters, signal } = run;
+  const parts = outline.read ? [outline.read] : read;
+  const spools = parts.map(({ objects }) => objects);
+  const gaps = uniqueBy([...parts.flatMap((part) => part.gaps), ...outline.gaps]);
+  const coverage = { members: outline.members, hubKinds: storedKinds(outline.hub), gaps, isNarrow: outline.read !== undefined };
+  const isOurs = mattersTo(conventions);
+  const matters = (object: ObjectMeta) =>
+    isNamespace(object) || isWork(object) || clusters.propagation.isBinding(object.resource) || isOurs(object);
+  const snapshotNamed = (name: string) => snapshotsOf(objectsIn(spools, partitionOf(name)).filter(matters)).get(name);
+  const documents = [...outline.documents, ...(await recordsOfNamed(snapshotNamed, run))];
 
   const origins = new Map(originsIn(documents));
   const removals = Map.groupBy(
     documents.flatMap(({ records }) => records.filter(({ removal }) => removal)),
     ({ namespace }) => namespace,
   );
-  const sorter = new Sorter({ ...run, coverage: read.coverage, dependentsOf: indexByOwner(objects) });
-  for (const snapshot of snapshots.values()) {
-    snapshot.origin = origins.get(snapshot.name);
-    sorter.add(snapshot, removals.get(snapshot.name) ?? []);
-  }
-  sorter.found.totals.projects = sorter.shards.size;
-  const saved = new Set<string>();
-  for (const { tenant, records } of documents) {
-    for (const record of records.filter(
-      (each) => isOpen(each) && sorter.isInScope(tenant, each.namespace, each.sources?.parts),
-    )) {
-      sorter.shardOf(tenant).records.push(record);
-      for (const uid of record.removal?.uids ?? []) saved.add(uid);
+  const across = await indexAcross(spools, signal);
+  let within = indexByOwner([]);
+  const dependentsOf = (uid: string) => [...across(uid), ...within(uid)];
+  const sorter = new Sorter({ ...run, coverage, dependentsOf });
+  const open = documents.flatMap(({ tenant, records }) =>
+    records
+      .filter((each) => isOpen(each) && sorter.isInScope(tenant, each.namespace, each.sources?.parts))
+      .map((record) => ({ tenant, record })),
+  );
+  const saved = new Set(open.flatMap(({ record }) => record.removal?.uids ?? []));
+  const standing: string[] = [];
+  const selected: Selected[] = [];
+  await eachPartition(spools, signal, (all) => {
+    const objects = all.filter(matters);
+    const snapshots = snapshotsOf(objects);
+    within = indexByOwner(objects);
+    for (const snapshot of snapshots.values()) {
+      snapshot.origin = origins.get(snapshot.name);
+      sorter.add(snapshot, removals.get(snapshot.name) ?? []);
     }
-  }
+    sorter.pack();
+    selected.push(indexSelected(snapshots.values(), conventions));
+    for (const object of objects)
+      if (saved.has(object.uid) && onHub(object) && !isTerminating(object)) standing.push(object.uid);
+  });
+  sorter.found.totals.projects = sorter.shards.size;
+  for (const { tenant, record } of open) sorter.shardOf(tenant).records.push(record);
+  const served = new Set(parts.flatMap((part) => part.served));
   const inventory: Inventory = {
     ...sorter.found,
-    coverage: { ...read.coverage, kinds: sorter.kinds.with(known.kinds, read) },
+    coverage: { ...coverage, kinds: sorter.kinds.with(outline.kinds, served, gaps) },
     recorded: documents.map(({ tenant }) => tenant),
-    standing: objects
-      .filter((object) => saved.has(object.uid) && onHub(object) && !isTerminating(object))
-      .map(({ uid }) => uid),
-    selected: indexSelected(snapshots.values(), conventions),
+    standing,
+    selected: selected.flat(),
   };
-  return { inventory, shards: fromCursor(sorter.shards.values(), ledger.cursor) };
+  return { inventory, shards: fromCursor(sorter.shards.values(), outline.cursor) };
 }

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { GetQueueAttributesCommand, ListQueuesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { beforeAll, beforeEach, describe, expect } from 'vitest';
+import { STEPS } from '../../../core/engine/tasks/steps.ts';
 import { readLedger } from '../../../core/store/ledger.ts';
 import { openStore } from '../../../core/store/open.ts';
 import { listRuns, loadReport } from '../../../core/store/reports.ts';
 import type { Store } from '../../../core/store/types.ts';
 import { SCHEDULED_EVENT } from '../../../lambda/function/event.ts';
-import { STEPS } from '../../../lambda/workers/task.ts';
 import type { Mirror } from '../../../sandbox/factory.ts';
 import { datapointsIn, metricsReadBy, trippedBy } from '../../support/aws/alarms.ts';
 import { type Deployed, deploy, inboxOf, putSecret } from '../../support/aws/deploy.ts';
@@ -16,6 +16,7 @@ import { type Delivery, queueEvent, startWorkers, type Workers } from '../../sup
 import { lacks, startMoto } from '../../support/moto.ts';
 import { test } from '../../support/sandbox.ts';
 
+const UNCAPPED = { hub: { ...SERVERS.hub, qps: 0 }, upstream: { ...SERVERS.upstream, qps: 0 } };
 const LIVE = ['a-live', 'c-live', 'e-live'];
 const GONE = ['b-gone', 'd-gone', 'f-gone'];
 
@@ -34,7 +35,7 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     deployed = await deploy({
       mode: 'apply',
       workers: 3,
-      config: { ...SERVERS, grace: '0s', limits: { maxNamespaces: 3 } },
+      config: { ...UNCAPPED, grace: '0s', limits: { maxNamespaces: 3 } },
     });
     store = openStore(deployed.settings.store);
     notices = await inboxOf(deployed.settings.topicArn);
@@ -85,10 +86,14 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     return victim;
   }
 
-  test('survey once, share the judging and the removing, and give one report, notice and set of metrics', async ({
+  test('share the survey, the judging and the removing, and give one report, notice and set of metrics', async ({
     world,
   }) => {
     const claim = await world.factory.claimHostname(gone[0].owner, 'shop.example.com');
+    let surveys: unknown[] | undefined;
+    onDelivery = ({ task }) => {
+      if (task.step === 'plan') surveys ??= world.karmada.requests.filter(({ path }) => path.endsWith('/dnsendpoints'));
+    };
     const { report, log } = await sweep();
 
     expect(report).toMatchObject({ outcome: 'complete', trigger: 'schedule', totals: { projects: 6, stranded: 4 } });
@@ -96,18 +101,17 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     expect(await world.hub.exists(claim)).toBe(false);
 
     const batches = (step) => new Set(workers.deliveries.flatMap(({ task }) => (task.step === step ? task.batch : [])));
-    expect(STEPS.map((step) => batches(step).size)).toEqual([3, 1, 3, 1, 1]);
-    const surveys = world.karmada.requests.filter(({ path }) => /\/v1alpha1\/dnsendpoints$/.test(path));
-    // The survey, and the two looks of each of the three batches that remove.
-    expect(surveys).toHaveLength(1 + 3 * 2);
-    // One list for all batches to judge by, and one for its revision.
+    expect(batches('read').size).toBeGreaterThan(1);
+    expect([...STEPS.slice(1), 'report'].map((step) => batches(step).size)).toEqual([1, 1, 3, 1, 2, 1, 1]);
+    expect(surveys).toHaveLength(1);
+    // Once for all batches, and once for its revision.
     expect(world.milo.requests.filter(({ path }) => path.endsWith('/projects'))).toHaveLength(2);
 
     expect(metricsIn(log + workersLog())).toHaveLength(1);
     expect([...datapointsIn(workersLog()).keys()].sort()).toEqual(metricsReadBy(deployed.template));
     expect(await notices()).toHaveLength(1);
     expect(await listRuns(store, 10)).toHaveLength(1);
-    expect(await store.list('work/')).toEqual([]);
+    expect(await store.list('tasks/')).toEqual([]);
   });
 
   test('a limit that no batch passes alone halts them all', async ({ world }) => {
@@ -146,7 +150,7 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
   test('the batch of a worker killed between its deletes comes back, and still counts towards the limits', async ({
     world,
   }) => {
-    const firstDelete = { method: 'DELETE', path: gone[1].edgeNamespace };
+    const firstDelete = { method: 'DELETE', path: gone[2].edgeNamespace };
     const victim = await killAt(world, 'hub', firstDelete, 'remove', 1);
     const { runId, report } = await sweep();
     expect(report).toBeUndefined();
@@ -178,14 +182,14 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     await victim().redeliver();
     await workers.idle();
     expect(await loadReport(store, first.runId)).toEqual(closed);
-    expect(await store.list('work/')).toEqual([]);
+    expect(await store.list('tasks/')).toEqual([]);
   });
 
-  test('workers that get their batches too late judge nothing, and end the run themselves', async ({ world }) => {
+  test('workers that get their batches too late read nothing, and end the run themselves', async ({ world }) => {
     const hub = await world.proxy('hub');
     await useKubeconfig('hub', hub.kubeconfig);
     const delay = () => {
-      deployed.clockAhead += 10 * 60_000;
+      deployed.clockAhead += 13 * 60_000;
     };
     hub.intercept({}, delay, { times: 1 });
     const { report } = await sweep();
@@ -200,7 +204,7 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
 
     expect(error.errorMessage).toContain('Cannot send work to the queue');
     expect(trippedBy(deployed.template, datapointsIn(log))).toEqual(['Sweeps failing']);
-    expect(await store.list('work/')).toEqual([]);
+    expect(await store.list('tasks/')).toEqual([]);
   });
 
   test('a worker that cannot connect hands its message back, and the third failure is a dead letter', async ({
@@ -210,16 +214,18 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     await useKubeconfig('hub', hub.kubeconfig);
     hub.intercept({}, async () => void (await putSecret('milo', 'not a kubeconfig')), { times: 1 });
     await sweep();
+    const messages = workers.deliveries.length;
+    expect(messages).toBeGreaterThan(1);
     for (const attempt of [1, 2, 3]) {
       const failed = workers.deliveries.filter((delivery) => delivery.attempt === attempt);
-      expect(failed.map(({ result }) => result.reply.batchItemFailures.length)).toEqual([1, 1, 1]);
+      expect(failed.map(({ result }) => result.reply.batchItemFailures.length)).toEqual(Array(messages).fill(1));
       for (const delivery of failed) await delivery.redeliver();
       await workers.idle();
     }
 
-    expect(workers.deliveries).toHaveLength(9);
+    expect(workers.deliveries).toHaveLength(3 * messages);
     expect(workersLog()).toContain('upstream.secret');
-    expect(await deadLetters()).toBe('3');
+    expect(await deadLetters()).toBe(String(messages));
   });
 
   test('a sweep started by hand stays in one invocation', async () => {

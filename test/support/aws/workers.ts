@@ -18,7 +18,7 @@ import {
   ReceiveMessageCommand,
   SQSClient,
 } from '@aws-sdk/client-sqs';
-import type { Task } from '../../../lambda/workers/task.ts';
+import type { Message as Task } from '../../../core/engine/tasks/message.ts';
 import { waitFor } from '../../../sandbox/wait.ts';
 import { type Bundle, type Environment, openEnvironment, type Result } from './environment.ts';
 
@@ -42,6 +42,8 @@ export interface Workers {
 }
 
 export interface WorkersOptions {
+  /** How many processes there are, if fewer than the stack allows. */
+  readonly running?: number | undefined;
   /** Called as a worker gets a message. */
   readonly onDelivery?: (delivery: Delivery) => void;
 }
@@ -52,7 +54,7 @@ export function queueEvent(body: string, attempt = 1, receiptHandle = 'none') {
   return { Records: [{ eventSource: 'aws:sqs', messageId: 'message', receiptHandle, body, attributes }] };
 }
 
-export function startWorkers(bundle: Bundle, { onDelivery }: WorkersOptions = {}): Workers {
+export function startWorkers(bundle: Bundle, { running, onDelivery }: WorkersOptions = {}): Workers {
   const { EDGE_SWEEPER_QUEUE_URL: QueueUrl, EDGE_SWEEPER_WORKERS: count } = bundle.env;
   const sqs = new SQSClient({ useQueueUrlAsEndpoint: false });
   const deliveries: Delivery[] = [];
@@ -98,7 +100,7 @@ export function startWorkers(bundle: Bundle, { onDelivery }: WorkersOptions = {}
     return isQuiet && Attributes.ApproximateNumberOfMessages === '0' && hidden <= failures.size;
   }
 
-  const environments = Array.from({ length: Number(count) }, () => openEnvironment(bundle));
+  const environments = Array.from({ length: running ?? Number(count) }, () => openEnvironment(bundle));
   const polling = Promise.all(environments.map(poll));
   polling.catch(() => {});
   return {

@@ -1,0 +1,26 @@
+import { type Figure, figure } from './measure.ts';
+import { sweepSynthetic } from './synthetic/sweep.ts';
+
+/** Every process of the function has Lambda's limit of 1,024 descriptors. */
+export async function* members(): AsyncGenerator<Figure> {
+  const thousand = await sweepSynthetic({ projects: 2, members: 1000 });
+  yield figure('1,000 members, complete: most sockets at once', thousand.mostSockets, '', { most: 1024 });
+  yield figure('1,000 members: peak memory', thousand.megabytes, 'MB');
+  const few = await sweepSynthetic({ projects: 500, members: 6 });
+  yield figure('6 members with 5,000 objects each: peak memory', few.megabytes, 'MB');
+  const many = await sweepSynthetic({ projects: 500, members: 60 });
+  yield figure('60 members with 5,000 objects each: peak memory', many.megabytes, 'MB');
+  yield figure('Memory, ten times the members', many.megabytes / few.megabytes, 'x', { most: 1.5 });
+}
+
+export async function* fleet(): AsyncGenerator<Figure> {
+  const { seconds, megabytes } = await sweepSynthetic({ projects: 10_000, members: 10 });
+  yield figure('100,000 objects on the hub and 10 members: time', seconds, 's');
+  yield figure('100,000 objects on the hub and 10 members: peak memory', megabytes, 'MB', { most: 300 });
+}
+
+export async function* million(): AsyncGenerator<Figure> {
+  const { seconds, megabytes } = await sweepSynthetic({ projects: 100_000 }, { workers: 2 });
+  yield figure('1,000,000 objects, two workers: time', seconds, 's');
+  yield figure('1,000,000 objects: peak memory of any step', megabytes, 'MB', { most: 512 });
+}

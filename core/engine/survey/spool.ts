@@ -1,0 +1,114 @@
+// Keeps all that was listed, packed, and gives it back a few namespaces at a time. Nothing is dropped on the way.
+import { setImmediate } from 'node:timers/promises';
+import { crc32 } from 'node:zlib';
+import { cached } from '../../model/collections.ts';
+import type { Resource } from '../../model/kubernetes.ts';
+import { type ObjectMeta, type Snapshot, snapshotNameOf } from '../../model/object.ts';
+import { type Packed, packJson, unpack } from '../packed.ts';
+import { indexByOwner } from '../units.ts';
+
+const PARTITIONS = 256;
+
+/** How much JSON a partition gathers before it is packed. */
+const CHUNK = 16_384;
+
+/** After a partition of this many objects, timers and sockets get their turn. */
+const LONG = 1000;
+
+/** Stands for an object in a `Spool`. */
+export type Handle = number;
+
+type Row = [Handle, Omit<ObjectMeta, 'resource'> & { resource: number | Resource | undefined }];
+
+export interface Spooled {
+  readonly resources: readonly Resource[];
+  /** By partition. */
+  readonly chunks: readonly (readonly Packed<Row[]>[] | undefined)[];
+  /** By handle: its place in the order of the objects, from 1, or 0 if its list failed or began again. */
+  readonly ranks: Uint32Array;
+}
+
+/** All that any cluster has of one snapshot is in the same partition. */
+export const partitionOf = (snapshotName: string): number => crc32(snapshotName) % PARTITIONS;
+
+export class Spool {
+  readonly #resources = new Map<Resource, number>();
+  readonly #chunks: Packed<Row[]>[][] = [];
+  readonly #pending = new Map<number, { readonly rows: string[]; length: number }>();
+  #size = 0;
+
+  static of(objects: readonly ObjectMeta[]): Spooled {
+    const spool = new Spool();
+    return spool.seal(objects.map(spool.add));
+  }
+
+  readonly add = (object: ObjectMeta): Handle => {
+    const resource = cached(this.#resources, object.resource, () => this.#resources.size);
+    const row = JSON.stringify([this.#size, { ...object, resource }] satisfies Row);
+    const partition = partitionOf(snapshotNameOf(object));
+    const pending = cached(this.#pending, partition, () => ({ rows: [], length: 0 }));
+    pending.rows.push(row);
+    pending.length += row.length;
+    if (pending.length >= CHUNK) this.#flush(partition);
+    return this.#size++;
+  };
+
+  /** Only these objects count, in this order. */
+  seal(handles: readonly Handle[]): Spooled {
+    for (const partition of this.#pending.keys()) this.#flush(partition);
+    const ranks = new Uint32Array(this.#size);
+    for (const [index, handle] of handles.entries()) ranks[handle] = index + 1;
+    return { resources: [...this.#resources.keys()], chunks: this.#chunks, ranks };
+  }
+
+  #flush(partition: number): void {
+    this.#chunks[partition] ??= [];
+    this.#chunks[partition].push(packJson(`[${this.#pending.get(partition)?.rows.join()}]`));
+    this.#pending.delete(partition);
+  }
+}
+
+/** One that is served under two kinds is given once. */
+export function objectsIn(spools: readonly Spooled[], partition: number): ObjectMeta[] {
+  const objects: ObjectMeta[] = [];
+  const uids = new Map<string, Set<string>>();
+  for (const { resources, chunks, ranks } of spools) {
+    const rankOf = ([handle]: Row) => ranks[handle] ?? 0;
+    const rows = (chunks[partition] ?? []).flatMap((chunk) => unpack(chunk)).filter(rankOf);
+    for (const [, row] of rows.sort((a, b) => rankOf(a) - rankOf(b))) {
+      const seen = cached(uids, row.cluster, () => new Set<string>());
+      if (row.uid && seen.has(row.uid)) continue;
+      seen.add(row.uid);
+      row.resource = resources[row.resource as number];
+      objects.push(row as ObjectMeta);
+    }
+  }
+  return objects;
+}
+
+export async function eachPartition(
+  spools: readonly Spooled[],
+  signal: AbortSignal,
+  take: (objects: ObjectMeta[], partition: number) => void,
+): Promise<void> {
+  for (let partition = 0; partition < PARTITIONS; partition++) {
+    const objects = objectsIn(spools, partition);
+    if (objects.length > 0) take(objects, partition);
+    if (objects.length < LONG) continue;
+    await setImmediate();
+    signal.throwIfAborted();
+  }
+}
+
+/**
+ * Those of a snapshot's objects that name an owner which is not in it, and all that they own there. The garbage
+ * collector can reach no other from outside, so these are all that other snapshots need to know of it.
+ */
+export function ownedFromOutside({ namespaces, objects, works }: Snapshot): ObjectMeta[] {
+  const all = [...namespaces, ...objects, ...works];
+  const uids = new Set(all.map(({ uid }) => uid));
+  const reached = new Set(all.filter(({ owners }) => owners?.some(({ uid }) => !uids.has(uid))));
+  const dependentsOf = indexByOwner(reached.size > 0 ? all : []);
+  for (const owner of reached) for (const dependent of dependentsOf(owner.uid)) reached.add(dependent);
+  return [...reached];
+}

@@ -1,0 +1,128 @@
+import { deserialize, serialize } from 'node:v8';
+import { constants, gunzipSync, gzipSync } from 'node:zlib';
+import * as z from 'zod';
+import type { Problem } from '../../model/report.ts';
+import { FORMAT_VERSION, loadDocument } from '../../store/document.ts';
+import type { Store } from '../../store/types.ts';
+import { updateDocument } from '../../store/update.ts';
+import type { RunHeader } from '../run.ts';
+import type { Message } from './message.ts';
+import type { Step, Width } from './steps.ts';
+import { type Documents, Workspace } from './workspace.ts';
+
+/** All that every worker needs to know of a run. The run is open for as long as this is stored. */
+export interface Charter {
+  readonly header: RunHeader;
+  /** Fixed for the run, so that its tasks are always cut the same way. */
+  readonly width: Width;
+  readonly stopAt: number;
+}
+
+const encodedSchema = z.object({ schemaVersion: z.literal(FORMAT_VERSION), gzip: z.string().optional() });
+
+/** V8's format keeps bytes, and writes a unit that is both a decision and an order once. */
+function encode(value: unknown): string {
+  const bytes = gzipSync(serialize(value), { level: constants.Z_BEST_SPEED });
+  return `{"schemaVersion":${FORMAT_VERSION},"gzip":"${bytes.toString('base64')}"}`;
+}
+
+const CLOSED = JSON.stringify({ schemaVersion: FORMAT_VERSION });
+
+const indexSchema = z.object({
+  schemaVersion: z.literal(FORMAT_VERSION),
+  /** By run: when it was first found closed. */
+  runs: z.record(z.string(), z.number().nullable()),
+});
+
+/**
+ * Reads and changes the list of the runs that may have documents. They are never found by listing `tasks/`, which in a
+ * versioned bucket would walk the delete markers of every finished run.
+ */
+export function withRuns<T>(store: Store, use: (runs: z.infer<typeof indexSchema>['runs']) => T): Promise<T> {
+  const empty = (): z.infer<typeof indexSchema> => ({ schemaVersion: FORMAT_VERSION, runs: {} });
+  return updateDocument(store, 'tasks.json', indexSchema, empty, ({ runs }) => use(runs));
+}
+
+/** The workspace of a run that workers share. */
+export class StoredWorkspace extends Workspace {
+  readonly runId: string;
+  readonly #store: Store;
+  readonly #root: string;
+
+  constructor(store: Store, runId: string) {
+    super();
+    this.runId = runId;
+    this.#store = store;
+    this.#root = `tasks/${runId}/`;
+  }
+
+  async open(charter: Charter): Promise<void> {
+    await withRuns(this.#store, (runs) => {
+      runs[this.runId] = null;
+    });
+    await this.#store.put(`${this.#root}charter`, encode(charter));
+  }
+
+  /** Undefined once the run is closed. */
+  charter(): Promise<Charter | undefined> {
+    return this.#read('charter');
+  }
+
+  /** True for exactly one caller. */
+  async close(): Promise<boolean> {
+    const key = `${this.#root}charter`;
+    const stored = await this.#store.get(key);
+    return stored !== undefined && stored.body !== CLOSED && this.#store.putIf(key, CLOSED, stored.version);
+  }
+
+  /** The charter goes first, so that no worker takes what is left for the whole. */
+  async clear(): Promise<void> {
+    const keys = await this.#store.list(this.#root);
+    if (keys.includes(`${this.#root}charter`)) await this.close();
+    if (keys.length > 0) await this.#store.delete(keys);
+  }
+
+  read<Name extends keyof Documents>(name: Name): Promise<Documents[Name] | undefined> {
+    return this.#read(name);
+  }
+
+  write<Name extends keyof Documents>(name: Name, document: Documents[Name]): Promise<void> {
+    return this.#write(name, document);
+  }
+
+  /** Records that a worker was stopped or, with `failure`, that the run cannot go on. */
+  stop(failure?: Problem): Promise<void> {
+    return this.#write('stopped', { failure });
+  }
+
+  stopped(): Promise<{ readonly failure?: Problem } | undefined> {
+    return this.#read('stopped');
+  }
+
+  /** Those of these tasks that have no result. */
+  async undone(step: Step, tasks: readonly number[]): Promise<number[]> {
+    const prefix = `${this.#root}${step}/`;
+    const done = new Set(await this.#store.list(prefix));
+    return tasks.filter((task) => !done.has(prefix + task));
+  }
+
+  /** False if this attempt is another's, as it is when a message was sent twice. */
+  claim({ step, batch, turn }: Pick<Message, 'step' | 'batch' | 'turn'>, attempt: string): Promise<boolean> {
+    return this.#store.putIf(`${this.#root}claim/${step}/${batch}/${turn}-${attempt}`, '{}', undefined);
+  }
+
+  /** Tells whether a list of tasks was begun more than once. */
+  async repeats(): Promise<(step: Step, batch: number) => boolean> {
+    const claims = Map.groupBy(await this.#store.list(`${this.#root}claim/`), (key) => key.replace(/[^/]*$/, ''));
+    return (step, batch) => (claims.get(`${this.#root}claim/${step}/${batch}/`)?.length ?? 0) > 1;
+  }
+
+  async #write(name: string, document: unknown): Promise<void> {
+    await this.#store.putIf(this.#root + name, encode(document), undefined);
+  }
+
+  async #read<T>(name: string): Promise<T | undefined> {
+    const encoded = (await loadDocument(this.#store, this.#root + name, encodedSchema))?.value.gzip;
+    return encoded ? deserialize(gunzipSync(Buffer.from(encoded, 'base64'))) : undefined;
+  }
+}
