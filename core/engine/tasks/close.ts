@@ -6,7 +6,7 @@ import { plan } from '../plan/plan.ts';
 import { type Results, report } from '../report/report.ts';
 import { openRun, type Run } from '../run.ts';
 import { failureOf } from '../sweep.ts';
-import { resultsIn } from './steps.ts';
+import { resultsIn, type Step } from './steps.ts';
 import { type Charter, StoredWorkspace, withRuns } from './stored-workspace.ts';
 
 export type Announce = (report: Report) => Promise<void>;
@@ -27,7 +27,9 @@ function lost(what: string): Problem[] {
 async function resultsOf(space: StoredWorkspace, { header, width }: Charter, run: Run): Promise<Results> {
   const stopped = await space.stopped();
   const failure = stopped?.failure;
-  const results = await resultsIn({ space, width }, failure ? () => [] : lost, await space.repeats());
+  const attemptsAt = await space.attempts();
+  const isRepeated = (step: Step, batch: number) => attemptsAt(step, batch) > 1;
+  const results = await resultsIn({ space, width }, failure ? () => [] : lost, isRepeated);
   const { inventory, judgement, problems = [] } = results;
   if (failure) return { ...results, failure };
   if (!inventory || !judgement) return stopped ? {} : results;

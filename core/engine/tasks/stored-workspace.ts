@@ -111,10 +111,10 @@ export class StoredWorkspace extends Workspace {
     return this.#store.putIf(`${this.#root}claim/${step}/${batch}/${turn}-${attempt}`, '{}', undefined);
   }
 
-  /** Tells whether a list of tasks was begun more than once. */
-  async repeats(): Promise<(step: Step, batch: number) => boolean> {
+  /** Tells how often a list of tasks was begun. */
+  async attempts(): Promise<(step: Message['step'], batch: number) => number> {
     const claims = Map.groupBy(await this.#store.list(`${this.#root}claim/`), (key) => key.replace(/[^/]*$/, ''));
-    return (step, batch) => (claims.get(`${this.#root}claim/${step}/${batch}/`)?.length ?? 0) > 1;
+    return (step, batch) => claims.get(`${this.#root}claim/${step}/${batch}/`)?.length ?? 0;
   }
 
   async #write(name: string, document: unknown): Promise<void> {

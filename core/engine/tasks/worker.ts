@@ -169,8 +169,11 @@ async function handle(
     if (instead) return instead;
   }
   // Also for tasks that were done already, whose worker may have died before this. Several may each send these.
-  const isStepDone = (await space.undone(step, lanes.flat())).length === 0;
-  return isStepDone ? start(STEPS.slice(STEPS.indexOf(step) + 1), space, charter, message.turns) : [];
+  if ((await space.undone(step, lanes.flat())).length > 0) return [];
+  const next = await start(STEPS.slice(STEPS.indexOf(step) + 1), space, charter, message.turns);
+  // One that was claimed has arrived. Sent again, it would multiply at every later step.
+  const attemptsAt = await space.attempts();
+  return next.filter((each) => attemptsAt(each.step, each.batch) === 0);
 }
 
 /** Does what a message names, and gives the messages to send next. `attempt` tells its deliveries apart. */

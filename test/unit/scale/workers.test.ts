@@ -61,6 +61,15 @@ test('workers send the requests that one process sends, and give its report', as
   expect(await run.store.list('tasks/')).toEqual([]);
 });
 
+test('a message that comes again late sends nothing that has arrived already', async () => {
+  const run = await startRun(await syntheticFleet(smallFleet()), 3, false);
+  await run.drain('report');
+  const late = run.delivered.filter(({ step }) => step !== 'plan');
+  run.queue.length = 0;
+  for (const message of late) await run.deliver(message, '2');
+  expect([late.length > 5, run.queue]).toEqual([true, []]);
+});
+
 test('a cap is split only into parts that each fill a process', () => {
   expect(widthOf(50, { hub: 100, sources: [50], members: [] })).toEqual({ hub: 1, members: 50, judge: 1, remove: 1 });
   expect(widthOf(50, { hub: 0, sources: [2000], members: [1000] })).toEqual({
