@@ -172,7 +172,10 @@ export async function beginReading(run: Run, remembered: readonly string[]): Pro
   const names = await namespacesToRead(scans, run, remembered);
   const hub = await scans.of(HUB);
   if (names) {
-    const objects = await scans.gather((scan) => readNamespaces(scan, names, run), (held) => held);
+    const objects = await scans.gather(
+      (scan) => readNamespaces(scan, names, run),
+      (held) => held,
+    );
     const works = members ? await followWorks(hub, objects, run) : [];
     return { members, gaps, hub: hub.discovery, parts: [], read: await partOf(Spool.of(objects.concat(works)), scans) };
   }

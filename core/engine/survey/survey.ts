@@ -345,7 +345,12 @@ export async function sortSurvey(outline: Outline, read: readonly Part[], run: R
   const parts = outline.read ? [outline.read] : read;
   const spools = parts.map(({ objects }) => objects);
   const gaps = uniqueBy([...parts.flatMap((part) => part.gaps), ...outline.gaps]);
-  const coverage = { members: outline.members, hubKinds: storedKinds(outline.hub), gaps, isNarrow: outline.read !== undefined };
+  const coverage = {
+    members: outline.members,
+    hubKinds: storedKinds(outline.hub),
+    gaps,
+    isNarrow: outline.read !== undefined,
+  };
   const isOurs = mattersTo(conventions);
   const matters = (object: ObjectMeta) =>
     isNamespace(object) || isWork(object) || clusters.propagation.isBinding(object.resource) || isOurs(object);

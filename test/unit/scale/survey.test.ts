@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { onHub } from '../../../bench/synthetic/fleet.ts';
 import { partitionOf } from '../../../core/engine/survey/spool.ts';
 import { KEEP } from '../../../core/model/labels.ts';
-import { onHub } from '../../../bench/synthetic/fleet.ts';
 import { PURGED, smallFleet, syntheticFleet } from '../../support/synthetic.ts';
 
 const [{ metadata: namespace }] = onHub(PURGED, 'Namespace');
