@@ -19,6 +19,8 @@ export const EVENTS = [
   ...group('faults', ['unavailable', 'forbidden', 'lost', 'outage', 'brokenKind', 'shortLists', 'diskFull']),
   ...group('faults', ['kill', 'stop', 'pause', 'member down']),
   ...group('faults', ['another upstream', 'restored upstream', 'lostStorage upstream', 'upstream went back']),
+  ...group('workers', ['the queue is sound', 'the queue sends twice', 'the queue delivers twice']),
+  ...group('workers', ['a message came back after a kill', 'a message came back after a failure']),
   ...group('upstream', ['milo', 'kubernetes']),
   ...group('runs', ['apply', 'plan', 'project', 'now', 'force', 'heard', 'relisted', 'beside another']),
   ...group('outcomes', ['complete', 'incomplete', 'failed', 'halted', 'paused', 'paused itself', 'killed']),

@@ -20,6 +20,7 @@ export interface Exchange extends Moment {
   readonly call: KubeCall | StoreCall;
   readonly outcome: 'answered' | 'failed';
   readonly revision: number;
+  readonly worker: symbol | undefined;
 }
 
 export const isWhole = ({ key, namespace }: SavedUnit): boolean => key === namespace;
@@ -50,6 +51,8 @@ export class Observed {
   /** By the key of a unit, when this run last deleted any of its contents. */
   readonly emptied = new Map<string, Moment>();
   planned: Moment | undefined;
+  /** Of several that remove, the one whose request is being served. */
+  worker: symbol | undefined;
   hasDeleted = false;
   /** The world changed while it ran. */
   sawChange = false;
@@ -93,12 +96,13 @@ export class Observed {
 
   note(call: Exchange['call'], outcome: Exchange['outcome']): void {
     const { now: at, revision } = this.#platform;
-    this.exchanges.push({ call, outcome, index: this.exchanges.length, at, revision });
+    this.exchanges.push({ call, outcome, index: this.exchanges.length, at, revision, worker: this.worker });
   }
 
   /** The requests before `moment` whose answers would have shown the object. */
   looksAt(entry: Entry, moment: Moment): Exchange[] {
-    return this.exchanges.filter(({ call, index }) => index < moment.index && shows(call, entry));
+    const isOwn = ({ worker }: Exchange) => worker === undefined || worker === this.worker;
+    return this.exchanges.filter((each) => each.index < moment.index && isOwn(each) && shows(each.call, entry));
   }
 
   /** Whether an answer from before the plan showed the object. */

@@ -16,6 +16,7 @@ import { type Call, Process } from './process.ts';
 import { isTemporary, keptIn, Referee } from './referee.ts';
 import { Scheduler } from './scheduler.ts';
 import { Tally } from './tally.ts';
+import { type Queue, queueOf } from './workers.ts';
 import { DECLARED, RECORDS, TENANTS, World } from './world.ts';
 
 const MINUTE = 60_000;
@@ -64,6 +65,7 @@ export class Play {
   readonly log: Hooks['log'];
   readonly firstProject: string;
   readonly conventions: readonly Convention[];
+  readonly queue: Queue | undefined;
   isPaused = false;
   readonly #history: History;
   readonly #hooks: Hooks;
@@ -96,6 +98,7 @@ export class Play {
       if (platform.actor !== 'sweeper') hooks.onWrite?.(write, platform);
     });
     this.scheduler = new Scheduler(history.schedule);
+    this.queue = queueOf(history.schedule);
     this.#world = new World(this.platform, tag, settings);
     this.firstProject = this.#world.projectName(0);
     this.#oracle = new Oracle(this.platform, settings, this.firstProject);

@@ -14,6 +14,7 @@ import type { Entry, Server } from './model/server.ts';
 import type { StoreCall } from './model/store.ts';
 import { Observed } from './observed.ts';
 import type { Play } from './play.ts';
+import { remover, sweepByWorkers } from './workers.ts';
 
 export type Call = KubeCall | StoreCall;
 
@@ -86,11 +87,23 @@ export class Process implements Wire {
       },
     };
     referee.begin(observed);
-    const written = await sweep(observed.request, context);
+    const written = await this.#sweep(context);
     const report = this.#isDead ? undefined : written;
     referee.end(observed, report);
     if (report) await acknowledge(report, store.open());
     return report;
+  }
+
+  #sweep(context: Context): Promise<Report | undefined> {
+    const { queue, tally } = this.#play;
+    if (!queue) return sweep(this.#observed.request, context);
+    tally.add(`workers: the queue ${queue === 'sound' ? 'is sound' : queue}`);
+    const replace = () => {
+      tally.add(`workers: a message came back after a ${this.#isDead ? 'kill' : 'failure'}`);
+      this.#observed.wasStopped ||= this.#isDead;
+      this.#isDead = false;
+    };
+    return sweepByWorkers(this.#observed.request, context, { queue, isDead: () => this.#isDead, replace });
   }
 
   route(prefix: string): Server {
@@ -110,7 +123,9 @@ export class Process implements Wire {
   send<T>(call: Call, act: () => T): Promise<T> {
     // A killed process is one whose requests no longer arrive.
     if (this.#isDead) return Promise.reject(failure(call));
+    const worker = remover.getStore();
     return this.#play.scheduler.run(() => {
+      this.#observed.worker = worker;
       try {
         return this.#serve(call, act);
       } catch (error) {
