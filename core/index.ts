@@ -61,7 +61,6 @@ export { ACCESSES, type Access, type RoleServer, SERVERS } from './operations/ro
 export { watch } from './operations/watch/watch.ts';
 export { isKarmadaFinalizer, karmada } from './propagation/karmada.ts';
 export { type ActionEntry, listActions, loadAction } from './store/actions.ts';
-export { FORMAT_VERSION, loadDocument } from './store/document.ts';
 export { readLedger } from './store/ledger.ts';
 export { openStore } from './store/open.ts';
 export { listRuns, loadReport, saveReport } from './store/reports.ts';
