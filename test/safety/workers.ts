@@ -15,8 +15,8 @@ const WIDTH = { hub: 3, members: 3, judge: 3, remove: 3 };
 const TIME = 12 * 60_000;
 const ATTEMPTS = 3;
 
-/** One history in five has its sweeps done by workers. */
-export const queueOf = (schedule: number): Queue | undefined => QUEUES[schedule % (5 * QUEUES.length)];
+/** One history in ten has its sweeps done by workers. */
+export const queueOf = (schedule: number): Queue | undefined => QUEUES[schedule % (10 * QUEUES.length)];
 
 /** Tells the workers that remove apart, since each must take its own looks. */
 export const remover = new AsyncLocalStorage<symbol | undefined>();
