@@ -4,7 +4,15 @@ export { Digest } from './alerting/digest.ts';
 export { METRIC_NAMESPACE, type MetricName, metricsOf } from './alerting/metrics.ts';
 export { identityOf, type Notice, noticeOf, type Sender } from './alerting/notice.ts';
 export { prometheusName, SERIES, type SeriesName } from './alerting/prometheus.ts';
-export { type AlertRule, DEFAULT_THRESHOLDS, type GaugeRule, gaugeRules, PAGES } from './alerting/rules.ts';
+export {
+  type AlertRule,
+  type AlertThresholds,
+  DEFAULT_THRESHOLDS,
+  type GaugeRule,
+  gaugeRules,
+  PAGES,
+  runbookSection,
+} from './alerting/rules.ts';
 export { readSecret } from './config/aws/secrets.ts';
 export { type Connected, connect, connectServer } from './config/connect.ts';
 export { duration, durationWithin } from './config/duration.ts';

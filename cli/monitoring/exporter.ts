@@ -23,6 +23,7 @@ export class Exporter {
   readonly registry = new Registry();
   readonly #series = new Map<string, Counter | Gauge>();
   readonly #wrong = new Map<string, WrongDeletion>();
+  #hasSeenAll = false;
   #whyUnready: string | undefined = 'The first sweep has not ended yet.';
 
   constructor() {
@@ -41,8 +42,9 @@ export class Exporter {
   }
 
   add(report: Report): void {
-    for (const [name, value] of Object.entries(metricsOf(report))) this.record(name as SeriesName, value);
-    this.#followWrongDeletions(report);
+    const { Recoveries: _, ...measured } = metricsOf(report);
+    for (const [name, value] of Object.entries(measured)) this.record(name as SeriesName, value);
+    this.#followWrongDeletions(report, measured.Unfinished === 0);
     const isFailed = report.outcome === 'failed';
     if (isFull(report.scope)) this.record('LastFullSweepTimestampSeconds', Date.parse(report.finishedAt) / 1000);
     else if (!isFailed) return;
@@ -64,14 +66,15 @@ export class Exporter {
   }
 
   scrape(): Promise<string> {
-    this.record('Recoveries', [...this.#wrong.values()].filter((each) => !isOver(each)).length);
+    const shown = [...this.#wrong.values()].filter((each) => !isOver(each));
+    if (this.#hasSeenAll || this.#wrong.size > 0) this.record('Recoveries', shown.length);
     return this.registry.metrics();
   }
 
   /** A sweep of one project, or one that broke off, says nothing of the wrong deletions that it does not report. */
-  #followWrongDeletions(report: Report): void {
+  #followWrongDeletions(report: Report, sawAll: boolean): void {
     const reportedAt = Date.parse(report.finishedAt);
-    const sawAll = metricsOf(report).Unfinished === 0;
+    this.#hasSeenAll ||= sawAll;
     for (const [id, known] of this.#wrong) {
       const isClosed = known.backSince === undefined && known.reportedAt < Date.parse(report.startedAt);
       if (sawAll && isClosed) this.#wrong.delete(id);

@@ -21,6 +21,8 @@ export interface AlertRule {
   readonly command: string;
 }
 
+export const runbookSection = ({ title }: Pick<AlertRule, 'title'>): string => title.toLowerCase().replaceAll(' ', '-');
+
 /** Each monitoring system has its own way to tell these from the metrics. */
 export const PAGES = {
   noSweep: {
@@ -40,12 +42,14 @@ export const PAGES = {
 export interface GaugeRule extends AlertRule {
   readonly metric: MetricName;
   readonly threshold: number;
+  /** The key that changes the threshold, if one does. */
+  readonly setting?: keyof AlertThresholds;
   /** Rules that would explain this one. While one of them is met, this one stays quiet. */
   readonly unless?: readonly GaugeRule[];
 }
 
 export function gaugeRules(given: AlertThresholds = {}): GaugeRule[] {
-  const at = (name: keyof AlertThresholds) => given[name] ?? DEFAULT_THRESHOLDS[name];
+  const at = (name: keyof AlertThresholds) => ({ setting: name, threshold: given[name] ?? DEFAULT_THRESHOLDS[name] });
   const halted: GaugeRule = {
     title: 'Halted or paused',
     meaning: 'Sweeps are paused, or a limit or a missing witness halts them, or would if they applied.',
@@ -79,7 +83,7 @@ export function gaugeRules(given: AlertThresholds = {}): GaugeRule[] {
     meaning: 'A finalizer, a refusal or an error stops a removal.',
     command: 'report',
     metric: 'BlockedRemovals',
-    threshold: at('blockedRemovals'),
+    ...at('blockedRemovals'),
     unless: [unfinished],
   };
   const due: GaugeRule = {
@@ -87,7 +91,7 @@ export function gaugeRules(given: AlertThresholds = {}): GaugeRule[] {
     meaning: 'Many stranded units are past their grace, not held, and still there.',
     command: 'report',
     metric: 'DueUnits',
-    threshold: at('dueUnits'),
+    ...at('dueUnits'),
     unless: [halted, unfinished, unseen],
   };
   const old: GaugeRule = {
@@ -95,7 +99,7 @@ export function gaugeRules(given: AlertThresholds = {}): GaugeRule[] {
     meaning: 'A stranded unit is long past its grace, not held, and still there.',
     command: 'report',
     metric: 'OldestDueSeconds',
-    threshold: at('dueAge'),
+    ...at('dueAge'),
     unless: [halted, unfinished, unseen, due],
   };
   const stranded: GaugeRule = {
@@ -103,7 +107,7 @@ export function gaugeRules(given: AlertThresholds = {}): GaugeRule[] {
     meaning: 'Many units are stranded, and no other alarm says why.',
     command: 'report',
     metric: 'StrandedUnits',
-    threshold: at('strandedUnits'),
+    ...at('strandedUnits'),
     unless: [halted, unfinished, due, blocked, unseen, member],
   };
   const unknown: GaugeRule = {
@@ -111,14 +115,14 @@ export function gaugeRules(given: AlertThresholds = {}): GaugeRule[] {
     meaning: 'Upstream gives no proof either way, so nothing it should answer for is removed.',
     command: 'doctor',
     metric: 'UnknownVerdicts',
-    threshold: at('unknownVerdicts'),
+    ...at('unknownVerdicts'),
   };
   const unattributed: GaugeRule = {
     title: 'Unattributed namespaces',
     meaning: 'Nothing says whose an edge namespace is, so it is never removed.',
     command: 'report',
     metric: 'UnattributedNamespaces',
-    threshold: at('unattributedNamespaces'),
+    ...at('unattributedNamespaces'),
   };
   return [unknown, halted, unfinished, unseen, member, blocked, due, old, stranded, unattributed];
 }

@@ -1,6 +1,7 @@
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { findConda, installFromConda } from './conda.mjs';
+import { unpackFromDebian } from './debian.mjs';
 import { download } from './download.mjs';
 import { isOnPath, prependToPath, SetupError } from './run.mjs';
 
@@ -57,7 +58,11 @@ async function provide(tool, directory) {
  * @param {Tool} tool
  * @param {string} directory
  */
-async function obtain({ program, conda: spec, release }, directory) {
+async function obtain({ program, companions = [], conda: spec, release }, directory) {
+  if (!spec) {
+    if (!isOnPath('apt-get')) throw new SetupError('it is fetched only from Debian, and there is no apt-get');
+    return join(await unpackFromDebian([program, ...companions], join(directory, 'debian', program)), program);
+  }
   const conda = findConda();
   if (conda) return join(await installFromConda(conda, spec, join(directory, 'conda')), 'bin', program);
   if (release) return download(release, join(directory, 'downloads', program));

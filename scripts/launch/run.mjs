@@ -13,10 +13,11 @@ const FORWARDED = /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP']);
  * Gives the exit status. A signal goes to the command, which this process then waits for.
  * @param {string[]} command
  * @param {import('node:child_process').StdioOptions} stdio
+ * @param {string} [cwd]
  * @returns {Promise<number>}
  */
-export async function run([program = '', ...args], stdio = 'inherit') {
-  const child = spawn(program, args, { stdio });
+export async function run([program = '', ...args], stdio = 'inherit', cwd = undefined) {
+  const child = spawn(program, args, { stdio, cwd });
   /** @param {NodeJS.Signals} signal */
   const forward = (signal) => child.kill(signal);
   for (const signal of FORWARDED) process.on(signal, forward);
@@ -33,9 +34,10 @@ export async function run([program = '', ...args], stdio = 'inherit') {
 /**
  * Runs a step of set-up, whose output must not mix with the task's own.
  * @param {string[]} command
+ * @param {string} [cwd]
  */
-export async function runSetup(command) {
-  const status = await run(command, ['ignore', 2, 2]);
+export async function runSetup(command, cwd) {
+  const status = await run(command, ['ignore', 2, 2], cwd);
   if (status !== 0) throw new SetupError(`"${command.join(' ')}" failed with status ${status}.`);
 }
 

@@ -1,4 +1,15 @@
-import { AGE, CFN_LINT, ETCD, kubernetesTool, LAMBDA_EMULATOR, MOTO, NODE, OPENSSL } from './tools.mjs';
+import {
+  AGE,
+  CFN_LINT,
+  ETCD,
+  HELM,
+  kubernetesTool,
+  LAMBDA_EMULATOR,
+  MOTO,
+  NODE,
+  OPENSSL,
+  PROMETHEUS,
+} from './tools.mjs';
 
 /**
  * @typedef {object} Task
@@ -17,7 +28,7 @@ const tasks = {
   start: { tools: SANDBOX, commands: (args) => [BUILD, ['node', 'sandbox/demo.ts', ...args]] },
   test: {
     tools: [...SANDBOX, OPENSSL],
-    optionalTools: [KUBECTL, MOTO, CFN_LINT, LAMBDA_EMULATOR, AGE],
+    optionalTools: [KUBECTL, MOTO, CFN_LINT, LAMBDA_EMULATOR, AGE, HELM, PROMETHEUS],
     commands: (args) => [BUILD, ['vitest', 'run', ...args]],
   },
   build: { tools: [NODE], commands: (args) => [[...BUILD, ...args]] },

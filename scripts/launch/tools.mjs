@@ -10,7 +10,7 @@ import { spawnSync } from 'node:child_process';
  * @property {string} name What a person would install.
  * @property {string} program What must be on PATH.
  * @property {string[]} [companions] Programs that come with it, and go on PATH too.
- * @property {string} conda The conda-forge package.
+ * @property {string} [conda] The conda-forge package. Without one, it comes from Debian's.
  * @property {() => boolean} [suits] Whether the program on PATH will do.
  * @property {Release} [release]
  */
@@ -99,3 +99,17 @@ export const LAMBDA_EMULATOR = {
 
 /** @type {Tool} */
 export const AGE = { name: 'age', program: 'age', companions: ['age-keygen'], conda: 'age' };
+
+/** @type {Tool} */
+export const HELM = { name: 'Helm', program: 'helm', conda: 'kubernetes-helm' };
+
+/**
+ * conda-forge's package has no promtool.
+ * @type {Tool}
+ */
+export const PROMETHEUS = {
+  name: 'Prometheus and promtool',
+  program: 'prometheus',
+  companions: ['promtool'],
+  suits: () => spawnSync('promtool', ['--version']).status === 0,
+};

@@ -10,13 +10,15 @@ import { SERVERS } from '../../support/aws/synth.ts';
 import { runCli } from '../../support/cli.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
 import { test } from '../../support/sandbox.ts';
+import { startWebhook } from '../../support/webhook.ts';
 
 test.skipIf(lacks('moto_server'))(
   "sweep --stack uses the deployment's config and bucket, sends its notice, and a pause names the caller",
   { timeout: 180_000 },
   async ({ world }) => {
     onTestFinished((await startMoto()).stop);
-    const deployed = await deploy({ config: { ...SERVERS, grace: '0s' } });
+    const slack = await startWebhook();
+    const deployed = await deploy({ config: { ...SERVERS, grace: '0s', notify: [{ url: slack.url }] } });
     onTestFinished(deployed.remove);
     await putSecret('hub', readFileSync(world.kubeconfigs.hub, 'utf8'));
     await putSecret('milo', readFileSync(world.kubeconfigs.upstream, 'utf8'));
@@ -29,6 +31,7 @@ test.skipIf(lacks('moto_server'))(
     expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
     expect(await world.hub.exists(gone.anchor)).toBe(false);
     expect(await notices()).toMatchObject([{ Message: expect.stringContaining(report.runId) }]);
+    expect(slack.texts()).toEqual([expect.stringContaining(report.runId)]);
     // A later release may have deployed a config that this one cannot read. The store must still be in reach.
     await putSecret(deployed.settings.configSecret, '{"newKey":1}');
     expect((await runCli(['runs', '--stack', 'Edge'])).stdout).toContain(`report ${report.runId} --stack Edge`);

@@ -15,6 +15,7 @@ import { lacks, startMoto } from '../../support/moto.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
 import { standing } from '../../support/sweeper.ts';
+import { startWebhook } from '../../support/webhook.ts';
 import { put } from '../conventions/planting.ts';
 
 const useKubeconfig = (secret, path) => putSecret(secret, readFileSync(path, 'utf8'));
@@ -26,7 +27,7 @@ describe.skipIf(lacks('moto_server'))('the synthesized bundle, away from node_mo
   let notices: Awaited<ReturnType<typeof inboxOf>>;
   beforeAll(async () => {
     const moto = await startMoto();
-    deployed = await deploy({ mode: 'apply', config: { ...SERVERS, grace: '0s' } });
+    deployed = await deploy({ mode: 'apply', config: { ...SERVERS, grace: '0s', notify: [{ secret: 'slack' }] } });
     lambda = openEnvironment(deployed);
     store = openStore(deployed.settings.store);
     notices = await inboxOf(deployed.settings.topicArn);
@@ -35,7 +36,10 @@ describe.skipIf(lacks('moto_server'))('the synthesized bundle, away from node_mo
 
   let alive: Mirror;
   let gone: Mirror;
+  let slack: Awaited<ReturnType<typeof startWebhook>>;
   beforeEach(async ({ world }) => {
+    slack = await startWebhook();
+    await putSecret('slack', slack.url);
     [alive, gone] = await world.factory.plantAll(['alive', 'gone']);
     await world.factory.purgeProject('gone');
     await useKubeconfig('hub', world.kubeconfigs.hub);
@@ -62,6 +66,8 @@ describe.skipIf(lacks('moto_server'))('the synthesized bundle, away from node_mo
     expect([...datapointsIn(log).keys()].sort()).toEqual(metricsReadBy(deployed.template));
     expect(tripped(log)).toEqual([]);
     expect(await notices()).toMatchObject([{ Message: expect.stringContaining(`restore ${reply.runId}`) }]);
+
+    expect(slack.texts()).toEqual([expect.stringContaining(`restore ${reply.runId} --apply --stack Edge`)]);
 
     const lines = log
       .trim()

@@ -15,6 +15,7 @@ import { SERVERS } from '../../support/aws/synth.ts';
 import { type Delivery, queueEvent, startWorkers, type Workers } from '../../support/aws/workers.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
 import { test } from '../../support/sandbox.ts';
+import { startWebhook } from '../../support/webhook.ts';
 
 const UNCAPPED = { hub: { ...SERVERS.hub, qps: 0 }, upstream: { ...SERVERS.upstream, qps: 0 } };
 const LIVE = ['a-live', 'c-live', 'e-live'];
@@ -35,7 +36,7 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     deployed = await deploy({
       mode: 'apply',
       workers: 3,
-      config: { ...UNCAPPED, grace: '0s', limits: { maxNamespaces: 3 } },
+      config: { ...UNCAPPED, grace: '0s', limits: { maxNamespaces: 3 }, notify: [{ secret: 'slack' }] },
     });
     store = openStore(deployed.settings.store);
     notices = await inboxOf(deployed.settings.topicArn);
@@ -49,7 +50,10 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
 
   let live: Mirror[];
   let gone: Mirror[];
+  let slack: Awaited<ReturnType<typeof startWebhook>>;
   beforeEach(async ({ world }) => {
+    slack = await startWebhook();
+    await putSecret('slack', slack.url);
     [live, gone] = await Promise.all([world.factory.plantAll(LIVE), world.factory.plantAll(GONE)]);
     await Promise.all(GONE.map((project) => world.factory.purgeProject(project)));
     await useKubeconfig('hub', world.kubeconfigs.hub);
@@ -110,6 +114,7 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     expect(metricsIn(log + workersLog())).toHaveLength(1);
     expect([...datapointsIn(workersLog()).keys()].sort()).toEqual(metricsReadBy(deployed.template));
     expect(await notices()).toHaveLength(1);
+    expect(slack.posts).toHaveLength(1);
     expect(await listRuns(store, 10)).toHaveLength(1);
     expect(await store.list('tasks/')).toEqual([]);
   });

@@ -227,6 +227,8 @@ test.each([
     'members.clusters.m1 needs a kubeconfig',
   ],
   [{ config: { ...SERVERS, projects: { exclude } } }, 'over the 64 KB'],
+  [{ config: { ...SERVERS, hub: { inCluster: true } } }, 'hub has inCluster, and the function is no pod'],
+  [{ config: { ...SERVERS, notify: [{ urlFromEnv: 'HOOK' }] } }, 'notify[0] has urlFromEnv'],
   [{ config: 'absent.yaml' }, 'absent.yaml: cannot be read'],
   [{ mode: 'aply' }, 'Did you mean "apply"?'],
   [{ workers: 1 }, 'workers must be a whole number from 2 to 1000'],
@@ -282,4 +284,10 @@ describe('with every feature on', () => {
     const result = await promisify(execFile)('python3', args).catch((error) => error);
     expect({ code: result.code, output: result.stdout + result.stderr }).toEqual({ code: undefined, output: '' });
   });
+});
+
+test("the function may read the secret that holds a webhook's URL", () => {
+  const template = templateWith({ config: { ...SERVERS, notify: [{ secret: 'slack' }] } });
+
+  expect(JSON.stringify(resourcesOf(template, 'IAM::Policy'))).toContain(':secret:slack-??????');
 });
