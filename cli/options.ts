@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { checkProjectNames } from '../core/index.ts';
+import * as z from 'zod';
+import { checkProjectNames, duration } from '../core/index.ts';
 
 export interface OutputOptions<Format extends string = 'table' | 'json'> {
   readonly output: Format;
@@ -32,6 +33,20 @@ export interface ReasonOptions {
 }
 
 export const reasonOption = (): Option => new Option('--reason <text>', 'why, for the history').argParser(oneValue);
+
+const dateOrTime = z.union([
+  z.iso.date(),
+  z.iso.datetime({ offset: true }),
+  z.iso.datetime({ offset: true, precision: -1 }),
+]);
+
+/** Gives a time, so that the command which a plan prints means the same when it is run later. */
+export function pastTime(value: string, earlier: string | undefined): string {
+  const ago = duration.safeParse(oneValue(value, earlier)).data;
+  if (ago !== undefined) return new Date(Math.max(0, Date.now() - ago)).toISOString();
+  if (dateOrTime.safeParse(value).success) return value;
+  throw new InvalidArgumentError('Give a duration such as 2d, a date such as 2027-01-15, or 2027-01-15T03:00:00Z.');
+}
 
 export function wholeNumber(value: string): number {
   if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('Give a whole number above 0.');

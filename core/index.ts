@@ -32,6 +32,7 @@ export { sweep } from './engine/sweep.ts';
 export { closeLostRuns } from './engine/tasks/close.ts';
 export { type Message, parseMessage } from './engine/tasks/message.ts';
 export { type Dispatched, dispatch, type Host, performMessage, widthOf } from './engine/tasks/worker.ts';
+export { sum } from './model/collections.ts';
 export { messageOf, UsageError } from './model/errors.ts';
 export { absolutePath } from './model/input/path.ts';
 export { validate } from './model/input/problems.ts';
@@ -39,6 +40,8 @@ export { suggest } from './model/input/suggest.ts';
 export { parseYaml } from './model/input/yaml.ts';
 export { isNamespaceName, isObjectName, isProjectName } from './model/kubernetes.ts';
 export { KEEP } from './model/labels.ts';
+export type { LeakFigures, Leaks } from './model/leaks.ts';
+export { HUB } from './model/object.ts';
 export {
   type Action,
   awaitsApproval,
@@ -59,6 +62,7 @@ export { type Explained, type Explanation, explain } from './operations/explain/
 export type { Removal } from './operations/explain/history.ts';
 export type { Located } from './operations/explain/locate.ts';
 export { type Query, shortened } from './operations/explain/query.ts';
+export { summarizeLeaks } from './operations/leaks.ts';
 export { originOfRescue, type RescueContext, restoreRescued } from './operations/rescue/backups.ts';
 export { listRescuable, type RescueList } from './operations/rescue/list.ts';
 export { type RescueResult, rescue } from './operations/rescue/rescue.ts';
@@ -69,6 +73,7 @@ export { ACCESSES, type Access, type RoleServer, SERVERS } from './operations/ro
 export { watch } from './operations/watch/watch.ts';
 export { isKarmadaFinalizer, karmada } from './propagation/karmada.ts';
 export { type ActionEntry, listActions, loadAction } from './store/actions.ts';
+export { leftAfter } from './store/leaks.ts';
 export { readLedger } from './store/ledger.ts';
 export { openStore } from './store/open.ts';
 export { listRuns, loadReport, saveReport } from './store/reports.ts';

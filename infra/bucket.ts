@@ -30,7 +30,7 @@ function addBucket(scope: Construct, key: IKey): IBucket {
     enforceSSL: true,
     versioned: true,
     removalPolicy: RemovalPolicy.RETAIN,
-    // Sweeps expire current objects themselves. A rule for those could take the ledger, and the pause with it.
+    // Sweeps expire current objects themselves. A rule for those could take the ledger with its pause, or leaks/.
     lifecycleRules: [{ noncurrentVersionExpiration: Duration.days(7), expiredObjectDeleteMarker: true }],
   });
   Validations.of(bucket).acknowledge({

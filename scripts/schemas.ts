@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import * as z from 'zod';
 import { configSchema } from '../core/config/schema.ts';
+import { leaksSchema } from '../core/model/leaks.ts';
 import { reportSchema } from '../core/model/report.ts';
 
 /** As input, the config has its defaults optional, and the report may gain fields without breaking its readers. */
@@ -13,6 +14,7 @@ const schemaOf = (schema: z.ZodType, title: string) => ({
 export const SCHEMAS = {
   'config.schema.json': schemaOf(configSchema, 'edge-sweeper config'),
   'report.schema.json': schemaOf(reportSchema, 'edge-sweeper report'),
+  'leaks.schema.json': schemaOf(leaksSchema, 'edge-sweeper report --since'),
 };
 
 if (import.meta.main) {

@@ -1,7 +1,10 @@
 import { Command } from 'commander';
-import { listRuns, UsageError } from '../../core/index.ts';
-import { type OutputOptions, outputOption, withExamples } from '../options.ts';
+import { listRuns, type Store, summarizeLeaks, UsageError } from '../../core/index.ts';
+import { EXIT } from '../exit.ts';
+import { type OutputOptions, outputOption, pastTime, withExamples } from '../options.ts';
+import { renderLeaks } from '../render/leaks.ts';
 import { renderReport } from '../render/report.ts';
+import type { Reader } from '../render/steps.ts';
 import { type SourceOptions, storeOf, withSource } from '../source.ts';
 import { storedReport } from '../stored-run.ts';
 import { print, warnOnce, write } from '../terminal/output.ts';
@@ -9,29 +12,51 @@ import { print, warnOnce, write } from '../terminal/output.ts';
 /** Two days of the default schedule. */
 const PLOTTED_RUNS = 200;
 
-type Options = SourceOptions & OutputOptions<'table' | 'json' | 'html'>;
+interface Options extends SourceOptions, OutputOptions<'table' | 'json' | 'html'> {
+  readonly since?: string;
+  readonly until?: string;
+}
 
 export function reportCommand(): Command {
   const command = new Command('report')
-    .description("Show a past run's report")
+    .description("Show a past run's report, or what leaked over a period")
     .argument('[run-id]', 'by default, the latest')
+    .option('--since <when>', 'sum up what leaked since then: 30d, or a date or time in UTC', pastTime)
+    .option('--until <when>', 'end that period just before then; by default, now', pastTime)
     .addOption(outputOption(['table', 'json', 'html']));
   return withExamples(
     withSource(command).action(run),
     'report --stack EdgeSweeper',
     'report 20270115-031500-042a1f3 --stack EdgeSweeper -o html > report.html',
+    'report --since 30d --stack EdgeSweeper',
+    'report --since 2027-01-01 --until 2027-02-01 --stack EdgeSweeper -o html > january.html',
   );
 }
 
 async function run(runId: string | undefined, options: Options): Promise<void> {
-  if (options.output === 'html' && process.stdout.isTTY) {
+  const { since, until, output } = options;
+  if (since && runId !== undefined) throw new UsageError('--since sums up many runs. Leave it out, or the run ID.');
+  if (until && !since) throw new UsageError('--until needs --since, which says where the period starts.');
+  if (output === 'html' && process.stdout.isTTY) {
     throw new UsageError('A web page is no use on a terminal. Add "> report.html", and open that file.');
   }
   const store = await storeOf(options);
+  const reader: Reader = { source: options, verb: 'sweep', now: Date.now() };
+  return since ? showLeaks(store, since, options, reader) : showRun(store, runId, options, reader);
+}
+
+async function showRun(store: Store, runId: string | undefined, { output }: Options, reader: Reader): Promise<void> {
   const report = await storedReport(store, runId);
-  if (options.output === 'html') {
-    const { renderHtml } = await import('../html/page.ts');
-    return write(renderHtml(report, await listRuns(store, PLOTTED_RUNS, { upTo: report.runId, warn: warnOnce })));
-  }
-  print(options.output, report, (shown) => renderReport(shown, { source: options, verb: 'sweep', now: Date.now() }));
+  if (output !== 'html') return print(output, report, (shown) => renderReport(shown, reader));
+  const { renderHtml } = await import('../html/page.ts');
+  write(renderHtml(report, await listRuns(store, PLOTTED_RUNS, { upTo: report.runId, warn: warnOnce }), reader));
+}
+
+async function showLeaks(store: Store, since: string, { until, output }: Options, reader: Reader): Promise<void> {
+  const period = { since: Date.parse(since), until: until ? Date.parse(until) : reader.now };
+  const leaks = await summarizeLeaks(store, period, reader.now);
+  if (leaks.damaged.length > 0) process.exitCode = EXIT.incomplete;
+  if (output !== 'html') return print(output, leaks, (shown) => renderLeaks(shown, reader));
+  const { renderLeaksHtml } = await import('../html/leaks.ts');
+  write(renderLeaksHtml(leaks, reader));
 }

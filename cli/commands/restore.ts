@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
-import { Command, InvalidArgumentError } from 'commander';
-import * as z from 'zod';
-import { duration, messageOf, restore, UsageError } from '../../core/index.ts';
+import { Command } from 'commander';
+import { messageOf, restore, UsageError } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
 import {
   type OutputOptions,
   oneValue,
   outputOption,
+  pastTime,
   projectOption,
   type ReasonOptions,
   reasonOption,
@@ -32,27 +32,13 @@ const repeated = (value: string, earlier: readonly string[] = []) => [
   ...new Set([...earlier, oneValue(value, undefined)]),
 ];
 
-const dateOrTime = z.union([
-  z.iso.date(),
-  z.iso.datetime({ offset: true }),
-  z.iso.datetime({ offset: true, precision: -1 }),
-]);
-
-/** Gives a time, so that the command which a plan prints means the same when it is run later. */
-function sinceTime(value: string, earlier: string | undefined): string {
-  const ago = duration.safeParse(oneValue(value, earlier)).data;
-  if (ago !== undefined) return new Date(Math.max(0, Date.now() - ago)).toISOString();
-  if (dateOrTime.safeParse(value).success) return value;
-  throw new InvalidArgumentError('Give a duration such as 2d, a date such as 2027-01-15, or 2027-01-15T03:00:00Z.');
-}
-
 export function restoreCommand(): Command {
   const command = new Command('restore')
     .description('Re-create what was removed, overwriting nothing')
     .argument('[run-id]', 'only what this run removed')
     .addOption(projectOption('only what was removed of this project'))
     .option('--unit <key>', 'only the unit with this key in its report (repeatable)', repeated)
-    .option('--since <when>', 'only what was removed since then: 2d, or a date or time in UTC', sinceTime)
+    .option('--since <when>', 'only what was removed since then: 2d, or a date or time in UTC', pastTime)
     .option('--identity <file>', 'the age key that opens sealed Secrets (repeatable)', repeated)
     .option('--apply', 'create it; without it, only plan')
     .addOption(reasonOption())

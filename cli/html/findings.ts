@@ -1,74 +1,128 @@
-import type { Finding, Report } from '../../core/index.ts';
-import { isWork, lossesOf, mostUrgentFirst, nameOf, notesOn, sizeOf, statusOf } from '../render/finding.ts';
-import { count, numeral } from '../terminal/text.ts';
-import { utc } from '../terminal/time.ts';
+import { type Fate, type Finding, HUB, type Report } from '../../core/index.ts';
+import { type Found, isWork, lossesOf, mostUrgentFirst, nameOf, notesOn, statusOf } from '../render/finding.ts';
+import { count, listed, numeral } from '../terminal/text.ts';
+import { span, utc } from '../terminal/time.ts';
 import { embeddedJson, html, type Markup } from './markup.ts';
+import { FATE_NAMES, type Term, termsIn } from './terms.ts';
 
-function factsOf(finding: Finding): string[] {
-  const { verdict, convention, rule, firstSeen, dueAt, servedBy, key } = finding;
+const HOSTNAMES_IN_VIEW = 3;
+const joined = (names: readonly string[]) => [...new Set(names)].join(', ');
+
+function factsOf(finding: Finding, { startedAt }: Report): string[] {
+  const { verdict, convention, rule, createdAt, firstSeen, dueAt, approval, begunBy, servedBy, key } = finding;
   const status = statusOf(finding);
+  const age = createdAt && Date.parse(startedAt) - Date.parse(createdAt);
   const facts = [
     `Verdict: ${verdict}.`,
     convention && `Convention: ${convention}.`,
     rule && `Rule: ${rule}.`,
+    createdAt && `Created at ${utc(createdAt)}${age && age >= 1000 ? `, ${span(age)} before this run` : ''}.`,
     firstSeen && `First found stranded at ${utc(firstSeen)}.`,
     dueAt && status === 'waiting' && `Due at ${utc(dueAt)}.`,
+    approval && `Approved by ${approval.by} at ${utc(approval.at)}${approval.reason ? ` (${approval.reason})` : ''}.`,
+    begunBy && `Run ${begunBy} began its removal.`,
     (status === 'needs-approval' || status === 'lost') && `It stays so until "approve --unit ${key}".`,
     servedBy?.length && `Still served by ${servedBy.map(({ member }) => member).join(', ')}.`,
   ];
   return facts.filter((fact) => typeof fact === 'string');
 }
 
+function reviewNotes({ hostnames = [], hostnamesUnread = [], blockingFinalizers = [], action }: Finding): string[] {
+  return [
+    hostnames.length > 0 && `Hostnames: ${joined(hostnames)}.`,
+    hostnamesUnread.length > 0 && `It may serve more hostnames: ${joined(hostnamesUnread)} could not be read.`,
+    blockingFinalizers.length > 0 &&
+      action !== 'removed' &&
+      `Finalizers that the sweeper may not strip: ${joined(blockingFinalizers)}. Only their controllers can let it go.`,
+  ].filter((note) => typeof note === 'string');
+}
+
+/** A line for each fate of an object's copies. A wrong deletion and a report of the first release have none. */
+function fatesOf(copies: readonly Found[]): string {
+  const placeOf = (copy: Found) => (isWork(copy) ? `hub/${copy.namespace}` : copy.cluster);
+  const lead = (fate: Fate | undefined) => (fate ? FATE_NAMES[fate] : 'seen');
+  const order = (copy: Found) => (copy.cluster === HUB ? '' : '~') + placeOf(copy);
+  const sorted = copies.toSorted((a, b) => (order(a) < order(b) ? -1 : 1));
+  return [...Map.groupBy(sorted, ({ fate }) => fate)]
+    .map(([fate, same]) => `${lead(fate)} on ${joined(same.map(placeOf))}`)
+    .join('\n');
+}
+
 /** One row for an object and all its copies. */
-function objectsOf({ objects }: Finding): string[][] {
-  const copies = Map.groupBy(objects, ({ apiVersion, kind, name }) => `${apiVersion} ${kind} ${name}`).values();
-  const joined = (names: readonly string[]) => [...new Set(names)].join(', ');
-  return [...copies].map((same) => [
+function objectRows(objects: readonly Found[]): string[][] {
+  const byName = [...Map.groupBy(objects, ({ kind, name }) => `${kind}/${name}`)].sort(([a], [b]) => (a < b ? -1 : 1));
+  return byName.map(([, same]) => [
     same[0]?.kind ?? '',
     same[0]?.name ?? '',
-    joined(same.map((object) => (isWork(object) ? `hub/${object.namespace}` : object.cluster))),
-    joined(same.flatMap(({ finalizers = [] }) => finalizers)),
+    fatesOf(same),
+    joined(same.flatMap(({ finalizers = [], fate }) => (fate === 'deleted' ? [] : finalizers))),
   ]);
 }
 
 /** What the page's script shows of a finding, all of it text. */
-function rowOf(finding: Finding) {
+function rowOf(finding: Finding, report: Report) {
+  const isCarrier = (object: Found) => object.kind === 'Namespace' || isWork(object);
+  const objects = objectRows(finding.objects.filter((object) => !isCarrier(object)));
   return {
+    // A unit that is being recovered may have a stranded namesake.
+    id: finding.recovery ? `${finding.key}:recovery` : finding.key,
     project: finding.project ?? '',
     status: statusOf(finding),
     name: nameOf(finding),
+    serves: listed(
+      (finding.hostnames ?? []).filter((name) => name !== nameOf(finding)),
+      HOSTNAMES_IN_VIEW,
+    ),
     tags: [
       ...(['new', 'approved', 'silenced'] as const).filter((tag) => finding[tag]),
       ...(finding.irreversible?.length ? ['irreversible'] : []),
     ],
     reason: finding.reason,
-    size: finding.objects.length > 0 ? count(sizeOf(finding), 'object') : '',
-    notes: [factsOf(finding).join(' '), ...notesOn(finding), ...lossesOf(finding)],
+    size: finding.objects.length > 0 ? count(objects.length, 'object') : '',
+    notes: [factsOf(finding, report).join(' '), ...reviewNotes(finding), ...notesOn(finding), ...lossesOf(finding)],
     evidence: finding.evidence.map(({ at, server, request, answer, detail }) => [
       at.slice(11, 19),
       server,
       request,
       detail ? `${answer}: ${detail}` : answer,
     ]),
-    objects: objectsOf(finding),
+    objects,
+    carriers: objectRows(finding.objects.filter(isCarrier)),
   };
 }
 
+type Row = ReturnType<typeof rowOf>;
+
+/** The terms of the rows, and of the headings that the script gives them. Names from a cluster are no terms. */
+function termsOf(rows: readonly Row[]): Term[] {
+  const texts = rows.flatMap(({ status, reason, tags, notes, objects, carriers, evidence }) => [
+    ...[status, reason, ...tags, ...notes],
+    ...[...objects, ...carriers].map(([, , fates, finalizers]) => `${fates} ${finalizers && 'finalizer'}`),
+    carriers.length > 0 ? 'Work' : '',
+    evidence.length > 0 ? 'evidence upstream' : '',
+  ]);
+  return termsIn(['finding', ...new Set(texts)].join(' '));
+}
+
 /** Projects come in the order of their most urgent finding. */
-export function findingsSection({ findings }: Report): Markup {
-  const sorted = mostUrgentFirst(findings);
-  if (sorted.length === 0) return html`<section class="card"><p class="empty">No findings.</p></section>`;
-  const rows = [...Map.groupBy(sorted, ({ project }) => project).values()].flat().map(rowOf);
+export function findingsSection(report: Report): { readonly section: Markup; readonly terms: Term[] } {
+  const sorted = mostUrgentFirst(report.findings);
+  const rows = [...Map.groupBy(sorted, ({ project }) => project).values()].flat().map((each) => rowOf(each, report));
   const filters = [...Map.groupBy(sorted, statusOf)].map(
     ([status, { length }]) =>
       html`<button class="badge ${status}" value="${status}" aria-pressed="false">${status} ${numeral(length)}</button>`,
   );
-  return html`<section class="card">
-<div class="bar-above"><h2>Findings <span class="quiet" id="tally" role="status"></span></h2><div id="filters">${filters}</div></div>
-<input id="search" type="search" aria-label="Search the findings" placeholder="Search projects, namespaces, objects, members, evidence" autocomplete="off" spellcheck="false">
+  const none = report.outcome === 'failed' ? 'The run failed before it had any findings.' : 'No findings.';
+  const section =
+    rows.length === 0
+      ? html`<section class="card"><p class="empty">${none}</p></section>`
+      : html`<section class="card">
+<div class="bar-above"><h2>Findings <span class="quiet" id="tally" role="status"></span></h2><div id="filters">${filters}<button id="clear" hidden>Clear filters</button></div></div>
+<input id="search" type="search" aria-label="Search the findings" placeholder="Search, or project:NAME" autocomplete="off" autocapitalize="off" spellcheck="false">
 <noscript><p class="empty">The findings need JavaScript. "edge-sweeper report -o json" has them too.</p></noscript>
 <div id="findings"></div>
 <button id="more" hidden></button>
 <script type="application/json" id="rows">${embeddedJson(rows)}</script>
 </section>`;
+  return { section, terms: termsOf(rows) };
 }

@@ -5,6 +5,11 @@ export class Markup {
   constructor(source: string) {
     this.source = source;
   }
+
+  /** Its words, with those that a script shows from `data-text`. */
+  get text(): string {
+    return this.source.replace(/<[^>]*>/g, (tag) => ` ${/ data-text="([^"]*)"/.exec(tag)?.[1] ?? ''} `);
+  }
 }
 
 type Part = Markup | string | number | false | undefined | readonly Part[];

@@ -1,36 +1,67 @@
-import type { Report } from '../../core/index.ts';
-import { type Status, totalsByStatus } from '../render/finding.ts';
-import { ACTIONS, membersNote, scopeOf, wrongDeletions } from '../render/report.ts';
+import { isFull, type Report } from '../../core/index.ts';
+import { mostUrgentFirst, statusOf, totalsByStatus } from '../render/finding.ts';
+import { deletionsOf, membersNote, scopeOf, wrongDeletions } from '../render/report.ts';
 import { count, numeral } from '../terminal/text.ts';
 import { span, utc } from '../terminal/time.ts';
-import { html, type Markup } from './markup.ts';
+import { notice } from './document.ts';
+import { html, Markup } from './markup.ts';
 
 const ERRORS_IN_VIEW = 5;
 const MOST_ERRORS = 200;
 
-function headline({ outcome, mode, totals, halts, findings }: Report): string {
+/** Whether it judged no unit at all, as after a mistyped project. That is no all-clear. */
+const sawNothing = ({ totals, findings, outcome }: Report) =>
+  outcome === 'complete' && totals.live === 0 && totals.namespaces === 0 && findings.length === 0;
+
+function headline(report: Report): string {
+  const { outcome, mode, totals, halts, findings, scope } = report;
   const wrong = findings.filter(({ recovery }) => recovery).length;
   if (wrong > 0) return `Wrongly deleted: ${count(wrong, 'unit')}`;
-  const stranded = count(totals.stranded, 'stranded unit');
   if (outcome === 'failed') return 'The run could not go on';
-  if (totals.stranded === 0) return outcome === 'complete' ? 'Nothing is stranded' : 'Nothing is proven stranded';
-  if (mode === 'apply') return `Removed ${numeral(totals.removed)} of ${stranded}`;
-  return `Found ${stranded}, ${numeral(totals.due)} due${halts.length > 0 ? '; applying would halt' : ''}`;
+  if (sawNothing(report))
+    return isFull(scope) ? 'No copy was found on the hub' : `Nothing was found for ${scopeOf(report)}`;
+  if (totals.stranded === 0) {
+    return outcome === 'complete' && totals.unknown === 0 ? 'Nothing is stranded' : 'Nothing is proven stranded';
+  }
+  const stranded = count(totals.stranded, 'stranded unit');
+  const { removed, removing, due } = totalsByStatus(report);
+  const underWay = removing > 0 ? `, ${numeral(removing)} more being removed` : '';
+  if (mode === 'apply') return `Removed ${numeral(removed)} of ${stranded}${underWay}`;
+  const plan = `Found ${stranded}, ${numeral(due)} due${underWay.replace(' more', '')}`;
+  return halts.length > 0 ? `${plan}; applying would halt` : plan;
 }
 
-function tiles(report: Report): Markup {
-  const totals = totalsByStatus(report);
-  const always = ['live', 'stranded', report.mode === 'apply' ? 'removed' : 'due'];
-  const verdicts = ['live', 'stranded', 'unknown', 'unattributed'] as const;
-  const group = (title: string, names: readonly Status[]) =>
-    html`<div><h2>${title}</h2><dl>${names
-      .filter((name) => totals[name] > 0 || always.includes(name))
-      .map((name) => html`<div class="${name}"><dt>${name}</dt><dd>${numeral(totals[name])}</dd></div>`)}</dl></div>`;
-  return html`<div class="tiles">${group('Units by verdict', verdicts)}${group('By action', ACTIONS)}</div>`;
+/** Each counts the findings that it links to. */
+function tiles({ findings, totals, outcome }: Report): Markup {
+  const listed = [...Map.groupBy(mostUrgentFirst(findings), statusOf)].map(
+    ([status, { length }]) =>
+      html`<a class="${status}" href="#status=${status}"><b>${numeral(length)}</b> ${status}</a>`,
+  );
+  const live = totals.live - findings.filter(({ verdict }) => verdict === 'live').length;
+  // Zeros would read as a clean hub.
+  const unlisted = live > 0 && outcome !== 'failed' && html`<div><b>${numeral(live)}</b> live, not listed</div>`;
+  return html`${(unlisted || listed.length > 0) && html`<div class="tiles">${listed}${unlisted}</div>`}`;
 }
 
-const notice = (tone: string, label: string, text: string) =>
-  html`<p class="notice ${tone}"><b>${label}</b><span>${text}</span></p>`;
+/** How this run differed from a plain one. */
+function scopeNotices(report: Report): Markup[] {
+  const { scope, totals, outcome } = report;
+  const named = scope.projects?.length ?? 0;
+  const isPartlyEmpty = outcome === 'complete' && !sawNothing(report) && totals.projects > 0 && totals.projects < named;
+  return [
+    outcome === 'failed' &&
+      notice(report.touched === 0 || report.mode === 'plan' ? '' : 'failed', 'Deletions', deletionsOf(report)),
+    scope.now && notice('due', '--now', 'The grace was skipped.'),
+    scope.force && notice('due', '--force', "Every finalizer but Karmada's could be stripped at once."),
+    scope.plan && notice('', '--plan', `Only what run ${scope.plan} found stranded could go.`),
+    isPartlyEmpty &&
+      notice(
+        'empty-scope',
+        'Check the names',
+        `Only ${numeral(totals.projects)} of the ${named} projects has anything on a cluster.`,
+      ),
+  ].filter((each) => each instanceof Markup);
+}
 
 function notices(report: Report): Markup {
   const { mode, halts, paused, errors } = report;
@@ -45,6 +76,7 @@ function notices(report: Report): Markup {
   return html`${wrongDeletions(report).map((text) => notice('failed', 'Wrong deletion', text))}
 ${halts.map(({ message }) => notice('halted', mode === 'apply' ? 'Halted' : 'Would halt', message))}
 ${paused && notice('paused', 'Paused', `By ${paused.by} at ${utc(paused.at)}: ${paused.reason}`)}
+${scopeNotices(report)}
 ${lines.slice(0, ERRORS_IN_VIEW)}
 ${
   folded > 0 &&
@@ -59,11 +91,11 @@ export function outcomeSection(report: Report): Markup {
   const read = `${count(totals.projects, 'project')}, ${count(totals.namespaces, 'edge namespace')} and ${count(totals.objects, 'object')}`;
   return html`<header>
 <p class="quiet"><b>edge-sweeper</b> run <code>${runId}</code></p>
-<h1>${headline(report)} <span class="badge ${outcome}">${outcome}</span></h1>
-<p class="quiet">${mode === 'plan' ? 'A plan, which deletes nothing' : 'Applied'}. Scope: ${scopeOf(report)}.
+<h1>${headline(report)} <span class="badge ${sawNothing(report) ? 'empty-scope' : outcome}">${outcome}</span></h1>
+<p class="quiet">${mode === 'plan' ? 'A plan, which deletes nothing' : 'A run with --apply'}. Scope: ${scopeOf(report)}.
 Started by ${startedBy}${trigger !== startedBy && ` (${trigger})`} at ${utc(startedAt)}; took ${took}.
 ${outcome !== 'failed' && html`<br>Read ${read}. ${membersNote(members)}`}</p>
 ${notices(report)}
-${outcome !== 'failed' && tiles(report)}
+${tiles(report)}
 </header>`;
 }

@@ -14,6 +14,7 @@ const WORDS = {
   marks: 'The labels or annotations by which a copy names its source.',
   Work: "Karmada's record on the hub of one object that it sends to one member.",
   unit: "What is judged, saved and removed as a whole: an edge namespace, an owner's tree, or a shared object.",
+  verdict: 'What upstream says of a unit: live, stranded, unknown or unattributed.',
   finding: 'What a run says of one unit. Plainly live units are only counted.',
   evidence: 'The reads that a verdict rests on, each with its answer.',
   plan: 'A run that deletes nothing.',
@@ -83,9 +84,22 @@ export const TERMS = { ...WORDS, ...OUTCOMES, ...STATUSES, ...TAGS, ...MEANINGS,
 
 export type Term = keyof typeof TERMS;
 
+/** Everyday words too, which are terms only on the page of a period. */
+const OF_PERIODS = Object.keys(LEAKS).filter((term) => term !== 'left');
+
+/** The terms that a text uses, also in the plural. */
+export function termsIn(text: string, page: 'run' | 'period' = 'run'): Term[] {
+  const words = ` ${text.toLowerCase().replace(/[^a-z-]+/g, ' ')} `;
+  const isUsed = (term: string) => ['', 's'].some((ending) => words.includes(` ${term.toLowerCase()}${ending} `));
+  return (Object.keys(TERMS) as Term[]).filter(
+    (term) => (page === 'period' || !OF_PERIODS.includes(term)) && isUsed(term),
+  );
+}
+
 /** Explains the terms that a page uses, in alphabetical order. */
-export function termsSection(used: Iterable<Term>): Markup {
-  const terms = [...new Set(used)].sort((a, b) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1));
+export function termsSection(used: readonly Term[]): Markup {
+  const inMeanings = termsIn(used.map((term) => TERMS[term]).join(' ')).filter((term) => term in WORDS);
+  const terms = [...new Set([...used, ...inMeanings])].sort((a, b) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1));
   return html`<section class="card" id="terms"><div class="bar-above"><h2>Terms</h2></div>
 <dl>${terms.map((term) => html`<div><dt>${term}</dt><dd>${TERMS[term]}</dd></div>`)}</dl></section>`;
 }

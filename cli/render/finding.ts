@@ -3,6 +3,7 @@ import {
   awaitsApproval,
   CLAIMS_NAMESPACE,
   type Finding,
+  HUB,
   isAnchorName,
   type Report,
 } from '../../core/index.ts';
@@ -75,7 +76,9 @@ export function nameOf({ key, namespace, objects }: Pick<Finding, 'key' | 'names
   if (key === namespace || !key.includes('/')) return key;
   const [, kind, name = ''] = key.split('/');
   if (namespace === CLAIMS_NAMESPACE) return name;
-  const anchor = isAnchorName(name) ? objects.find((object) => object.name === name) : undefined;
+  const anchor = isAnchorName(name)
+    ? objects.find((object) => object.name === name && object.cluster === HUB)
+    : undefined;
   const owned = objects.filter(({ owners }) => owners?.length === 1 && owners[0] === anchor?.uid);
   const [face = { kind, name }] = owned;
   return [face.kind, namespace, face.name].filter(Boolean).join('/');

@@ -121,7 +121,7 @@ function undo(at: Situation): Step[] {
 
 function browse(at: Situation): Step[] {
   const { findings, runId } = at.report;
-  if (findings.length <= MOST_ROWS) return [];
+  if (at.reader.all || findings.length <= MOST_ROWS) return [];
   return [['Search all findings in a browser:', `${at.line('report', runId, '-o', 'html')} > report.html`]];
 }
 

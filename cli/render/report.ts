@@ -108,10 +108,18 @@ export function membersNote(members: Report['members']): string {
   return members.length > 0 ? `Members: ${listed(members)}.` : 'No member was seen.';
 }
 
+/** Whether a failed run deleted anything. */
+export function deletionsOf({ mode, touched, runId }: Report): string {
+  if (mode === 'plan' || touched === 0) return 'It deleted nothing.';
+  return touched === undefined
+    ? `Its report does not say whether it deleted anything. "restore ${runId}" lists what it saved, and changes nothing.`
+    : `It had begun to remove ${count(touched, 'unit')}.`;
+}
+
 function conclusion(report: Report): string[] {
   const { outcome, mode, totals, members } = report;
   const lead = `${bold(styledOutcome(report))}: `;
-  if (outcome === 'failed') return wrap('the run could not go on.', lead);
+  if (outcome === 'failed') return wrap(`the run could not go on. ${deletionsOf(report)}`, lead);
   const seen = [count(totals.projects, 'project'), count(totals.namespaces, 'edge namespace')].join(', ');
   return [
     ...wrap(`${countsOf(report)}.${mode === 'plan' ? ' A plan deletes nothing.' : ''}`, lead),

@@ -8,6 +8,8 @@ export interface Reader {
   /** The command by which they sweep. */
   readonly verb: 'sweep' | 'invoke';
   readonly now: number;
+  /** They see every finding already. */
+  readonly all?: boolean | undefined;
 }
 
 /** A sentence, and the command lines that act on it. */

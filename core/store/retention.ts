@@ -2,6 +2,7 @@ import pMap from 'p-map';
 import * as z from 'zod';
 import { isRunId } from '../model/request.ts';
 import { loadDocument } from './document.ts';
+import { expireLeaks } from './leaks.ts';
 import { listRecordKeys, readRecords } from './records.ts';
 import { startOf } from './run-id.ts';
 import type { Store } from './types.ts';
@@ -40,9 +41,15 @@ async function runsInUse(store: Store): Promise<Set<string>> {
 
 /**
  * Deletes what runs stored whose removals all ended before `cutoff`. Without `backups`, a run that has any keeps them,
- * and its report too.
+ * and its report too. The history of leaks has a retention of its own, which counts back from `now`.
  */
-export async function expire(store: Store, cutoff: number, { backups }: { readonly backups: boolean }): Promise<void> {
+export async function expire(
+  store: Store,
+  now: number,
+  retention: number,
+  { backups }: { readonly backups: boolean },
+): Promise<void> {
+  const cutoff = now - retention;
   const isOld = (key: string) => isRunId(runOf(key)) && startOf(runOf(key)) < cutoff;
   const old = await pMap(PREFIXES, async (prefix) => (await store.list(prefix)).filter(isOld));
   const saving = new Set(
@@ -54,6 +61,8 @@ export async function expire(store: Store, cutoff: number, { backups }: { readon
   const kept = backups && saving.size > 0 ? await runsInUse(store) : saving;
   const keptFrom = (saving.size > 0 && (await loadDocument(store, KEY, retentionSchema, 2))?.value.keptFrom) || {};
   const isExpired = (runId: string) => !kept.has(runId) && (keptFrom[runId] ?? 0) < cutoff;
+  const summaries = old.flat().filter((key) => key.startsWith('runs/'));
+  await expireLeaks(store, summaries.map(runOf).filter(isExpired), now);
   for (const keys of old.map((all) => all.filter((key) => isExpired(runOf(key))))) {
     if (keys.length > 0) await store.delete(keys);
   }

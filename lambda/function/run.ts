@@ -38,18 +38,20 @@ export async function run(asked: SweepRequest, settings: Settings, limit: Deadli
 
   let result: Report | Dispatched;
   let audience = settings;
+  let mayHaveSwept = false;
   try {
     const earlier = asked.runId && (await loadReport(store, asked.runId));
     if (earlier) return earlier;
     const config = await readDeployedConfig(settings).catch(notTheCallersFault);
     audience = { ...settings, notify: config.notify };
     checkRequest(request, config);
+    mayHaveSwept = true;
     result = asked.runId
       ? await sweepForCaller(request, config, store, limit)
       : await connected(config, (connection) => start(request, { ...connection, ...limit }, config, audience));
   } catch (error) {
     if (error instanceof UsageError) throw error;
-    result = failedReport(request, startedAt, messageOf(error));
+    result = { ...failedReport(request, startedAt, messageOf(error)), touched: mayHaveSwept ? undefined : 0 };
     await saveReport(store, result).catch((error) => logger.error(messageOf(error)));
   }
   if ('outcome' in result) await announce(result, audience);

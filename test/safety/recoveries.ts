@@ -199,7 +199,7 @@ export class Recoveries {
   #delayOf({ run, moment, entry, origin, unit }: Deletion) {
     if (run.wasStopped) return 'interrupted';
     const isNeeded = (call: ReturnType<Observed['failuresSince']>[number]) => {
-      if ('key' in call) return !call.key.startsWith('reports/');
+      if ('key' in call) return !/^(reports|leaks)\//.test(call.key);
       if (call.server.name.startsWith('upstream')) return (projectOf(call) ?? origin.project) === origin.project;
       if (call.server !== entry.server && call.server !== this.#platform.hub) return false;
       if (!('name' in call)) return call.verb === 'discover' || origin.role === 'tenant';

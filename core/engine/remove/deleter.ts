@@ -55,6 +55,8 @@ export interface DeleterOptions {
 export class Deleter {
   /** The objects that a delete may have reached. */
   readonly deleted: ObjectMeta[] = [];
+  /** The UIDs of what was seen to go. */
+  readonly gone = new Set<string>();
   /** What was found to have gained a hold. Nothing more is written then. */
   readonly held: ObjectMeta[] = [];
   readonly errors: unknown[] = [];
@@ -246,6 +248,7 @@ export class Deleter {
   }
 
   #remainsOf(meta: ObjectMeta, remains: Remains): ObjectMeta[] {
+    if (remains.state === 'gone') this.gone.add(meta.uid);
     return remains.state === 'gone' ? [] : [this.#options.toMeta(meta.cluster, meta.resource, remains.object)];
   }
 
@@ -269,7 +272,7 @@ export class Deleter {
       if (!isConflict(error) || attempt >= MAX_DELETES) throw error;
       const now = await readObject(this.#options.writer, meta, true);
       // Another run's delete, which came first, is a conflict too.
-      if (!now) return [];
+      if (!now) return this.#remainsOf(meta, { state: 'gone' });
       if (now.metadata.uid !== meta.uid) throw error;
       const fresh = this.#options.toMeta(meta.cluster, meta.resource, now);
       if (fresh.hold) {
@@ -292,6 +295,7 @@ export class Deleter {
   /** The object as it is now, or undefined once it is gone. */
   async #look(meta: ObjectMeta, whole = false) {
     const object = await readObject(this.#options.writer, meta, whole);
+    if (object?.metadata.uid !== meta.uid) this.gone.add(meta.uid);
     return object?.metadata.uid === meta.uid ? object : undefined;
   }
 
@@ -333,7 +337,7 @@ export class Deleter {
       const remains = await this.#write(() => writer.finalize(object, kept)).catch((error: unknown) => {
         if (!isConflict(error)) throw error;
       });
-      if (remains?.state === 'gone') return [];
+      if (remains?.state === 'gone') return this.#remainsOf(meta, remains);
     }
     return [{ ...meta, finalizers: [...(meta.finalizers ?? []), ...kept] }];
   }

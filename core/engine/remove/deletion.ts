@@ -13,6 +13,7 @@ import { isConflict, isRefusal } from '../refusals.ts';
 import { holdsOf, outlineOf, type Unit } from '../unit.ts';
 import { type Backend, backendsIn } from './backends.ts';
 import { Deleter, STRIP_ALL } from './deleter.ts';
+import { fatesOf } from './fates.ts';
 import type { Outcome } from './outcome.ts';
 import type { RereadContext } from './reread.ts';
 import type { Wholes } from './wholes.ts';
@@ -40,6 +41,8 @@ export class Deletion {
   readonly #deleters = new Map<string, Deleter>();
   /** The UIDs of what was deleted or seen to go. The rest is the hub's to clean, or must stay for now. */
   readonly #done = new Set<string>();
+  /** If the members were watched after the hub's deletes: the UIDs of the copies that went. */
+  #cleared: Set<string> | undefined;
 
   constructor(wholes: Wholes, context: DeletionContext) {
     this.#wholes = wholes;
@@ -127,6 +130,7 @@ export class Deletion {
   async watchMembers(unit: Unit): Promise<void> {
     const { clusters, clock, stop } = this.#context;
     if (!this.#deleters.get(HUB)?.touched || !this.#deleters.get(HUB)?.isClear) return;
+    this.#cleared = new Set();
     const watch = ([cluster, copies]: [string, ObjectMeta[]]) =>
       poll(clock, async () => {
         for (const copy of copies.filter(({ uid }) => !this.#done.has(uid))) {
@@ -134,6 +138,7 @@ export class Deletion {
           if (found.state === 'unknown') return true;
           if (found.state === 'present' && found.object.metadata.uid === copy.uid) return false;
           this.#done.add(copy.uid);
+          this.#cleared?.add(copy.uid);
         }
         return true;
       });
@@ -179,6 +184,14 @@ export class Deletion {
     ];
     const servedBy = unique([...left, ...standing].filter((object) => !onHub(object)).map(({ cluster }) => cluster));
     return { action: lacksRoles ? 'waiting' : action, notes, left, servedBy };
+  }
+
+  /** How it leaves each of these objects, by UID. `unit` is as it was last read. */
+  fates(objects: readonly ObjectMeta[], unit: Unit, action: Action): Outcome['fates'] {
+    const { coverage, clusters } = this.#context;
+    const { isBinding } = clusters.propagation;
+    const sawAll = blindSpots(coverage, outlineOf(unit)).length === 0;
+    return fatesOf(objects, { unit, action, sawAll, isBinding, deleters: this.#all, cleared: this.#cleared });
   }
 
   get #all(): Deleter[] {

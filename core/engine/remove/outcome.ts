@@ -1,6 +1,6 @@
 import type { Verdict } from '../../model/convention.ts';
 import type { ObjectMeta } from '../../model/object.ts';
-import type { Action, Finding, Problem } from '../../model/report.ts';
+import type { Action, Fate, Finding, Problem } from '../../model/report.ts';
 import type { Gap } from '../coverage.ts';
 
 /** What became of one order. */
@@ -15,6 +15,8 @@ export interface Outcome {
   readonly verdict?: Verdict | undefined;
   /** Its objects as they were last seen, if they were read again. */
   readonly objects?: readonly ObjectMeta[] | undefined;
+  /** By UID. An object that has none is as it was read. */
+  readonly fates?: Readonly<Record<string, Fate>> | undefined;
   /** The members that were seen to hold it still. */
   readonly servedBy?: readonly string[] | undefined;
   readonly recovery?: Finding['recovery'];

@@ -241,7 +241,15 @@ export class Removal {
       ({ uid }) => uid,
     );
     const touched = this.#deletion.isTouched;
-    const shared = { id: this.record.id, touched, objects, verdict: verdictOf(unit), recovery: this.recovery?.state };
+    const fates = this.#deletion.fates(objects, unit, action ?? rest.action);
+    const shared = {
+      id: this.record.id,
+      touched,
+      objects,
+      fates,
+      verdict: verdictOf(unit),
+      recovery: this.recovery?.state,
+    };
     if (!action || (unit.finishing && !this.recovery?.state && this.#taken.size > 0))
       return { ...shared, ...rest, notes: [...notes, ...rest.notes] };
     const isTold = touched && (action !== 'none' || unit.verdict !== 'live');

@@ -1,7 +1,7 @@
 import { apiVersionOf } from '../../kube/paths.ts';
 import { unique } from '../../model/collections.ts';
-import { HUB, type ObjectMeta } from '../../model/object.ts';
-import type { Finding } from '../../model/report.ts';
+import { HUB, isTerminating, type ObjectMeta } from '../../model/object.ts';
+import type { Fate, Finding } from '../../model/report.ts';
 import { type Gap, hides, isOffLimits } from '../coverage.ts';
 import { type Decision, isSelected } from '../plan/decide.ts';
 import type { Outcome } from '../remove/outcome.ts';
@@ -9,20 +9,20 @@ import { withoutGroup } from '../unit.ts';
 
 export const isoOf = (time: number): string => new Date(time).toISOString();
 
-function objectOf({
-  cluster,
-  resource,
-  namespace,
-  name,
-  uid,
-  owners,
-  finalizers,
-}: ObjectMeta): Finding['objects'][number] {
+function objectOf(object: ObjectMeta, fate: Fate | undefined): Finding['objects'][number] {
+  const { cluster, resource, namespace, name, uid, owners, finalizers } = object;
   return {
     ...{ cluster, apiVersion: apiVersionOf(resource), kind: resource.kind, namespace, name, uid },
     owners: owners?.map((owner) => owner.uid),
     finalizers: finalizers?.length ? [...finalizers] : undefined,
+    fate,
   };
+}
+
+/** None after a wrong deletion, whose objects are those of its backup. Its notes say which of them are back. */
+function fateOf(object: ObjectMeta, outcome: Outcome | undefined, recovery: Finding['recovery']): Fate | undefined {
+  if (recovery) return undefined;
+  return outcome?.fates?.[object.uid] ?? (isTerminating(object) ? 'terminating' : 'present');
 }
 
 /** The members that hold it, and those that cannot be seen and had it or have a Work for it. */
@@ -74,7 +74,9 @@ export function findingOf(
     rule: unit.sources?.rule,
     project: unit.tenant,
     namespace: unit.namespace,
-    objects: (outcome?.objects?.length ? outcome.objects : [...unit.objects, ...unit.dependents]).map(objectOf),
+    objects: (outcome?.objects?.length ? outcome.objects : [...unit.objects, ...unit.dependents]).map((object) =>
+      objectOf(object, fateOf(object, outcome, recovery)),
+    ),
     verdict,
     reason,
     evidence: [...evidence],

@@ -13,6 +13,7 @@ import type { Removals } from '../remove/outcome.ts';
 import type { Run } from '../run.ts';
 import type { Inventory } from '../survey/survey.ts';
 import { findingOf, isoOf } from './findings.ts';
+import { recordLeftovers } from './leftovers.ts';
 import { problemOfGap, problemsOfFindings, silencer } from './problems.ts';
 
 /** What a run's steps gave, as far as it got. */
@@ -22,6 +23,8 @@ export interface Results {
   readonly plan?: Plan | undefined;
   readonly removals?: Removals | undefined;
   readonly problems?: readonly Problem[] | undefined;
+  /** Its steps may have gone further than is known. */
+  readonly isLost?: boolean | undefined;
   /** Why it could not run. */
   readonly failure?: Problem | undefined;
 }
@@ -65,6 +68,13 @@ function totalsOf({ inventory, plan }: Results, findings: readonly Finding[]): R
   };
 }
 
+/** Unknown if an order has no outcome, since nobody knows how far it got. */
+function touchedBy({ plan, removals, isLost }: Results): number | undefined {
+  const outcomes = removals?.outcomes ?? [];
+  if (isLost || outcomes.length < (plan?.orders.length ?? 0)) return undefined;
+  return outcomes.filter(({ touched }) => touched).length;
+}
+
 function outcomeOf({ plan, failure }: Results, errors: readonly Problem[], { request }: Run): Report['outcome'] {
   if (failure) return 'failed';
   if (request.apply && plan?.paused) return 'paused';
@@ -102,6 +112,7 @@ export function reportOf(results: Results, run: Run): Report {
     members: run.clusters.members ? [...(inventory?.coverage.members ?? [])] : null,
     halts: [...(plan?.halts ?? [])],
     paused: plan?.paused && { ...plan.paused, at: isoOf(plan.paused.at) },
+    touched: touchedBy(results),
     errors,
     findings: findings.map(flag),
   };
@@ -126,7 +137,7 @@ async function applyRetention({ decisions, orders, paused, time }: Plan, run: Ru
   const isBackdated = orders.length > 0 && isInFuture(time.latest, run.startedAt);
   await keepFrom(store, isBackdated ? [...unfinished, run.id] : unfinished, Math.max(time.latest, run.clock.now()));
   if (paused || !isFull(request) || run.signal.aborted) return;
-  await expire(store, Math.min(time.earliest, run.startedAt) - policy.backup.retention, { backups: request.apply });
+  await expire(store, Math.min(time.earliest, run.startedAt), policy.backup.retention, { backups: request.apply });
 }
 
 /** Closes a run: settles its reservations, expires what is old, and saves the report. Never rejects. */
@@ -146,8 +157,15 @@ export async function report(results: Results, run: Run): Promise<Report> {
   });
   await attempt('Old backups could not be expired', async () => plan && (await applyRetention(plan, run)));
   const build = () => reportOf({ ...results, plan, problems }, run);
-  const built = build();
-  const known = problems.length;
-  await attempt('The report could not be saved', () => saveReport(store, built));
-  return problems.length === known ? built : build();
+  let built = build();
+  const keep = async (what: string, act: () => Promise<void>) => {
+    const known = problems.length;
+    await attempt(what, act);
+    if (problems.length > known) built = build();
+  };
+  await keep('The history of leaks could not be updated', () =>
+    recordLeftovers(built, plan?.decisions ?? [], results.removals?.outcomes ?? [], run),
+  );
+  await keep('The report could not be saved', () => saveReport(store, built));
+  return built;
 }

@@ -67,8 +67,8 @@ async function closeIfLost(space: StoredWorkspace, context: Context, announce: A
   const run = openRun(charter.header, context);
   // If reading its results killed an earlier invocation, it would kill every later one before its own sweep.
   const results = (await space.claim({ step: 'report', batch: 0, turn: 0 }, 'schedule'))
-    ? await resultsOf(space, charter, run).catch((error) => ({ failure: failureOf(error, run) }))
-    : { problems: lost('the report') };
+    ? await resultsOf(space, charter, run).catch((error) => ({ failure: failureOf(error, run), isLost: true }))
+    : { problems: lost('the report'), isLost: true };
   await closeWith(results, space, run, announce);
   return true;
 }

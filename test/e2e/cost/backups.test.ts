@@ -46,7 +46,7 @@ test('a unit that a finalizer holds is saved once', async ({ world }) => {
   const runs = [await countSweep(world), await countSweep(world), await countSweep(world)];
 
   expect(runs.map((run) => backupsOf(run).length)).toEqual([1, 0, 0]);
-  expect(runs[2].report.findings[0].notes.join()).toContain('held by example.com/x');
+  expect(runs[2].report.findings[0].notes.join()).toContain('kept by example.com/x');
 });
 
 test('a unit that is too large for memory is saved in parts, and comes back whole from them', async ({ world }) => {

@@ -1,34 +1,14 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { type Browser, chromium } from 'playwright-core';
-import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { renderHtml } from '../../../cli/html/page.ts';
+import { openStore } from '../../../core/store/open.ts';
+import { loadReport } from '../../../core/store/reports.ts';
+import { PHONE, useBrowser } from '../../support/browser.ts';
 import { lacks } from '../../support/moto.ts';
-import { findingOf, reportAt } from './reports.ts';
-
-const places = (process.env.PATH ?? '').split(delimiter).map((directory) => join(directory, 'chromium'));
+import { findingOf, READER, reportAt } from './reports.ts';
 
 describe.skipIf(lacks('chromium'))('the report in a browser', () => {
-  let browser: Browser;
-  beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: places.find(existsSync) });
-    return () => browser.close();
-  });
-
-  /** Every page must also run without an error, a refusal by its own policy, or a request. */
-  async function open(report, history = []) {
-    const page = await browser.newPage({ offline: true });
-    const troubles: string[] = [];
-    page.on('pageerror', (error) => troubles.push(error.message));
-    page.on('console', (message) => troubles.push(message.text()));
-    page.on('request', (request) => troubles.push(request.url()));
-    onTestFinished(async () => {
-      await page.close();
-      expect(troubles).toEqual([]);
-    });
-    await page.setContent(renderHtml(report, history));
-    return { page, texts: (selector: string) => page.locator(selector).allTextContents() };
-  }
+  const show = useBrowser();
+  const open = (report, history = [], options = {}) => show(renderHtml(report, history, READER), options);
 
   test('it leads with the outcome, and with why the run halted or fell short', async () => {
     const error = { cause: 'upstream', message: 'upstream: cannot list namespaces (503)' };
@@ -63,8 +43,8 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
     );
 
     expect(await texts('h1')).toEqual(['Wrongly deleted: 1 unit incomplete']);
-    expect(await texts('#filters button')).toEqual(['lost 1', 'needs-approval 1']);
-    expect(await texts('.tiles dt')).not.toContain('waiting');
+    expect(await texts('#filters .badge')).toEqual(['lost 1', 'needs-approval 1']);
+    expect(await texts('.tiles > *')).toEqual(['1 lost', '1 needs-approval']);
     await page.locator('.finding summary').last().click();
     await page.locator('.details').last().waitFor();
     const details = (await texts('.details')).join();
@@ -77,10 +57,11 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
 
     expect(await texts('h1')).toEqual(['The run could not go on failed']);
     expect(await texts('.tiles')).toEqual([]);
+    expect(await texts('.notice span')).toEqual([expect.stringContaining('does not say whether it deleted anything')]);
   });
 
   test('findings are grouped by project, most urgent first, and open to their evidence', async () => {
-    const blocked = { action: 'blocked', notes: ['It is held by example.com/held.'] };
+    const blocked = { action: 'blocked', notes: ['It is kept by example.com/lb.'] };
     const unattributed = { verdict: 'unattributed', action: 'none' };
     const findings = [findingOf(null, unattributed), findingOf('blog'), findingOf('shop'), findingOf('shop', blocked)];
     const { page, texts } = await open(reportAt(0, { findings }));
@@ -89,10 +70,10 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
 
     await page.locator('.finding summary').first().press('Enter');
 
-    await page.getByText('It is held by example.com/held.').waitFor();
+    await page.getByText('It is kept by example.com/lb.').waitFor();
     expect(await texts('td')).toEqual([
       ...['00:00:00', 'upstream', 'GET /projects/shop', 'absent'],
-      ...['Gateway', 'web-of-shop', 'hub, m1'],
+      ...['Gateway', 'web-of-shop', 'seen on hub, m1'],
     ]);
   });
 
@@ -111,14 +92,78 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
     await page.getByRole('searchbox').fill('Gateway/web-of-p9998');
     expect(await texts('.project h3')).toEqual(['p9998']);
 
-    await page.getByRole('button', { name: 'held 10' }).click();
+    await page.getByRole('button', { name: 'held 0' }).click();
     expect(await texts('#findings')).toEqual(['No finding matches.']);
 
     await page.getByRole('searchbox').clear();
     expect(await texts('.finding .badge')).toEqual(Array(10).fill('held'));
+
+    await page.goto(`${page.url().split('#')[0]}#finding=${findings[9998].key}`);
+    await page.locator('.details').waitFor();
+    expect(await texts('.finding[open] summary code')).toEqual([findings[9998].key]);
   });
 
-  test('the stranded line leaves out scoped and failed runs, and the bars count every removal', async () => {
+  test('a search, a filter and a finding each have a URL, and a project can be matched exactly', async () => {
+    const findings = [findingOf('shop'), findingOf('shop', { action: 'held' }), findingOf('shop-2'), findingOf(null)];
+    const { page, texts } = await open(reportAt(0, { findings }));
+    const hash = () => page.evaluate(() => location.hash);
+
+    await page.getByRole('searchbox').fill('shop');
+    expect(await texts('.project h3')).toEqual(['shop', 'shop-2']);
+    await page.getByRole('link', { name: 'shop', exact: true }).click();
+    await page.getByRole('button', { name: 'removed 1' }).click();
+    await page.locator('.finding summary').click();
+    expect(await hash()).toBe(`#q=project:shop&status=removed&finding=${findings[0].key}`);
+
+    await page.reload();
+    expect(await page.getByRole('searchbox').inputValue()).toBe('project:shop');
+    expect(await texts('[aria-pressed=true]')).toEqual(['removed 1']);
+    expect(await texts('.finding[open] summary code')).toEqual([findings[0].key]);
+    expect(await page.getByText('Link to this finding').getAttribute('href')).toBe(`#finding=${findings[0].key}`);
+
+    await page.getByRole('button', { name: 'Clear filters' }).click();
+    expect([await hash(), ...(await texts('#tally'))]).toEqual(['', '4']);
+
+    await page.getByRole('link', { name: '1 held' }).click();
+    await page.getByText('1 of 4').waitFor();
+    await page.goto(`${page.url().split('#')[0]}#finding=other&status=%E0`);
+    await page.getByText('This run has no finding other.').waitFor();
+  });
+
+  test('a finding shows what a reviewer needs, and who approved it', async () => {
+    const finding = findingOf('shop', {
+      action: 'due',
+      createdAt: '2027-01-05T00:00:00.000Z',
+      hostnames: ['a', 'b', 'c', 'd'].map((name) => `${name}.example.com`),
+      hostnamesUnread: ['Ingress'],
+      blockingFinalizers: ['example.com/lb'],
+      approved: true,
+      approval: { by: 'ops', at: '2027-01-14T00:00:00.000Z', reason: 'CHG-7' },
+    });
+    const { page, texts } = await open(reportAt(0, { scope: { plan: 'reviewed' }, findings: [finding] }));
+    await page.getByRole('searchbox').fill('d.example.com');
+    await page.locator('.finding summary').click();
+
+    expect(await texts('.serves')).toEqual(['a.example.com, b.example.com, c.example.com and 1 more']);
+    expect((await texts('.details')).join()).toMatch(
+      /10d before this run.*Approved by ops at 2027-01-14 00:00:00 UTC \(CHG-7\).*d\.example\.com.*Ingress could not be read.*example\.com\/lb/,
+    );
+    expect(await texts('.notice span')).toEqual(['Only what run reviewed found stranded could go.']);
+  });
+
+  test("the first release's report opens, and claims no fate that it does not have", async () => {
+    const { page, texts } = await open(
+      await loadReport(openStore('test/fixtures/store-v1'), '20261225-071108-759733d'),
+    );
+    await page.locator('.finding summary').first().click();
+
+    expect(await texts('h1')).toEqual(['Removed 2 of 3 stranded units incomplete']);
+    expect(new Set(await texts('td[data-label=Fate]'))).toEqual(
+      new Set(['seen on hub', 'seen on hub, m1', 'seen on hub/karmada-es-m1']),
+    );
+  });
+
+  test('the line is what each whole run left, the bars count every removal, and touch and keys read them', async () => {
     const history = [
       reportAt(9, { totals: { stranded: 99 } }),
       reportAt(3, { outcome: 'failed' }),
@@ -126,8 +171,8 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
       reportAt(1, { scope: { projects: ['shop'] }, totals: { stranded: 2, removed: 2 } }),
       reportAt(0, { outcome: 'incomplete', totals: { stranded: 40 } }),
     ];
-    const report = reportAt(4, { totals: { stranded: 20, removed: 4 } });
-    const { page, texts } = await open(report, [report, ...history]);
+    const report = reportAt(4, { totals: { stranded: 24, removed: 4 } });
+    const { page, texts } = await open(report, [report, ...history], PHONE);
     const drawn = (shape: string, ...names: string[]) =>
       page.locator(shape).evaluateAll((all, names) => all.map((one) => names.map(one.getAttribute, one)), names);
     const [zero, half, most] = (await drawn('.grid', 'y1')).flat();
@@ -135,14 +180,23 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
     expect(await texts('.tick')).toEqual(['0', '20', '40', '0', '4']);
     expect(Number(zero)).toBeGreaterThan(Number(most));
     expect(await drawn('circle', 'class', 'cx', 'cy')).toEqual([
-      ['dot partial', '10.000%', most],
+      ['dot hollow', '10.000%', most],
       ['dot', '90.000%', half],
     ]);
     expect(await drawn('rect.bar', 'class', 'height')).toEqual([
-      ['bar scoped', '23.0'],
+      ['bar pale', '23.0'],
       ['bar', '46.0'],
     ]);
-    expect((await texts('svg title'))[1]).toContain('apply, shop, complete: 2 stranded, 2 removed');
+
+    const figures = async () => (await texts('#readout'))[0].split('\n')[1];
+    expect(await figures()).toBe('apply, whole hub, complete: 24 stranded, 4 removed, 20 left');
+    const { width } = await page.getByRole('slider').boundingBox();
+    await page.getByRole('slider').tap({ position: { x: width * 0.3, y: 60 } });
+    expect(await figures()).toBe('apply, shop, complete: 2 stranded, 2 removed');
+    await page.getByRole('button', { name: 'Earlier run' }).tap();
+    expect(await figures()).toBe('apply, whole hub, incomplete: 40 stranded, 0 removed, 40 left');
+    for (const key of ['End', 'ArrowRight', 'ArrowLeft']) await page.getByRole('slider').press(key);
+    expect(await figures()).toBe('apply, whole hub, failed');
   });
 
   test('text from a cluster stays text, wherever it is shown', async () => {
@@ -163,7 +217,7 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
 
     expect(await page.locator('mark').count()).toBe(0);
     expect(await page.title()).toContain(shown);
-    for (const place of ['header', '.notice', 'svg title', 'h3', '.finding code', '.details p', 'table']) {
+    for (const place of ['header', '.notice', '#readout', 'h3', '.finding code', '.details p:not(:has(a))', 'table']) {
       expect((await texts(place)).filter((each) => !each.includes(shown))).toEqual([]);
     }
   });

@@ -4,6 +4,8 @@ import { runIdPrefix } from '../../../core/store/run-id.ts';
 const START = Date.parse('2027-01-15T00:00:00Z');
 const NO_UNITS = Object.fromEntries(Object.keys(reportSchema.shape.totals.shape).map((name) => [name, 0]));
 
+export const READER = { source: { stack: 'Edge' }, verb: 'sweep', now: START };
+
 /** A valid report of the run that started `turn` quarters of an hour into the day. */
 export function reportAt(turn: number, { totals = {}, ...fields } = {}) {
   const time = START + turn * 900_000;

@@ -1,0 +1,126 @@
+import { type LeakFigures, type Leaks, sum } from '../../core/index.ts';
+import { commandLine } from '../source.ts';
+import { columns, fits, paragraphs, wrap } from '../terminal/layout.ts';
+import { bad, bold, caution, dim } from '../terminal/style.ts';
+import { count, numeral } from '../terminal/text.ts';
+import { span, utc } from '../terminal/time.ts';
+import { nextSection, type Reader, type Step } from './steps.ts';
+
+const MOST_ROWS = 14;
+
+/** Headings, and then rows. The terminal and the page lay out the same ones. */
+export interface Table {
+  readonly title: string;
+  readonly cells: readonly (readonly string[])[];
+}
+
+const seconds = (number: number | undefined) =>
+  number === undefined ? '-' : number === 0 ? '0s' : span(number * 1000);
+const minute = (time: string) => utc(time).replace(/:\d\d UTC/, '');
+export const runsIn = ({ runs }: Leaks): number => sum(Object.values(runs));
+export const periodOf = ({ since, until }: Leaks): string => `${minute(since)} to ${minute(until)} UTC`;
+
+export function runsSentence(leaks: Leaks): string {
+  const outcomes = Object.entries(leaks.runs).flatMap(([name, runs]) => (runs > 0 ? `${numeral(runs)} ${name}` : []));
+  return outcomes.length > 0 ? `${count(runsIn(leaks), 'run')}: ${outcomes.join(', ')}.` : 'No runs.';
+}
+
+/** Whether any run of the period said what it found. Without one, zeros would read as a clean hub. */
+export const hasFigures = (leaks: Leaks): boolean => runsIn(leaks) > leaks.totalsOnly.runs + leaks.runs.failed;
+
+/** The summary in sentences, ready to paste. */
+export function summaryOf(leaks: Leaks): string[] {
+  const { totals, compared } = leaks;
+  const { found, projects, removed, cleared, left, leftBefore, staySeconds: stay, trend } = totals;
+  if (!hasFigures(leaks)) return [];
+  const length = compared && span(Date.parse(compared.to) - Date.parse(compared.middle));
+  return [
+    `Found ${count(found, 'leftover')}${found > 0 ? ` in ${count(projects, 'project')}` : ''}. Removed ${numeral(removed)}, and ${numeral(cleared)} cleared without a sweep.`,
+    `Left at the end: ${numeral(left)}, against ${numeral(leftBefore)} at the start.`,
+    stay &&
+      `Half of those that ended stayed ${seconds(stay.median)} or less, nine in ten ${seconds(stay.p90)} or less, and the longest ${seconds(stay.longest)}.`,
+    trend &&
+      `The trend is ${trend.direction}: ${numeral(trend.recent)} found in the last ${length}, against ${numeral(trend.earlier)} in the ${length} before.`,
+  ].filter((sentence) => typeof sentence === 'string');
+}
+
+function groupTable(title: string, groups: readonly (LeakFigures & { readonly name: string })[]): Table {
+  const hasTrend = groups.some(({ trend }) => trend);
+  const rows = groups.map(({ name, found, removed, cleared, left, staySeconds, trend }) => [
+    name,
+    ...[found, removed, cleared, left].map(numeral),
+    ...[staySeconds?.median, staySeconds?.longest].map(seconds),
+    ...(trend ? [`${trend.direction} (${numeral(trend.earlier)} → ${numeral(trend.recent)})`] : []),
+  ]);
+  const headings = [
+    title,
+    'Found',
+    'Removed',
+    'Cleared',
+    'Left',
+    'Median stay',
+    'Longest',
+    ...(hasTrend ? ['Trend'] : []),
+  ];
+  return { title: `By ${title.toLowerCase()}`, cells: [headings, ...rows] };
+}
+
+/** By day, by seven days or by month: the finest that stays short. */
+function timeTable({ days }: Leaks): Table {
+  const [unit, keyOf]: [string, (day: Leaks['days'][number], index: number) => string | number] =
+    days.length <= MOST_ROWS
+      ? ['day', ({ date }) => date]
+      : days.length <= 7 * MOST_ROWS
+        ? ['week', (_, index) => Math.floor(index / 7)]
+        : ['month', ({ date }) => date.slice(0, 7)];
+  const rows = [...Map.groupBy(days, keyOf).values()].map((group) => {
+    const left = group.findLast((day) => day.left !== null)?.left;
+    const total = (name: 'runs' | 'found' | 'removed' | 'cleared') => numeral(sum(group.map((day) => day[name])));
+    const counts = [total('runs'), total('found'), total('removed'), total('cleared')];
+    return [group[0]?.date ?? '', numeral(group.length), ...counts, typeof left === 'number' ? numeral(left) : '-'];
+  });
+  return { title: `By ${unit}`, cells: [['From', 'Days', 'Runs', 'Found', 'Removed', 'Cleared', 'Left'], ...rows] };
+}
+
+function oldestTable({ oldest, until }: Leaks): Table {
+  const rows = oldest.map(({ project, key, reason, firstSeen }) => [
+    project,
+    span(Date.parse(until) - Date.parse(firstSeen)),
+    reason,
+    key,
+  ]);
+  return { title: 'The oldest that are left', cells: [['Project', 'Left for', 'Reason', 'Unit'], ...rows] };
+}
+
+export function leakTables(leaks: Leaks): Table[] {
+  const { conventions, kinds, reasons } = leaks;
+  const groups = [groupTable('Convention', conventions), groupTable('Kind', kinds), groupTable('Reason', reasons)];
+  return [...groups, timeTable(leaks), oldestTable(leaks)].filter(({ cells }) => cells.length > 1);
+}
+
+export function leakSteps(leaks: Leaks, { source }: Reader): Step[] {
+  const [oldest] = leaks.oldest;
+  if (runsIn(leaks) === 0) return [['See when it last ran:', commandLine(source, 'runs')]];
+  return oldest ? [['See why the oldest leftover stayed:', commandLine(source, 'explain', oldest.project)]] : [];
+}
+
+function tableLines({ cells: [headings = [], ...rows] }: Table): string[] {
+  const without = (...dropped: readonly string[]) => {
+    const kept = (row: readonly string[]) => row.filter((_, index) => !dropped.includes(headings[index] ?? ''));
+    return columns([kept(headings).map((heading) => dim(heading.toUpperCase())), ...rows.map(kept)]);
+  };
+  return [without(), without('Longest')].find(fits) ?? without('Longest', 'Cleared');
+}
+
+export function renderLeaks(leaks: Leaks, reader: Reader): string[] {
+  return paragraphs(
+    [...wrap(bold(`Leaks from ${periodOf(leaks)}`)), ...wrap(runsSentence(leaks)).map(dim)],
+    ...leakTables(leaks).map(tableLines),
+    [
+      ...leaks.damaged.flatMap((message) => wrap(message, bad('left out: '))),
+      ...leaks.notes.flatMap((note) => wrap(note, caution('note: '))),
+    ],
+    summaryOf(leaks).flatMap((sentence) => wrap(sentence)),
+    nextSection(leakSteps(leaks, reader)),
+  );
+}

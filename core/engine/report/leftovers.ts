@@ -1,0 +1,70 @@
+import pMap from 'p-map';
+import { unique } from '../../model/collections.ts';
+import { isWork, type ObjectMeta } from '../../model/object.ts';
+import type { Report } from '../../model/report.ts';
+import { isFull } from '../../model/request.ts';
+import { skipUnreadable } from '../../store/document.ts';
+import { type Leftover, recordLeaks } from '../../store/leaks.ts';
+import { readRecords, recordsKeyOf } from '../../store/records.ts';
+import type { Decision } from '../plan/decide.ts';
+import type { Outcome } from '../remove/outcome.ts';
+import type { Run } from '../run.ts';
+
+/** Leaves out what only carries or groups the copies, which would lead every ranking: Works, bindings, and ConfigMaps that own. */
+function kindsOf(objects: readonly ObjectMeta[], { clusters }: Run): string[] {
+  const owners = new Set(objects.flatMap(({ owners = [] }) => owners.map(({ uid }) => uid)));
+  const isConfigMap = ({ resource }: ObjectMeta) => resource.group === '' && resource.kind === 'ConfigMap';
+  // By name, since a member's copy of such a ConfigMap owns nothing.
+  const grouping = new Set(objects.filter((each) => isConfigMap(each) && owners.has(each.uid)).map(({ name }) => name));
+  const copies = objects.filter(
+    (each) =>
+      !isWork(each) &&
+      !clusters.propagation.isBinding(each.resource) &&
+      !(isConfigMap(each) && grouping.has(each.name)),
+  );
+  return unique((copies.length > 0 ? copies : objects).map(({ resource }) => resource.kind)).sort();
+}
+
+function leftoverOf(
+  { unit, record, action }: Decision,
+  outcome: Outcome | undefined,
+  at: number,
+  run: Run,
+): Leftover[] {
+  const { verdict, reason } = outcome?.verdict ?? unit;
+  if (!record || verdict !== 'stranded') return [];
+  const { id, key, convention, firstSeen } = record;
+  const end = (outcome?.action ?? action) === 'removed' ? { at, how: 'removed' as const } : undefined;
+  return [
+    { id, project: unit.tenant ?? '', key, convention, reason, kinds: kindsOf(unit.objects, run), firstSeen, end },
+  ];
+}
+
+/** A run may miss a unit for many reasons, and planning has weighed them all: it is over once its record is. */
+async function endedAmong(unseen: readonly Leftover[], { outcome }: Report, run: Run): Promise<Leftover[]> {
+  const { store, request, signal } = run;
+  if (outcome === 'failed' || signal.aborted) return [];
+  const inScope = unseen.filter(({ project }) => isFull(request) || request.projects?.includes(project));
+  const endedIn = async ([project, leftovers]: [string, Leftover[]]) => {
+    const records = (await readRecords(store, recordsKeyOf(project)))?.records ?? [];
+    const open = new Set(records.filter(({ roots }) => Object.keys(roots).length > 0).map(({ id }) => id));
+    return leftovers.filter(({ id }) => !open.has(id));
+  };
+  // Planning has reported a damaged file already.
+  const read = async (group: [string, Leftover[]]) => (await endedIn(group).catch(skipUnreadable(() => {}))) ?? [];
+  const byProject = Map.groupBy(inScope, ({ project }) => project);
+  return (await pMap(byProject, read, { concurrency: 16 })).flat();
+}
+
+/** Adds a run to the history of leaks. */
+export function recordLeftovers(
+  report: Report,
+  decisions: readonly Decision[],
+  outcomes: readonly Outcome[],
+  run: Run,
+): Promise<void> {
+  const byId = new Map(outcomes.map((outcome) => [outcome.id, outcome]));
+  const at = Date.parse(report.finishedAt);
+  const seen = decisions.flatMap((decision) => leftoverOf(decision, byId.get(decision.record?.id ?? ''), at, run));
+  return recordLeaks(run.store, report, seen, (unseen) => endedAmong(unseen, report, run));
+}
