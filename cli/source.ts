@@ -1,5 +1,14 @@
 import { type Command, Option } from 'commander';
-import { type Config, type Connected, connect, loadConfig, openStore, type Store, UsageError } from '../core/index.ts';
+import {
+  type Config,
+  type Connected,
+  connect,
+  credentialsInAws,
+  loadConfig,
+  openStore,
+  type Store,
+  UsageError,
+} from '../core/index.ts';
 import type { Target } from './deployed/index.ts';
 import { oneValue } from './options.ts';
 import { shellWords } from './terminal/text.ts';
@@ -24,7 +33,8 @@ export function withDeployment(command: Command): Command {
     .addOption(option('--stack <name>', 'the CloudFormation stack that deploys it'))
     .addOption(option('--function <name>', 'its Lambda function, in place of --stack').conflicts('stack'))
     .addOption(option('--profile <name>', 'the AWS profile, in place of AWS_PROFILE'))
-    .addOption(option('--region <name>', 'the AWS region, in place of AWS_REGION'));
+    .addOption(option('--region <name>', 'the AWS region, in place of AWS_REGION'))
+    .hook('preAction', () => (isDeployed(command.opts()) ? signIn(command.opts()) : undefined));
 }
 
 export function withSource(command: Command): Command {
@@ -58,18 +68,42 @@ export function configFileOf({ config }: SourceOptions): string | undefined {
 export async function configOf(options: SourceOptions): Promise<Config> {
   // The AWS SDK is slow to load, so only those who need it wait for it.
   if (isDeployed(options)) return (await import('./deployed/index.ts')).loadDeployed(targetOf(options));
+  const config = fileConfigOf(options);
+  if (usesAws(config)) await signIn(options);
+  return config;
+}
+
+function fileConfigOf(options: SourceOptions): Config {
   const file = configFileOf(options);
   if (file === undefined) {
     throw new UsageError('Say which sweeper: --config FILE, or --stack NAME for a deployed one.');
   }
-  if (options.profile) process.env.AWS_PROFILE = options.profile;
-  if (options.region) process.env.AWS_REGION = options.region;
+  useProfile(options);
   return loadConfig(file);
+}
+
+const isInS3 = ({ store }: Config) => store.startsWith('s3://');
+
+const usesAws = (config: Config) => isInS3(config) || credentialsInAws(config).length > 0;
+
+async function signIn({ profile, region }: SourceOptions): Promise<void> {
+  useProfile({ profile, region });
+  await (await import('./deployed/mfa.ts')).signInWithMfa();
+}
+
+/** For the AWS clients, and for a kubeconfig's plugin. */
+function useProfile({ profile, region }: SourceOptions): void {
+  if (profile) process.env.AWS_PROFILE = profile;
+  if (region) process.env.AWS_REGION = region;
 }
 
 /** The store alone, for commands that must work while the clusters, their credentials or a deployed config do not. */
 export async function storeOf(options: SourceOptions): Promise<Store> {
-  if (!isDeployed(options)) return openStore((await configOf(options)).store);
+  if (!isDeployed(options)) {
+    const config = fileConfigOf(options);
+    if (isInS3(config)) await signIn(options);
+    return openStore(config.store);
+  }
   const { findDeployment } = await import('./deployed/index.ts');
   return openStore((await findDeployment(targetOf(options))).settings.store);
 }

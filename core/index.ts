@@ -14,6 +14,7 @@ export {
   runbookSection,
 } from './alerting/rules.ts';
 export { readSecret } from './config/aws/secrets.ts';
+export { type AwsSource, credentialsInAws } from './config/aws/sources.ts';
 export { type Connected, connect, connectServer } from './config/connect.ts';
 export { duration, durationWithin } from './config/duration.ts';
 export { loadConfig, readConfigDocument } from './config/file.ts';
@@ -32,7 +33,8 @@ export { sweep } from './engine/sweep.ts';
 export { closeLostRuns } from './engine/tasks/close.ts';
 export { type Message, parseMessage } from './engine/tasks/message.ts';
 export { type Dispatched, dispatch, type Host, performMessage, widthOf } from './engine/tasks/worker.ts';
-export { sum } from './model/collections.ts';
+export { awsSession } from './model/aws-session.ts';
+export { sum, unique } from './model/collections.ts';
 export { messageOf, UsageError } from './model/errors.ts';
 export { absolutePath } from './model/input/path.ts';
 export { validate } from './model/input/problems.ts';

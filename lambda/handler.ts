@@ -5,16 +5,21 @@ import { type Dispatched, messageOf } from '../core/index.ts';
 import { deadlineWithin } from './function/deadline.ts';
 import { isFromQueue, requestFrom } from './function/event.ts';
 import { logger } from './function/logger.ts';
+import { isOperation, type OperationReply, operate } from './function/operation.ts';
 import { type Reply, replyWith } from './function/reply.ts';
 import { run } from './function/run.ts';
 import { readSettings } from './function/settings.ts';
 
-async function handle(event: unknown, lambda: Context): Promise<Reply | Dispatched | SQSBatchResponse> {
+async function handle(
+  event: unknown,
+  lambda: Context,
+): Promise<Reply | OperationReply | Dispatched | SQSBatchResponse> {
   const settings = readSettings(process.env);
   const limit = deadlineWithin(lambda.getRemainingTimeInMillis());
   if (settings.workers && isFromQueue(event)) {
     return (await import('./workers/work.ts')).work(event, settings.workers, settings, limit);
   }
+  if (isOperation(event)) return operate(event, settings, limit);
   const result = await run(requestFrom(event, settings.mode), settings, limit);
   return 'outcome' in result ? replyWith(result, settings.store) : result;
 }

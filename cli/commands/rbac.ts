@@ -21,7 +21,8 @@ export function rbacCommand(): Command {
     withSource(withAccess(command, 'what they allow').addOption(outputOption(['yaml', 'json']))).action(run),
     'rbac --config sweeper.yaml',
     'rbac hub --config sweeper.yaml --access apply | kubectl --context karmada apply -f -',
-    'rbac upstream --config sweeper.yaml --user system:serviceaccount:ops:sweeper',
+    'rbac hub --config sweeper.yaml --user system:serviceaccount:edge-sweeper:edge-sweeper',
+    'rbac upstream --config sweeper.yaml | kubectl --context milo apply -f -',
   );
 }
 

@@ -1,6 +1,6 @@
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { messageOf, UsageError } from '../../core/index.ts';
+import { awsSession, messageOf, UsageError } from '../../core/index.ts';
 import { AWS_DEADLINES } from '../../lambda/function/aws.ts';
 import { FUNCTION_OUTPUT, readSettings, type Settings } from '../../lambda/function/settings.ts';
 
@@ -38,7 +38,7 @@ export async function findDeployment({ stack, functionName, profile, region }: T
 }
 
 async function functionOf(stack: string): Promise<string> {
-  const client = new CloudFormationClient(AWS_DEADLINES);
+  const client = new CloudFormationClient({ ...awsSession, ...AWS_DEADLINES });
   const { Stacks } = await client
     .send(new DescribeStacksCommand({ StackName: stack }))
     .catch((error) => explain(error, `stack ${stack}`))
@@ -55,7 +55,7 @@ async function functionOf(stack: string): Promise<string> {
 }
 
 async function describeFunction(functionName: string): Promise<Deployment> {
-  const client = new LambdaClient(AWS_DEADLINES);
+  const client = new LambdaClient({ ...awsSession, ...AWS_DEADLINES });
   const { Environment, Timeout = 900 } = await client
     .send(new GetFunctionConfigurationCommand({ FunctionName: functionName }))
     .catch((error) => explain(error, `function ${functionName}`))
@@ -67,7 +67,10 @@ async function describeFunction(functionName: string): Promise<Deployment> {
   return {
     functionName,
     timeout: Timeout * 1000,
-    settings: { ...readSettings(Environment.Variables), service: undefined },
+    settings: {
+      ...readSettings({ ...Environment.Variables, AWS_LAMBDA_FUNCTION_NAME: functionName }),
+      service: undefined,
+    },
   };
 }
 

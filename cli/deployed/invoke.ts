@@ -61,11 +61,11 @@ export async function invokeFunction(
 }
 
 /** Relays progress and a stop while `wait` runs. Its signal aborts if the function cannot be told to stop. */
-async function attend(
+export async function attend<T>(
   store: Store,
   runId: string,
   options: InvokeOptions,
-  wait: (signal: AbortSignal) => Promise<Report>,
+  wait: (signal: AbortSignal) => Promise<T>,
 ) {
   const { onProgress, signal } = options;
   if (signal?.aborted) throw new Error('Stopped before the function was invoked.');

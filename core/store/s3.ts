@@ -10,6 +10,7 @@ import {
   S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
+import { awsSession } from '../model/aws-session.ts';
 import { cached } from '../model/collections.ts';
 import type { Store } from './types.ts';
 
@@ -28,7 +29,8 @@ const clients = new Map<string, S3Client>();
 function clientFor(bucket: string | undefined): S3Client {
   const endpoint = process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL;
   const requestHandler = { connectionTimeout: 5000, socketTimeout: 10_000 };
-  const open = () => new S3Client({ followRegionRedirects: true, forcePathStyle: Boolean(endpoint), requestHandler });
+  const open = () =>
+    new S3Client({ ...awsSession, followRegionRedirects: true, forcePathStyle: Boolean(endpoint), requestHandler });
   return cached(clients, `${endpoint} ${bucket}`, open);
 }
 

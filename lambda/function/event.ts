@@ -6,7 +6,7 @@ import { checkMode, type Mode } from './mode.ts';
 /** What the construct's schedule sends. */
 export const SCHEDULED_EVENT = { source: 'aws.scheduler', 'detail-type': 'Scheduled Event' } as const;
 
-const EXAMPLE = 'An event looks like {"projects": ["shop"], "apply": true, "now": false, "force": false}.';
+const EXAMPLE = '{"projects": ["shop"], "apply": true, "now": false, "force": false}';
 
 // Strict like the manual event, so that projects named in the wrong place are never read as "all".
 const scheduledSchema = z.strictObject({
@@ -44,17 +44,17 @@ export const isFromQueue = (event: unknown): event is SQSEvent => queueSchema.sa
 /** The sweep that an event asks for, or a UsageError if it is malformed or asks for more than the mode allows. */
 export function requestFrom(event: unknown, mode: Mode): SweepRequest {
   if (typeof event === 'object' && event !== null && 'detail-type' in event) {
-    parse(scheduledSchema, event);
+    parseEvent(scheduledSchema, event);
     return { trigger: 'schedule', startedBy: 'schedule', apply: mode === 'apply' };
   }
-  const request: SweepRequest = { ...parse(manualSchema, event), trigger: 'manual' };
+  const request: SweepRequest = { ...parseEvent(manualSchema, event), trigger: 'manual' };
   checkMode(request, mode);
   return request;
 }
 
-function parse<T>(schema: z.ZodType<T>, event: unknown): T {
+export function parseEvent<T>(schema: z.ZodType<T>, event: unknown, example = EXAMPLE): T {
   const { data, error } = schema.safeParse(event);
   if (!error) return data;
   const faults = error.issues.slice(0, 5).map(({ path, message }) => `${['event', ...path].join('.')}: ${message}.`);
-  throw new UsageError(`${faults.join(' ')} ${EXAMPLE}`);
+  throw new UsageError(`${faults.join(' ')} An event looks like ${example}.`);
 }

@@ -1,6 +1,7 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import {
   acknowledge,
+  awsSession,
   METRIC_NAMESPACE,
   messageOf,
   metricsOf,
@@ -30,8 +31,9 @@ export async function publish(report: Report, audience: Audience): Promise<void>
   for (const failure of notice ? await deliver(notice, audience) : []) logger.error(failure, { runId: report.runId });
 }
 
-export function senderOf({ stack }: Audience): Sender {
-  return { name: stack, command: (words) => `edge-sweeper ${words} --stack ${stack}` };
+export function senderOf({ stack, functionName }: Audience): Sender {
+  const target = functionName ? `--function ${functionName}` : `--stack ${stack}`;
+  return { name: functionName ?? stack, command: (words) => `edge-sweeper ${words} ${target}` };
 }
 
 /** Sends a notice to the topic and to each webhook, and gives a sentence for each that did not take it. */
@@ -54,7 +56,7 @@ function emitMetrics(report: Report, service: string): void {
 
 async function send({ subject, message }: Notice, topicArn: string): Promise<void> {
   const { PublishCommand, SNSClient } = await import('@aws-sdk/client-sns');
-  const client = new SNSClient(AWS_DEADLINES);
+  const client = new SNSClient({ ...awsSession, ...AWS_DEADLINES });
   try {
     await client.send(new PublishCommand({ TopicArn: topicArn, Subject: subject, Message: message }));
   } finally {

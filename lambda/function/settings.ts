@@ -9,9 +9,11 @@ const whole = z.string().transform(Number).pipe(z.int().positive());
 
 const environmentSchema = z.object({
   EDGE_SWEEPER_CONFIG_SECRET: z.string().min(1),
+  EDGE_SWEEPER_CONFIG_REVISION: z.string().min(1).optional(),
   EDGE_SWEEPER_STORE: z.string().min(1),
   EDGE_SWEEPER_MODE: z.enum(MODES).default('report'),
   EDGE_SWEEPER_STACK: z.string().min(1),
+  EDGE_SWEEPER_NAMED_BY: z.string().optional(),
   EDGE_SWEEPER_SERVICE: z.string().min(1),
   EDGE_SWEEPER_TOPIC_ARN: z.string().min(1).optional(),
   EDGE_SWEEPER_QUEUE_URL: z.string().min(1).optional(),
@@ -26,6 +28,8 @@ export type Environment = z.input<typeof environmentSchema>;
 export interface Audience {
   /** The stack that the commands in a notice name. */
   readonly stack: string;
+  /** What they name instead, if the stack has several sweepers. */
+  readonly functionName?: string | undefined;
   readonly store: string;
   /** Without it, no notice is sent. */
   readonly topicArn?: string | undefined;
@@ -44,6 +48,8 @@ export interface Workers {
 
 export interface Settings extends Audience {
   readonly configSecret: string;
+  /** Which version of that secret goes with `mode`. */
+  readonly configRevision?: string | undefined;
   readonly mode: Mode;
   /** Without it, a sweep is one invocation. */
   readonly workers?: Workers | undefined;
@@ -58,9 +64,11 @@ export function readSettings(environment: Readonly<Record<string, string | undef
   const queueUrl = data.EDGE_SWEEPER_QUEUE_URL;
   return {
     configSecret: data.EDGE_SWEEPER_CONFIG_SECRET,
+    configRevision: data.EDGE_SWEEPER_CONFIG_REVISION,
     store: data.EDGE_SWEEPER_STORE,
     mode: data.EDGE_SWEEPER_MODE,
     stack: data.EDGE_SWEEPER_STACK,
+    functionName: data.EDGE_SWEEPER_NAMED_BY === 'function' ? environment.AWS_LAMBDA_FUNCTION_NAME : undefined,
     service: data.EDGE_SWEEPER_SERVICE,
     topicArn: data.EDGE_SWEEPER_TOPIC_ARN,
     workers: queueUrl

@@ -20,15 +20,18 @@ export interface CliOptions {
   /** Added to this process's environment. */
   readonly env?: NodeJS.ProcessEnv;
   readonly cwd?: string;
+  /** For its stdin, which is otherwise empty. */
+  readonly input?: string;
 }
 
 /** Call it inside a test, at whose end the child is killed if it still runs. */
-export function startCli(args: readonly string[], { env, cwd }: CliOptions = {}) {
+export function startCli(args: readonly string[], { env, cwd, input }: CliOptions = {}) {
   const child = spawn(process.execPath, [CLI, ...args], {
     cwd,
     env: { ...process.env, FORCE_COLOR: undefined, NO_COLOR: undefined, ...env },
-    stdio: ['ignore', 'pipe', 'pipe'],
+    stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
   });
+  child.stdin?.on('error', () => {}).end(input);
   onTestFinished(() => void child.kill('SIGKILL'));
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {

@@ -2,6 +2,7 @@ import { DescribeClusterCommand, EKSClient, ResourceNotFoundException } from '@a
 import { SignatureV4 } from '@smithy/signature-v4';
 import { type Access, USER_AGENT } from '../../kube/auth/access.ts';
 import { proxyFor } from '../../kube/http/proxy.ts';
+import { awsSession } from '../../model/aws-session.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
 
 /** EKS takes a token for 15 minutes, but not past the end of the AWS credentials that signed it. */
@@ -10,7 +11,7 @@ const TOKEN_LIFE = 600_000;
 /** Reaches an EKS cluster, given by name or ARN, with the AWS credentials at hand. */
 export async function eksAccess(id: string, abortSignal: AbortSignal): Promise<Access> {
   const [, region, name = id] = /^arn:[^:]+:eks:([^:]+):\d+:cluster\/(.+)$/.exec(id) ?? [];
-  const client = new EKSClient(region ? { region } : {});
+  const client = new EKSClient({ ...awsSession, ...(region && { region }) });
   try {
     const { cluster } = await client.send(new DescribeClusterCommand({ name }), { abortSignal });
     // EKS is asked by name, and so answers for the caller's account whichever one the ARN names.
