@@ -1,15 +1,14 @@
-import { ArnFormat, Stack, Token, Validations } from 'aws-cdk-lib';
-import { Grant, type IGrantable, ManagedPolicy, PolicyStatement, Role } from 'aws-cdk-lib/aws-iam';
+import { Stack } from 'aws-cdk-lib';
+import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
-import type { Construct } from 'constructs';
-import type { Server } from '../core/index.ts';
 import type { BucketStore } from './bucket.ts';
+import type { Credentials } from './credentials.ts';
 
-/** A managed policy holds 6,144 characters, and all of a role's inline policies together only 10,240. */
-const SERVERS_PER_POLICY = 25;
+/** What `runs` and `report` read. Not the backups, which can hold Secrets. */
+const HISTORY = ['ledger.json', 'runs/*', 'reports/*', 'actions/*'];
 
 /** Everything in AWS that a sweep touches. */
 export interface Reach {
@@ -17,70 +16,56 @@ export interface Reach {
   readonly store: BucketStore;
   readonly notices: ITopic;
   readonly configSecret: ISecret;
-  readonly servers: readonly Pick<Server, 'secret' | 'eks'>[];
+  readonly credentials: Credentials;
 }
 
-export function grantSweeping(scope: Construct, id: string, grantee: IGrantable, reach: Reach): void {
-  const { bucket, prefix } = reach.store;
+export function grantSweeping(grantee: IGrantable, reach: Reach): void {
   // Without DeleteObjectVersion, whatever the sweeper deletes or overwrites can still be had back.
-  allow(grantee, ['s3:GetObject', 's3:PutObject', 's3:DeleteObject'], bucket.arnForObjects(`${prefix}*`));
-  // Also what makes S3 answer 404 rather than 403 for an absent key.
-  allow(grantee, ['s3:ListBucket'], bucket.bucketArn);
+  allowObjects(grantee, reach.store, ['s3:GetObject', 's3:PutObject', 's3:DeleteObject'], ['*']);
+  allowListing(grantee, reach.store);
   allow(grantee, ['sns:Publish'], reach.notices.topicArn);
   allow(grantee, ['secretsmanager:GetSecretValue'], reach.configSecret.secretArn);
-  for (const key of new Set([reach.key, bucket.encryptionKey, reach.notices.masterKey])) {
+  for (const key of new Set([...keysOfStore(reach), reach.notices.masterKey])) {
     key?.grant(grantee, 'kms:Decrypt', 'kms:GenerateDataKey');
   }
-  grantServers(scope, id, grantee, reach.servers);
+  reach.credentials.grant(grantee);
 }
 
-/** Finding the function by its stack, and invoking it. */
-export function grantControl(grantee: IGrantable, sweeper: IFunction): void {
+export function grantReading(grantee: IGrantable, reach: Reach): void {
+  allowObjects(grantee, reach.store, ['s3:GetObject'], HISTORY);
+  allowListing(grantee, reach.store);
+  for (const key of keysOfStore(reach)) key?.grant(grantee, 'kms:Decrypt');
+}
+
+export function grantPausing(grantee: IGrantable, reach: Reach): void {
+  allowObjects(grantee, reach.store, ['s3:GetObject'], ['ledger.json']);
+  allowObjects(grantee, reach.store, ['s3:PutObject'], ['ledger.json', 'actions/*']);
+  allowListing(grantee, reach.store);
+  for (const key of keysOfStore(reach)) key?.grant(grantee, 'kms:Decrypt', 'kms:GenerateDataKey');
+}
+
+/** Finding the function by its stack, and the store by the function. */
+export function grantFinding(grantee: IGrantable, sweeper: IFunction): void {
   allow(grantee, ['cloudformation:DescribeStacks'], Stack.of(sweeper).stackId);
-  allow(grantee, ['lambda:GetFunctionConfiguration', 'lambda:InvokeFunction'], sweeper.functionArn);
+  allow(grantee, ['lambda:GetFunctionConfiguration'], sweeper.functionArn);
 }
 
-function allow(grantee: IGrantable, actions: string[], resource: string): void {
-  Grant.addToPrincipal({ grantee, actions, resourceArns: [resource] });
+export function grantInvoking(grantee: IGrantable, sweeper: IFunction): void {
+  allow(grantee, ['lambda:InvokeFunction'], sweeper.functionArn);
 }
 
-function grantServers(
-  scope: Construct,
-  id: string,
-  { grantPrincipal }: IGrantable,
-  servers: readonly Pick<Server, 'secret' | 'eks'>[],
-): void {
-  const stack = Stack.of(scope);
-  for (let start = 0; start < servers.length; start += SERVERS_PER_POLICY) {
-    const statements = serverStatements(stack, servers.slice(start, start + SERVERS_PER_POLICY));
-    if (start === 0 || !Role.isRole(grantPrincipal)) {
-      for (const statement of statements) grantPrincipal.addToPrincipalPolicy(statement);
-      continue;
-    }
-    const policy = new ManagedPolicy(scope, `${id}${start}`, { statements });
-    grantPrincipal.addManagedPolicy(policy);
-    Validations.of(policy).acknowledge({
-      id: 'AwsSolutions-IAM5',
-      reason: "The wildcard is a secret's random suffix.",
-    });
-  }
+/** An imported bucket may not know its key, which `key` then names. */
+const keysOfStore = ({ key, store }: Reach) => new Set([key, store.bucket.encryptionKey]);
+
+function allowObjects(grantee: IGrantable, { bucket, prefix }: BucketStore, actions: string[], keys: string[]): void {
+  allow(grantee, actions, ...keys.map((key) => bucket.arnForObjects(prefix + key)));
 }
 
-function serverStatements(stack: Stack, servers: readonly Pick<Server, 'secret' | 'eks'>[]): PolicyStatement[] {
-  const secrets = servers.flatMap(({ secret }) => (secret ? secretArns(stack, secret) : []));
-  const clusters = servers.flatMap(({ eks }) => (eks ? clusterArn(stack, eks) : []));
-  return Object.entries({ 'secretsmanager:GetSecretValue': secrets, 'eks:DescribeCluster': clusters })
-    .filter(([, resources]) => resources.length > 0)
-    .map(([action, resources]) => new PolicyStatement({ actions: [action], resources }));
+/** Also what makes S3 answer 404 rather than 403 for an absent key. */
+function allowListing(grantee: IGrantable, { bucket }: BucketStore): void {
+  allow(grantee, ['s3:ListBucket'], bucket.bucketArn);
 }
 
-/** A token is taken for an ARN. Secrets Manager ends each ARN with six random characters, which one may leave out. */
-function secretArns(stack: Stack, id: string): string[] {
-  if (id.startsWith('arn:') || Token.isUnresolved(id)) return [id, `${id}-??????`];
-  const arnFormat = ArnFormat.COLON_RESOURCE_NAME;
-  return [stack.formatArn({ service: 'secretsmanager', resource: 'secret', resourceName: `${id}-??????`, arnFormat })];
-}
-
-function clusterArn(stack: Stack, id: string): string {
-  return id.startsWith('arn:') ? id : stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: id });
+function allow(grantee: IGrantable, actions: string[], ...resourceArns: string[]): void {
+  Grant.addToPrincipal({ grantee, actions, resourceArns });
 }

@@ -33,6 +33,8 @@ function addBucket(scope: Construct, key: IKey): IBucket {
     // Sweeps expire current objects themselves. A rule for those could take the ledger with its pause, or leaks/.
     lifecycleRules: [{ noncurrentVersionExpiration: Duration.days(7), expiredObjectDeleteMarker: true }],
   });
+  // Or the bucket that outlives its stack would lose the rule that demands TLS.
+  bucket.policy?.applyRemovalPolicy(RemovalPolicy.RETAIN);
   Validations.of(bucket).acknowledge({
     id: 'AwsSolutions-S1',
     reason: 'Access logs need a second bucket. Pass a bucket of your own to have them.',

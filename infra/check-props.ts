@@ -1,6 +1,7 @@
 import { Alias, type IKey } from 'aws-cdk-lib/aws-kms';
 import { DEFAULT_THRESHOLDS, suggest, UsageError } from '../core/index.ts';
 import { MODES } from '../lambda/function/mode.ts';
+import { mostPeriods } from './metric.ts';
 import type { EdgeSweeperProps } from './props.ts';
 import { DEFAULT_SCHEDULE } from './schedule.ts';
 
@@ -63,8 +64,7 @@ function checkTiming({ schedule = DEFAULT_SCHEDULE, thresholds = {} }: EdgeSweep
     }
   }
 
-  // CloudWatch looks back one day, or seven for periods of an hour or more.
-  const most = Math.floor((minutes < 60 ? DAY : 7 * DAY) / minutes);
+  const most = mostPeriods(schedule);
   if ((thresholds.sweepsInARow ?? 0) > most)
     refuse(`thresholds.sweepsInARow must be at most ${most} on this schedule.`);
 }

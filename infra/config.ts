@@ -1,17 +1,26 @@
-import { SecretValue, Stack, Validations } from 'aws-cdk-lib';
+import { createHash } from 'node:crypto';
+import { Lazy, SecretValue, Stack, Validations } from 'aws-cdk-lib';
 import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { Construct } from 'constructs';
-import { parseConfig, readConfigDocument, type Server, UsageError } from '../core/index.ts';
+import {
+  type AwsSource,
+  credentialsInAws,
+  parseConfig,
+  readConfigDocument,
+  type Server,
+  UsageError,
+} from '../core/index.ts';
+import { withRevision } from '../lambda/function/deployed-config.ts';
 import type { EdgeSweeperProps } from './props.ts';
 
 const MAX_SECRET_BYTES = 65_536;
+const REVISION_LENGTH = 16;
 
 export interface ResolvedConfig {
   /** As it was written, so that the function applies its own defaults. */
   readonly document: object;
   readonly store: string;
-  /** Clusters and webhooks, by what AWS holds for each. */
-  readonly servers: readonly Pick<Server, 'secret' | 'eks'>[];
+  readonly sources: readonly AwsSource[];
 }
 
 export function resolveConfig(source: EdgeSweeperProps['config']): ResolvedConfig {
@@ -42,24 +51,27 @@ export function resolveConfig(source: EdgeSweeperProps['config']): ResolvedConfi
       `${name}: ${path} ${lacks}. Put the kubeconfig in Secrets Manager and write "secret: <its name>", or write "eks: <cluster name>".`,
     );
   }
-  if (Buffer.byteLength(JSON.stringify(document)) > MAX_SECRET_BYTES) {
+  if (Buffer.byteLength(withRevision('0'.repeat(REVISION_LENGTH), JSON.stringify(document))) > MAX_SECRET_BYTES) {
     throw new UsageError(`${name}: is over the 64 KB that a deployed config may have. Shorten its lists with globs.`);
   }
-  return {
-    document,
-    store: config.store,
-    servers: [...servers.values(), ...config.notify].flatMap((server) => server ?? []),
-  };
+  return { document, store: config.store, sources: credentialsInAws(config) };
 }
 
-export function addConfigSecret(scope: Construct, { document }: ResolvedConfig): ISecret {
+export function addConfigSecret(scope: Construct, { document }: ResolvedConfig): { secret: ISecret; revision: string } {
+  const stack = Stack.of(scope);
+  // Of what its tokens stand for, since their own numbers change with the rest of the app.
+  const digest = () =>
+    createHash('sha256')
+      .update(JSON.stringify(stack.resolve(document)))
+      .digest('hex');
+  const revision = Lazy.string({ produce: () => digest().slice(0, REVISION_LENGTH) });
   const secret = new Secret(scope, 'Config', {
     description: 'The config of edge-sweeper. Change it by deploying the stack.',
-    secretStringValue: SecretValue.unsafePlainText(Stack.of(scope).toJsonString(document)),
+    secretStringValue: SecretValue.unsafePlainText(withRevision(revision, stack.toJsonString(document))),
   });
   Validations.of(secret).acknowledge({
     id: 'AwsSolutions-SMG4',
     reason: 'It holds no credential to rotate, only a config that can outgrow the environment.',
   });
-  return secret;
+  return { secret, revision };
 }

@@ -6,6 +6,7 @@ import {
   LogQueryWidget,
   Stats,
 } from 'aws-cdk-lib/aws-cloudwatch';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
 import type { MetricName } from '../core/index.ts';
@@ -13,6 +14,7 @@ import { type MetricSource, metricOf } from './metric.ts';
 
 interface DashboardProps extends MetricSource {
   readonly alarms: readonly Alarm[];
+  readonly sweeper: IFunction;
   readonly logs: ILogGroup;
 }
 
@@ -48,9 +50,20 @@ export function addDashboard(scope: Construct, props: DashboardProps): void {
       ],
       [
         graph('Longest wait past the grace', Stats.MAXIMUM, 'OldestDueSeconds'),
+        new GraphWidget({
+          title: 'Function errors and throttles',
+          width: 8,
+          left: [
+            props.sweeper.metricErrors({ period: props.period }),
+            props.sweeper.metricThrottles({ period: props.period }),
+          ],
+          leftYAxis: { min: 0 },
+        }),
+      ],
+      [
         new LogQueryWidget({
           title: 'Latest runs',
-          width: 16,
+          width: 24,
           logGroupNames: [props.logs.logGroupName],
           queryLines: [
             'filter ispresent(outcome)',

@@ -4,13 +4,15 @@ import { type IKey, Key } from 'aws-cdk-lib/aws-kms';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { grantControl, grantSweeping, type Reach } from './access.ts';
+import { grantFinding, grantInvoking, grantPausing, grantReading, grantSweeping, type Reach } from './access.ts';
 import { addAlarms } from './alarms.ts';
 import { addStore } from './bucket.ts';
 import { checkProps } from './check-props.ts';
 import { addConfigSecret, resolveConfig } from './config.ts';
+import { Credentials } from './credentials.ts';
 import { addDashboard } from './dashboard.ts';
 import { addFunction } from './function.ts';
+import { addOutputs } from './outputs.ts';
 import type { EdgeSweeperProps } from './props.ts';
 import { addDeadLetters, addWorkers } from './queues.ts';
 import { addSchedule, DEFAULT_SCHEDULE } from './schedule.ts';
@@ -36,23 +38,51 @@ export class EdgeSweeper extends Construct {
     const tickets = addAlarmTopic(this, 'Tickets', props.tickets, key);
     const notices = addTopic(this, 'Notices', props.notices, key);
     const deadLetters = addDeadLetters(this);
-    this.reach = { key, store, notices, servers: config.servers, configSecret: addConfigSecret(this, config) };
+    const { secret: configSecret, revision: configRevision } = addConfigSecret(this, config);
+    this.reach = { key, store, notices, configSecret, credentials: new Credentials(this, config.sources) };
 
-    const { sweeper, service, logs } = addFunction(this, props, this.reach, period);
-    grantSweeping(this, 'Servers', sweeper, this.reach);
+    const { sweeper, service, logs } = addFunction(this, { ...props, reach: this.reach, configRevision, period });
+    grantSweeping(sweeper, this.reach);
+    addOutputs(
+      this,
+      sweeper,
+      this.reach,
+      config.sources.some(({ eks }) => eks),
+    );
     addSchedule(this, sweeper, period, deadLetters);
     if (props.workers) addWorkers(this, sweeper, { workers: props.workers, period, deadLetters });
 
-    this.alarms = addAlarms(this, { service, period, pages, tickets, deadLetters, thresholds: props.thresholds });
-    addDashboard(this, { service, period, logs, alarms: this.alarms });
+    this.alarms = addAlarms(this, {
+      service,
+      period,
+      sweeper,
+      pages,
+      tickets,
+      deadLetters,
+      thresholds: props.thresholds,
+    });
+    addDashboard(this, { service, period, sweeper, logs, alarms: this.alarms });
     this.function = sweeper;
     this.bucket = store.bucket;
     this.key = key;
   }
 
-  /** Lets a role or user run `invoke`, `watch` and every other command with `--stack`. */
+  /** Lets a role or user run `runs` and `report`. It opens neither the backups nor any secret. */
+  grantRead(reader: IGrantable): void {
+    grantFinding(reader, this.function);
+    grantReading(reader, this.reach);
+  }
+
+  /** Lets a role or user run `pause`. IAM cannot tell writes apart, so they can also edit the ledger and lift a pause. */
+  grantPause(onCall: IGrantable): void {
+    grantFinding(onCall, this.function);
+    grantPausing(onCall, this.reach);
+  }
+
+  /** Lets a role or user run every command with `--stack`. They can then read the clusters' credentials. */
   grantOperate(operator: IGrantable): void {
-    grantControl(operator, this.function);
-    grantSweeping(this, `Operator${this.node.children.length}Servers`, operator, this.reach);
+    grantFinding(operator, this.function);
+    grantInvoking(operator, this.function);
+    grantSweeping(operator, this.reach);
   }
 }

@@ -1,12 +1,13 @@
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { CfnOutput, Duration, Stack, Validations } from 'aws-cdk-lib';
+import { Duration, Lazy, Stack, Validations } from 'aws-cdk-lib';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, type CfnFunction, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
-import { type Environment, FUNCTION_OUTPUT } from '../lambda/function/settings.ts';
+import type { Environment } from '../lambda/function/settings.ts';
 import type { Reach } from './access.ts';
+import { sharesStack } from './outputs.ts';
 import type { EdgeSweeperProps } from './props.ts';
 
 const NETWORK_ACTIONS = [
@@ -18,7 +19,14 @@ const NETWORK_ACTIONS = [
   'ec2:UnassignPrivateIpAddresses',
 ];
 
-export function addFunction(scope: Construct, props: EdgeSweeperProps, reach: Reach, period: Duration) {
+interface FunctionProps extends EdgeSweeperProps {
+  readonly reach: Reach;
+  readonly configRevision: string;
+  /** The time between sweeps. */
+  readonly period: Duration;
+}
+
+export function addFunction(scope: Construct, { reach, configRevision, period, ...props }: FunctionProps) {
   const stack = Stack.of(scope);
   const service = `${stack.stackName}${scope.node.path.slice(stack.node.path.length)}`;
   const logs = new LogGroup(scope, 'Logs', { retention: RetentionDays.THREE_MONTHS });
@@ -46,16 +54,15 @@ export function addFunction(scope: Construct, props: EdgeSweeperProps, reach: Re
     environment: {
       EDGE_SWEEPER_MODE: props.mode ?? 'report',
       EDGE_SWEEPER_CONFIG_SECRET: reach.configSecret.secretArn,
+      EDGE_SWEEPER_CONFIG_REVISION: configRevision,
       EDGE_SWEEPER_STORE: `s3://${reach.store.bucket.bucketName}/${reach.store.prefix}`.replace(/\/$/, ''),
       EDGE_SWEEPER_TOPIC_ARN: reach.notices.topicArn,
       EDGE_SWEEPER_STACK: stack.stackName,
+      // The function cannot be given its own name, but Lambda tells it.
+      EDGE_SWEEPER_NAMED_BY: Lazy.string({ produce: () => (sharesStack(scope) ? 'function' : 'stack') }),
       EDGE_SWEEPER_SERVICE: service,
     } satisfies Environment,
   });
-  new CfnOutput(scope, 'FunctionName', { value: sweeper.functionName, description: FUNCTION_OUTPUT });
-  if (reach.servers.some(({ eks }) => eks)) {
-    new CfnOutput(scope, 'RoleArn', { value: role.roleArn, description: 'Needs an access entry on each EKS cluster' });
-  }
 
   // The CDK makes every function depend on its role, which cfn-lint calls redundant.
   (sweeper.node.defaultChild as CfnFunction).addMetadata('cfn-lint', { config: { ignore_checks: ['W3005'] } });

@@ -8,6 +8,12 @@ export interface MetricSource {
   readonly period: Duration;
 }
 
+/** CloudWatch looks back one day, or seven for periods of an hour or more. */
+export function mostPeriods(period: Duration): number {
+  const minutes = period.toMinutes();
+  return Math.floor(((minutes < 60 ? 1 : 7) * 24 * 60) / minutes);
+}
+
 export function metricOf({ service, period }: MetricSource, metricName: MetricName, statistic: string): Metric {
   return new Metric({ namespace: METRIC_NAMESPACE, metricName, dimensionsMap: { service }, period, statistic });
 }

@@ -57,7 +57,7 @@ export interface EdgeSweeperProps {
   readonly key?: IKey | undefined;
 
   /**
-   * Gets the two alarms that should wake someone: no sweep, and sweeps failing.
+   * Gets the alarms that should wake someone, and word when they clear: no sweep, sweeps failing, a wrong deletion.
    * @default - a new topic without subscribers
    */
   readonly pages?: Channel | undefined;

@@ -32,6 +32,7 @@ test.skipIf(lacks('moto_server'))(
     expect(await world.hub.exists(gone.anchor)).toBe(false);
     expect(await notices()).toMatchObject([{ Message: expect.stringContaining(report.runId) }]);
     expect(slack.texts()).toEqual([expect.stringContaining(report.runId)]);
+    expect((await runCli(['doctor', '--stack', 'Edge'])).stdout).toContain('doctor --in-function --stack Edge');
     // A later release may have deployed a config that this one cannot read. The store must still be in reach.
     await putSecret(deployed.settings.configSecret, '{"newKey":1}');
     expect((await runCli(['runs', '--stack', 'Edge'])).stdout).toContain(`report ${report.runId} --stack Edge`);

@@ -9,7 +9,7 @@ import type { Mirror } from '../../../sandbox/factory.ts';
 import { datapointsIn, metricsReadBy, trippedBy } from '../../support/aws/alarms.ts';
 import { type Deployed, deploy, inboxOf, putSecret } from '../../support/aws/deploy.ts';
 import { type Environment, openEnvironment, runBundle } from '../../support/aws/environment.ts';
-import { resourcesOf, SERVERS, templateWith } from '../../support/aws/synth.ts';
+import { resourcesOf, SERVERS } from '../../support/aws/synth.ts';
 import { before } from '../../support/faults.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
 import { failure } from '../../support/proxy.ts';
@@ -167,9 +167,8 @@ describe.skipIf(lacks('moto_server'))('the synthesized bundle, away from node_mo
       { name: 'acme', match: { kind: 'ConfigMap', labels: 'acme.io/from' }, source, remove: 'auto' },
     ];
     const config = { hub: SERVERS.hub, grace: '0s', limits: { maxPercent: 100 }, conventions };
-    const [secret] = resourcesOf(templateWith({ config }), 'SecretsManager::Secret');
     const [usual] = resourcesOf(deployed.template, 'SecretsManager::Secret');
-    await putSecret(usual.id, secret.SecretString);
+    await putSecret(usual.id, JSON.stringify(config));
     onTestFinished(async () => void (await putSecret(usual.id, usual.SecretString)));
     const of = { labels: { 'acme.io/from': 'default' } };
     await Promise.all([put(world.hub, 'Namespace edge'), put(world.hub, 'ConfigMap default/live')]);

@@ -13,7 +13,8 @@ const idInAlarm = ({ Namespace, MetricName, Dimensions }) =>
   idOf(
     Namespace,
     MetricName,
-    Dimensions.flatMap(({ Name, Value }) => [Name, Value]),
+    // A stack has one function and one queue with an alarm, whose names only a deploy would tell.
+    Namespace.startsWith('AWS/') ? [] : Dimensions.flatMap(({ Name, Value }) => [Name, Value]),
   );
 
 /** The datapoints that CloudWatch would extract from a log, by namespace, name and dimensions. */
@@ -44,19 +45,27 @@ export function metricsReadBy(template) {
   return [...new Set([...inAlarms, ...inWidgets])].filter((id) => !id.startsWith('AWS/')).sort();
 }
 
-/** The titles of the alarms that these datapoints trip. */
-export function trippedBy(template, points) {
+/** The titles of the alarms that these datapoints trip. Several sets of them are periods that repeat in turn. */
+export function trippedBy(template, ...cycle) {
   return resourcesOf(template, 'CloudWatch::Alarm')
     .filter((alarm) => {
-      const value = alarm.Metrics ? evaluate(alarm.Metrics, points) : points.get(idInAlarm(alarm));
-      if (value === undefined) return alarm.TreatMissingData === 'breaching';
-      return COMPARISONS[alarm.ComparisonOperator](value, alarm.Threshold);
+      const { EvaluationPeriods: length, DatapointsToAlarm: needed = length } = alarm;
+      const periodsFrom = (start) => Array.from({ length }, (_, index) => cycle[(start + index) % cycle.length]);
+      return cycle.some((_, start) => periodsFrom(start).filter((points) => breaches(alarm, points)).length >= needed);
     })
     .map(titleOf);
 }
 
+function breaches(alarm, points) {
+  const value = alarm.Metrics ? evaluate(alarm.Metrics, points) : points.get(idInAlarm(alarm));
+  if (value === undefined) return alarm.TreatMissingData === 'breaching';
+  return COMPARISONS[alarm.ComparisonOperator](value, alarm.Threshold);
+}
+
 function evaluate([{ Expression }, ...inputs], points) {
   const values = Object.fromEntries(inputs.map(({ Id, MetricStat }) => [Id, points.get(idInAlarm(MetricStat.Metric))]));
+  const [, from, less] = /^(\w+) - FILL\((\w+), 0\)$/.exec(Expression) ?? [];
+  if (from) return values[from] === undefined ? undefined : values[from] - (values[less] ?? 0);
   const [, conditions, otherwise] = /^IF\((.+), 0, (\w+)\)$/.exec(Expression);
   const met = conditions.split(' OR ').some((condition) => {
     const [id, threshold] = condition.slice(1, -1).split(' >= ');

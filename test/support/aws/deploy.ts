@@ -7,11 +7,12 @@
  */
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { CloudFormationClient, CreateStackCommand } from '@aws-sdk/client-cloudformation';
+import { CloudFormationClient, CreateStackCommand, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { CreateSecretCommand, PutSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
+import type { App, Stack } from 'aws-cdk-lib';
 import { findDeployment } from '../../../cli/deployed/index.ts';
 import { temporaryDirectory } from '../../../sandbox/processes.ts';
 import { type Json, type Props, resourcesOf, stackWith } from './synth.ts';
@@ -26,14 +27,24 @@ export async function putSecret(Name: string, SecretString: string) {
   return ARN;
 }
 
+/** Any stack with sweepers in it. */
+export async function createStack(stack: Stack) {
+  const StackName = stack.stackName;
+  const assembly = (stack.node.root as App).synth();
+  const { template } = assembly.getStackByName(StackName);
+  const client = new CloudFormationClient();
+  await client.send(new CreateStackCommand({ StackName, TemplateBody: await forMoto(template) }));
+  const { Stacks } = await client.send(new DescribeStacksCommand({ StackName }));
+  const output = (name: string) =>
+    Stacks?.[0]?.Outputs?.find(({ OutputKey }) => OutputKey?.includes(name))?.OutputValue;
+  return { assembly, template, output };
+}
+
 export type Deployed = Awaited<ReturnType<typeof deploy>>;
 
 /** `code` is the synthesized asset, copied to where no node_modules is near. */
 export async function deploy(props: Props = {}) {
-  const assembly = stackWith(props).app.synth();
-  const { template } = assembly.getStackByName('Edge');
-  const TemplateBody = await forMoto(template);
-  await new CloudFormationClient().send(new CreateStackCommand({ StackName: 'Edge', TemplateBody }));
+  const { assembly, template } = await createStack(stackWith(props).stack);
   const { functionName, settings } = await findDeployment({ stack: 'Edge' });
   const { Environment } = await new LambdaClient().send(
     new GetFunctionConfigurationCommand({ FunctionName: functionName }),
@@ -55,13 +66,15 @@ export async function deploy(props: Props = {}) {
 
 /** moto's CloudFormation knows no secrets, schedules, alarms or policies, and has no asset bucket. */
 async function forMoto(template: Json) {
-  const [config] = resourcesOf(template, 'SecretsManager::Secret');
-  const arn = await putSecret(config.id, config.SecretString);
+  const arns = new Map();
+  for (const { id, SecretString } of resourcesOf(template, 'SecretsManager::Secret')) {
+    arns.set(id, await putSecret(id, SecretString));
+  }
   const kept = Object.entries<Json>(template.Resources).filter(([, { Type }]) => KNOWN_TO_MOTO.test(Type));
   return JSON.stringify({ Resources: Object.fromEntries(kept), Outputs: template.Outputs }, (key, value) => {
     if (key === 'DependsOn') return undefined;
     if (key === 'Code') return { ZipFile: '// moto runs no function' };
-    return value?.Ref === config.id ? arn : value;
+    return arns.get(value?.Ref) ?? value;
   });
 }
 

@@ -1,6 +1,7 @@
 // The construct takes the function from dist/, which `npm test` builds first.
 import { App, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
+import { parse } from 'yaml';
 import { EdgeSweeper, type EdgeSweeperProps } from '../../../infra/index.ts';
 
 export type Json = ReturnType<typeof JSON.parse>;
@@ -19,6 +20,9 @@ export function stackWith(props: Props = {}) {
 export function templateWith(props: Props = {}) {
   return Template.fromStack(stackWith(props).stack).toJSON();
 }
+
+/** The config in the stack's secret. */
+export const configIn = (template: Json) => parse(resourcesOf(template, 'SecretsManager::Secret')[0].SecretString);
 
 /** The properties of each resource of a type, with its logical `id`. */
 export function resourcesOf(template: Json, type: string): Json {

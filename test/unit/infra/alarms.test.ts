@@ -95,6 +95,35 @@ test('silence trips only "No sweep"', () => {
   expect(trippedBy(template, new Map())).toEqual(['No sweep']);
 });
 
+const fromLambda = (name, points = new Map()) => new Map([...points, [`AWS/Lambda ${name}`, 1]]);
+
+test.each([
+  ['Errors', 'Function errors'],
+  ['Throttles', 'Function throttled'],
+])('%s in every other run, or in four of five, trip "%s", and in one of five nothing', async (metric, title) => {
+  const [good, lost] = [await emittedFor({}), fromLambda(metric)];
+
+  expect(trippedBy(template, good, lost)).toEqual([title]);
+  expect(trippedBy(template, good, lost, lost, lost, lost)).toContain(title);
+  expect(trippedBy(template, good, good, good, good, lost)).toEqual([]);
+});
+
+test("a sweep that cannot run is among Lambda's errors, and still trips one alarm", async () => {
+  const points = fromLambda('Errors', await emittedFor({ outcome: 'failed', errors: [problem('hub')] }));
+  expect(trippedBy(template, points)).toEqual(['Sweeps failing']);
+});
+
+test('no alarm looks further back than CloudWatch does', () => {
+  const patient = resourcesOf(templateWith({ thresholds: { sweepsInARow: 96 } }), 'CloudWatch::Alarm');
+  expect(Math.max(...patient.map(({ EvaluationPeriods }) => EvaluationPeriods))).toBe(96);
+});
+
+test('a page is told when it clears, and a ticket is not', () => {
+  for (const { AlarmActions, OKActions } of alarms) {
+    expect(OKActions).toEqual(AlarmActions[0].Ref.includes('Pages') ? AlarmActions : undefined);
+  }
+});
+
 test('a clean sweep emits every metric that an alarm or a widget reads, zeros included, and no other', async () => {
   expect([...(await emittedFor({})).keys()].sort()).toEqual(metricsReadBy(template));
 });
@@ -126,7 +155,15 @@ test('a failed sweep leaves the gauges as they were', async () => {
     'FailedSweeps',
     'SweepSeconds',
   ]);
-  expect(silent).toHaveLength(alarms.length - ['No sweep', 'Sweeps failing', 'Wrong deletion', 'Dead letters'].length);
+  const others = [
+    'No sweep',
+    'Sweeps failing',
+    'Wrong deletion',
+    'Dead letters',
+    'Function errors',
+    'Function throttled',
+  ];
+  expect(silent).toHaveLength(alarms.length - others.length);
 });
 
 test('an unfinished sweep tells what it found, and clears no alarm for what it did not reach', async () => {
@@ -156,7 +193,7 @@ test('three alarms page and the others open tickets', () => {
 test('each alarm decides what missing data means, and names a command and a section of the runbook that gives it', () => {
   const sections = readFileSync('docs/runbook.md', 'utf8').split(/^## /m);
   for (const alarm of alarms) {
-    const [, command, anchor] = /First run: (edge-sweeper \w+) --stack Edge\n.*runbook\.md#(\S+)/.exec(
+    const [, command, anchor] = /First run: (edge-sweeper \w+) --stack Edge.*\n.*runbook\.md#(\S+)/.exec(
       alarm.AlarmDescription,
     );
     const section = sections.find((text) => text.split('\n')[0].toLowerCase().replaceAll(' ', '-') === anchor);

@@ -3,8 +3,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { App } from 'aws-cdk-lib';
-import { Template } from 'aws-cdk-lib/assertions';
-import { afterAll, expect, test } from 'vitest';
+import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { addStack } from '../../../infra/stack.ts';
 import { temporaryDirectory } from '../../../sandbox/processes.ts';
 import { resourcesOf } from '../../support/aws/synth.ts';
@@ -49,7 +49,26 @@ test('the context can raise the memory and the thresholds, as the runbook advise
   expect(resourcesOf(template, 'CloudWatch::Alarm').map(({ Threshold }) => Threshold)).toContain(3 * 86_400);
 });
 
+test('the context can choose subnets and security groups', () => {
+  vi.stubEnv('CDK_DEFAULT_ACCOUNT', '123456789012').stubEnv('CDK_DEFAULT_REGION', 'us-east-1');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const network = { vpc: 'vpc-01', subnets: 'subnet-0a1b2c3d, subnet-0b1c2d3e', securityGroups: 'sg-0c1d2e3f' };
+  const stack = addStack(new App({ context: { config: 'infra/example.yaml', ...network } }));
+  const template = Template.fromStack(stack).toJSON();
+
+  expect(resourcesOf(template, 'Lambda::Function')[0].VpcConfig).toEqual({
+    SubnetIds: ['subnet-0a1b2c3d', 'subnet-0b1c2d3e'],
+    SecurityGroupIds: ['sg-0c1d2e3f'],
+  });
+  expect(resourcesOf(template, 'EC2::SecurityGroup')).toEqual([]);
+  expect(Annotations.fromStack(stack).findWarning('*', Match.anyValue())).toEqual([]);
+});
+
 test.each([
+  [{ subnets: 'subnet-0a1b2c3d' }, 'subnets and securityGroups need it'],
+  [{ vpc: 'vpc-01', securityGroups: 'default' }, 'must be IDs such as sg-'],
+  [{ bucket: 'old' }, 'bucket needs the key that encrypts it'],
+  [{ bucket: 'old', key: 'alias/old' }, "must be a KMS key's ARN"],
   [{ mdoe: 'apply' }, 'Did you mean "mode"?'],
   [{ schedule: '15' }, 'schedule is 15, which has no unit'],
   [{ workers: 'many' }, 'workers must be a number'],

@@ -4,23 +4,25 @@ import { promisify } from 'node:util';
 import { Duration, Validations } from 'aws-cdk-lib';
 import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
-import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
+import { AccountRootPrincipal, Role, User } from 'aws-cdk-lib/aws-iam';
 import { Alias, Key } from 'aws-cdk-lib/aws-kms';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { describe, expect, test } from 'vitest';
+import { EdgeSweeper } from '../../../infra/index.ts';
 import { requestFrom } from '../../../lambda/function/event.ts';
-import { resourcesOf, SERVERS, stackWith, templateWith } from '../../support/aws/synth.ts';
+import { configIn, resourcesOf, SERVERS, stackWith, templateWith } from '../../support/aws/synth.ts';
 import { lacks } from '../../support/moto.ts';
 
 const member = (index) =>
-  `arn:aws:secretsmanager:us-east-1:123456789012:secret:edge-sweeper/members/edge-${index}-AbCdEf`;
-const clusters = Object.fromEntries(
-  Array.from({ length: 50 }, (_, index) => [`edge-${index}`, { secret: member(index) }]),
-);
-const FIFTY_MEMBERS = { ...SERVERS, members: { clusters } };
+  `arn:aws:secretsmanager:ap-southeast-2:123456789012:secret:platform/production/edge-sweeper/members/edge-${index}-kubeconfig-AbCdEf`;
+
+function withMembers(length, secretOf) {
+  const clusters = Array.from({ length }, (_, index) => [`edge-${index}`, { secret: secretOf(index) }]);
+  return { ...SERVERS, members: { clusters: Object.fromEntries(clusters) } };
+}
 
 const plain = templateWith();
 
@@ -133,18 +135,62 @@ test('workers get a queue with capped concurrency, partial batch failures and de
   expect(sweeper).not.toHaveProperty('RecursiveLoop');
 });
 
-test("50 members fit Lambda's environment and IAM's policies", () => {
-  const template = templateWith({ config: FIFTY_MEMBERS });
-  const managed = resourcesOf(template, 'IAM::ManagedPolicy').map(({ PolicyDocument }) =>
-    JSON.stringify(PolicyDocument),
-  );
-  const inline = JSON.stringify(statementsOf(template));
+/** A policy as IAM counts it, in the region with the longest name. */
+function deployedText(document) {
+  const pseudo = { 'AWS::Partition': 'aws-us-gov', 'AWS::Region': 'ap-southeast-7', 'AWS::AccountId': '123456789012' };
+  return JSON.stringify(document, (_, value) => {
+    const text = (part) => (typeof part === 'string' ? part : (pseudo[part.Ref] ?? 'x'.repeat(100)));
+    if (value?.['Fn::Join']) return value['Fn::Join'][1].map(text).join('');
+    return value?.Ref || value?.['Fn::GetAtt'] ? text(value) : value;
+  });
+}
 
-  expect(environmentOf(template)).toEqual(environmentOf(plain));
-  expect(JSON.parse(resourcesOf(template, 'SecretsManager::Secret')[0].SecretString)).toEqual(FIFTY_MEMBERS);
-  expect(inline.length).toBeLessThan(10_240);
-  for (const policy of managed) expect(policy.length).toBeLessThan(6144);
-  for (const { secret } of Object.values(clusters)) expect([inline, ...managed].join()).toContain(`"${secret}"`);
+test.each([
+  ['60 ARNs', 60, member],
+  ['200 names', 200, (index) => `edge-sweeper/members/edge-${index}`],
+  ['8 ARNs', 8, member],
+])("members' secrets fit Lambda's environment and every grantee's policies: %s", (_, length, secretOf) => {
+  const config = withMembers(length, secretOf);
+  const { stack, sweeper } = stackWith({ config });
+  sweeper.grantOperate(Role.fromRoleName(stack, 'Imported', 'on-call'));
+  sweeper.grantOperate(new User(stack, 'Person'));
+  const template = Template.fromStack(stack).toJSON();
+  const managed = resourcesOf(template, 'IAM::ManagedPolicy');
+  const attachedTo = (type, name) => {
+    const { ManagedPolicyArns = [] } = resourcesOf(template, type).find(({ id }) => id.startsWith(name));
+    return managed.filter(({ id }) => ManagedPolicyArns.some(({ Ref }) => Ref === id));
+  };
+
+  expect(Object.keys(environmentOf(template))).toEqual(Object.keys(environmentOf(plain)));
+  expect(configIn(template)).toEqual(config);
+  for (const { PolicyDocument } of managed) expect(deployedText(PolicyDocument).length).toBeLessThan(6144);
+  for (const [name, most, attached] of [
+    ['SweeperRole', 10_240, attachedTo('IAM::Role', 'SweeperRole')],
+    ['Imported', 10_240, managed.filter(({ Roles }) => Roles?.includes('on-call'))],
+    ['Person', 2048, attachedTo('IAM::User', 'Person')],
+  ]) {
+    const inline = deployedText({ Statement: statementsOf(template, name), Version: '2012-10-17' });
+    const all = [inline, ...attached.map(({ PolicyDocument }) => deployedText(PolicyDocument))].join();
+    expect(inline.length, name).toBeLessThan(most);
+    expect(attached.length, name).toBeLessThanOrEqual(10);
+    for (const { secret } of Object.values(config.members.clusters)) expect(all, name).toContain(`${secret}-??????"`);
+  }
+});
+
+test('a new config changes the function too, so that it arrives with its mode', () => {
+  const revisionIn = (template) => environmentOf(template).EDGE_SWEEPER_CONFIG_REVISION;
+  const withToken = (id) =>
+    templateWith((stack) => ({ config: { ...SERVERS, hub: { secret: new Secret(stack, id).secretArn } } }));
+
+  expect(resourcesOf(plain, 'SecretsManager::Secret')[0].SecretString).toContain(`# revision ${revisionIn(plain)}\n`);
+  expect(revisionIn(templateWith({ config: { ...SERVERS, depth: 'project' } }))).not.toBe(revisionIn(plain));
+  expect(revisionIn(withToken('One'))).toBe(revisionIn(withToken('One')));
+  expect(revisionIn(withToken('One'))).not.toBe(revisionIn(withToken('Other')));
+});
+
+test("the function may read a webhook's secret", () => {
+  const template = templateWith({ config: { ...SERVERS, notify: [{ secret: 'slack' }] } });
+  expect(JSON.stringify(statementsOf(template))).toContain(':secret:slack-??????');
 });
 
 test('servers may be an EKS cluster, or a secret of the same app', () => {
@@ -257,12 +303,14 @@ test.each([
 
 describe('with every feature on', () => {
   function everything() {
-    return stackWith((stack) => {
+    const made = stackWith((stack) => {
       const vpc = new Vpc(stack, 'Vpc', { maxAzs: 2 });
       Validations.of(vpc).acknowledge({ id: 'AwsSolutions-VPC7', reason: "The VPC is the test's own." });
-      const config = { ...FIFTY_MEMBERS, hub: { eks: 'karmada' } };
+      const config = { ...withMembers(60, member), hub: { eks: 'karmada' } };
       return { config, vpc, mode: 'apply', workers: 4, pages: { emails: ['ops@example.com'] } };
     });
+    new EdgeSweeper(made.stack, 'Second', { config: SERVERS });
+    return made;
   }
 
   test('cdk-nag finds nothing, though it finds a careless bucket', () => {
