@@ -11,12 +11,16 @@ import { print } from '../terminal/output.ts';
 export function explainCommand(): Command {
   const command = new Command('explain')
     .description('Say why something is still here, or why it went')
-    .argument('<what>', 'a project, an edge namespace, a hostname, kind/namespace/name as on the hub, or kind/name')
+    .argument(
+      '<what>',
+      'a hostname, a project, an edge namespace, project/namespace/name, or kind/namespace/name as on the hub; add @MEMBER for one member',
+    )
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),
     'explain shop --stack EdgeSweeper',
     'explain www.shop.example.com --stack EdgeSweeper',
+    'explain shop/default/web --stack EdgeSweeper',
     'explain Gateway/ns-6f1c2a90/web --config sweeper.yaml',
   );
 }
@@ -28,8 +32,8 @@ async function run(what: string, options: SourceOptions & OutputOptions): Promis
       explain(query, { ...connected, ...attendance }),
     ),
   );
-  const { findings, removals, unjudged, errors } = explanation;
-  const isAnswered = findings.length + removals.length + unjudged.length > 0;
+  const { findings, removals, rescues, located, errors } = explanation;
+  const isAnswered = findings.length + removals.length + rescues.length + located.length > 0;
   if (!isAnswered || errors.some(({ silenced }) => !silenced)) process.exitCode = EXIT.incomplete;
   print(options.output, explanation, (shown) =>
     renderExplanation(shown, { source: options, verb: 'sweep', now: Date.now() }),

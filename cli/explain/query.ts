@@ -1,39 +1,55 @@
-import { isNamespaceName, isObjectName, isProjectName, type Query, shortened, UsageError } from '../../core/index.ts';
+import {
+  isNamespaceName,
+  isObjectName,
+  isProjectName,
+  type Query,
+  type SourceQuery,
+  shortened,
+  UsageError,
+} from '../../core/index.ts';
 
 const FORMS =
-  'Give a project, an edge namespace (ns-<UUID>), a hostname, kind/namespace/name, or kind/name if it is cluster-scoped.';
+  'Give a project, an edge namespace (ns-<UUID>), a hostname, project/namespace/name as its customer knows it, kind/namespace/name as on the hub, or kind/name if it is cluster-scoped.';
 
 const namesEdgeNamespace = (typed: string): boolean => /^ns-[0-9a-f]{8}$/.test(shortened(typed));
 
+/** `project/namespace`, then maybe `name` or `kind/name`. */
+function sourceQuery([project = '', namespace = '', ...rest]: readonly string[]): SourceQuery | undefined {
+  const [name, kind] = rest.toReversed();
+  const isValid = isProjectName(project) && isNamespaceName(namespace) && rest.length <= 2 && rest.every(isObjectName);
+  const isOnHub = [project, namespace].some(namesEdgeNamespace);
+  return isValid && !isOnHub ? { about: 'source', project, namespace, kind, name } : undefined;
+}
+
 function objectQuery(parts: readonly string[]): Query | undefined {
-  const [first = '', second = '', name = '', ...rest] = parts.length === 2 ? ['', ...parts] : parts;
+  if (parts.length > 3) return sourceQuery(parts);
+  const [first = '', second = '', name = ''] = parts.length === 2 ? ['', ...parts] : parts;
   // A report's keys have the namespace first.
   const isKey = first === '' || namesEdgeNamespace(first) || /^[A-Z]/.test(second);
   const [kind, namespace] = isKey ? [second, first] : [first, second];
-  if (rest.length > 0 || kind === '' || !isObjectName(name)) return undefined;
+  if (kind === '' || !isObjectName(name)) return undefined;
   if (namespace === '' && /^(ns|namespaces?)$/i.test(kind)) {
     return isNamespaceName(name) ? { about: 'namespace', name } : undefined;
   }
-  return namespace === '' || isNamespaceName(namespace) ? { about: 'object', kind, namespace, name } : undefined;
+  if (namespace !== '' && !isNamespaceName(namespace)) return undefined;
+  return { about: 'object', kind, namespace, name, orSource: sourceQuery(parts) };
 }
 
-function nameQuery(name: string): Query | undefined {
+function nameQuery(name: string, isOnMember: boolean): Query | undefined {
   if (namesEdgeNamespace(name)) return { about: 'namespace', name };
   if (!isProjectName(name.replace(/^\*\./, ''))) return undefined;
-  return { about: name.includes('.') ? 'hostname' : 'project', name };
+  // The key of one member's own namespace is its name and that member's.
+  return { about: name.includes('.') ? 'hostname' : isOnMember ? 'namespace' : 'project', name };
 }
 
 /** A name as it was pasted: from a browser, from a report of ours, or from `kubectl get -o name`. */
-function bare(pasted: string): string {
-  if (/^https?:\/\//.test(pasted)) return URL.parse(pasted)?.hostname ?? pasted;
-  // The key of one member's object ends in that member's name.
-  if (!pasted.includes('/')) return pasted.replace(/:\d+$/, '').replace(/^([-a-z0-9]+)@[-a-z0-9]+$/, 'namespace/$1');
-  return pasted.replace(/^projects?(\.[\w.]+)?\/(?=[^/]+$)/i, '').replace(/@[-a-z0-9]+$/, '');
-}
-
 export function parseQuery(typed: string): Query {
-  const text = bare(typed.trim());
-  const query = text.includes('/') ? objectQuery(text.split('/')) : nameQuery(text.toLowerCase().replace(/\.$/, ''));
+  const pasted = typed.trim();
+  const host = /^https?:\/\//.test(pasted) ? URL.parse(pasted)?.hostname : undefined;
+  const [, text = '', cluster] = /^(.*?)(?:@([-a-z0-9]+))?$/s.exec(host ?? pasted) ?? [];
+  const [, project] = /^projects?(?:\.[\w.]+)?\/([^/]+)$/i.exec(text) ?? [];
+  const bare = (project ?? text).toLowerCase().replace(/:\d+$/, '').replace(/\.$/, '');
+  const query = text.includes('/') && !project ? objectQuery(text.split('/')) : nameQuery(bare, !project && !!cluster);
   if (!query) throw new UsageError(`Cannot explain ${JSON.stringify(typed)}. ${FORMS}`);
-  return query;
+  return { ...query, cluster };
 }

@@ -1,23 +1,21 @@
 import {
   awaitsApproval,
   type Explained,
+  type ExplainedRemoval,
   type Explanation,
-  isEdgeNamespace,
   isKarmadaFinalizer,
   KEEP,
-  type Located,
   PROJECT_MARK,
-  type Query,
-  type Removal,
 } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
 import { paragraphs, wrap } from '../terminal/layout.ts';
-import { bold, dim } from '../terminal/style.ts';
+import { bold } from '../terminal/style.ts';
 import { count, listed } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
+import { addressOf, answerLines, locatedLines, placeOf } from './answer.ts';
 import { mostUrgentFirst } from './finding.ts';
 import { findingsTable } from './findings-table.ts';
-import { brakeLines, errorLines, membersNote } from './report.ts';
+import { brakeLines, errorLines } from './report.ts';
 import { nextSection, projectFlags, type Reader, resumeSentence, type Step } from './steps.ts';
 import { removalLines, unitLines } from './unit.ts';
 
@@ -29,28 +27,6 @@ const RECOVERY: Record<NonNullable<Explained['recovery']>, string> = {
   recovered: 'It was wrongly deleted, and is back.',
   lost: 'It was wrongly deleted, and not all of it can return. It is reported until "approve --unit" closes it.',
 };
-
-const NOT_FOUND: Record<Query['about'], string> = {
-  project: 'Check its spelling. Give a namespace as namespace/NAME.',
-  namespace: 'Check its spelling, and that projects.include covers its project.',
-  hostname: 'It is looked for among the hostname claims and the listeners of Gateways.',
-  object: 'Give its namespace as on the hub, or explain its project.',
-};
-
-/** What was meant by a UID, or by the value of a project mark. */
-function likelyName({ about, name }: Query): string | undefined {
-  if (about !== 'project') return undefined;
-  return isEdgeNamespace(`ns-${name}`) ? `ns-${name}` : /^cluster-(.+)/.exec(name)?.[1];
-}
-
-const couldNotLook = ({ errors }: Explanation) => errors.some(({ silenced }) => !silenced);
-
-const addressOf = ({ kind, namespace, name }: Pick<Located, 'kind' | 'namespace' | 'name'>) =>
-  [kind, namespace, name].filter(Boolean).join('/');
-
-const placeOf = ({ cluster }: Located) => (cluster === 'hub' ? 'the hub' : cluster);
-
-const labelOf = (query: Query) => (query.about === 'object' ? addressOf(query) : `${query.about} ${query.name}`);
 
 /** The limits that stand in its way: those that a sweep of it alone would pass, or else the last full one's. */
 function haltsFor({ halts, lastFullSweep }: Explanation, { approved }: Explained) {
@@ -87,6 +63,9 @@ function fateOf(explanation: Explanation, finding: Explained, now: number): stri
     return `${grace} ${moment(dueAt, now)}. After that it goes ${whenItGoes(explanation, finding)}.`;
   }
   if (action === 'waiting') return 'It goes with what it waits for.';
+  if (finding.terminating && !finding.begunBy) {
+    return 'What is terminating will go, although no sweep found it stranded. The audit log of its cluster says who deleted it.';
+  }
   if (verdict === 'unknown') return 'It stays. Every sweep asks again.';
   if (verdict === 'unattributed') {
     const { convention = 'datum' } = finding;
@@ -143,18 +122,19 @@ function recover({ findings, paused }: Explanation, { source }: Reader): Step[] 
 }
 
 /** A unit that several runs removed needs the backups of them all. */
-function undo(removals: readonly Removal[], { source }: Reader): Step[] {
-  const lines = removals.map(({ runIds, project }) => {
-    const runs = runIds.length > 1 && project ? [] : runIds.slice(-1);
-    return commandLine(source, 'restore', ...runs, ...projectFlags(project ? [project] : []));
-  });
-  return lines.length > 0 ? [['To put back what was removed (--apply carries it out):', ...new Set(lines)]] : [];
+function undo(removals: readonly ExplainedRemoval[], { query, present }: Explanation, { source }: Reader): Step[] {
+  const lines = removals.map(({ runIds, key }) =>
+    commandLine(source, 'restore', ...(runIds.length > 1 ? [] : runIds), '--unit', key),
+  );
+  const rival = query.about === 'hostname' && present === 'yes' ? 'Mind what has this hostname now. ' : '';
+  return lines.length > 0 ? [[`${rival}To put back what was removed (--apply carries it out):`, ...lines]] : [];
 }
 
 function steps(explanation: Explanation, reader: Reader): Step[] {
   const isBroken = explanation.errors.some(({ silenced, cause }) => !silenced && cause !== 'stopped');
   const mend: Step = ['Check the connections, the permissions and the store:', commandLine(reader.source, 'doctor')];
-  const isBack = ({ key }: Removal) =>
+  const isBack = ({ key, state }: ExplainedRemoval) =>
+    state === 'back' ||
     explanation.findings.some(
       (each) => each.key === key && (each.recovery === 'recovered' || ['held', 'waiting', 'due'].includes(each.action)),
     );
@@ -163,34 +143,18 @@ function steps(explanation: Explanation, reader: Reader): Step[] {
     ...(isBroken ? [mend] : []),
     ...recover(explanation, reader),
     ...hasten(explanation, reader),
-    ...undo(removals.slice(0, MOST_IN_FULL), reader),
+    ...undo(removals.slice(0, MOST_IN_FULL), explanation, reader),
   ];
 }
 
-function absence(explanation: Explanation): string[] {
-  const { query, findings, removals, unjudged } = explanation;
-  if (findings.length > 0) return [];
-  if (couldNotLook(explanation)) return wrap(`Could not tell whether ${labelOf(query)} is there now.`);
-  if (unjudged.length > 0) {
-    const places = listed([...new Set(unjudged.map(placeOf))]);
-    return wrap(
-      `There is ${labelOf(query)} on ${places}, but no rule covers it or its project, so no sweep removes it.`,
-    );
-  }
-  if (removals.length > 0) return wrap(`Nothing of ${labelOf(query)} is left.`);
-  const likely = likelyName(query);
-  const hint = likely ? `If that came from a mark or a UID, try ${likely}.` : NOT_FOUND[query.about];
-  return wrap(`Found nothing of ${labelOf(query)}, on the clusters or in the backups. ${hint}`);
-}
-
 /** Why each convention did or did not match. Members whose copies read the same share their lines. */
-function readingLines({ located = [] }: Explanation): string[][] {
+function readingLines({ located }: Explanation): string[][] {
   const alike = Map.groupBy(located, (each) => JSON.stringify([addressOf(each), each.readings])).values();
   return [...alike].slice(0, MOST_IN_FULL).map((same) => {
     const [first] = same;
     if (!first?.readings.length) return [];
     return [
-      bold(`Conventions, for ${addressOf(first)} on ${listed(same.map(placeOf))}`),
+      bold(`Conventions, for ${addressOf(first)} on ${listed(same.map(({ cluster }) => placeOf(cluster)))}`),
       ...first.readings.flatMap(({ convention, matches, steps }) => [
         `  ${convention} ${matches ? 'matches' : 'does not match'}`,
         ...steps.flatMap((step) => wrap(step, '    ')),
@@ -211,14 +175,12 @@ function haltLines({ halts, paused, lastFullSweep }: Explanation, now: number): 
 }
 
 export function renderExplanation(explanation: Explanation, reader: Reader): string[] {
-  const { query, findings, removals, errors, members } = explanation;
+  const { query, findings, removals, errors } = explanation;
   const sorted = mostUrgentFirst(findings);
-  const gone = removals.filter(
-    ({ key }) =>
-      !findings.some((each) => each.key === key && (each.verdict === 'stranded' || each.recovery === 'recovered')),
-  );
+  // A removal that is under way is told of with its unit.
+  const gone = removals.filter(({ key, state }) => state !== 'left' || !findings.some((each) => each.key === key));
   // Beside something that went or is going, what is plainly live needs no more than a row.
-  const notable = sorted.filter(({ reason, recovery }) => reason !== 'exists' || recovery);
+  const notable = sorted.filter(({ reason, recovery, terminating }) => reason !== 'exists' || recovery || terminating);
   const inFull = (notable.length + gone.length > 0 && sorted.length > 1 ? notable : sorted).slice(0, MOST_IN_FULL);
   const others = sorted.filter((finding) => !inFull.includes(finding));
   const unshown = gone.length - MOST_IN_FULL;
@@ -226,12 +188,13 @@ export function renderExplanation(explanation: Explanation, reader: Reader): str
     ...inFull.map((finding) =>
       unitLines(finding, fateOf(explanation, finding, reader.now), query.about === 'object', reader.now),
     ),
-    ...gone.slice(0, MOST_IN_FULL).map((removal) => removalLines(removal, !couldNotLook(explanation), reader.now)),
+    ...gone.slice(0, MOST_IN_FULL).map((removal) => removalLines(removal, reader.now)),
     unshown > 0 ? [`and ${count(unshown, 'earlier removal')}; -o json lists them all`] : [],
     findingsTable(others, reader.now),
+    locatedLines(explanation),
     ...readingLines(explanation),
     [...errorLines(errors), ...haltLines(explanation, reader.now)],
-    [...absence(explanation), ...(members === null ? wrap(membersNote(members)).map(dim) : [])],
+    answerLines(explanation, reader.now),
     nextSection(steps(explanation, reader)),
   );
 }

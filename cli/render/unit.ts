@@ -2,13 +2,13 @@ import {
   controlPlanePath,
   type Evidence,
   type Explained,
+  type ExplainedRemoval,
   type Finding,
   type Reason,
-  type Removal,
 } from '../../core/index.ts';
 import { firstOf, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim, good } from '../terminal/style.ts';
-import { count } from '../terminal/text.ts';
+import { count, listed } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
 import { nameOf, notesOn, servedByNote, sizeOf, styledStatus } from './finding.ts';
 import { treeLines } from './tree.ts';
@@ -89,17 +89,36 @@ function contents(finding: Finding, isWhole: boolean): string[] {
   return isHome ? prose(count(sizeOf(finding), 'object')) : verbatim(treeLines(finding.objects));
 }
 
+function approvalLines({ approval }: Pick<Finding, 'approval'> = {}, now: number): string[] {
+  const why = approval?.reason ? `: ${approval.reason}` : '';
+  return approval ? prose(`by ${approval.by} at ${moment(approval.at, now)}${why}`) : [];
+}
+
+/** Copies that are alike share a sentence, which has the time of the first. */
+function terminatingLines({ terminating = [] }: Explained, now: number): string[] {
+  const alike = Map.groupBy(terminating, ({ kind, name }) => `${kind} ${name}`);
+  return noted(
+    [...alike].map(([what, same]) => {
+      const [since = ''] = same.flatMap(({ terminatingSince }) => terminatingSince ?? []).sort();
+      return `${what} is terminating on ${listed(same.map(({ cluster }) => cluster))}, since ${moment(since, now)}.`;
+    }),
+  );
+}
+
 /** `fate` says what happens to it next. */
 export function unitLines(finding: Explained, fate: string, isWhole: boolean, now: number): string[] {
   const { notes, lastAttempt, action } = finding;
   const tried = lastAttempt?.notes.filter((note) => !notes.includes(note)) ?? [];
   const isBlocked = lastAttempt?.action === 'blocked' && action !== 'held';
+  const status = styledStatus(isBlocked ? { ...finding, action: 'blocked' } : finding);
   const attempt =
     lastAttempt && `Run ${lastAttempt.runId} left it ${lastAttempt.action} at ${moment(lastAttempt.startedAt, now)}:`;
   return [
-    ...title(styledStatus(isBlocked ? { ...finding, action: 'blocked' } : finding), finding),
+    ...title(finding.terminating ? `${status}, ${bad('but terminating:')}` : status, finding),
     ...verdict(finding),
     ...field('Objects', contents(finding, isWhole)),
+    ...field('Deletion', terminatingLines(finding, now)),
+    ...field('Approved', approvalLines(finding, now)),
     ...field('Members', prose(...servedByNote(finding, now))),
     ...field(action === 'held' ? 'Hold' : 'Notes', noted(notesOn(finding))),
     ...field('No undo', noted(finding.irreversible ?? [])),
@@ -108,18 +127,35 @@ export function unitLines(finding: Explained, fate: string, isWhole: boolean, no
   ];
 }
 
-/** Unless a fresh look found it gone, all that is known is how its run left it. */
-export function removalLines(removal: Removal, isGone: boolean, now: number): string[] {
-  const { run, runIds, finding, objects } = removal;
+const STATES: Record<ExplainedRemoval['state'], string> = {
+  gone: 'All that was saved is gone.',
+  left: 'Some of what was saved is still there.',
+  back: 'It has been created again since.',
+  unknown: 'None of it was found, but not everything could be searched.',
+};
+
+const SOURCES: Record<Finding['verdict'], string> = {
+  live: 'Its source exists again.',
+  stranded: 'Its source is still absent.',
+  unknown: 'Its source could not be read.',
+  unattributed: '',
+};
+
+/** Its verdict is that of its run, and may no longer hold. Unless a fresh look found it gone, so is its status. */
+export function removalLines(removal: ExplainedRemoval, now: number): string[] {
+  const { run, runIds, finding, objects, state } = removal;
   const by = run
     ? `${run.runId}, started by ${run.startedBy} at ${moment(run.startedAt, now)}`
     : `${runIds.at(-1)}, which saved it but left no report`;
   const asLeft = finding ? styledStatus(finding) : caution('saved');
+  const then = finding && `That run found it ${finding.verdict} (${finding.reason}), by these reads:`;
   return [
-    ...title(isGone ? good('removed') : asLeft, removal),
+    ...title(state === 'gone' || state === 'back' ? good('removed') : asLeft, removal),
     ...field('Run', prose(by, ...(runIds.length > 1 ? [`Run ${runIds[0]} was the first to save it.`] : []))),
-    ...(finding ? verdict(finding) : []),
+    ...field('Then', finding && then ? [...prose(then), ...reads(finding)] : []),
+    ...field('Approved', approvalLines(finding, now)),
     ...field('Saved', verbatim(treeLines(objects))),
     ...field('No undo', noted(finding?.irreversible ?? [])),
+    ...field('Now', prose(`${STATES[state]} ${removal.now ? SOURCES[removal.now.verdict] : ''}`.trim())),
   ];
 }

@@ -10,6 +10,7 @@ import { newRunHeader, openRun, type Run } from './run.ts';
 import { outlineSurvey } from './survey/survey.ts';
 import { ALONE, begin, type Job, judged, performAll, resultsIn, STEPS } from './tasks/steps.ts';
 import { MemoryWorkspace } from './tasks/workspace.ts';
+import type { Unit } from './unit.ts';
 
 /** Why a run could not go on, or undefined if it was told to stop. Upstream's failures are verdicts, never thrown. */
 export function failureOf(error: unknown, run: Run): Problem | undefined {
@@ -44,7 +45,7 @@ export async function sweep(request: SweepRequest, context: Context): Promise<Re
 }
 
 /** A plan whose findings include the live units, each with its evidence. It writes nothing, not even to the store. */
-export async function inspect(scope: Scope, context: Context): Promise<Report> {
+export async function inspect(scope: Scope, context: Context): Promise<{ report: Report; units: Unit[] }> {
   const job = {
     ...jobOf({ ...scope, apply: false, trigger: 'manual', startedBy: 'explain' }, context),
     keepLive: true,
@@ -54,8 +55,9 @@ export async function inspect(scope: Scope, context: Context): Promise<Report> {
     await space.write('outline', await outlineSurvey(run));
     await performAll(STEPS.slice(0, STEPS.indexOf('plan')), job);
     const { inventory, judgement } = await judged(job);
-    return reportOf({ inventory, judgement, plan: await preview(inventory, judgement, run) }, run);
+    const plan = await preview(inventory, judgement, run);
+    return { report: reportOf({ inventory, judgement, plan }, run), units: plan.decisions.map(({ unit }) => unit) };
   } catch (error) {
-    return reportOf({ failure: failureOf(error, run) }, run);
+    return { report: reportOf({ failure: failureOf(error, run) }, run), units: [] };
   }
 }

@@ -1,7 +1,7 @@
 // The seam between the engine and the platforms whose copies it understands. A convention says what an object is, and
 // sends no request. The engine does the asking, and keeps every safety rule.
 import * as z from 'zod';
-import type { GroupKind, KubeObject, Metadata } from './kubernetes.ts';
+import type { GroupKind, Metadata } from './kubernetes.ts';
 import type { ObjectMeta, Snapshot } from './object.ts';
 import { type Evidence, type Finding, type Reason, reasonSchema } from './report.ts';
 import type { Scope } from './request.ts';
@@ -227,12 +227,19 @@ export interface Convention {
   readonly writes?: readonly Match[];
   /** What a halted run says when none of its copies is a witness. */
   readonly noWitness?: string;
-  /** How `explain` finds a hostname on the hub. */
+  /** How `explain` finds the claims on a hostname. */
   readonly hostnames?: {
     /** Where an object that is named after a hostname claims it. */
     readonly claims: readonly { readonly kind: GroupKind; readonly namespace: string }[];
-    readonly servedBy: GroupKind;
-    serves(whole: KubeObject, hostname: string): boolean;
+  };
+  /** How `explain` asks upstream for something by its customer's names, when it has no copy to go by. */
+  readonly naming?: {
+    /** The kinds to try for a name that comes without one. */
+    readonly kinds: readonly GroupKind[];
+    /** To a tenant, or to one of its namespaces. Empty if there is nothing to ask. */
+    chainTo(tenant: string, namespace: string | undefined): Chain;
+    /** The name of the namespace that mirrors this one. */
+    mirrorOf(namespace: Found): string;
   };
   /** What `doctor` cannot know by itself. */
   readonly advice?: {

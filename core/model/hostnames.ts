@@ -46,6 +46,9 @@ export const ZONE: GroupKind = { group: DATUM_DNS, kind: 'DNSZone' };
 
 export const carriesHostnames = (kind: GroupKind): boolean => kindIdOf(kind) in NAMES;
 
+export const mayCarryHostnames = (group: string): boolean =>
+  Object.keys(NAMES).some((id) => id.startsWith(`${group}/`));
+
 /** The name of the `ZONE`, in the object's own namespace, whose domain its names are relative to. */
 export const zoneOf = (kind: GroupKind, object: KubeObject): string | undefined =>
   kindIdOf(kind) === RECORD_SET ? textAt(object, 'spec.dnsZoneRef.name') : undefined;

@@ -4,6 +4,7 @@ import { isNamespace, type ObjectMeta, snapshotNameOf } from '../../model/object
 import type { Policy, Rule } from '../../model/policy.ts';
 import { listed } from '../../model/words.ts';
 import { Chains, type Upstream } from './chains.ts';
+import { DNS_RECORD_SET, DNS_ZONE, GATEWAY, NETWORK } from './kinds.ts';
 import { isEdgeNamespace, PROJECT_MARK } from './marks.ts';
 
 const describe = ({ kind, name, uid }: SourceRef) =>
@@ -36,6 +37,26 @@ export function stepsOf(
     ...(said.usedBy ? ["It goes after that project's last edge namespace."] : []),
     ...(said.dependent ? ['It is never judged alone.'] : []),
   ];
+}
+
+/** What customers write, and operators mirror. */
+const CUSTOMERS_KINDS = [
+  GATEWAY,
+  { ...GATEWAY, kind: 'HTTPRoute' },
+  { ...NETWORK, kind: 'HTTPProxy' },
+  NETWORK,
+  DNS_ZONE,
+  DNS_RECORD_SET,
+];
+
+export function namingFor(upstream: Upstream): Convention['naming'] {
+  const chains = new Chains(upstream, 'namespace');
+  return {
+    kinds: CUSTOMERS_KINDS,
+    chainTo: (project, namespace) =>
+      chains.refuse(project) ? [] : chains.ofShared(project, namespace, undefined).flat(),
+    mirrorOf: ({ uid }) => `ns-${uid}`,
+  };
 }
 
 export const adviceFor = (upstream: Upstream): Convention['advice'] => ({

@@ -4,8 +4,7 @@ import { isNamespace, type ObjectMeta, type Snapshot } from '../../model/object.
 import type { Policy } from '../../model/policy.ts';
 import { Chains, type Home, PROJECT_SOURCE, type Upstream } from './chains.ts';
 import { attributeMirror, attributeNamespace, homeOf, isAnchor, ownerIn } from './edge.ts';
-import { adviceFor, stepsOf } from './explain.ts';
-import { hostnamesIn } from './hostnames.ts';
+import { adviceFor, namingFor, stepsOf } from './explain.ts';
 import * as kinds from './kinds.ts';
 import { isEdgeNamespace, MARK_KEYS, marksOf, PROJECT_MARK, projectSelector } from './marks.ts';
 import { sourcesOfQuestion } from './questions.ts';
@@ -123,7 +122,8 @@ export function datum(options: DatumOptions): Convention {
         : []),
     ],
     writes: writesUnder(rules),
-    hostnames: hostnamesIn(claimsNamespace, domainsNamespace),
+    hostnames: { claims: [claimsNamespace, domainsNamespace].map((namespace) => ({ kind: CONFIG_MAP, namespace })) },
+    naming: namingFor(upstream),
     advice: adviceFor(upstream),
     removesVolumes: true,
     sourcesOfQuestion: (question) => sourcesOfQuestion(question, chains),

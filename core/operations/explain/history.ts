@@ -1,12 +1,19 @@
 import pMap from 'p-map';
+import { attribute, attributeAlone, attributeSnapshot, claimsOf } from '../../engine/attribution.ts';
 import type { Context } from '../../engine/context.ts';
-import type { Convention } from '../../model/convention.ts';
+import { metaReader, type ToMeta } from '../../engine/meta.ts';
+import { unique, uniqueBy } from '../../model/collections.ts';
+import type { Chain } from '../../model/convention.ts';
+import { type ObjectMeta, snapshotsOf } from '../../model/object.ts';
 import type { Finding, Report, Summary } from '../../model/report.ts';
-import { loadBackups, type Saved, type SavedUnit } from '../../store/backups.ts';
+import { type LoadedUnit, loadBackups, type Saved, type SavedUnit } from '../../store/backups.ts';
 import { skipUnreadable } from '../../store/document.ts';
 import { listRuns, loadReport } from '../../store/reports.ts';
 import type { Store } from '../../store/types.ts';
-import { bearsHostname, names, namesKind, type Query } from './query.ts';
+import { rescuedIn } from '../rescue/backups.ts';
+import type { Hostname } from './hostname.ts';
+import { names, namesKind, type Query } from './query.ts';
+import { copiesOf } from './source.ts';
 
 /** How far back to look for the last sweep of something. */
 const RECENT_RUNS = 100;
@@ -17,7 +24,7 @@ export type Attempt = Stamp & Pick<Finding, 'action' | 'notes'>;
 export type FullSweep = Stamp & Pick<Report, 'halts'>;
 
 /** A unit that was saved and then deleted, wholly or in part. */
-export interface Removal {
+export interface PastRemoval {
   readonly key: string;
   readonly project: string | null;
   readonly namespace: string;
@@ -27,28 +34,17 @@ export interface Removal {
   /** From the last of those runs. Missing if it was killed before it wrote its report. */
   readonly run?: Stamp | undefined;
   readonly finding?: Finding | undefined;
+  /** What its marks named as its sources. */
+  readonly chains: readonly Chain[];
+}
+
+export interface Rescue {
+  readonly runId: string;
+  readonly namespace: string;
+  readonly server: string | undefined;
 }
 
 const stampOf = ({ runId, mode, startedBy, startedAt }: Summary): Stamp => ({ runId, mode, startedBy, startedAt });
-
-function isAbout(
-  query: Query,
-  { project, namespace, objects }: SavedUnit,
-  conventions: readonly Convention[],
-): boolean {
-  if (query.about === 'object') {
-    const isIt = ({ resource, object }: Saved) =>
-      namesKind(query.kind, resource) &&
-      names(query.namespace, object.metadata.namespace) &&
-      names(query.name, object.metadata.name);
-    return objects.some(isIt);
-  }
-  if (query.about === 'namespace') return names(query.name, namespace);
-  return (
-    project === query.name ||
-    objects.some(({ resource, object }) => bearsHostname(conventions, query.name, resource, object))
-  );
-}
 
 function objectOf({ cluster, resource, object: { metadata } }: Saved): Finding['objects'][number] {
   const { namespace, name, uid, ownerReferences } = metadata;
@@ -67,28 +63,36 @@ function objectOf({ cluster, resource, object: { metadata } }: Saved): Finding['
 /** What the store remembers. Each report is read once. */
 export class History {
   readonly #store: Store;
-  readonly #conventions: readonly Convention[];
+  readonly #conventions: Context['conventions'];
+  readonly #toMeta: ToMeta;
   readonly #search: { readonly now: number; warn(message: string): void };
   readonly #reports = new Map<string, Promise<Report | undefined>>();
   #recent: Promise<Summary[]> | undefined;
 
   /** `warn` hears of each damaged file, which is then left out. */
-  constructor({ store, conventions, clock }: Context, warn: (message: string) => void) {
+  constructor({ store, conventions, clusters, clock }: Context, warn: (message: string) => void) {
     this.#store = store;
     this.#search = { now: clock.now(), warn };
     this.#conventions = conventions;
+    this.#toMeta = metaReader(conventions, clusters.propagation);
   }
 
   /** Newest first. */
-  async removals(query: Query): Promise<Removal[]> {
-    const saved = await loadBackups(
-      this.#store,
-      undefined,
-      (unit) => isAbout(query, unit, this.#conventions),
-      this.#search,
-    );
+  async removals(query: Query, hostname: Hostname | undefined): Promise<PastRemoval[]> {
+    const saved = await this.#saved(this.#store, query, hostname);
     const units = Map.groupBy(saved.reverse(), ({ key }) => key).values();
     return (await pMap(units, (backups) => this.#removalOf(backups), { concurrency: 4 })).flat();
+  }
+
+  /** Newest first. A rescue may have been on any server, so its backup names no cluster of ours. */
+  async rescues(query: Query, hostname: Hostname | undefined): Promise<Rescue[]> {
+    const saved = await this.#saved(rescuedIn(this.#store), { ...query, cluster: undefined }, hostname);
+    return uniqueBy(saved.reverse().map(({ runId, namespace, server }) => ({ runId, namespace, server: server?.url })));
+  }
+
+  /** A store without runs is more likely the wrong one than proof that nothing was removed. */
+  async hasRuns(): Promise<boolean> {
+    return (await listRuns(this.#store, 1, this.#search)).length > 0;
   }
 
   /** Only a run that tried can know what stops a removal, such as a webhook's refusal. */
@@ -107,18 +111,69 @@ export class History {
     return report && { ...stampOf(report), halts: report.halts };
   }
 
-  async #removalOf(newestFirst: readonly (SavedUnit & { runId: string })[]): Promise<Removal[]> {
+  async #saved(store: Store, query: Query, hostname: Hostname | undefined): Promise<LoadedUnit[]> {
+    const own = ({ objects }: SavedUnit) => objects.filter(({ cluster }) => cluster === (query.cluster ?? cluster));
+    const isAbout = (unit: SavedUnit): boolean => {
+      switch (query.about) {
+        case 'project':
+          return unit.project === query.name;
+        case 'namespace':
+          return names(query.name, unit.namespace);
+        case 'hostname':
+          // A project's name may have dots too.
+          return unit.objects.filter((saved) => hostname?.consider(saved)).length > 0 || unit.project === query.name;
+        case 'source':
+          return (
+            unit.project === query.project && copiesOf(query, this.#metas(own(unit)), this.#conventions).length > 0
+          );
+        case 'object':
+          return own(unit).some(
+            ({ resource, object: { metadata } }) =>
+              namesKind(query.kind, resource) &&
+              names(query.namespace, metadata.namespace) &&
+              names(query.name, metadata.name),
+          );
+      }
+    };
+    const project = query.about === 'source' ? query.project : query.about === 'project' ? query.name : undefined;
+    const search = { ...this.#search, projects: project === undefined ? undefined : [project] };
+    const units = await loadBackups(store, undefined, (unit) => isAbout(unit) && own(unit).length > 0, search);
+    const bears = (unit: SavedUnit) => own(unit).some((saved) => hostname?.namesIn(saved).length);
+    return query.about === 'hostname' ? units.filter((unit) => unit.project === query.name || bears(unit)) : units;
+  }
+
+  #metas(objects: readonly Saved[]): ObjectMeta[] {
+    return objects.map(({ cluster, resource, object }) => this.#toMeta(cluster, resource, object));
+  }
+
+  #chainsOf({ key, namespace }: SavedUnit, objects: readonly Saved[]): Chain[] {
+    const conventions = this.#conventions;
+    const around = snapshotsOf(this.#metas(objects)).get(namespace);
+    if (!around) return [];
+    const said =
+      key === namespace
+        ? [attributeSnapshot(conventions, around)]
+        : around.objects.map(
+            (each) => attribute(conventions, each, around) ?? attributeAlone(conventions, each, around),
+          );
+    return uniqueBy(said.flatMap(claimsOf).flatMap(({ chains }) => chains));
+  }
+
+  async #removalOf(newestFirst: readonly LoadedUnit[]): Promise<PastRemoval[]> {
     const [latest] = newestFirst;
     if (!latest) return [];
     const { key, project, namespace } = latest;
-    const runIds = [...new Set(newestFirst.map(({ runId }) => runId))].reverse();
+    const runIds = unique(newestFirst.map(({ runId }) => runId)).reverse();
     const report = await this.#report(latest.runId);
     const finding = report?.findings.find((each) => each.key === key);
     // A unit is saved before the last proof, which may spare it.
     if (runIds.length === 1 && finding && !BEGUN.includes(finding.action)) return [];
-    const all = newestFirst.flatMap(({ objects }) => objects.map(objectOf));
-    const objects = [...new Map(all.map((object) => [object.uid, object])).values()];
-    return [{ key, project, namespace, runIds, objects, run: report && stampOf(report), finding }];
+    const saved = uniqueBy(
+      newestFirst.flatMap(({ objects }) => objects),
+      ({ object }) => object.metadata.uid,
+    );
+    const [objects, chains] = [saved.map(objectOf), this.#chainsOf(latest, saved)];
+    return [{ key, project, namespace, runIds, objects, run: report && stampOf(report), finding, chains }];
   }
 
   async #latest(isWanted: (run: Summary) => boolean): Promise<Report | undefined> {

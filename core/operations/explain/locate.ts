@@ -1,12 +1,8 @@
 import { attribute, attributeAlone, attributeSnapshot, claimsOf, isRefused } from '../../engine/attribution.ts';
 import type { Context } from '../../engine/context.ts';
-import { isOffLimits } from '../../engine/coverage.ts';
-import { clusterNamed, listMembers } from '../../engine/members.ts';
-import { metaReader } from '../../engine/meta.ts';
-import { Scan } from '../../engine/survey/scan.ts';
-import { unique } from '../../model/collections.ts';
+import { cached, unique } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
-import { isKind, NAMESPACES, type Ref } from '../../model/kubernetes.ts';
+import { NAMESPACES, type Resource } from '../../model/kubernetes.ts';
 import {
   emptySnapshot,
   HUB,
@@ -16,9 +12,9 @@ import {
   type Snapshot,
   snapshotNameOf,
 } from '../../model/object.ts';
-import { bearsHostname, names, namesKind, type Query, shortened } from './query.ts';
-
-export type Looking = Context & { readonly signal: AbortSignal };
+import type { Hostname } from './hostname.ts';
+import { mayBeShortened, names, namesKind, type ObjectQuery } from './query.ts';
+import type { Place, Search } from './search.ts';
 
 /** What one convention makes of an object. */
 export interface Reading {
@@ -27,20 +23,29 @@ export interface Reading {
   readonly steps: readonly string[];
 }
 
-/** Something that a query names. */
+/** Something that a query names, on one cluster. */
 export interface Located {
   readonly cluster: string;
   readonly kind: string;
   readonly namespace: string | undefined;
   readonly name: string;
+  readonly uid: string;
   /** What its marks say, which tells where to look and proves nothing. */
   readonly project: string | undefined;
-  readonly isPresent: boolean;
+  readonly isPresent: true;
+  readonly terminatingSince?: string | undefined;
+  /** Those of its hostnames that are the one asked about, or wildcards over it. */
+  readonly hostnames?: readonly string[] | undefined;
   readonly readings: readonly Reading[];
 }
 
-/** How long a member gets to show its copy. The judging that follows reports one that is down. */
-const MEMBER_TIMEOUT = 10_000;
+export interface Whereabouts {
+  readonly located: readonly Located[];
+  /** The hub's namespaces in which it was looked for, and whose they are. */
+  readonly homes: readonly { readonly name: string; readonly project: string | undefined }[];
+  /** Whether any cluster serves the kind that was asked about. */
+  readonly isServed?: boolean;
+}
 
 function readingsOf(object: ObjectMeta, around: Snapshot, { conventions }: Context): Reading[] {
   const ruling = attribute(conventions, object, around) ?? attributeSnapshot(conventions, around);
@@ -71,100 +76,111 @@ function projectOf(object: ObjectMeta, around: Snapshot, { conventions }: Contex
   return (attribute(conventions, object, around) ?? alone)?.tenant;
 }
 
-function located(object: ObjectMeta, around: Snapshot, context: Context): Located {
-  const { cluster, resource, namespace, name } = object;
-  const [project, readings] = [projectOf(object, around, context), readingsOf(object, around, context)];
-  return { cluster, kind: resource.kind, namespace, name, project, isPresent: true, readings };
-}
-
-/** A namespace on the hub, with its contents if a convention may judge it by them. */
-async function snapshotOf(name: string, hub: Scan, { conventions }: Context): Promise<Snapshot> {
-  if (name === '') return emptySnapshot(name);
-  const namespaces = await hub.get([{ resource: NAMESPACES, name }]);
-  const isJudged = conventions.some((each) =>
-    namespaces[0] ? each.concerns(namespaces[0]) : !each.isFallback && each.concernsNamespace(name),
-  );
-  const listings = isJudged ? hub.kinds.map((resource) => ({ resource, namespace: name })) : [];
-  return { ...emptySnapshot(name), namespaces, objects: await hub.list(listings, () => true) };
-}
-
-/** The namespaces that a name, which may be shortened, stands for. */
-async function namespacesNamed(typed: string, hub: Scan): Promise<string[]> {
-  const mayBeShort = shortened(typed) === typed && /[0-9a-f]{8}/.test(typed);
-  const found = mayBeShort ? (await hub.namespaces({ cached: true })).filter(({ name }) => names(typed, name)) : [];
-  return found.length > 0 ? found.map(({ name }) => name) : [typed];
-}
-
-/** The copies that the members have, each as its own cluster serves the kind. */
-async function onMembers(kind: string, { namespace, name }: Omit<Ref, 'resource'>, context: Looking) {
-  const { clusters, signal } = context;
-  const { members, gaps } = await listMembers({ ...clusters, hub: clusters.hub.until(signal) });
-  const read = async (member: string) => {
-    const reader = clusterNamed(clusters, member, AbortSignal.any([signal, AbortSignal.timeout(MEMBER_TIMEOUT)]));
-    const scan = await Scan.open(member, reader, context);
-    const kinds = scan.served.filter((each) => namesKind(kind, each) && each.namespaced === (namespace !== undefined));
-    return scan.get(kinds.map((resource) => ({ resource, namespace, name })));
-  };
-  const asked = (members ?? []).filter((member) => !isOffLimits(gaps, member));
-  return (await Promise.all(asked.map((member) => read(member).catch(() => [])))).flat();
-}
-
-async function objectsNamed(kind: string, within: string, name: string, hub: Scan, context: Looking) {
-  const namespace = within || undefined;
-  const served = hub.served.filter((resource) => namesKind(kind, resource));
-  const kinds = served.filter(({ namespaced }) => namespaced === (namespace !== undefined));
-  if (namespace === undefined && served.length > 0 && kinds.length === 0) {
-    throw new UsageError(`Every ${served[0]?.kind} is in a namespace. Give it as ${kind}/NAMESPACE/${name}.`);
-  }
-  const own = await hub.get(kinds.map((resource) => ({ resource, namespace, name })));
-  const judgesCopies = context.conventions.some(({ isFallback }) => isFallback);
-  const copies = own.length === 0 || judgesCopies ? await onMembers(kind, { namespace, name }, context) : [];
-  const isHome = kinds.some((resource) => isKind(resource, NAMESPACES));
-  const around = await snapshotOf(isHome ? name : within, hub, context);
-  const found = [...own, ...copies].map((object) => located(object, around, context));
-  if (own.length > 0) return found;
-  // Its name may be shortened, so it is looked for under its proper kind even if no cluster has it.
-  const project = attributeSnapshot(context.conventions, around)?.tenant;
-  const sought = { cluster: HUB, namespace, name, project, isPresent: false, readings: [] };
-  return [...found, ...kinds.map((resource) => ({ ...sought, kind: resource.kind }))];
-}
-
-async function hostnameBearers(hostname: string, hub: Scan, context: Looking): Promise<Located[]> {
-  const { conventions, clusters, signal } = context;
-  const toMeta = metaReader(conventions, clusters.propagation);
-  const all = conventions.flatMap(({ hostnames }) => hostnames ?? []);
-  const claims = all
-    .flatMap(({ claims }) => claims)
-    .flatMap(({ kind, namespace }) =>
-      hub.served.filter((each) => isKind(each, kind)).map((resource) => ({ resource, namespace, name: hostname })),
-    );
-  const reader = clusters.hub.until(signal);
-  const claimed = claims.map(async (ref) => {
-    const found = await reader.get(ref, { whole: true });
-    return found.state === 'present' ? [toMeta(HUB, ref.resource, found.object)] : [];
-  });
-  const serving = hub.served
-    .filter((resource) => all.some(({ servedBy }) => isKind(servedBy, resource)))
-    .map((resource) =>
-      reader.list(resource, { whole: true, cached: true }, (object) =>
-        bearsHostname(conventions, hostname, resource, object) ? toMeta(HUB, resource, object) : undefined,
-      ),
-    );
-  return (await Promise.all([...claimed, ...serving])).flat().map((object) => {
-    const around = { ...emptySnapshot(snapshotNameOf(object)), objects: [object] };
-    return { ...located(object, around, context), readings: [] };
-  });
+export function locatedOf(object: ObjectMeta, project: string | undefined): Located {
+  const { cluster, resource, namespace, name, uid, deletedAt } = object;
+  const terminatingSince = deletedAt === undefined ? undefined : new Date(deletedAt).toISOString();
+  const named = { cluster, kind: resource.kind, namespace, name, uid };
+  return { ...named, project, isPresent: true, terminatingSince, readings: [] };
 }
 
 /** Finds what a query names, and whose it is, so that only that project need be judged. */
-export async function locate(query: Query, context: Looking): Promise<Located[]> {
-  if (query.about === 'project') return [];
-  const hub = await Scan.open(HUB, context.clusters.hub.until(context.signal), context);
-  if (query.about === 'hostname') return hostnameBearers(query.name, hub, context);
-  const typed = query.about === 'object' ? query.namespace : query.name;
-  const find = (namespace: string) =>
-    query.about === 'object'
-      ? objectsNamed(query.kind, namespace, query.name, hub, context)
-      : objectsNamed(NAMESPACES.kind, '', namespace, hub, context);
-  return (await Promise.all(unique(await namespacesNamed(typed, hub)).map(find))).flat();
+export class Locator {
+  readonly #search: Search;
+  readonly #context: Context;
+  readonly #snapshots = new Map<string, Promise<Snapshot>>();
+
+  constructor(search: Search, context: Context) {
+    this.#search = search;
+    this.#context = context;
+  }
+
+  async object({ kind, namespace, name }: Omit<ObjectQuery, 'about'>): Promise<Whereabouts> {
+    const served: Resource[] = [];
+    const kindsOn = ({ scan }: Place) => scan.served.filter((each) => namesKind(kind, each));
+    const objects = await this.#search.each(
+      (place) => {
+        served.push(...kindsOn(place));
+        const kinds = kindsOn(place).filter(({ namespaced }) => namespaced === (namespace !== ''));
+        return this.#named(place, kinds, namespace, name);
+      },
+      (_, place) => kindsOn(place).length === 0,
+    );
+    if (namespace === '' && served.length > 0 && served.every(({ namespaced }) => namespaced)) {
+      throw new UsageError(`Every ${served[0]?.kind} is in a namespace. Give it as ${kind}/NAMESPACE/${name}.`);
+    }
+    if (namespace !== '' && served.length > 0 && !served.some(({ namespaced }) => namespaced)) {
+      throw new UsageError(`No ${served[0]?.kind} is in a namespace. Give it as ${kind}/${name}.`);
+    }
+    const located = objects.map(async (object) => {
+      const around = await this.#around(object);
+      const readings = readingsOf(object, around, this.#context);
+      return { ...locatedOf(object, projectOf(object, around, this.#context)), readings };
+    });
+    const onTheHub = (place: Place) => this.#named(place, [NAMESPACES], '', namespace);
+    const namespaces = namespace === '' ? [] : await this.#search.each(onTheHub, undefined, [HUB]);
+    const homes = namespaces.map(async (each) => ({
+      name: each.name,
+      project: attributeSnapshot(this.#context.conventions, await this.#around(each))?.tenant,
+    }));
+    return { located: await Promise.all(located), homes: await Promise.all(homes), isServed: served.length > 0 };
+  }
+
+  namespace(name: string): Promise<Whereabouts> {
+    return this.object({ kind: NAMESPACES.kind, namespace: '', name });
+  }
+
+  async hostname(hostname: Hostname): Promise<Whereabouts> {
+    const located = (await hostname.bearers(this.#search)).map(async ({ meta, hostnames }) => ({
+      ...locatedOf(meta, projectOf(meta, await this.#around(meta), this.#context)),
+      hostnames,
+    }));
+    return { located: await Promise.all(located), homes: [] };
+  }
+
+  /** All that bears a project's label, whether or not a rule covers it. */
+  async marked(project: string): Promise<Located[]> {
+    const selectors = unique(this.#context.conventions.flatMap(({ locate }) => locate?.selector([project]) ?? []));
+    const find = (labelSelector: string) =>
+      this.#search.each(({ scan, list }) =>
+        list([NAMESPACES, ...scan.allKinds], { labelSelector }, (resource, object) =>
+          locatedOf(this.#search.toMeta(scan.cluster, resource, object), project),
+        ),
+      );
+    return (await Promise.all(selectors.map(find))).flat();
+  }
+
+  /** Either name may be shortened. */
+  #named({ scan, ofKinds, list }: Place, kinds: readonly Resource[], namespace: string, name: string) {
+    if (!mayBeShortened(namespace) && !mayBeShortened(name)) {
+      return ofKinds(kinds, (resource) => scan.get([{ resource, namespace: namespace || undefined, name }]));
+    }
+    const options = {
+      namespace: mayBeShortened(namespace) ? undefined : namespace || undefined,
+      managedFields: this.#context.conventions.some(({ reads }) => reads.managers) || undefined,
+    };
+    return list(kinds, options, (resource, object) =>
+      names(name, object.metadata.name) && names(namespace, object.metadata.namespace)
+        ? this.#search.toMeta(scan.cluster, resource, object)
+        : undefined,
+    );
+  }
+
+  /** Its namespace on the hub, with the contents if a convention may judge it by them. If the hub has none, itself. */
+  async #around(object: ObjectMeta): Promise<Snapshot> {
+    const name = snapshotNameOf(object);
+    const read = async ({ scan }: Place) => {
+      const namespaces = await scan.get([{ resource: NAMESPACES, name }]);
+      const isJudged = this.#context.conventions.some((each) =>
+        namespaces[0] ? each.concerns(namespaces[0]) : !each.isFallback && each.concernsNamespace(name),
+      );
+      const listings = isJudged ? scan.kinds.map((resource) => ({ resource, namespace: name })) : [];
+      return [{ ...emptySnapshot(name), namespaces, objects: await scan.list(listings, () => true) }];
+    };
+    const snapshot = await cached(this.#snapshots, name, async () => {
+      const [found] = name === '' ? [] : await this.#search.each(read, undefined, [HUB]);
+      return found ?? emptySnapshot(name);
+    });
+    if (name === '' || snapshot.namespaces.length + snapshot.objects.length > 0) return snapshot;
+    return { ...snapshot, [isNamespace(object) ? 'namespaces' : 'objects']: [object] };
+  }
 }

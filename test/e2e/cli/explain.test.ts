@@ -52,7 +52,7 @@ test('explain names the blocker, and for what is gone the run and the restore co
   expect(removed.stdout).toMatch(
     new RegExp(`^removed Gateway/.*Run +${runId}, started by .*owner-gone.*→ absent`, 's'),
   );
-  expect(removed.stdout).toContain(`edge-sweeper restore ${runId} --project gone`);
+  expect(removed.stdout).toContain(`edge-sweeper restore ${runId} --unit ${gone.edgeNamespace}/ConfigMap/anchor-`);
 
   hub.intercept({}, () => failure(403));
   const blind = await cli('explain', 'gone');

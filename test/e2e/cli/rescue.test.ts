@@ -66,7 +66,8 @@ test('a stuck namespace is listed, explained, paused, cleared, in the history, a
   expect([status, await upstream.exists(namespace)]).toEqual([0, false]);
 
   const restore = (...flags) => cli('restore', json.runId, '--apply', ...flags);
-  const [runs, report, unnamed, onHub] = await Promise.all([
+  const [explained, runs, report, unnamed, onHub] = await Promise.all([
+    cli('explain', 'ConfigMap/shop/left'),
     cli('runs', '--actions', '-o', 'json'),
     cli('report', '-o', 'json'),
     restore(),
@@ -83,6 +84,7 @@ test('a stuck namespace is listed, explained, paused, cleared, in the history, a
     { ...entry, outcome: 'paused' },
     { ...entry, outcome: 'paused' },
   ]);
+  expect(explained.stdout).toContain(`No sweep did. But the rescue ${json.runId} saved it`);
   expect(report.json.runId).toBe(sweep.runId);
   for (const refused of [unnamed, onHub]) {
     expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining(proxy.url) });

@@ -5,11 +5,16 @@ import { renderExplanation } from '../../../cli/render/explanation.ts';
 import { renderLogEntry, renderReport } from '../../../cli/render/report.ts';
 import { treeLines } from '../../../cli/render/tree.ts';
 import { printableData } from '../../../cli/terminal/text.ts';
-import { hostnamesIn } from '../../../core/conventions/datum/hostnames.ts';
+import { Hostname } from '../../../core/operations/explain/hostname.ts';
 import { finding, findings, NOON, reportOf } from '../../support/aws/reports.ts';
 
 const RUN = '20270110-120000-000abcd';
 const EDGE = 'ns-6f1c2a90-0000-4000-8000-000000000000';
+
+const NOTHING_FOUND = {
+  ...{ removed: 'no', present: 'no', foundOn: [], searched: ['hub'], unsearched: [], located: [], unjudged: [] },
+  ...{ findings: [], removals: [], rescues: [], errors: [], halts: [], members: [], retention: 86_400_000 },
+};
 
 function shown(fields, reader = {}) {
   const lines = renderReport(printableData(reportOf(fields)), {
@@ -77,15 +82,7 @@ describe('what needs a person', () => {
     });
 
   function explained(findings, fields = {}) {
-    const explanation = {
-      query: parseQuery('shop'),
-      findings,
-      removals: [],
-      unjudged: [],
-      members: [],
-      halts: [],
-      errors: [],
-    };
+    const explanation = { ...NOTHING_FOUND, query: parseQuery('shop'), present: 'yes', foundOn: ['hub'], findings };
     const reader = { source: { stack: 'Edge' }, verb: 'sweep', now: Date.parse(NOON) };
     return stripVTControlCharacters(renderExplanation({ ...explanation, ...fields }, reader).join(' ')).replace(
       / +/g,
@@ -224,7 +221,11 @@ test.for([
   ['project.resourcemanager.miloapis.com/shop', { about: 'project', name: 'shop' }],
   ['*.example.com', { about: 'hostname' }],
   ['namespace/default', { about: 'namespace', name: 'default' }],
-  ['shop@m1', { about: 'namespace', name: 'shop' }],
+  ['shop@m1', { about: 'namespace', name: 'shop', cluster: 'm1' }],
+  ['project/shop@m1', { about: 'project', name: 'shop', cluster: 'm1' }],
+  ['www.example.com@m1', { about: 'hostname', name: 'www.example.com', cluster: 'm1' }],
+  ['shop/default/web', { about: 'object', orSource: { project: 'shop', namespace: 'default', name: 'web' } }],
+  ['shop/default/Gateway/web', { about: 'source', project: 'shop', kind: 'Gateway', name: 'web' }],
   ['clusterrole.rbac.authorization.k8s.io/system:a', { about: 'object', namespace: '', name: 'system:a' }],
   ['/ClusterRole/a@m1', { about: 'object', kind: 'ClusterRole', namespace: '', name: 'a' }],
   [`gateways/${EDGE}/web`, { about: 'object', kind: 'gateways', namespace: EDGE, name: 'web' }],
@@ -233,12 +234,18 @@ test.for([
   expect(parseQuery(typed)).toMatchObject(query);
 });
 
-test.for(['', 'Gateway/', 'namespace/Not_One', 'a/b/c/d', 'Gateway/n/..', 'two words'])(
-  'explain refuses "%s"',
-  (typed) => {
-    expect(() => parseQuery(typed)).toThrow('Give a project, an edge namespace');
-  },
-);
+test.for([
+  '',
+  'Gateway/',
+  'namespace/Not_One',
+  'a/b/c/d/e',
+  'shop@',
+  'Shop/default/Gateway/web',
+  'Gateway/n/..',
+  'two words',
+])('explain refuses "%s"', (typed) => {
+  expect(() => parseQuery(typed)).toThrow('Give a project, an edge namespace');
+});
 
 test.for([
   ['www.example.com', true],
@@ -248,25 +255,25 @@ test.for([
   ['www.badexample.com', false],
 ])('whether a listener for *.example.com serves %s: %s', ([hostname, serves]) => {
   const gateway = { metadata: {}, spec: { listeners: [null, {}, { hostname: '*.example.com' }] } };
-  expect(hostnamesIn().serves(gateway, hostname)).toBe(serves);
+  const resource = { group: 'gateway.networking.k8s.io', kind: 'Gateway' };
+  expect(new Hostname(hostname, []).consider({ resource, object: gateway })).toBe(serves);
 });
 
 describe('an explanation', () => {
   function explained(what, fields = {}) {
-    const nothing = { findings: [], removals: [], unjudged: [], errors: [], halts: [], members: [] };
     const reader = { source: { stack: 'Edge' }, verb: 'sweep', now: Date.parse(NOON) };
-    const lines = renderExplanation({ query: parseQuery(what), ...nothing, ...fields }, reader);
+    const lines = renderExplanation({ query: parseQuery(what), ...NOTHING_FOUND, ...fields }, reader);
     return stripVTControlCharacters(lines.join('\n'));
   }
 
   test('does not call removed what a run left blocked, unless it could look', () => {
     const blocked = finding('shop', { action: 'blocked' });
-    const removals = [{ ...blocked, runIds: [RUN], finding: blocked }];
-    const errors = [{ cause: 'hub', message: 'hub: down' }];
+    const after = (state, finding) =>
+      explained('shop', { removed: 'begun', removals: [{ ...blocked, runIds: [RUN], finding, state }] });
 
-    expect(explained('shop', { removals })).toMatch(/^removed /);
-    expect(explained('shop', { removals, errors })).toMatch(/^blocked /);
-    expect(explained('shop', { removals: [{ ...blocked, runIds: [RUN] }], errors })).toMatch(/^saved /);
+    expect(after('gone', blocked)).toMatch(/^removed /);
+    expect(after('unknown', blocked)).toMatch(/^blocked .*It began to\. Run \S+ saved it, and left it blocked/s);
+    expect(after('unknown', undefined)).toMatch(/^saved .*did not report what it deleted/s);
   });
 
   test.for([
