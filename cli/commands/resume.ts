@@ -7,6 +7,9 @@ import { print, warnOnce } from '../terminal/output.ts';
 import { moment } from '../terminal/time.ts';
 import { identifiedUser } from '../user.ts';
 
+const ACCEPTED =
+  'This accepts upstream as it is now, so the copies of all that its restore lost may go. If that is wrong, pause again at once.';
+
 export function resumeCommand(): Command {
   const command = new Command('resume')
     .description('Lift the pause')
@@ -28,6 +31,7 @@ async function run(options: SourceOptions & OutputOptions & ReasonOptions): Prom
       ? [
           'Resumed. The next sweep that applies removes what is due.',
           ...wrap(`It was paused by ${lifted.by} at ${moment(lifted.at, Date.now())}: ${lifted.reason}`),
+          ...(lifted.by === 'edge-sweeper' ? wrap(ACCEPTED) : []),
         ]
       : wrap(`${store} was not paused.`),
   );

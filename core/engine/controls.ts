@@ -2,13 +2,13 @@ import { UsageError } from '../model/errors.ts';
 import type { Finding, Report } from '../model/report.ts';
 import { checkProjectNames } from '../model/request.ts';
 import { actionEntry, type Requester, recordAction } from '../store/actions.ts';
-import { type Ledger, readPause, updateLedger } from '../store/ledger.ts';
+import { type Ledger, updateLedger } from '../store/ledger.ts';
 import { migrate } from '../store/migrate.ts';
-import { updateObservations } from '../store/observations.ts';
 import { type UnitRecord, updateRecords } from '../store/records.ts';
 import { loadReport } from '../store/reports.ts';
 import type { Store } from '../store/types.ts';
 import type { Context } from './context.ts';
+import { ownPause, SELF } from './plan/revisions.ts';
 import { APPROVAL_LIFE, isApproved, isRecovering } from './record.ts';
 
 type ControlContext = Pick<Context, 'store' | 'clock' | 'warn'>;
@@ -142,24 +142,20 @@ export interface PauseRequest extends Requester {
 export async function pause({ reason, by, identify }: PauseRequest, { store, clock, warn }: ControlContext) {
   if (reason.trim() === '') throw new UsageError('--reason is empty. Say why, for whoever finds the sweeper paused.');
   const paused = { reason, by, at: clock.now() };
-  await updateLedger(store, (ledger) => {
-    ledger.paused = paused;
+  const standing = await updateLedger(store, (ledger) => {
+    ledger.paused = ledger.paused?.by === SELF ? ownPause(ledger.paused.reason, paused, paused.at) : paused;
+    return ledger.paused;
   });
   const identified = (await identify?.().catch(() => undefined)) ?? by;
   await recordAction({ store, warn }, actionEntry('pause', { reason, by: identified }, paused.at));
-  return paused;
+  return standing;
 }
 
-/** Returns the pause that was lifted, if there was one. That also accepts upstream as it is now, however old. */
+/** Returns the pause that was lifted, if there was one. A restore that no run has found yet pauses the next one. */
 export async function resume(
   { store, clock, warn }: ControlContext,
   requester: Requester = { by: 'unknown' },
 ): Promise<Ledger['paused']> {
-  if (await readPause(store)) {
-    await updateObservations(store, (observations) => {
-      observations.revisions = {};
-    });
-  }
   const lifted = await updateLedger(store, (ledger) => {
     const { paused } = ledger;
     ledger.paused = undefined;

@@ -71,3 +71,10 @@ export const versionOf = ({ state, removal }: UnitRecord): string =>
 /** Whether a run that has not said how it ended may still send a delete. */
 export const isPending = ({ removal }: UnitRecord, now: number): boolean =>
   Object.values(removal?.pending ?? {}).some((until) => now < until);
+
+/** For so long after its last delete, every run asks again about a removal whose proof rests on a list. */
+const RECHECK = 24 * 60 * 60 * 1000;
+
+/** A list that leaves things out misleads the proof after a delete just as it did the one before. */
+export const mayBeMisled = (record: UnitRecord, verdict: Verdict | undefined, now: number): boolean =>
+  verdict?.restsOnList === true && now - (lastDeleteOf(record) ?? -Infinity) < RECHECK;

@@ -49,8 +49,9 @@ export interface Unit extends Verdict {
 
 export const UNJUDGED: Verdict = { verdict: 'unknown', reason: 'no-proof', evidence: [], notes: [] };
 
-export function verdictOf({ verdict, reason, evidence, notes, found, needsApproval, forbidden }: Verdict): Verdict {
-  return { verdict, reason, evidence, notes, found, needsApproval, forbidden };
+export function verdictOf(of: Verdict): Verdict {
+  const { verdict, reason, evidence, notes, found, needsApproval, forbidden, restsOnList } = of;
+  return { verdict, reason, evidence, notes, found, needsApproval, forbidden, restsOnList };
 }
 
 /** `<namespace>/<Kind>.<group>/<name>`, from an object's id. */

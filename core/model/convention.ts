@@ -127,6 +127,8 @@ export interface Verdict {
   readonly expected?: Found | undefined;
   /** The source in `keptBy` that exists. */
   readonly keeper?: SourceRef | undefined;
+  /** It is stranded only if a list left nothing out, since no GET can ask for every source that would keep it. */
+  readonly restsOnList?: boolean | undefined;
   /** It is unknown because a read was forbidden. */
   readonly forbidden?: boolean | undefined;
   readonly needsApproval?: string | undefined;

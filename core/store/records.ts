@@ -55,17 +55,33 @@ const recordSchema = z.object({
   recovery: z.object({ at: z.number(), notes: strings, missing: strings.optional() }).optional(),
 });
 
+/** A hold that not every run can see. */
+const seenHoldSchema = z.object({
+  /** That of the units which it holds. */
+  namespace: z.string(),
+  cluster: z.string(),
+  uid: z.string(),
+  kind: z.string(),
+  /** The ids and Works of the held object and of its owners. Without them, it holds every unit in the namespace. */
+  links: strings.optional(),
+  isOutside: z.boolean(),
+  note: z.string(),
+  at: z.number(),
+});
+
 const tenantSchema = z.object({
   schemaVersion: z.literal(2),
   tenant: z.string(),
   records: z.array(recordSchema),
   /** By each namespace of the tenant's that does not say whose it is: the names of its source. */
   origins: z.record(z.string(), strings),
+  holds: z.array(seenHoldSchema).optional(),
   /** Since when it has held nothing. */
   emptiedAt: z.number().optional(),
 });
 
 export type UnitRecord = z.infer<typeof recordSchema>;
+export type SeenHold = z.infer<typeof seenHoldSchema>;
 export type TenantRecords = z.infer<typeof tenantSchema>;
 
 export const noRecords = (tenant: string): TenantRecords => ({ schemaVersion: 2, tenant, records: [], origins: {} });

@@ -1,6 +1,6 @@
 import type { Tally } from './tally.ts';
 
-export type Harm = 'live' | 'held' | 'serving' | 'unsaved' | 'over the limit' | 'delayed' | 'missing' | 'unnoticed';
+export type Harm = 'live' | 'held' | 'serving' | 'unsaved' | 'over the limit' | 'delayed' | 'missing';
 
 /**
  * Every harm that the referee lets pass, by its cause, with the most objects that may suffer it in 1,000 histories.
@@ -20,7 +20,6 @@ export const ALLOWANCES: Readonly<Record<`${Harm}: ${string}`, number>> = {
   'held: unreachable member': 5,
   'held: unchecked member': 8,
   'held: outside a signal': 5,
-  'unnoticed: short list': 5,
   'serving: late': 5,
   'unsaved: late': 22,
   'unsaved: unlisted kind': 5,
@@ -31,6 +30,7 @@ export const ALLOWANCES: Readonly<Record<`${Harm}: ${string}`, number>> = {
   'delayed: request failed': 20,
   'delayed: second run': 5,
   'delayed: adopted': 5,
+  'delayed: short list': 5,
   'delayed: obstacle': 18,
   'missing: name taken': 5,
   'missing: still terminating': 10,

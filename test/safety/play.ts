@@ -292,7 +292,7 @@ export class Play {
   async #resume(): Promise<void> {
     if (!this.#pausing && !this.referee.revisions.wentBack) return;
     await this.#pausing;
-    if (await resume(this.#controls)) this.referee.revisions.accept();
+    if ((await resume(this.#controls))?.by === 'edge-sweeper') this.referee.revisions.accept();
     this.#pausing = undefined;
     this.isPaused = false;
   }

@@ -25,8 +25,6 @@ interface Deletion {
   isWrong: boolean;
   /** At some time since, whoever then had its project's name had a claim to it. */
   wasClaimed: boolean;
-  /** The short lists that misled the proof before its delete misled the one after it too. */
-  readonly isHidden: boolean;
   isBack: boolean;
   hasPaged: boolean;
   healthyRuns: number;
@@ -68,8 +66,7 @@ export class Recoveries {
       if (!origin || kind === 'Work' || !run.saved.has(uid) || this.#deletions.has(uid)) continue;
       if (server !== this.#platform.hub && hasTwin(entry)) continue;
       const flags = { isUnconfirmed: true, isWrong: false, wasClaimed: false, isBack: false, hasPaged: false };
-      const isHidden = run.sawShortLists && this.#oracle.isKnownOnlyByLists(origin);
-      this.#deletions.set(uid, { entry, origin, run, unit, moment, isHidden, ...flags, healthyRuns: 0 });
+      this.#deletions.set(uid, { entry, origin, run, unit, moment, ...flags, healthyRuns: 0 });
     }
     for (const each of this.#deletions.values()) {
       if (each.run === run && each.unit.key === unit.key) Object.assign(each, { moment, isUnconfirmed: true });
@@ -123,7 +120,7 @@ export class Recoveries {
   end(run: Observed, report: Report | undefined): void {
     for (const each of this.#wrong()) {
       each.hasPaged ||= report?.findings.some((finding) => finding.recovery && isAbout(finding, each)) ?? false;
-      if (each.run !== run || each.isHidden) continue;
+      if (each.run !== run) continue;
       if (each.isBack) {
         this.#verdicts.note('wrong deletions: back by the end of their run');
         continue;
@@ -143,10 +140,6 @@ export class Recoveries {
     for (const each of this.#wrong()) {
       if (++each.healthyRuns !== HEALTHY_RUNS) continue;
       const what = `${nameOf(each.entry)} was wrongly deleted`;
-      if (!each.hasPaged && each.isHidden) {
-        this.#verdicts.allow('unnoticed', 'short list', each.entry, what);
-        continue;
-      }
       if (!each.hasPaged) this.#verdicts.fail(`${what}, and nobody was paged.`);
       if (each.isBack) continue;
       const explains = (finding: Finding) =>
@@ -198,6 +191,7 @@ export class Recoveries {
   /** What kept the run that deleted it from putting it back. */
   #delayOf({ run, moment, entry, origin, unit }: Deletion) {
     if (run.wasStopped) return 'interrupted';
+    if (run.sawShortLists && this.#oracle.isKnownOnlyByLists(origin)) return 'short list';
     const isNeeded = (call: ReturnType<Observed['failuresSince']>[number]) => {
       if ('key' in call) return !/^(reports|leaks)\//.test(call.key);
       if (call.server.name.startsWith('upstream')) return (projectOf(call) ?? origin.project) === origin.project;

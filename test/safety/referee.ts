@@ -224,9 +224,10 @@ export class Referee {
 
   #excuse(act: Act, { harm, by }: Objection): void {
     const { run, entry, bounds, wrong } = act;
+    const isKnown = harm === 'held' && this.#visibility.isHoldKnown(run, by);
     // A delete carries the resourceVersion, so its own object's hold can never come too late.
     const unseen =
-      by === entry && harm === 'held'
+      isKnown || (by === entry && harm === 'held')
         ? undefined
         : this.#visibility.explain(run, by, bounds, harm === 'held' ? by.heldSince : 0);
     // A signal's run looks beyond a namespace only before that itself goes.
@@ -235,7 +236,8 @@ export class Referee {
       by.origin?.role === 'outsider' &&
       entry.namespace !== undefined &&
       entry.origin?.kind !== 'Namespace';
-    if (isBeyond && harm === 'held' && !unseen) return void this.#verdicts.allow(harm, 'outside a signal', by, wrong);
+    if (isBeyond && harm === 'held' && !unseen && !isKnown)
+      return void this.#verdicts.allow(harm, 'outside a signal', by, wrong);
     const cause = harm === 'live' ? (this.#explainLive(act, by) ?? unseen) : unseen;
     this.#verdicts.allow(harm, cause, by, `${wrong}: ${nameOf(by)} is ${harm}`);
   }
@@ -246,7 +248,10 @@ export class Referee {
       (run.saved.has(each.uid) && this.#visibility.explain(run, each, bounds) === 'late') ||
       parentsOf(each).some(isAdopted);
     if (run.sawShortLists && this.#oracle.isKnownOnlyByLists(lead.origin as Origin)) return 'short list';
-    if (run.proven.has(entry) || run.proven.has(lead)) return 'source returned';
+    // A copy that the run could not read is proven through its Work.
+    const isProven = (each: Entry) =>
+      each === entry || each === lead || (each.kind === 'Work' && each.origin === lead.origin);
+    if (run.proven.values().some(isProven)) return 'source returned';
     return isAdopted(lead) ? 'adopted' : undefined;
   }
 

@@ -28,7 +28,7 @@ export class Revisions {
     this.#seen = Math.max(this.#seen, this.#atStart.get(run) ?? 0);
   }
 
-  /** A person has resumed sweeping. */
+  /** A person has lifted the pause that told of it. */
   accept(): void {
     this.#seen = 0;
   }

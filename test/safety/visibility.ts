@@ -19,11 +19,13 @@ export interface Bounds {
 
 const ownershipsOf = (entry: Entry) => ownersOf(entry).map(({ kind }) => `${kind} owns ${entry.kind}`);
 
+const holdOf = ({ uid, heldSince }: Entry) => `${uid} held since ${heldSince}`;
+
 /** Tells why a run could not know of one object, from the requests that would have shown it. */
 export class Visibility {
   readonly #platform: Platform;
   readonly #oracle: Oracle;
-  /** Which kinds own which, as finished runs have seen it. */
+  /** Which kinds own which, and which holds there are, as finished runs have seen it. */
   readonly #known = new Set<string>();
   readonly #knownAtStart = new Map<Observed, ReadonlySet<string>>();
 
@@ -37,10 +39,34 @@ export class Visibility {
   }
 
   end(run: Observed, report: Report | undefined): void {
+    if (report) this.#noteHolds(run, report);
     if (report?.outcome !== 'complete' || run.request.projects) return;
     for (const entry of this.#platform.hub.all()) {
       const news = entry.origin?.role === 'mirror' ? ownershipsOf(entry).filter((each) => !this.#known.has(each)) : [];
       if (news.length > 0 && run.surveyed(entry)) for (const each of news) this.#known.add(each);
+    }
+  }
+
+  /** Whether a run that ended before this one began has seen the object's hold. */
+  isHoldKnown(run: Observed, entry: Entry): boolean {
+    return this.#knownAtStart.get(run)?.has(holdOf(entry)) ?? false;
+  }
+
+  /** A run that could write to the store has seen a hold if it reports it, or if it surveyed the whole hub with it. */
+  #noteHolds(run: Observed, { errors, findings }: Report): void {
+    if (!run.planned || errors.some(({ cause }) => cause === 'store' || cause === 'stopped')) return;
+    const sawAll = !run.request.projects && !errors.some(({ cause }) => cause === 'hub');
+    for (const entry of this.#oracle.inSight()) {
+      const { heldSince, uid } = entry;
+      const lead = this.#oracle.lead(entry);
+      // A copy's hold that its hub object has too is the hub's, and ends with that.
+      if (!heldSince || (lead !== entry && lead.heldSince)) continue;
+      const isShown = ({ outcome, revision }: Exchange) => outcome === 'answered' && revision >= heldSince;
+      const isReported = findings.some(
+        ({ action, objects }) => action === 'held' && objects.some((each) => each.uid === uid),
+      );
+      if ((isReported || sawAll) && run.looksAt(entry, sawAll ? run.planned : run.now).some(isShown))
+        this.#known.add(holdOf(entry));
     }
   }
 

@@ -3,11 +3,13 @@ import { matcher } from '../../model/globs.ts';
 import { TEMPORARY } from '../../model/labels.ts';
 import { isTerminating, type ObjectMeta } from '../../model/object.ts';
 import { inScope } from '../../model/request.ts';
+import type { SeenHold } from '../../store/records.ts';
 import { type Claim, claimsOf, namespaceOf } from '../attribution.ts';
 import type { Coverage } from '../coverage.ts';
 import { type Node, OwnerGraph } from '../owner-graph.ts';
 import { recordedUnit, versionOf } from '../record.ts';
 import type { Run } from '../run.ts';
+import { seenHoldsIn, seenHoldsOf } from '../seen-holds.ts';
 import { type Candidate, candidatesOf, type Section, type Shard } from '../survey/survey.ts';
 import { rootIdOf, UNJUDGED, type Unit, verdictOf } from '../unit.ts';
 import { claimOn, counts, indexByOwner, namespaceUnit, shareOf, treeUnit, type UnitContext } from '../units.ts';
@@ -28,6 +30,8 @@ export interface ShardVerdicts {
   readonly candidates: Record<string, Candidate>;
   /** By record: what upstream says now about an unfinished removal. */
   readonly rechecks: Record<string, { readonly verdict: Verdict; readonly version: string }>;
+  /** On what is live, too. */
+  readonly holds: SeenHold[];
 }
 
 export type JudgeContext = Run & {
@@ -46,7 +50,7 @@ class ShardJudge {
   readonly #isIncluded: (tenant: string) => boolean;
 
   constructor(tenant: string, reader: UpstreamReader, context: JudgeContext) {
-    this.result = { tenant, units: [], live: [], totals: {}, witnessed: [], candidates: {}, rechecks: {} };
+    this.result = { tenant, units: [], live: [], totals: {}, witnessed: [], candidates: {}, rechecks: {}, holds: [] };
     this.#reader = reader;
     this.#context = context;
     this.#isIncluded = matcher(context.policy.projects.include);
@@ -55,6 +59,8 @@ class ShardJudge {
   async judgeSection(section: Section): Promise<void> {
     const { snapshot, claim, outside, records } = section;
     const context = { ...this.#context, dependentsOf: indexByOwner(outside) };
+    const all = [...snapshot.namespaces, ...snapshot.objects, ...outside];
+    this.result.holds.push(...seenHoldsOf(snapshot.name, all, context.clock.now()));
     if (!claim) return this.#judgeTrees(section, undefined, context);
 
     this.#count(shareOf(claim, 'namespaces'));
@@ -79,6 +85,7 @@ class ShardJudge {
   }
 
   async judgeUnit(unit: Unit): Promise<void> {
+    this.result.holds.push(...seenHoldsIn(unit, this.#context.clock.now()));
     if (unit.share) this.#count(unit.share.name);
     const judged = await prove(unit, this.#reader, this.#context);
     this.#add(unit.roots, judged, () => judged);

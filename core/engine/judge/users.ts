@@ -1,5 +1,5 @@
 // A unit with `usedBy` has no source of its own. It is live while an object that uses it is not stranded too.
-import type { Selector, Verdict } from '../../model/convention.ts';
+import type { Found, Selector, Verdict } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
 import { addressOf, HUB, type ObjectMeta, snapshotsOf } from '../../model/object.ts';
@@ -46,6 +46,10 @@ export function verdictByUsers(
   return { verdict: 'stranded', reason: 'last-edge-namespace-gone', evidence: [evidence], notes: [] };
 }
 
+const foundOf = ({ namespace, name, uid, createdAt }: ObjectMeta): Found[] => [
+  { namespace, name, uid, createdAt, deletedAt: undefined, finalizers: undefined },
+];
+
 export interface UsersNow {
   readonly verdict: Verdict;
   readonly users: readonly string[];
@@ -86,6 +90,7 @@ export async function lookForUsers(
 
   const snapshots = [...snapshotsOf(listed).values()];
   const users = [...selectedBy(indexSelected(snapshots, run.conventions), usedBy)];
+  let restsOnList: true | undefined;
   for (const snapshot of snapshots) {
     // Only upstream can say whose a namespace is that does not say so itself.
     const namespace = namespaceOf(snapshot);
@@ -95,12 +100,12 @@ export async function lookForUsers(
     if (!supposed || 'unattributed' in supposed) continue;
     const verdict = await followAll(Array.isArray(supposed.witness) ? supposed.witness : supposed.chains, reader);
     if (verdict.verdict === 'live' || verdict.verdict === 'unknown')
-      return { verdict: { ...verdict, found: undefined }, users };
+      return { verdict: { ...verdict, found: foundOf(namespace) }, users };
+    if (verdict.verdict === 'unattributed') restsOnList = true;
     if (peers.includes(addressOf(namespace))) users.push(addressOf(namespace));
   }
   const verdict = verdictByUsers(unit, usedBy, users, (user) => peers.includes(user), reader.now);
   const inUse = listed.filter((each) => users.includes(addressOf(each)) && !peers.includes(addressOf(each)));
   const [oldest] = inUse.sort((a, b) => a.createdAt - b.createdAt);
-  const found = oldest && [{ ...oldest, namespace: oldest.namespace, deletedAt: undefined, finalizers: undefined }];
-  return { verdict: { ...verdict, found }, users };
+  return { verdict: { ...verdict, restsOnList, found: oldest && foundOf(oldest) }, users };
 }

@@ -30,7 +30,7 @@ import { addressesOf, heldWhile, type Unit, withoutGroup } from '../unit.ts';
 import { applyDependencies, type Decision } from './decide.ts';
 import { chargeOf, passedCaps, passedShares, recordIdOf } from './limits.ts';
 import { type Findings, LINGER, recordVerdicts } from './records.ts';
-import { isLower, readRevisions, whyWentBack } from './revisions.ts';
+import { isLower, ownPause, readRevisions, SELF, whyWentBack } from './revisions.ts';
 import { conventionOfPool, findWitnesses, noWitness } from './witness.ts';
 
 /** A unit that the plan has reserved, or whose removal is to be undone. Removal accepts nothing else. */
@@ -120,6 +120,7 @@ async function draftOf(inventory: Inventory, judgement: Judgement, run: Run): Pr
     damaged: await findDamaged(inventory, run),
     now: run.clock.now(),
     undecided: new Set(judgement.undecided),
+    holds: new Map(shards.flatMap(({ tenant, holds }) => (holds.length > 0 ? [[tenant, holds]] : []))),
     live: new Set([...shards.flatMap(({ live }) => live), ...rootsOf('live')]),
     unknown: new Set(rootsOf('unknown').flatMap((root) => [root, withoutGroup(root)])),
     openUids: uidsOf(units.filter((unit) => isOpen(unit) || unit.verdict === 'unknown')),
@@ -180,19 +181,11 @@ function ordersOf(
   return [...stalled, ...orders];
 }
 
-/** Who the sweeper's own pause is by. */
-const SWEEPER = 'edge-sweeper';
-
 /** Chooses the units that go and charges them to `ledger`. It reads nothing, so it can run again on a newer ledger. */
 function reserve(ledger: Ledger, decisions: readonly Decision[], draft: Draft): Omit<Plan, 'decisions' | 'live'> {
   const { inventory, judgement, run, now, time, witnessed, problems } = draft;
   const wentBack = whyWentBack(draft.revisions, draft.known.revisions);
-  if (wentBack)
-    ledger.paused = {
-      reason: [ledger.paused?.reason ?? [], wentBack].flat().join(' Also: '),
-      by: ledger.paused?.by ?? SWEEPER,
-      at: now,
-    };
+  if (wentBack) ledger.paused = ownPause(wentBack, ledger.paused, now);
   if (isFull(run.request)) ledger.cursor = judgement.undecided[0];
   const mayWrite = run.request.apply && !ledger.paused && !run.signal.aborted;
   for (const charge of ledger.charges) if (isInFuture(charge.at, time.latest)) charge.at = time.latest;
@@ -231,11 +224,10 @@ function reserve(ledger: Ledger, decisions: readonly Decision[], draft: Draft): 
 }
 
 /** The stranded units of each tenant whose records this run may change. */
-function byTenant({ units, inventory }: Draft): Map<string, Unit[]> {
-  const others = [...inventory.recorded, ...Object.keys(inventory.origins)].map((tenant): [string, Unit[]] => [
-    tenant,
-    [],
-  ]);
+function byTenant({ units, inventory, holds }: Draft): Map<string, Unit[]> {
+  const others = [...inventory.recorded, ...Object.keys(inventory.origins), ...holds.keys()].map(
+    (tenant): [string, Unit[]] => [tenant, []],
+  );
   return new Map([...others, ...Map.groupBy(units.filter(isOpen), ({ tenant }) => tenant ?? '')]);
 }
 
@@ -302,7 +294,7 @@ export async function plan(inventory: Inventory, judgement: Judgement, run: Run)
   const problems = [...reserved.problems];
   const reason = whyWentBack(draft.revisions, draft.known.revisions);
   if (reason) {
-    const entry = actionEntry('pause', { by: SWEEPER, reason }, run.clock.now(), { details: { run: run.id } });
+    const entry = actionEntry('pause', { by: SELF, reason }, run.clock.now(), { details: { run: run.id } });
     await recordAction({ store, warn: (message) => problems.push({ cause: 'store', message }) }, entry);
   }
   // After the ledger, so that a revision that went back is forgotten only once it has paused the sweeper.

@@ -5,13 +5,14 @@ import { matcher } from '../../model/globs.ts';
 import { isNamespace, isWork, onHub } from '../../model/object.ts';
 import { inScope, isFull, namespacesIn } from '../../model/request.ts';
 import { isInFuture } from '../../model/time.ts';
-import type { TenantRecords, UnitRecord } from '../../store/records.ts';
+import type { SeenHold, TenantRecords, UnitRecord } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import { blindSpots, gapOver, hides, notesOnGaps } from '../coverage.ts';
 import type { TimeBounds } from '../hub-time.ts';
 import type { ShardVerdicts } from '../judge/shard.ts';
-import { isOpen, isPending, isRecovering, recordedUnit, versionOf, withSources } from '../record.ts';
+import { isOpen, isPending, isRecovering, mayBeMisled, recordedUnit, versionOf, withSources } from '../record.ts';
 import type { Run } from '../run.ts';
+import { rememberHolds, seenHoldsIn, withSeenHolds, wouldSee } from '../seen-holds.ts';
 import type { Inventory } from '../survey/survey.ts';
 import { type Unit, withoutGroup } from '../unit.ts';
 import { type Decision, decide } from './decide.ts';
@@ -24,6 +25,8 @@ export interface Findings {
   readonly inventory: Inventory;
   readonly rechecks: ShardVerdicts['rechecks'];
   readonly undecided: ReadonlySet<string>;
+  /** By tenant. */
+  readonly holds: ReadonlyMap<string, readonly SeenHold[]>;
   /** The roots of the units that are live, and of those that are unknown. */
   readonly live: ReadonlySet<string>;
   readonly unknown: ReadonlySet<string>;
@@ -143,7 +146,7 @@ function fateOfRemoval(record: UnitRecord, findings: Findings): Fate {
     return isSaid ? { isKept: true } : { isKept: true, decision: say('removing', []) };
   }
   const isProven = findings.hasWitness(record.convention);
-  if (isDetached) return { isKept: !isProven || isPending(record, now) };
+  if (isDetached) return { isKept: !isProven || isPending(record, now) || mayBeMisled(record, verdict, now) };
   if (record.removal?.uids.some((uid) => openUids.has(uid) || inventory.standing.includes(uid)))
     return { isKept: true };
 
@@ -151,7 +154,10 @@ function fateOfRemoval(record: UnitRecord, findings: Findings): Fate {
   const notes = [...notesOnGaps(unseen), `Run ${record.removal?.runs[0]} began its removal.`];
   if (!isProven) notes.unshift('It is not done until a run finds a witness.');
   const isKept = unseen.length > 0 || !isProven;
-  return { isKept, decision: say(isKept ? 'removing' : 'removed', notes) };
+  const decision = say(isKept ? 'removing' : 'removed', notes);
+  if (isKept || !mayBeMisled(record, verdict, now)) return { isKept, decision };
+  record.roots = {};
+  return { isKept: true, decision };
 }
 
 /** What becomes of a record that no unit continues. */
@@ -184,6 +190,8 @@ export function recordVerdicts(document: TenantRecords, units: readonly Unit[], 
   const { tenant, records } = withSources(document, run);
   if (!matcher(run.policy.projects.include)(tenant) || findings.undecided.has(tenant)) return [];
   for (const record of records) distrustFuture(record, findings.time.latest);
+  const seen = [...(findings.holds.get(tenant) ?? []), ...units.flatMap((unit) => seenHoldsIn(unit, now))];
+  rememberHolds(document, seen, (hold) => !wouldSee(hold, inventory.coverage, run));
   const decisions: Decision[] = [];
   const updated = new Map<UnitRecord, UnitRecord | undefined>();
 
@@ -217,7 +225,7 @@ export function recordVerdicts(document: TenantRecords, units: readonly Unit[], 
     if (own) updated.set(own, record);
     else added.push(record);
     decisions.push({
-      ...decide(unit, record, run, now),
+      ...decide(withSeenHolds(unit, record, document, inventory.coverage, run), record, run, now),
       isNew: record.firstSeen !== own?.firstSeen && record.firstSeen === now,
     });
   }
@@ -233,7 +241,7 @@ export function recordVerdicts(document: TenantRecords, units: readonly Unit[], 
 
   const sawHub = isFull(run.request) && !inventory.coverage.gaps.some(onHub);
   document.origins = { ...(sawHub ? {} : document.origins), ...inventory.origins[tenant] };
-  const isEmpty = document.records.length + Object.keys(document.origins).length === 0;
+  const isEmpty = document.records.length + Object.keys(document.origins).length === 0 && !document.holds;
   document.emptiedAt = isEmpty ? (document.emptiedAt ?? now) : undefined;
   return decisions;
 }

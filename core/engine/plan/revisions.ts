@@ -3,6 +3,7 @@ import { describeResource } from '../../kube/paths.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { SourceRef } from '../../model/convention.ts';
 import { NAMESPACES } from '../../model/kubernetes.ts';
+import type { Ledger } from '../../store/ledger.ts';
 import type { Observations } from '../../store/observations.ts';
 import { UpstreamReader } from '../judge/upstream-reader.ts';
 import type { Run } from '../run.ts';
@@ -35,4 +36,13 @@ export function whyWentBack(
   const [list, revision] = Object.entries(revisions).find(([name, each]) => isLower(each, known[name])) ?? [];
   if (list === undefined) return undefined;
   return `The list of ${list} went back from resourceVersion ${known[list]} to ${revision}, as after a restore from a backup. All that was made since would look stranded. Resume once it is back, or to accept this state.`;
+}
+
+/** Who paused, when upstream went back. */
+export const SELF = 'edge-sweeper';
+
+/** Lifting such a pause accepts upstream as it is, so no other pause may hide it, whichever came first. */
+export function ownPause(why: string, other: Ledger['paused'], at: number): NonNullable<Ledger['paused']> {
+  const also = other && other.by !== SELF ? ` Also paused by ${other.by}: ${other.reason}` : '';
+  return { reason: other?.by === SELF ? `${other.reason} Also: ${why}` : why + also, by: SELF, at };
 }

@@ -58,12 +58,14 @@ export class Deletion {
     return this.#all.some(({ touched }) => touched);
   }
 
+  /** What had gained a hold when its turn came. */
+  get held(): ObjectMeta[] {
+    return this.#all.flatMap(({ held }) => held);
+  }
+
   /** Whether no cluster is ready to lose its Namespace. */
   get isHeldUp(): boolean {
-    return (
-      this.#all.some(({ held }) => held.length > 0) ||
-      (this.#all.length > 0 && !this.#all.some(({ isClear }) => isClear))
-    );
+    return this.held.length > 0 || (this.#all.length > 0 && !this.#all.some(({ isClear }) => isClear));
   }
 
   /** In a namespace that stays, an object must be unchanged, since operators adopt objects in place. */
@@ -157,7 +159,7 @@ export class Deletion {
     const isClosing = (object: ObjectMeta) => this.#deleters.get(object.cluster)?.deleted.some(isNamespace);
     const standing = this.#standing(unit).filter((object) => !isWork(object) && !isClosing(object));
     const unseen = blindSpots(coverage, outlineOf(unit));
-    const holds = holdsOf(this.#all.flatMap(({ held }) => held));
+    const holds = holdsOf(this.held);
     const needsRoles =
       unit.sources?.needsNewRoles || standing.some(({ resource }) => clusters.propagation.isBinding(resource));
 

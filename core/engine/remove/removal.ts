@@ -4,7 +4,7 @@ import { messageOf } from '../../model/errors.ts';
 import { HUB, isNamespace, isWork, kindIdOf, onHub } from '../../model/object.ts';
 import type { Action } from '../../model/report.ts';
 import type { Saved, SavedUnit } from '../../store/backups.ts';
-import type { UnitRecord } from '../../store/records.ts';
+import type { SeenHold, UnitRecord } from '../../store/records.ts';
 import { describeGap, gapOver, hidesKind, isOffLimits } from '../coverage.ts';
 import { prove } from '../judge/prove.ts';
 import type { UpstreamReader } from '../judge/upstream-reader.ts';
@@ -14,6 +14,7 @@ import { holdBy, waitFor } from '../plan/decide.ts';
 import type { Order } from '../plan/plan.ts';
 import { toSaved } from '../redact.ts';
 import { isRefusal } from '../refusals.ts';
+import { seenHoldsOf } from '../seen-holds.ts';
 import { describeAddress } from '../selected.ts';
 import { addressesOf, heldWhile, idsOf, outlineOf, type Unit, verdictOf } from '../unit.ts';
 import { Deletion, type DeletionContext } from './deletion.ts';
@@ -93,6 +94,11 @@ export class Removal {
 
   get awaitsProof(): boolean {
     return !this.isOver && !this.#isProofFresh;
+  }
+
+  get seenHolds(): SeenHold[] {
+    const { namespace, objects, dependents } = this.#unit;
+    return seenHoldsOf(namespace, [...objects, ...dependents, ...this.#deletion.held], this.#context.clock.now());
   }
 
   /** Ends it here. One that is half done is `removing` rather than `waiting`. */

@@ -3,8 +3,9 @@ import pMap from 'p-map';
 import { unique } from '../../model/collections.ts';
 import { LONGEST_RUN } from '../../store/migrate.ts';
 import { type TenantRecords, type UnitRecord, updateRecords } from '../../store/records.ts';
-import { isPending, isRecovering, lastDeleteOf } from '../record.ts';
+import { isPending, isRecovering, lastDeleteOf, mayBeMisled } from '../record.ts';
 import type { Run } from '../run.ts';
+import { rememberHolds } from '../seen-holds.ts';
 import type { Outcome } from './outcome.ts';
 import { CHANGED, type Removal } from './removal.ts';
 
@@ -22,6 +23,10 @@ async function updateEach(
       else records.delete(removal.record.id);
     }
     document.records = [...records.values()];
+    rememberHolds(
+      document,
+      own.flatMap(({ seenHolds }) => seenHolds),
+    );
     if (records.size > 0) document.emptiedAt = undefined;
   };
   const tenants = Map.groupBy(removals, ({ order }) => order.unit.tenant ?? '');
@@ -112,7 +117,8 @@ function settled(
       : closed && { ...closed, roots: {} };
   }
   const isAllOurs = record.removal?.uids.every((uid) => ours.removal?.uids.includes(uid));
-  if (outcome.action === 'removed' && isAllOurs) return closed;
+  if (outcome.action === 'removed' && isAllOurs)
+    return mayBeMisled(record, outcome.verdict, now) ? { ...record, state: 'deleting' as const, roots: {} } : closed;
   if (lastDeleteOf(record) !== undefined) return stored ? record : { ...record, state: 'deleting' as const };
   const savedBy = record.removal?.runs.at(-1) ?? record.savedBy;
   return {

@@ -1,6 +1,6 @@
 // All the servers share one etcd, so a proxy stands in for the one effect of a restore that deletions cannot imitate.
 import { expect, onTestFinished } from 'vitest';
-import { resume } from '../../../core/engine/controls.ts';
+import { pause, resume } from '../../../core/engine/controls.ts';
 import { watch } from '../../../core/operations/watch/watch.ts';
 import { listActions } from '../../../core/store/actions.ts';
 import { proxied } from '../../support/faults.ts';
@@ -38,7 +38,42 @@ test('an upstream that went back in time pauses the sweeper, until resume accept
   expect(await standing(world.hub, recent.all)).toEqual([]);
 });
 
-test('so does a plain Kubernetes upstream, by its namespaces', async ({ world }) => {
+test('resume accepts a restore only by lifting a pause that tells of it', async ({ world }) => {
+  const [, recent] = await world.factory.plantAll(['old', 'recent']);
+  const { hub, upstream, sweeper } = await proxied(world);
+  const pauseFor = (reason) => sweeper.use((context) => pause({ reason, by: 'ops' }, context));
+  await sweeper.plan();
+  await pauseFor('a drill');
+  await world.factory.purgeProject('recent');
+  rewind(upstream, 'projects');
+  await sweeper.use(resume);
+
+  expect(await sweeper.apply()).toMatchObject({ outcome: 'paused', paused: { by: 'edge-sweeper' } });
+  expect(writesTo(hub)).toEqual([]);
+
+  await pauseFor('another drill');
+  expect(await sweeper.use(resume)).toMatchObject({
+    by: 'edge-sweeper',
+    reason: expect.stringMatching(/went back.*ops.*another drill/),
+  });
+  await sweeper.apply();
+  expect(await standing(world.hub, recent.all)).toEqual([]);
+});
+
+test('a restore that is found during a person’s pause makes that the sweeper’s own', async ({ world }) => {
+  await world.factory.plant('old');
+  const { upstream, sweeper } = await proxied(world);
+  await sweeper.plan();
+  await sweeper.use((context) => pause({ reason: 'a drill', by: 'ops' }, context));
+  rewind(upstream, 'projects');
+
+  expect((await sweeper.plan()).paused).toMatchObject({
+    by: 'edge-sweeper',
+    reason: expect.stringMatching(/went back.*ops.*a drill/),
+  });
+});
+
+test('a plain Kubernetes upstream shows a restore by its namespaces', async ({ world }) => {
   const [, recent] = await Promise.all(
     ['old', 'recent'].map((namespace) => world.plainFactory.plant('single', { namespace })),
   );

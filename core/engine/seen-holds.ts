@@ -1,0 +1,99 @@
+// A hold on a member, or outside its unit's namespace, is out of some runs' sight. It stands until a run sees it gone.
+import { uniqueBy } from '../model/collections.ts';
+import {
+  addressOf,
+  describeObject,
+  idOf,
+  isNamespace,
+  kindIdOf,
+  type ObjectMeta,
+  onHub,
+  snapshotNameOf,
+} from '../model/object.ts';
+import { isFull } from '../model/request.ts';
+import type { SeenHold, TenantRecords, UnitRecord } from '../store/records.ts';
+import { type Coverage, hides, hidesKind } from './coverage.ts';
+import type { Run } from './run.ts';
+import type { Unit } from './unit.ts';
+
+const workLink = ({ namespace, name }: Pick<ObjectMeta, 'namespace' | 'name'>) => `${namespace}/${name}`;
+
+/** Those among `objects`, which go with something in `namespace`. */
+export function seenHoldsOf(namespace: string, objects: readonly ObjectMeta[], at: number): SeenHold[] {
+  const held = objects.filter(({ hold }) => hold);
+  if (held.length === 0) return [];
+  const byUid = new Map(objects.map((object) => [object.uid, object]));
+  // A copy repeats the label of its hub object, and loses it with that.
+  const heldOnHub = new Set(held.filter(onHub).map(addressOf));
+  return held.flatMap((object) => {
+    const isOutside = snapshotNameOf(object) !== namespace;
+    if (onHub(object) ? !isOutside : heldOnHub.has(addressOf(object))) return [];
+    const line = new Set([object]);
+    for (const { owners = [] } of line)
+      for (const owner of owners.flatMap(({ uid }) => byUid.get(uid) ?? [])) line.add(owner);
+    const links = [...line].flatMap((each) => [idOf(each), ...(each.work ? [workLink(each.work)] : [])]);
+    const { cluster, uid, resource, hold } = object;
+    const note = `${describeObject(object)} was held by ${hold} when last seen, and this run cannot see it.`;
+    return {
+      namespace,
+      cluster,
+      uid,
+      kind: kindIdOf(resource),
+      links: isNamespace(object) && !isOutside ? undefined : links,
+      isOutside,
+      note,
+      at,
+    };
+  });
+}
+
+export const seenHoldsIn = ({ namespace, objects, dependents }: Unit, at: number): SeenHold[] =>
+  seenHoldsOf(namespace, [...objects, ...dependents], at);
+
+const keyOf = ({ namespace, uid }: SeenHold) => `${namespace}/${uid}`;
+
+/** Adds what was just seen, and of the rest keeps what `stands`. */
+export function rememberHolds(
+  document: TenantRecords,
+  seen: readonly SeenHold[],
+  stands = (_: SeenHold) => true,
+): void {
+  const known = new Map(document.holds?.map((hold) => [keyOf(hold), hold]));
+  // The first time is kept, so that an unchanged hold costs no write.
+  const fresh = seen.map((hold) => ({ ...hold, at: known.get(keyOf(hold))?.at ?? hold.at }));
+  const holds = uniqueBy([...fresh, ...[...known.values()].filter(stands)], keyOf);
+  document.holds = holds.length > 0 ? holds.sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1)) : undefined;
+  if (document.holds) document.emptiedAt = undefined;
+}
+
+const isHidden = ({ cluster, kind }: SeenHold, { gaps }: Coverage) =>
+  gaps.some((gap) => hides(gap, cluster) && hidesKind(gap, kind));
+
+/** Whether this run's survey would have shown it, and would have told whose it is. */
+export function wouldSee(hold: SeenHold, coverage: Coverage, { request, startedAt }: Run): boolean {
+  const kinds = Object.values(coverage.kinds).flatMap(Object.keys);
+  const isHubHidden = coverage.gaps.some((gap) => onHub(gap) && kinds.some((kind) => hidesKind(gap, kind)));
+  return isFull(request) && hold.at < startedAt && !isHubHidden && !isHidden(hold, coverage);
+}
+
+/** The unit with the remembered holds that this run will not look at. A signal's run does not look outside at first. */
+export function withSeenHolds(
+  unit: Unit,
+  { removal }: UnitRecord,
+  { holds = [] }: TenantRecords,
+  coverage: Coverage,
+  { request }: Run,
+): Unit {
+  const unseen = holds.filter(
+    (hold) =>
+      hold.namespace === unit.namespace &&
+      (isHidden(hold, coverage) || (hold.isOutside && request.trigger === 'signal')),
+  );
+  if (unseen.length === 0 || unit.holds.length > 0) return unit;
+  const own = new Set([
+    ...(removal?.ids ?? []),
+    ...[...unit.objects, ...unit.dependents].map((object) => (object.target ? workLink(object) : idOf(object))),
+  ]);
+  const applies = ({ links }: SeenHold) => unit.unit === 'namespace' || (links?.some((link) => own.has(link)) ?? true);
+  return { ...unit, holds: unseen.filter(applies).map(({ note }) => note) };
+}
