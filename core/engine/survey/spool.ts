@@ -92,6 +92,7 @@ export async function eachPartition(
   take: (objects: ObjectMeta[], partition: number) => void,
 ): Promise<void> {
   for (let partition = 0; partition < PARTITIONS; partition++) {
+    if (!spools.some(({ chunks }) => chunks[partition])) continue;
     const objects = objectsIn(spools, partition);
     if (objects.length > 0) take(objects, partition);
     if (objects.length < LONG) continue;
