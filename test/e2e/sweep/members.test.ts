@@ -216,6 +216,19 @@ describe('a member that is down', () => {
     },
   );
 
+  test('a hold that it showed before it failed stands', async ({ world }) => {
+    const { gone } = await plantOrphan(world);
+    await world.karmada.propagate(gone.all, { members: ['m1'] });
+    await world.members.m1.patch(gone.object, { metadata: { labels: { 'edge-sweeper.io/keep': 'true' } } });
+    const proxy = await world.proxy('m1');
+    proxy.intercept({ path: /\/namespaces$/ }, () => failure(500));
+
+    const report = await sweeperOf(world, { members: { clusters: { m1: { kubeconfig: proxy.kubeconfig } } } }).apply();
+
+    expect(report).toMatchObject({ errors: [{ cause: 'member' }], findings: [{ action: 'held' }] });
+    expect(writesTo(world.karmada)).toEqual([]);
+  });
+
   test('one that never answers fails alone', async ({ world }) => {
     const { gone } = await plantOrphan(world);
     const silent = await world.proxy('m2');

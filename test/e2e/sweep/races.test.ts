@@ -188,6 +188,15 @@ test('a namespace deletion that we began is finished, although its project is ba
   expect(await standing(world.hub, [late, ...gone.tree])).toEqual([]);
 });
 
+test('a namespace that another run deletes first is no failure', async ({ world }) => {
+  const { gone } = await plantPurged(world);
+  const sweeper = await racing(world, { method: 'DELETE', path: /namespaces\/[^/]+$/ }, () =>
+    world.hub.delete(gone.namespace),
+  );
+
+  expect(await sweeper.apply()).toMatchObject({ outcome: 'complete', errors: [] });
+});
+
 test('a namespace that someone else is deleting is not helped along while its project lives', async ({ world }) => {
   const { namespace, object } = await world.factory.plant('shop');
   await world.hub.patch(object, { metadata: { finalizers: ['example.com/slow'] } });

@@ -126,6 +126,23 @@ describe('an owner that returns during the delete', () => {
   });
 });
 
+test('a member’s copy that is about to go with its Work is recovering, and is put back once it has gone', async ({
+  world,
+}) => {
+  const { gone } = await plantOrphan(world);
+  await world.karmada.propagate([gone.namespace, gone.object], { members: ['m1'], binding: false });
+  for (const object of gone.tree.toReversed()) await world.hub.delete(object);
+  const { hub, sweeper } = await proxied(world, { members: { via: 'karmada' } });
+  after(hub, { method: 'DELETE', path: '/works/' }, () => ownerReturns(world));
+
+  expect(storyOf(await sweeper.apply())).toEqual(['incomplete', 'failed recovering']);
+  await world.karmada.reconcile();
+  expect(await world.members.m1.exists(gone.object)).toBe(false);
+
+  expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+  expect(await world.members.m1.exists(gone.object)).toBe(true);
+});
+
 test('what was deleted under an object that a live owner then adopted is put back', async ({ world }) => {
   const { alive, gone } = await plantOrphan(world);
   const { hub, sweeper } = await proxied(world);
@@ -298,6 +315,17 @@ describe('a new project that takes the name of one that is being removed', () =>
     expect((await sweeper.apply()).outcome).toBe('complete');
 
     expect(writesTo(hub).filter(({ method }) => method === 'POST')).toEqual([]);
+  });
+
+  test('gets no shared object for its name alone', async ({ world }) => {
+    await world.factory.plant('alive');
+    const origin = { project: 'gone', namespace: 'default', name: 'web' };
+    const claim = await world.factory.claimHostname(origin, 'www.example.com');
+    const { hub, sweeper } = await proxied(world, { depth: 'project' });
+    after(hub, { method: 'DELETE' }, () => world.factory.createProject('gone'));
+
+    expect((await sweeper.apply()).outcome).toBe('complete');
+    expect(await world.hub.exists(claim)).toBe(false);
   });
 
   test('gets back only the trees that have a source in it', async ({ world }) => {
