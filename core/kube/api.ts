@@ -1,6 +1,6 @@
 import { messageOf } from '../model/errors.ts';
 import type { Connection, Reply, Request } from './http/connection.ts';
-import { explainReply, type Refusal } from './replies.ts';
+import { deniedBy, explainReply, type Refusal } from './replies.ts';
 import { KubeError } from './types.ts';
 
 /** One view of a server: what messages call it, the path that it is served under, and when to give up. */
@@ -35,5 +35,7 @@ export function unanswered({ name, signal }: Api, action: string, cause: unknown
 }
 
 export function refused({ name }: Api, action: string, reply: Refusal, secrets?: readonly string[]): KubeError {
-  return new KubeError(`${name}: cannot ${action} ${explainReply(reply, secrets)}`, reply.status, { server: name });
+  const by = deniedBy(reply);
+  const message = `${name}: cannot ${action} ${explainReply(reply, secrets)}`;
+  return new KubeError(message, reply.status, { server: name, denial: by && { action, by } });
 }

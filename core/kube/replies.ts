@@ -64,6 +64,13 @@ export function metadataOnly({ metadata }: KubeObject): KubeObject {
   return { metadata: rest };
 }
 
+/** Set if RBAC refused it: by the server's own roles or, on the way there, by those of the cluster that proxies it. */
+export function deniedBy({ status, body }: Refusal): 'server' | 'proxy' | undefined {
+  const reason = (status === 403 && statusOf(body)?.message) || '';
+  if (!/User ".*" cannot (?!impersonate)\w+ (resource|path)/.test(reason)) return undefined;
+  return /resource "[^"]*\/proxy"/.test(reason) ? 'proxy' : 'server';
+}
+
 /** The end of a sentence that starts "cannot list pods": the status, and the server's reason or the fix. */
 export function explainReply(reply: Refusal, secrets: readonly string[] = []): string {
   const { status } = reply;
@@ -71,9 +78,7 @@ export function explainReply(reply: Refusal, secrets: readonly string[] = []): s
   if (isSuccess(reply)) return `(${status}): the reply is not what an API server would send. Check the server's URL.`;
   if (reply.hint && (status === 401 || !reason)) return `(${status}). ${reply.hint}`;
   if (status === 401) return '(401). The server refused the credentials. Renew them.';
-  if (status === 403 && /User ".*" cannot (?!impersonate)\w+ (resource|path)/.test(reason ?? '')) {
-    return '(403). Run "edge-sweeper rbac" for the role it needs.';
-  }
+  if (deniedBy(reply)) return '(403). Run "edge-sweeper rbac" for the role it needs.';
   // Any other body may be a page that echoes the request.
   if (!reason) return `(${status}), and the reply gives no Kubernetes status.`;
   return `(${status}): ${redact(reason, [reply.authorization?.split(' ')[1] ?? '', ...secrets])}`;

@@ -76,16 +76,28 @@ export interface Writer extends Reader {
   until(signal: AbortSignal): Writer;
 }
 
+/** A request for which the credentials lack a role. `action` completes "cannot …". */
+export interface Denial {
+  readonly action: string;
+  readonly by: 'server' | 'proxy';
+}
+
 export class KubeError extends Error {
   override name = 'KubeError';
   /** The HTTP status, or undefined when no whole answer arrived. */
   readonly status: number | undefined;
 
   readonly server: string | undefined;
+  readonly denial: Denial | undefined;
 
-  constructor(message: string, status?: number, options?: ErrorOptions & { readonly server?: string }) {
+  constructor(
+    message: string,
+    status?: number,
+    options?: ErrorOptions & { readonly server?: string; readonly denial?: Denial | undefined },
+  ) {
     super(message, options);
     this.server = options?.server;
+    this.denial = options?.denial;
     this.status = status;
   }
 }

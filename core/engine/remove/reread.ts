@@ -20,6 +20,7 @@ import { clusterNamed, readObject } from '../members.ts';
 import type { ToMeta } from '../meta.ts';
 import { OwnerGraph } from '../owner-graph.ts';
 import { isSuperseded } from '../record.ts';
+import { describeFailure } from '../refusals.ts';
 import type { Run } from '../run.ts';
 import { holdsIn, rootIdOf, type Unit, verdictOf } from '../unit.ts';
 import { loneUnit, namespaceUnit, treeUnit, type UnitContext } from '../units.ts';
@@ -226,7 +227,8 @@ export class Rereader {
       } catch (error) {
         if (error instanceof TooLarge) this.#refusal = error;
         if (cluster === HUB || stop.aborted || error instanceof TooLarge) throw error;
-        if (!isOffLimits(coverage.gaps, cluster)) coverage.gaps.push(gapOf(cluster, undefined, error));
+        if (!isOffLimits(coverage.gaps, cluster))
+          coverage.gaps.push({ ...gapOf(cluster, undefined, error), message: describeFailure(error, 'apply') });
         return [];
       }
     });

@@ -8,7 +8,7 @@ import type { Propagation } from '../../model/propagation.ts';
 import type { Saved } from '../../store/backups.ts';
 import type { Clock } from '../context.ts';
 import { retryBriefly } from '../poll.ts';
-import { isConflict, lacksNamespace } from '../refusals.ts';
+import { describeFailure, isConflict, lacksNamespace } from '../refusals.ts';
 import {
   ACCOUNT_UID,
   accountOfToken,
@@ -110,7 +110,7 @@ class Restorer {
     const restore = (saved: Saved) =>
       this.#restore(saved).catch((error: unknown) => {
         if (!isInvalid(error)) this.#failed.add(saved);
-        return lost(messageOf(error));
+        return lost(describeFailure(error, 'restore'));
       });
     for (const layer of this.#batch.layers()) {
       const done = await pMap(layer, async (saved) => [saved, await restore(saved)] as const, {

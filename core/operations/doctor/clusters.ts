@@ -113,10 +113,10 @@ class Examination {
     const fix = roleFor(this.#server, access, this.#user);
     const needs = writeNeeds(this.#server, this.#checking, { access, force }, this.#reach);
     const refusals = await checkNeeds(name, writer, needs, fix, `cannot ${access}: it `).catch((error: unknown) => {
-      const isReadOnly = error instanceof KubeError && error.status === 403;
-      return [
-        failed(name, `cannot ${access}: ${isReadOnly ? "the hub's proxy lets it only read." : messageOf(error)}`, fix),
-      ];
+      const isProxy = error instanceof KubeError && error.denial?.by === 'proxy';
+      if (!isProxy) return [failed(name, `could not ask whether it may ${access}: ${messageOf(error)}`, fix)];
+      const message = `cannot ${access}: its role on the hub lets it only read members. Their own roles are checked after that.`;
+      return [failed(name, message, roleFor('hub', access, this.#user))];
     });
     const failures = refusals.filter(({ status }) => status === 'failed');
     if (failures.length > 0) {
