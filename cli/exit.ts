@@ -7,4 +7,5 @@ export const EXIT = {
   usage: 2,
   halted: 3,
   paused: 3,
-} as const satisfies Record<Report['outcome'] | 'usage', number>;
+  findings: 4,
+} as const satisfies Record<Report['outcome'] | 'usage' | 'findings', number>;

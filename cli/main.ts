@@ -41,7 +41,8 @@ Examples:
   edge-sweeper explain shop --stack EdgeSweeper       # why is it still here?
 
 Nothing is written to a cluster without --apply.
-Exit codes: 0 complete, 1 incomplete or failed, 2 bad usage, 3 halted or paused.`;
+Exit codes: 0 complete, 1 incomplete or failed, 2 bad usage, 3 halted or paused,
+4 a finding that --fail-on names.`;
 
 /** For habits from other tools, which commander can only call unknown. */
 function hintFor(complaint: string, { options }: Command): string[] {

@@ -48,6 +48,11 @@ export function pastTime(value: string, earlier: string | undefined): string {
   throw new InvalidArgumentError('Give a duration such as 2d, a date such as 2027-01-15, or 2027-01-15T03:00:00Z.');
 }
 
+/** For an option that may be given several times. */
+export function repeated(value: string, earlier: readonly string[] = []): string[] {
+  return [...new Set([...earlier, oneValue(value, undefined)])];
+}
+
 export function wholeNumber(value: string): number {
   if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('Give a whole number above 0.');
   return Number(value);

@@ -1,19 +1,23 @@
 import type { Command } from 'commander';
-import { type Report, UsageError } from '../core/index.ts';
+import { checkPlanId, type Report, UsageError } from '../core/index.ts';
 import type { Invocation } from './deployed/index.ts';
 import { EXIT } from './exit.ts';
-import { type OutputOptions, outputOption, projectOption } from './options.ts';
-import { renderReport } from './render/report.ts';
+import { type FailOn, failOnOption, failuresOn } from './fail-on.ts';
+import { type OutputOptions, oneValue, outputOption, projectOption } from './options.ts';
+import { allOption, printReport } from './print-report.ts';
 import type { SourceOptions } from './source.ts';
-import { print } from './terminal/output.ts';
+import { warn } from './terminal/output.ts';
 import { currentUser } from './user.ts';
 
 /** What `sweep` and `invoke` have in common. */
-export interface SweepOptions extends SourceOptions, OutputOptions {
+export interface SweepOptions extends SourceOptions, OutputOptions<'table' | 'json' | 'csv'> {
   readonly project?: readonly string[];
   readonly apply?: boolean;
   readonly now?: boolean;
   readonly force?: boolean;
+  readonly plan?: string;
+  readonly all?: boolean;
+  readonly failOn?: readonly FailOn[];
 }
 
 export const STOPPING = 'Stopping: no new delete starts, and the report follows.';
@@ -22,19 +26,25 @@ export function withSweepOptions(command: Command): Command {
   return command
     .addOption(projectOption('only this project'))
     .option('--apply', 'remove what is due; without it, only plan')
+    .option('--plan <run-id>', 'remove only what this run, which you reviewed, found stranded', oneValue)
     .option('--now', 'skip the grace (needs --project)')
     .option('--force', "strip at once every finalizer but Karmada's (needs --project)")
-    .addOption(outputOption());
+    .addOption(failOnOption())
+    .addOption(allOption())
+    .addOption(outputOption(['table', 'json', 'csv']));
 }
 
-export function invocationOf({ project, apply = false, now, force }: SweepOptions): Invocation {
+export function invocationOf({ project, apply = false, now, force, plan }: SweepOptions): Invocation {
   if ((now || force) && !project) {
     throw new UsageError(`${now ? '--now' : '--force'} needs --project: it is never applied to the whole hub.`);
   }
-  return { projects: project, apply, now, force, startedBy: currentUser() };
+  checkPlanId(plan);
+  return { projects: project, apply, now, force, plan, startedBy: currentUser() };
 }
 
 export function concludeSweep(report: Report, options: SweepOptions, verb: 'sweep' | 'invoke'): void {
-  process.exitCode = EXIT[report.outcome];
-  print(options.output, report, (shown) => renderReport(shown, { source: options, verb, now: Date.now() }));
+  const failures = failuresOn(options.failOn ?? [], report);
+  process.exitCode = EXIT[report.outcome === 'complete' && failures.length > 0 ? 'findings' : report.outcome];
+  printReport(report, options.output, { source: options, verb, now: Date.now(), all: options.all });
+  if (failures.length > 0) warn(...failures);
 }

@@ -28,6 +28,7 @@ export { CLAIMS_NAMESPACE } from './conventions/datum/kinds.ts';
 export { isAnchorName, isEdgeNamespace, PROJECT_MARK } from './conventions/datum/marks.ts';
 export { type Context, type Progress, systemClock, WIND_DOWN } from './engine/context.ts';
 export { type Approval, acknowledge, approve, lacksWitness, pause, resume } from './engine/controls.ts';
+export { checkPlan } from './engine/plan/review.ts';
 export { type RestoreRequest, type RestoreResult, restore } from './engine/restore/restore.ts';
 export { sweep } from './engine/sweep.ts';
 export { closeLostRuns } from './engine/tasks/close.ts';
@@ -56,7 +57,7 @@ export {
   reportSchema,
   type Summary,
 } from './model/report.ts';
-export { checkProjectNames, checkRequest, isFull, isRunId, type SweepRequest } from './model/request.ts';
+export { checkPlanId, checkProjectNames, checkRequest, isFull, isRunId, type SweepRequest } from './model/request.ts';
 export { count, listed, numeral } from './model/words.ts';
 export type { Check } from './operations/doctor/check.ts';
 export { examine } from './operations/doctor/examine.ts';

@@ -1,34 +1,31 @@
 import { Command } from 'commander';
-import { type Approval, approve, type Finding, systemClock, UsageError } from '../../core/index.ts';
+import { approve, type Finding, shortened, systemClock, UsageError } from '../../core/index.ts';
 import {
   type OutputOptions,
-  oneValue,
   outputOption,
   projectOption,
   type ReasonOptions,
   reasonOption,
+  repeated,
   wholeNumber,
   withExamples,
 } from '../options.ts';
+import { renderApproval } from '../render/approval.ts';
 import { nameOf } from '../render/finding.ts';
-import { nextSection, projectFlags, type Step } from '../render/steps.ts';
 import { commandLine, type SourceOptions, storeOf, withSource } from '../source.ts';
 import { storedReport } from '../stored-run.ts';
-import { paragraphs, wrap } from '../terminal/layout.ts';
 import { print, warnOnce } from '../terminal/output.ts';
-import { count, numeral } from '../terminal/text.ts';
-import { utc } from '../terminal/time.ts';
+import { count, printableData } from '../terminal/text.ts';
 import { identifiedUser } from '../user.ts';
 
 interface Options extends SourceOptions, OutputOptions, ReasonOptions {
   readonly project?: readonly string[];
   readonly unit?: readonly string[];
   readonly convention?: readonly string[];
+  readonly except?: readonly string[];
   readonly max?: number;
   readonly revoke?: boolean;
 }
-
-const repeated = (value: string, earlier: readonly string[] = []) => [...earlier, oneValue(value, undefined)];
 
 export function approveCommand(): Command {
   const command = new Command('approve')
@@ -37,6 +34,7 @@ export function approveCommand(): Command {
     .addOption(projectOption('only the findings of this project'))
     .option('--unit <key>', 'only this unit; closes it if it was wrongly deleted (repeatable)', repeated)
     .option('--convention <name>', 'only the findings of this convention (repeatable)', repeated)
+    .option('--except <name>', 'not this project or unit, which then stays until approved (repeatable)', repeated)
     .option('--max <units>', 'only the next so many', wholeNumber)
     .option('--revoke', 'take the approval back')
     .addOption(reasonOption())
@@ -44,6 +42,7 @@ export function approveCommand(): Command {
   return withExamples(
     withSource(command).action(run),
     'approve 20270115-031500-042a1f3 --stack EdgeSweeper --max 10',
+    'approve 20270115-031500-042a1f3 --stack EdgeSweeper --except shop',
     'approve 20270115-031500-042a1f3 --stack EdgeSweeper --convention flux',
     'approve 20270115-031500-042a1f3 --stack EdgeSweeper --revoke',
   );
@@ -51,20 +50,22 @@ export function approveCommand(): Command {
 
 /** A report's table names a tree by what its anchor owns, so that name serves as well as the key. */
 function keyOf(name: string, findings: readonly Finding[]): string {
-  const named = findings.filter((finding) => nameOf(finding) === name);
+  const named = findings.filter((finding) => [nameOf(finding), shortened(nameOf(finding))].includes(name));
   const [only] = named;
-  return only && named.length === 1 && !findings.some(({ key }) => key === name) ? only.key : name;
+  const isTaken = findings.some(({ key, project }) => key === name || project === name);
+  return only && named.length === 1 && !isTaken ? only.key : name;
 }
 
 async function run(runId: string, options: Options): Promise<void> {
   const { project: projects, convention: conventions, max, revoke } = options;
   const store = await storeOf(options);
-  const { scope, findings } = await storedReport(store, runId);
-  const units = options.unit?.map((name) => keyOf(name, findings));
+  const report = await storedReport(store, runId);
+  const keysOf = (names?: readonly string[]) => names?.map((name) => keyOf(name, report.findings));
   const request = {
     runId,
     projects,
-    units,
+    units: keysOf(options.unit),
+    except: keysOf(options.except),
     conventions,
     max,
     revoke,
@@ -77,28 +78,5 @@ async function run(runId: string, options: Options): Promise<void> {
       `Run ${runId} found no witness for ${count(approval.unwitnessed, 'unit')}, so those findings may all be wrong and cannot be approved. Run "${commandLine(options, 'doctor')}".`,
     );
   }
-  print(options.output, approval, (shown) => render(shown, options, projects ?? scope.projects));
-}
-
-function render(approval: Approval, options: Options, scope?: readonly string[]): string[] {
-  const { runId, revoked, keys, closed, remaining, unselected, unwitnessed, expiresAt = '' } = approval;
-  const units = `${count(keys.length, 'unit')} of run ${runId}`;
-  const rest = remaining > 0 ? ` ${numeral(remaining)} to go: run this again for the next.` : '';
-  if (revoked) return wrap(keys.length > 0 ? `Revoked the approval of ${units}.${rest}` : 'Nothing was approved.');
-  const sentences = [
-    keys.length > 0 && `Approved ${units}, until ${utc(expiresAt)}.${rest}`,
-    closed.length > 0 && `Closed ${count(closed.length, 'wrong deletion')}. No sweep will put back what is missing.`,
-    unselected > 0 && `Left out ${count(unselected, 'unit')} that only --unit, --project or --convention can approve.`,
-    unwitnessed > 0 && `Left out ${count(unwitnessed, 'unit')} whose convention has no witness.`,
-  ].filter((sentence) => sentence !== false);
-  if (sentences.length === 0)
-    return wrap(`Run ${runId} has nothing left to approve: it is all approved, held or gone.`);
-  const sweep: Step = [
-    'Once due, and if still stranded, they go in the next sweep that applies:',
-    commandLine(options, 'sweep', ...projectFlags(scope), '--apply'),
-  ];
-  return paragraphs(
-    sentences.flatMap((sentence) => wrap(sentence)),
-    nextSection(keys.length > 0 ? [sweep] : []),
-  );
+  print(options.output, approval, (shown) => renderApproval(shown, printableData(report), options, Date.now()));
 }

@@ -2,8 +2,8 @@ import { Command } from 'commander';
 import { listRuns, type Store, summarizeLeaks, UsageError } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
 import { type OutputOptions, outputOption, pastTime, withExamples } from '../options.ts';
+import { allOption, printReport } from '../print-report.ts';
 import { renderLeaks } from '../render/leaks.ts';
-import { renderReport } from '../render/report.ts';
 import type { Reader } from '../render/steps.ts';
 import { type SourceOptions, storeOf, withSource } from '../source.ts';
 import { storedReport } from '../stored-run.ts';
@@ -12,7 +12,8 @@ import { print, warnOnce, write } from '../terminal/output.ts';
 /** Two days of the default schedule. */
 const PLOTTED_RUNS = 200;
 
-interface Options extends SourceOptions, OutputOptions<'table' | 'json' | 'html'> {
+interface Options extends SourceOptions, OutputOptions<'table' | 'json' | 'csv' | 'html'> {
+  readonly all?: boolean;
   readonly since?: string;
   readonly until?: string;
 }
@@ -23,7 +24,8 @@ export function reportCommand(): Command {
     .argument('[run-id]', 'by default, the latest')
     .option('--since <when>', 'sum up what leaked since then: 30d, or a date or time in UTC', pastTime)
     .option('--until <when>', 'end that period just before then; by default, now', pastTime)
-    .addOption(outputOption(['table', 'json', 'html']));
+    .addOption(allOption().conflicts('since'))
+    .addOption(outputOption(['table', 'json', 'csv', 'html']));
   return withExamples(
     withSource(command).action(run),
     'report --stack EdgeSweeper',
@@ -36,18 +38,19 @@ export function reportCommand(): Command {
 async function run(runId: string | undefined, options: Options): Promise<void> {
   const { since, until, output } = options;
   if (since && runId !== undefined) throw new UsageError('--since sums up many runs. Leave it out, or the run ID.');
+  if (since && output === 'csv') throw new UsageError("-o csv lists one run's findings. With --since, use -o json.");
   if (until && !since) throw new UsageError('--until needs --since, which says where the period starts.');
   if (output === 'html' && process.stdout.isTTY) {
     throw new UsageError('A web page is no use on a terminal. Add "> report.html", and open that file.');
   }
   const store = await storeOf(options);
-  const reader: Reader = { source: options, verb: 'sweep', now: Date.now() };
+  const reader: Reader = { source: options, verb: 'sweep', now: Date.now(), all: options.all };
   return since ? showLeaks(store, since, options, reader) : showRun(store, runId, options, reader);
 }
 
 async function showRun(store: Store, runId: string | undefined, { output }: Options, reader: Reader): Promise<void> {
   const report = await storedReport(store, runId);
-  if (output !== 'html') return print(output, report, (shown) => renderReport(shown, reader));
+  if (output !== 'html') return printReport(report, output, reader);
   const { renderHtml } = await import('../html/page.ts');
   write(renderHtml(report, await listRuns(store, PLOTTED_RUNS, { upTo: report.runId, warn: warnOnce }), reader));
 }

@@ -5,12 +5,12 @@ import { EXIT } from '../exit.ts';
 import { type InFunctionOptions, withInFunction } from '../in-function.ts';
 import {
   type OutputOptions,
-  oneValue,
   outputOption,
   pastTime,
   projectOption,
   type ReasonOptions,
   reasonOption,
+  repeated,
   withExamples,
 } from '../options.ts';
 import { isAmiss, renderRestore } from '../render/restore.ts';
@@ -28,10 +28,6 @@ interface Options extends SourceOptions, RescuedOptions, InFunctionOptions, Outp
   readonly identity?: readonly string[];
   readonly apply?: boolean;
 }
-
-const repeated = (value: string, earlier: readonly string[] = []) => [
-  ...new Set([...earlier, oneValue(value, undefined)]),
-];
 
 export function restoreCommand(): Command {
   const command = new Command('restore')

@@ -12,6 +12,7 @@ export function sweepCommand(): Command {
     withSource(withSweepOptions(command)).action(run),
     'sweep --config sweeper.yaml',
     'sweep --config sweeper.yaml --apply',
+    'sweep --config sweeper.yaml --apply --plan 20270115-031500-042a1f3',
     'sweep --config sweeper.yaml --project shop --now --apply',
   );
 }

@@ -1,6 +1,7 @@
 import { addAbortListener } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
+  checkPlan,
   loadReport,
   messageOf,
   newRunId,
@@ -17,7 +18,7 @@ import { failedReport } from '../../lambda/function/failed-report.ts';
 import { findDeployment, type Target } from './deployment.ts';
 import { invokeOnce } from './invoke-once.ts';
 
-export type Invocation = Pick<SweepRequest, 'projects' | 'apply' | 'now' | 'force' | 'startedBy'>;
+export type Invocation = Pick<SweepRequest, 'projects' | 'apply' | 'now' | 'force' | 'plan' | 'startedBy'>;
 
 export interface InvokeOptions {
   readonly onProgress?: ((progress: Progress) => void) | undefined;
@@ -35,13 +36,14 @@ export async function invokeFunction(
   options: InvokeOptions = {},
 ): Promise<Report> {
   const deployment = await findDeployment(target);
-  const { projects, apply, now, force, startedBy } = invocation;
+  const { projects, apply, now, force, plan, startedBy } = invocation;
   const startedAt = Date.now();
   const runId = newRunId(startedAt);
-  const event: ManualEvent = { projects: projects && [...projects], apply, now, force, startedBy, runId };
+  const event: ManualEvent = { projects: projects && [...projects], apply, now, force, plan, startedBy, runId };
   // Refused here, a bad request does not count among the function's errors.
   const request = { ...requestFrom(event, deployment.settings.mode), runId };
   const store = openStore(deployment.settings.store);
+  await checkPlan(request, store);
 
   return attend(store, runId, options, async (abortSignal) => {
     const answer = await invokeOnce(deployment, event, abortSignal);

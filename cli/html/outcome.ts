@@ -64,7 +64,7 @@ function scopeNotices(report: Report): Markup[] {
 }
 
 function notices(report: Report): Markup {
-  const { mode, halts, paused, errors } = report;
+  const { mode, halts, haltsAhead = [], paused, errors } = report;
   const loudFirst = errors.toSorted((a, b) => Number(a.silenced ?? false) - Number(b.silenced ?? false));
   const distinct = [...Map.groupBy(loudFirst, ({ message }) => message)];
   const lines = distinct.slice(0, MOST_ERRORS).map(([message, same]) => {
@@ -74,7 +74,7 @@ function notices(report: Report): Markup {
   const folded = distinct.length - ERRORS_IN_VIEW;
   const unlisted = distinct.length - MOST_ERRORS;
   return html`${wrongDeletions(report).map((text) => notice('failed', 'Wrong deletion', text))}
-${halts.map(({ message }) => notice('halted', mode === 'apply' ? 'Halted' : 'Would halt', message))}
+${halts.map(({ message }) => notice('halted', mode === 'apply' ? 'Halted' : 'Would halt', message))}${haltsAhead.map(({ message }) => notice('halted', 'Will halt after the grace', message))}
 ${paused && notice('paused', 'Paused', `By ${paused.by} at ${utc(paused.at)}: ${paused.reason}`)}
 ${scopeNotices(report)}
 ${lines.slice(0, ERRORS_IN_VIEW)}

@@ -45,6 +45,7 @@ const STATUSES: Record<Status, string> = {
   unattributed: 'Stays, since nothing says whose it is.',
   waiting: 'Is stranded and within its grace, or must outlast another unit.',
   'needs-approval': 'Is stranded, and stays until approve selects it.',
+  unreviewed: 'Is stranded, and stays since the run that --plan names does not cover it.',
   due: 'Goes in the next sweep that applies, within the limits.',
   held: 'Is stranded, but has a hold.',
   removing: 'Was deleted, but some cluster still has part of it, or cannot be seen.',

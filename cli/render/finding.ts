@@ -14,7 +14,8 @@ import { relative } from '../terminal/time.ts';
 export type Found = Finding['objects'][number];
 
 /** The most telling of a finding's recovery, its need for approval, its action and its verdict. */
-export type Status = NonNullable<Finding['recovery']> | 'needs-approval' | Exclude<Action, 'none'> | Finding['verdict'];
+export type Status =
+  NonNullable<Finding['recovery']> | 'needs-approval' | 'unreviewed' | Exclude<Action, 'none'> | Finding['verdict'];
 
 /** In the order in which a person should look at them. */
 const STYLES: Record<Status, Style> = {
@@ -27,6 +28,7 @@ const STYLES: Record<Status, Style> = {
   removing: caution,
   due: caution,
   'needs-approval': caution,
+  unreviewed: caution,
   waiting: plain,
   stranded: plain,
   removed: good,
@@ -36,16 +38,19 @@ const STYLES: Record<Status, Style> = {
 };
 const URGENCY = Object.keys(STYLES);
 
+const isUnreviewed = ({ unreviewed, action }: Finding) => unreviewed === true && action === 'waiting';
+
 export function statusOf(finding: Finding): Status {
   if (finding.recovery) return finding.recovery;
+  if (isUnreviewed(finding)) return 'unreviewed';
   if (awaitsApproval(finding)) return 'needs-approval';
   return finding.action === 'none' ? finding.verdict : finding.action;
 }
 
 /** A report's totals, with the statuses that they do not tell apart taken out and counted on their own. */
 export function totalsByStatus({ totals, findings }: Report): Record<Status, number> {
-  const counts = { ...totals, lost: 0, recovering: 0, recovered: 0, 'needs-approval': 0 };
-  for (const finding of findings.filter((each) => each.recovery || awaitsApproval(each))) {
+  const counts = { ...totals, lost: 0, recovering: 0, recovered: 0, 'needs-approval': 0, unreviewed: 0 };
+  for (const finding of findings.filter((each) => each.recovery || awaitsApproval(each) || isUnreviewed(each))) {
     counts[statusOf(finding)]++;
     if (finding.action !== 'none') counts[finding.action]--;
   }

@@ -1,21 +1,23 @@
 import { type Finding, shortened } from '../../core/index.ts';
 import { columns, firstOf, fits, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { caution, dim } from '../terminal/style.ts';
-import { count, numeral } from '../terminal/text.ts';
+import { count, listed, numeral } from '../terminal/text.ts';
+import { age } from '../terminal/time.ts';
 import { lossesOf, mostUrgentFirst, nameOf, notesOn, servedByNote, sizeOf, statusOf, styledStatus } from './finding.ts';
 
 /** Up to this many findings each get a row. More are counted, with a few rows of each sort. */
 export const MOST_ROWS = 30;
 const ROWS_PER_STATUS = 3;
 const MOST_NOTES = 3;
+const MOST_HOSTNAMES = 4;
 
-function notesOf(finding: Finding, now: number): string[] {
+function notesOf(finding: Finding, now: number, most: number): string[] {
   const status = statusOf(finding);
   // Why upstream gave no proof is among the errors, where it is said once for all the units that it affects.
   if (status === 'unknown' || status === 'removed') return [];
   // One hold is reason enough, and a restored unit has one on each object.
   if (status === 'held') return finding.notes.slice(0, 1);
-  const notes = firstOf(notesOn(finding), MOST_NOTES, 'note', (note) => [note]);
+  const notes = firstOf(notesOn(finding), most, 'note', (note) => [note]);
   const isLingering = status === 'removing' || status === 'blocked' || status === 'failed';
   return [...notes, ...(isLingering ? servedByNote(finding, now) : [])];
 }
@@ -23,33 +25,61 @@ function notesOf(finding: Finding, now: number): string[] {
 /** Nothing is about to happen to a held unit. */
 const hasLosses = (finding: Finding) => finding.action !== 'held' && lossesOf(finding).length > 0;
 
-function lossLines(finding: Finding): string[] {
-  return firstOf(hasLosses(finding) ? lossesOf(finding) : [], MOST_NOTES, 'such object', (loss) => [loss]).flatMap(
-    (loss) => wrap(loss, '  ').map(caution),
-  );
+/** What a reviewer must weigh before it goes. */
+function consequenceLines(finding: Finding, all: boolean): string[] {
+  const { hostnames = [], hostnamesUnread = [], blockingFinalizers = [], action } = finding;
+  const names = listed(hostnames, all ? Infinity : MOST_HOSTNAMES);
+  const losses = hasLosses(finding) ? lossesOf(finding) : [];
+  const willBlock = (action === 'due' || action === 'waiting') && blockingFinalizers.length > 0;
+  const warnings = [
+    ...(hostnamesUnread.length > 0 ? [`Its hostnames could not be read from: ${hostnamesUnread.join(', ')}.`] : []),
+    ...(willBlock ? [`Will stay until a controller lifts ${blockingFinalizers.join(', ')}.`] : []),
+    ...firstOf(losses, all ? Infinity : MOST_NOTES, 'such object', (loss) => [loss]),
+  ];
+  return [
+    ...(names ? wrap(names, '  Hostnames: ') : []),
+    ...warnings.flatMap((warning) => wrap(warning, '  ').map(caution)),
+  ];
 }
 
-function rowsOf(findings: readonly Finding[], now: number): string[] {
+const ageOf = ({ createdAt }: Finding, now: number) => (createdAt ? age(now - Date.parse(createdAt)) : '-');
+
+/** The heading, and then a row for each finding. */
+function rowsOf(findings: readonly Finding[], now: number, withStatus: boolean): string[] {
   const isMixed = new Set(findings.flatMap(({ convention }) => convention ?? [])).size > 1;
+  const cell = (isShown: boolean, text: string) => (isShown ? [text] : []);
+  const head = [...cell(withStatus, 'STATUS'), ...cell(isMixed, 'CONVENTION'), 'PROJECT', 'REASON', 'OBJECTS', 'AGE'];
   const layOut = (name: (finding: Finding) => string) =>
     columns([
-      ['STATUS', ...(isMixed ? ['CONVENTION'] : []), 'PROJECT', 'REASON', 'OBJECTS', 'UNIT'].map(dim),
+      [...head, 'UNIT'].map(dim),
       ...findings.map((finding) => [
-        styledStatus(finding),
-        ...(isMixed ? [finding.convention ?? '-'] : []),
+        ...cell(withStatus, styledStatus(finding)),
+        ...cell(isMixed, finding.convention ?? '-'),
         finding.project ?? '-',
         finding.reason,
         finding.objects.length > 0 ? numeral(sizeOf(finding)) : '-',
-        name(finding) + (finding.approved ? ' (approved)' : '') + (finding.silenced ? ' (silenced)' : ''),
+        ageOf(finding, now),
+        name(finding) + (withStatus && finding.approved ? ' (approved)' : '') + (finding.silenced ? ' (silenced)' : ''),
       ]),
     ]);
   const whole = layOut(nameOf);
-  const [head = '', ...rows] = fits(whole) ? whole : layOut((finding) => shortened(nameOf(finding)));
-  const notes = (finding: Finding) => notesOf(finding, now).flatMap((note) => wrap(note, '  '));
-  return [
-    head,
-    ...findings.flatMap((finding, index) => [rows[index] ?? '', ...notes(finding).map(dim), ...lossLines(finding)]),
+  return fits(whole) ? whole : layOut((finding) => shortened(nameOf(finding)));
+}
+
+function tableOf(findings: readonly Finding[], now: number, all: boolean): string[] {
+  const [head = '', ...rows] = rowsOf(findings, now, true);
+  const linesOf = (finding: Finding, index: number) => [
+    rows[index] ?? '',
+    ...notesOf(finding, now, all ? Infinity : MOST_NOTES).flatMap((note) => wrap(note, '  ').map(dim)),
+    ...consequenceLines(finding, all),
   ];
+  return [head, ...findings.flatMap(linesOf)];
+}
+
+/** Every one of these units, without how it stood in its run. */
+export function unitsTable(findings: readonly Finding[], now: number): string[] {
+  const [head = '', ...rows] = rowsOf(findings, now, false);
+  return [head, ...findings.flatMap((finding, index) => [rows[index] ?? '', ...consequenceLines(finding, true)])];
 }
 
 function tally(findings: readonly Finding[]): string[] {
@@ -67,17 +97,18 @@ function tally(findings: readonly Finding[]): string[] {
   return columns([['STATUS', 'REASON', 'UNITS', 'PROJECTS', 'OBJECTS'].map(dim), ...groups.map(rowOf)]);
 }
 
-export function findingsTable(findings: readonly Finding[], now: number): string[] {
+export function findingsTable(findings: readonly Finding[], now: number, all = false): string[] {
   if (findings.length === 0) return [];
   const sorted = mostUrgentFirst(findings);
-  if (sorted.length <= MOST_ROWS) return rowsOf(sorted, now);
+  if (sorted.length <= MOST_ROWS) return tableOf(sorted, now, all);
+  if (all) return paragraphs(tableOf(sorted, now, true), tally(sorted));
   const sample = [...Map.groupBy(sorted, statusOf).values()].flatMap((group) => group.slice(0, ROWS_PER_STATUS));
-  const rest = dim(`and ${count(sorted.length - sample.length, 'more finding')}`);
+  const rest = dim(`and ${count(sorted.length - sample.length, 'more finding')}; --all shows them`);
   const lossy = sorted.filter(hasLosses).length;
   const warning = `${count(lossy, 'unit')} cannot be restored whole. With -o json, "irreversible" says why.`;
   return paragraphs(
     tally(sorted),
-    [...rowsOf(sample, now), ...indented([rest])],
+    [...tableOf(sample, now, false), ...indented([rest])],
     lossy > 0 ? wrap(warning).map(caution) : [],
   );
 }

@@ -1,6 +1,6 @@
-import { type Finding, lacksWitness, type Report } from '../../core/index.ts';
+import { type Finding, isEdgeNamespace, lacksWitness, type Report } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
-import { count } from '../terminal/text.ts';
+import { count, listed } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
 import { mostUrgentFirst, nameOf, type Status, statusOf } from './finding.ts';
 import { MOST_ROWS } from './findings-table.ts';
@@ -25,10 +25,20 @@ class Situation {
   }
 
   /** The same sweep once more. */
-  again(apply = this.report.mode === 'apply'): string {
+  again(apply = this.report.mode === 'apply', plan = this.report.scope.plan): string {
     const { projects, now, force } = this.report.scope;
     const flags = Object.entries({ now, force, apply }).flatMap(([flag, isSet]) => (isSet ? `--${flag}` : []));
-    return this.line(this.reader.verb, ...projectFlags(projects), ...flags);
+    return this.line(this.reader.verb, ...projectFlags(projects), ...flags, ...(plan ? ['--plan', plan] : []));
+  }
+
+  /** The run whose findings are under review: the one that this run was confined to, or else this one. */
+  get reviewed(): string {
+    return this.report.scope.plan ?? this.report.runId;
+  }
+
+  /** The sweep that removes what was reviewed, and no more. */
+  get applying(): string {
+    return this.again(true, this.reviewed);
   }
 
   get lacksWitness(): boolean {
@@ -62,29 +72,51 @@ function mend(at: Situation): Step[] {
     return [['No approval lifts this halt. Check that the hub and the upstream belong together:', at.line('doctor')]];
   }
   const isBroken = at.report.errors.some(({ cause, silenced }) => !silenced && !['removal', 'stopped'].includes(cause));
-  return isBroken ? [['Check the connections, the permissions and the store:', at.line('doctor')]] : [];
+  const { mode, scope, findings } = at.report;
+  const access = mode === 'apply' ? ['--access', 'apply', ...(scope.force ? ['--force'] : [])] : [];
+  const doctor = at.line('doctor', ...access);
+  if (findings.some(({ lacksRole }) => lacksRole))
+    return [['These credentials lack a role that removing needs. This prints the command that grants it:', doctor]];
+  return isBroken ? [['Check the connections, the permissions and the store:', doctor]] : [];
 }
 
 function unblock(at: Situation): Step[] {
-  const [first] = mostUrgentFirst(at.units('failed', 'blocked'));
+  const [first] = mostUrgentFirst(at.units('failed', 'blocked')).filter(({ lacksRole }) => !lacksRole);
   return first ? [['See what stops a removal:', at.line('explain', nameOf(first))]] : [];
 }
 
 function proceed(at: Situation): Step[] {
-  const { runId, mode, halts, paused } = at.report;
+  const { mode, halts, paused } = at.report;
   const due = count(at.units('due').length, 'due unit');
   if (paused) return [[resumeSentence(paused, 'Nothing is deleted until the pause is lifted:'), at.line('resume')]];
   if (halts.some(({ limit }) => limit !== 'witness')) {
     const sentence = `If all of this should go, approve it (--max N takes it in steps) and sweep again:`;
-    return [[sentence, at.line('approve', runId), at.again(true)]];
+    return [[sentence, at.line('approve', at.reviewed), at.applying]];
   }
   if (at.lacksWitness) return [];
   if (at.wasStopped) return [['Go on from where it stopped:', at.again()]];
-  return mode === 'plan' && at.units('due').length > 0 ? [[`Remove the ${due}:`, at.again(true)]] : [];
+  return mode === 'plan' && at.units('due').length > 0 ? [[`Remove the ${due}:`, at.applying]] : [];
+}
+
+/** No sweep ends these waits, whatever it confirms. */
+function unstick(at: Situation): Step[] {
+  const stuck = at.units('removing').filter(({ blockingFinalizers }) => blockingFinalizers);
+  const [first] = stuck;
+  if (!first) return [];
+  const finalizers = listed([...new Set(stuck.flatMap(({ blockingFinalizers = [] }) => blockingFinalizers))]);
+  const { plan } = at.report.scope;
+  const flags = ['--project', first.project ?? 'PROJECT', '--force', '--apply', ...(plan ? ['--plan', plan] : [])];
+  const stay = stuck.length > 1 ? `${count(stuck.length, 'unit')} stay` : '1 unit stays';
+  return [
+    [
+      `${stay} until a controller lifts ${finalizers}, which finalizers.strip does not cover. If none will, strip all of the project's but Karmada's:`,
+      at.line(at.reader.verb, ...flags),
+    ],
+  ];
 }
 
 function finish(at: Situation): Step[] {
-  const removing = at.units('removing').length;
+  const removing = at.units('removing').filter(({ blockingFinalizers }) => !blockingFinalizers).length;
   if (removing === 0 || at.lacksWitness || proceed(at).length > 0) return [];
   return [[`The clusters are still clearing ${count(removing, 'unit')}. A later sweep confirms it:`, at.again(true)]];
 }
@@ -103,26 +135,50 @@ function ask(at: Situation): Step[] {
   ];
 }
 
+function review(at: Situation): Step[] {
+  const left = at.report.findings.filter(({ unreviewed }) => unreviewed).length;
+  if (left === 0) return [];
+  const sentence = `Run ${at.reviewed} does not cover ${count(left, 'unit')}. Make a new plan to review:`;
+  return [[sentence, at.line(at.reader.verb, ...projectFlags(at.report.scope.projects))]];
+}
+
+function foresee(at: Situation): Step[] {
+  if (!at.report.haltsAhead || at.lacksWitness) return [];
+  const sentence = 'Without an approval, the limits will halt the sweep. If all of this should go, approve it now:';
+  return [[sentence, at.line('approve', at.reviewed)]];
+}
+
 function wait(at: Situation): Step[] {
   const waiting = at.units('waiting');
   const [dueAt] = waiting.flatMap((finding) => finding.dueAt ?? []).sort();
   if (!dueAt || at.lacksWitness) return [];
   const grace = `The grace of ${waiting.length === 1 ? 'the' : 'the first'} waiting unit ends at ${moment(dueAt, at.reader.now)}.`;
   const project = waiting[0]?.project ?? 'PROJECT';
-  return [[`${grace} To skip it for one project:`, at.line(at.reader.verb, '--project', project, '--now', '--apply')]];
+  const skip = at.line(at.reader.verb, '--project', project, '--now', '--apply', '--plan', at.reviewed);
+  if (proceed(at).length > 0) return [[`${grace} To skip it for one project:`, skip]];
+  return [
+    [`${grace} Then this removes what is due:`, at.applying],
+    ['To skip the grace for one project:', skip],
+  ];
 }
 
 function undo(at: Situation): Step[] {
   const { mode, runId } = at.report;
   // A unit that this run only found gone has no objects, and no backup under this run.
-  const isSaved = at.units('removed', 'removing', 'blocked').some(({ objects }) => objects.length > 0);
-  return mode === 'apply' && isSaved ? [['To put back what this run removed:', at.line('restore', runId)]] : [];
+  const hasRemoved = at
+    .units('removed', 'removing', 'blocked', 'failed')
+    .some(({ action, objects, begunBy }) =>
+      objects.some(({ fate }) => fate === 'deleted' || action === 'removed' || begunBy === runId),
+    );
+  return mode === 'apply' && hasRemoved ? [['To put back what this run removed:', at.line('restore', runId)]] : [];
 }
 
 function browse(at: Situation): Step[] {
   const { findings, runId } = at.report;
   if (at.reader.all || findings.length <= MOST_ROWS) return [];
-  return [['Search all findings in a browser:', `${at.line('report', runId, '-o', 'html')} > report.html`]];
+  const saved = (format: string) => `${at.line('report', runId, '-o', format)} > report.${format}`;
+  const sentence = 'See all findings here, in a spreadsheet or in a browser:';
+  return [[sentence, at.line('report', runId, '--all'), saved('csv'), saved('html')]];
 }
 
 function rest(at: Situation): Step {
@@ -130,11 +186,23 @@ function rest(at: Situation): Step {
   if (first) return ['Nothing is due. To see why a unit stays:', at.line('explain', nameOf(first))];
   const { projects } = at.report.scope;
   const isEmpty = projects && at.report.totals.projects === 0 && at.report.findings.length === 0;
-  return [isEmpty ? 'Nothing to do: no cluster has anything of that name. Check its spelling.' : 'Nothing to do.'];
+  if (!isEmpty) return ['Nothing to do.'];
+  const namespace = projects.find(isEdgeNamespace);
+  if (namespace)
+    return [
+      `${namespace} names an edge namespace, and --project takes a project. See whose it is:`,
+      at.line('explain', namespace),
+    ];
+  return [
+    `No cluster has anything of a project called ${listed(projects)}. Check its spelling. If it is a namespace, see whose it is:`,
+    at.line('explain', `namespace/${projects[0]}`),
+  ];
 }
 
 export function nextSteps(report: Report, reader: Reader): Step[] {
   const at = new Situation(report, reader);
-  const steps = [recover, mend, unblock, browse, proceed, finish, ask, wait, undo].flatMap((step) => step(at));
+  const steps = [recover, mend, unblock, browse, proceed, unstick, finish, ask, review, foresee, wait, undo].flatMap(
+    (step) => step(at),
+  );
   return steps.length > 0 ? steps : [rest(at)];
 }

@@ -22,6 +22,7 @@ export const ACTIONS = [
   'failed',
   'due',
   'needs-approval',
+  'unreviewed',
   'waiting',
   'held',
 ] as const;
@@ -71,9 +72,10 @@ export function approvalsOf(findings: readonly Finding[]): string[] {
 
 function heading(report: Report): string[] {
   const { runId, mode, startedBy, startedAt, finishedAt } = report;
+  const reviewed = report.scope.plan ? `, as reviewed in ${report.scope.plan}` : '';
   const took = span(Date.parse(finishedAt) - Date.parse(startedAt));
   return [
-    ...wrap(`${bold(`Run ${runId}`)} (${mode}, ${scopeOf(report)})`),
+    ...wrap(`${bold(`Run ${runId}`)} (${mode}, ${scopeOf(report)}${reviewed})`),
     ...wrap(`Started by ${startedBy} at ${utc(startedAt)}; took ${took}.`).map(dim),
   ];
 }
@@ -103,6 +105,9 @@ export function brakeLines({ mode, halts, paused }: Pick<Report, 'mode' | 'halts
   ];
 }
 
+const aheadLines = ({ haltsAhead = [] }: Report) =>
+  haltsAhead.flatMap(({ message }) => wrap(message, caution('will halt after the grace: ')));
+
 export function membersNote(members: Report['members']): string {
   if (members === null) return 'Members were not checked, since the config has no "members".';
   return members.length > 0 ? `Members: ${listed(members)}.` : 'No member was seen.';
@@ -127,13 +132,25 @@ function conclusion(report: Report): string[] {
   ];
 }
 
+const troubleLines = (report: Report, now: number) => [
+  ...errorLines(errorsBesideTable(report)),
+  ...brakeLines(report, now),
+  ...aheadLines(report),
+  ...wrongDeletionLines(report),
+];
+
+/** A report without its findings and its advice. */
+export function renderVerdict(report: Report, now: number): string[] {
+  return [...heading(report), ...troubleLines(report, now), ...conclusion(report)];
+}
+
 /** What matters most comes last, where the eye is when the command ends. */
 export function renderReport(report: Report, reader: Reader): string[] {
   return paragraphs(
     heading(report),
-    findingsTable(report.findings, reader.now),
+    findingsTable(report.findings, reader.now, reader.all),
     approvalsOf(report.findings).flatMap((text) => wrap(text, 'approved: ')),
-    [...errorLines(errorsBesideTable(report)), ...brakeLines(report, reader.now), ...wrongDeletionLines(report)],
+    troubleLines(report, reader.now),
     conclusion(report),
     nextSection(nextSteps(report, reader)),
   );

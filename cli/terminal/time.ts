@@ -8,6 +8,9 @@ export function span(milliseconds: number): string {
   return prettyMs(milliseconds, { unitCount: 2, secondsDecimalDigits: milliseconds < 10_000 ? 1 : 0 });
 }
 
+/** In its largest unit only, such as 41d. */
+export const age = (milliseconds: number): string => prettyMs(Math.max(1000, milliseconds), { compact: true });
+
 export function relative(time: string, now: number): string {
   const ahead = Math.round((Date.parse(time) - now) / 1000) * 1000;
   if (ahead === 0) return 'just now';

@@ -19,6 +19,8 @@ export interface ApprovalRequest extends Requester {
   readonly projects?: readonly string[] | undefined;
   readonly units?: readonly string[] | undefined;
   readonly conventions?: readonly string[] | undefined;
+  /** Projects and keys to leave out. Their units then need an approval of their own, whatever the limits allow. */
+  readonly except?: readonly string[] | undefined;
   readonly max?: number | undefined;
   readonly revoke?: boolean | undefined;
 }
@@ -30,6 +32,8 @@ export interface Approval {
   readonly keys: readonly string[];
   /** The units that could not be put back, and are now given up. */
   readonly closed: readonly string[];
+  /** The units that `except` left out. */
+  readonly excepted: readonly string[];
   /** How many more of the report's units `max` left out. */
   readonly remaining: number;
   /** How many need approval, and were left out since nothing selected them. */
@@ -68,6 +72,19 @@ function select({ runId, findings }: Report, { projects, units, conventions }: A
   );
 }
 
+/** A name that matches nothing is a slip, which would approve what was meant to stay. */
+function exceptedIn({ runId, findings }: Report, { except = [] }: ApprovalRequest): Set<Finding> {
+  const named = (name: string) => {
+    const found = findings.filter(
+      ({ verdict, project, key, alsoKeys = [] }) =>
+        verdict === 'stranded' && [project, key, ...alsoKeys].includes(name),
+    );
+    if (found.length === 0) throw new UsageError(`--except: run ${runId} found no stranded project or unit ${name}.`);
+    return found;
+  };
+  return new Set(except.flatMap(named));
+}
+
 /** Lets a report's findings past the limits, or takes that back. Each call takes the next ones, so it works in steps. */
 export async function approve(request: ApprovalRequest, { store, clock, warn }: ControlContext): Promise<Approval> {
   const { runId, by, projects, units, conventions, max = Infinity, revoke = false } = request;
@@ -77,24 +94,36 @@ export async function approve(request: ApprovalRequest, { store, clock, warn }: 
   const report = await loadReport(store, runId);
   if (!report)
     throw new UsageError(`${store.location} has no run ${JSON.stringify(runId)}. "edge-sweeper runs" lists them.`);
-  const meant = select(report, request);
+  const excepted = exceptedIn(report, request);
+  const meant = select(report, request).filter((finding) => !excepted.has(finding));
+  const selects = (projects ?? units ?? conventions) !== undefined;
   const findings = meant.filter((each) => revoke || each.recovery || !lacksWitness(report, each));
-  const chosen = findings.filter(({ needsApproval }) => !needsApproval || revoke || (projects ?? units ?? conventions));
+  const chosen = findings.filter(({ needsApproval }) => !needsApproval || revoke || selects);
 
   await migrate(store);
   const now = clock.now();
-  const total = { keys: [] as string[], closed: [] as string[], remaining: 0 };
-  for (const [tenant, own] of Map.groupBy(chosen, ({ project }) => project ?? '')) {
-    const { keys, closed, remaining } = await updateRecords(store, tenant, (document) => {
-      const done = { keys: [] as string[], closed: [] as string[], remaining: 0 };
+  const nothing = () => ({
+    ...{ keys: [] as string[], closed: [] as string[], excepted: [] as string[] },
+    ...{ remaining: 0, unselected: 0 },
+  });
+  const total = { ...nothing(), unselected: findings.length - chosen.length };
+  // Exceptions come first: each approval takes the rest closer to fitting the limits.
+  const byTenant = (some: Iterable<Finding>) => Map.groupBy(some, ({ project }) => project ?? '');
+  for (const [tenant, own] of [...byTenant(revoke ? [] : excepted), ...byTenant(chosen)]) {
+    const ofTenant = await updateRecords(store, tenant, (document) => {
+      const done = nothing();
       const byKey = Map.groupBy(document.records, ({ key }) => key);
       for (const finding of own) {
         const isWanted = (record: UnitRecord) =>
           finding.recovery ? isRecovering(record) : Object.keys(record.roots).length > 0 && record.state !== 'removed';
         const record = byKey.get(finding.key)?.find((each) => isOf(finding, each) && isWanted(each));
         if (!record) continue;
-        const selected = finding.needsApproval ? true : undefined;
-        if (finding.recovery && !revoke) {
+        const selected = finding.needsApproval || record.exceptedBy ? true : undefined;
+        if (excepted.has(finding)) {
+          Object.assign(record, { approval: undefined, exceptedBy: by });
+          done.excepted.push(finding.key);
+        } else if (record.exceptedBy && !record.approval && !revoke && !selects) done.unselected++;
+        else if (finding.recovery && !revoke) {
           document.records = document.records.filter((each) => each !== record);
           done.closed.push(finding.key);
         } else if (revoke ? !record.approval : isApproved(record, now) && (record.approval?.selected || !selected))
@@ -107,17 +136,16 @@ export async function approve(request: ApprovalRequest, { store, clock, warn }: 
       }
       return done;
     });
-    total.keys.push(...keys);
-    total.closed.push(...closed);
-    total.remaining += remaining;
+    for (const list of ['keys', 'closed', 'excepted'] as const) total[list].push(...ofTenant[list]);
+    for (const number of ['remaining', 'unselected'] as const) total[number] += ofTenant[number];
   }
-  if (total.keys.length + total.closed.length > 0) {
-    const what = { target: { run: runId }, details: { units: total.keys, closed: total.closed } };
+  if (total.keys.length + total.closed.length + total.excepted.length > 0) {
+    const details = { units: total.keys, closed: total.closed, excepted: request.except && total.excepted };
+    const what = { target: { run: runId }, details };
     await recordAction({ store, warn }, actionEntry(revoke ? 'revoke' : 'approve', request, now, what));
   }
   const expiresAt = revoke ? undefined : new Date(now + APPROVAL_LIFE).toISOString();
-  const leftOut = { unselected: findings.length - chosen.length, unwitnessed: meant.length - findings.length };
-  return { runId, revoked: revoke, ...total, ...leftOut, expiresAt };
+  return { runId, revoked: revoke, ...total, unwitnessed: meant.length - findings.length, expiresAt };
 }
 
 /** Forgets the recoveries that a report gives as done. Until then, every run reports them, so that none goes untold. */

@@ -42,6 +42,9 @@ export function metaReader(conventions: readonly Convention[], propagation: Prop
     if (metadata.deletionTimestamp) {
       meta.deletedAt = Date.parse(metadata.deletionTimestamp);
       meta.finalizers = metadata.finalizers ?? [];
+    } else if (metadata.finalizers) {
+      const foreign = metadata.finalizers.filter((finalizer) => !propagation.ownsFinalizer(finalizer));
+      if (foreign.length > 0) meta.finalizersAhead = foreign;
     }
     Object.assign(meta, propagation.describe(cluster, resource, metadata));
     if (isNamespace(meta) && labels?.[TEMPORARY] === 'true') meta.temporary = true;

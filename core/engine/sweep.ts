@@ -5,6 +5,7 @@ import { checkRequest, type Scope, type SweepRequest } from '../model/request.ts
 import { StoreError } from '../store/types.ts';
 import type { Context } from './context.ts';
 import { preview } from './plan/plan.ts';
+import { checkPlan } from './plan/review.ts';
 import { report, reportOf } from './report/report.ts';
 import { newRunHeader, openRun, type Run } from './run.ts';
 import { outlineSurvey } from './survey/survey.ts';
@@ -30,10 +31,11 @@ function jobOf(request: SweepRequest, context: Context): Job {
 
 /**
  * Runs one sweep and saves its report. It may be killed at any point, and may run beside another: the next one reads
- * everything afresh and takes up the records. Rejects only with a `UsageError`, before anything is read or written.
+ * everything afresh and takes up the records. Rejects only with a `UsageError`, before anything is written.
  */
 export async function sweep(request: SweepRequest, context: Context): Promise<Report> {
   const job = jobOf(request, context);
+  await checkPlan(request, context.store);
   let failure: Problem | undefined;
   try {
     await begin(job);

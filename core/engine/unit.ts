@@ -33,6 +33,9 @@ export interface Unit extends Verdict {
   readonly holds: readonly string[];
   /** If it is stranded: what its removal takes that no restore brings back. */
   readonly irreversible?: readonly string[] | undefined;
+  /** If it is stranded: the hostnames that it serves, and the kinds for which those could not be read. */
+  readonly hostnames?: readonly string[] | undefined;
+  readonly hostnamesUnread?: readonly string[] | undefined;
   /** The pools that each need a witness before it goes. */
   readonly pools: readonly string[];
   /** The share of `maxPercent` that it counts toward, and with how many roots. */

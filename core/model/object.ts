@@ -20,6 +20,8 @@ export interface ObjectMeta extends Ref {
   /** Set once it is terminating, with the `finalizers` that hold it. */
   deletedAt?: number;
   finalizers?: readonly string[];
+  /** Until it is terminating: the finalizers that it has, but for those of propagation. */
+  finalizersAhead?: readonly string[];
   /** The label or annotation that holds it. */
   hold?: string;
   /** On a member: it was propagated from the hub, by this Work if it names one. */

@@ -77,6 +77,8 @@ const findingSchema = z.object({
     .optional()
     .describe('Who approved it, when and why.'),
   needsApproval: z.string().optional().describe('Why it waits until "approve" selects it.'),
+  unreviewed: z.boolean().optional().describe('It stays, since the run in scope.plan did not show all of it stranded.'),
+  lacksRole: z.boolean().optional().describe('A server refused its removal for want of a role.'),
   recovery: z
     .enum(['recovering', 'recovered', 'lost'])
     .optional()
@@ -152,17 +154,16 @@ export const summarySchema = z.object({
   totals: totalsSchema,
 });
 
+const haltSchema = z.object({
+  limit: z.enum(['witness', 'maxNamespaces', 'maxObjects', 'maxPercent']),
+  message: z.string(),
+  convention: z.string().optional().describe('The one that has no witness. Other conventions go on.'),
+});
+
 export const reportSchema = summarySchema.extend({
   members: z.array(z.string()).nullable().describe('The members that were to be checked; null when members are off.'),
-  halts: z
-    .array(
-      z.object({
-        limit: z.enum(['witness', 'maxNamespaces', 'maxObjects', 'maxPercent']),
-        message: z.string(),
-        convention: z.string().optional().describe('The one that has no witness. Other conventions go on.'),
-      }),
-    )
-    .describe('Why the run halted or, for a plan, would halt.'),
+  halts: z.array(haltSchema).describe('Why the run halted or, for a plan, would halt.'),
+  haltsAhead: z.array(haltSchema).optional().describe('The limits that will halt a sweep once the grace has ended.'),
   paused: z.object({ reason: z.string(), by: z.string(), at: time }).optional(),
   touched: count
     .optional()

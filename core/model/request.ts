@@ -22,6 +22,8 @@ export interface SweepRequest extends Scope {
   readonly now?: boolean | undefined;
   /** Strips every finalizer but Karmada's at once. Needs `projects`. */
   readonly force?: boolean | undefined;
+  /** The ID of a run that was reviewed. Only what it found stranded may go. */
+  readonly plan?: string | undefined;
   /** `signal` gives the units in scope `graceAfterSignal`. `resync` is the watcher's own full sweep. */
   readonly trigger: Report['trigger'];
   /** The signal is an absence found by listing again, not a deletion that was heard, so the whole grace applies. */
@@ -43,8 +45,13 @@ export function checkProjectNames(projects: readonly string[] | undefined): void
   }
 }
 
+export function checkPlanId(plan: string | undefined): void {
+  if (plan === undefined || isRunId(plan)) return;
+  throw new UsageError(`--plan: ${JSON.stringify(plan)} is not a run ID. "edge-sweeper runs" lists them.`);
+}
+
 export function checkRequest(request: SweepRequest, policy: Policy): void {
-  const { projects, networks, now, force, runId } = request;
+  const { projects, networks, now, force, runId, plan } = request;
   checkProjectNames(projects);
   const foreign = projects?.find((project) => !matcher(policy.projects.include)(project));
   if (foreign) throw new UsageError(`Project ${foreign} is outside projects.include. Add it there to sweep it.`);
@@ -55,6 +62,7 @@ export function checkRequest(request: SweepRequest, policy: Policy): void {
     throw new UsageError('A scope of networks needs at least one, each in an edge namespace.');
   }
   if (runId !== undefined && !isRunId(runId)) throw new UsageError(`${JSON.stringify(runId)} is not a run ID.`);
+  checkPlanId(plan);
 }
 
 export const isFull = (scope: Scope): boolean => !scope.projects && !scope.networks;
@@ -71,11 +79,12 @@ export function inScope(scope: Scope, tenant: string | null, namespace: string, 
 }
 
 /** A request's scope, as its report gives it. */
-export function reportedScope({ projects, networks, now, force }: SweepRequest): Report['scope'] {
+export function reportedScope({ projects, networks, now, force, plan }: SweepRequest): Report['scope'] {
   return {
     projects: projects && [...projects],
     networks: networks && [...networks],
     now: now || undefined,
     force: force || undefined,
+    plan,
   };
 }

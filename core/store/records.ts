@@ -48,6 +48,8 @@ const recordSchema = z.object({
   approval: z
     .object({ at: z.number(), by: z.string(), reason: z.string().optional(), selected: z.boolean().optional() })
     .optional(),
+  /** Who left it out of an approval. It then needs one of its own. */
+  exceptedBy: z.string().optional(),
   removal: removalSchema.optional(),
   /** The last run that saved it and could then delete nothing. */
   savedBy: z.string().optional(),

@@ -31,6 +31,7 @@ const manualSchema = z.strictObject({
   apply: z.boolean().default(false),
   now: z.boolean().optional(),
   force: z.boolean().optional(),
+  plan: z.string().refine(isRunId, 'must be the ID of the run that was reviewed').optional(),
   startedBy: z.string().min(1).max(200).default('lambda invoke'),
   runId: z.string().refine(isRunId, 'must be a run ID; leave it out to get a new one').optional(),
 });

@@ -6,8 +6,8 @@ import type { Coverage } from '../coverage.ts';
 import { abortAt, type Run } from '../run.ts';
 import { type PackedShard, unpackShard } from '../survey/survey.ts';
 import type { Unit } from '../unit.ts';
+import { findConsequences } from './consequences.ts';
 import { doubtAbout } from './find.ts';
-import { findIrreversible } from './irreversible.ts';
 import { judgeShard, type ShardVerdicts } from './shard.ts';
 import { type Listed, UpstreamReader } from './upstream-reader.ts';
 
@@ -121,10 +121,10 @@ export async function openJudge(
   };
 }
 
-/** Adds what each stranded unit's removal takes for good. It lists whole kinds, so it is done once for all batches. */
-export async function withLosses(judgement: Judgement, run: Run): Promise<Judgement> {
+/** Adds what each stranded unit's removal would take. It lists whole kinds, so it is done once for all batches. */
+export async function withConsequences(judgement: Judgement, run: Run): Promise<Judgement> {
   const units = judgement.shards.flatMap((shard) => shard.units);
-  const irreversible = await findIrreversible(units, run, run.signal);
-  const noted = (unit: Unit) => (irreversible.has(unit) ? { ...unit, irreversible: irreversible.get(unit) } : unit);
+  const consequences = await findConsequences(units, run, run.signal);
+  const noted = (unit: Unit) => (consequences.has(unit) ? { ...unit, ...consequences.get(unit) } : unit);
   return { ...judgement, shards: judgement.shards.map((shard) => ({ ...shard, units: shard.units.map(noted) })) };
 }

@@ -5,6 +5,7 @@ import { isApproved } from '../record.ts';
 import type { Run } from '../run.ts';
 import { describeAddress, type Selected, selectedBy } from '../selected.ts';
 import { addressesOf, heldWhile, isUnderWay, type Unit } from '../unit.ts';
+import type { Reviewed } from './review.ts';
 
 /** Where one unit stands with its record. */
 export interface Decision {
@@ -19,6 +20,9 @@ export interface Decision {
   readonly started?: boolean;
   /** It counts toward the limits. */
   counts?: boolean;
+  /** Under a `plan`: what that run showed of it or, if that was not all, that it stays. */
+  reviewed?: Reviewed;
+  unreviewed?: boolean;
   /** What was deleted may be wanted: all of it or, with `survivors`, what depended on them. */
   readonly recover?: { readonly survivors?: readonly string[] | undefined };
 }
@@ -28,8 +32,10 @@ export const isSelected = (record: UnitRecord, now: number): boolean =>
   record.approval?.selected === true && (isApproved(record, now) || record.removal?.deletedAt !== undefined);
 
 /** Applies holds, approvals and the grace to a stranded unit, and moves its record on to `due`. */
-export function decide(unit: Unit, record: UnitRecord, { policy, request }: Run, now: number): Decision {
-  const { firstSeen, signalled, removal } = record;
+export function decide(judged: Unit, record: UnitRecord, { policy, request }: Run, now: number): Decision {
+  const { firstSeen, signalled, removal, exceptedBy } = record;
+  const reasons = [judged.needsApproval ?? [], `${exceptedBy} left it out of an approval.`].flat();
+  const unit = exceptedBy && !judged.finishing ? { ...judged, needsApproval: reasons.join(' ') } : judged;
   const dueAt = firstSeen + Math.min(policy.grace, signalled ? policy.graceAfterSignal : Infinity);
   const isDue = request.now || removal !== undefined || now >= dueAt;
   if (record.state === 'suspected' && now >= dueAt) record.state = 'due';

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { unique } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import { HUB } from '../../model/object.ts';
-import type { Halt, Problem } from '../../model/report.ts';
+import type { Halt, Problem, Report } from '../../model/report.ts';
 import { isFull } from '../../model/request.ts';
 import { isInFuture } from '../../model/time.ts';
 import { actionEntry, recordAction } from '../../store/actions.ts';
@@ -30,11 +30,12 @@ import { addressesOf, heldWhile, type Unit, withoutGroup } from '../unit.ts';
 import { applyDependencies, type Decision } from './decide.ts';
 import { chargeOf, passedCaps, passedShares, recordIdOf } from './limits.ts';
 import { type Findings, LINGER, recordVerdicts } from './records.ts';
+import { applyReview, loadPlan } from './review.ts';
 import { isLower, ownPause, readRevisions, SELF, whyWentBack } from './revisions.ts';
 import { conventionOfPool, findWitnesses, noWitness } from './witness.ts';
 
 /** A unit that the plan has reserved, or whose removal is to be undone. Removal accepts nothing else. */
-export interface Order extends Pick<Decision, 'unit' | 'recover'> {
+export interface Order extends Pick<Decision, 'unit' | 'recover' | 'reviewed'> {
   readonly record: UnitRecord;
   /** The addresses of the objects that its selectors name and that are going too. */
   readonly peers: readonly string[];
@@ -48,6 +49,7 @@ export interface Plan {
   /** How many units are plainly live, and so have no decision. */
   readonly live: number;
   readonly halts: readonly Halt[];
+  readonly haltsAhead: readonly Halt[];
   readonly paused: Ledger['paused'];
   readonly problems: readonly Problem[];
   readonly time: TimeBounds;
@@ -60,6 +62,8 @@ interface Draft extends Findings {
   readonly judgement: Judgement;
   readonly known: Observations;
   readonly revisions: Observations['revisions'];
+  /** The report that the request names as its `plan`. */
+  readonly review: Report | undefined;
   readonly damaged: ReadonlyMap<string, Problem>;
   readonly problems: readonly Problem[];
 }
@@ -117,6 +121,7 @@ async function draftOf(inventory: Inventory, judgement: Judgement, run: Run): Pr
   return {
     ...{ inventory, judgement, run, units, rechecks, witnessed, known, revisions, problems },
     time: await readTimeBounds(inventory.coverage, run),
+    review: await loadPlan(run.request, run.store),
     damaged: await findDamaged(inventory, run),
     now: run.clock.now(),
     undecided: new Set(judgement.undecided),
@@ -159,6 +164,20 @@ function passedLimits(decisions: readonly Decision[], charges: Ledger['charges']
     : caps;
 }
 
+/** The limits that a sweep will pass once these units' graces have ended. */
+function limitsAhead(decisions: readonly Decision[], charges: Ledger['charges'], draft: Draft): Halt[] {
+  const { now, run } = draft;
+  const isInGrace = ({ action, counts, unreviewed, dueAt = now }: Decision) =>
+    action === 'waiting' && counts && !unreviewed && dueAt > now;
+  const end = decisions.filter(isInGrace).reduce((latest, { dueAt = now }) => Math.max(latest, dueAt), now);
+  if (end === now) return [];
+  return passedLimits(
+    decisions.map((decision) => (isInGrace(decision) ? { ...decision, action: 'due' } : decision)),
+    charges.filter(({ at }) => end - at < run.policy.limits.window),
+    draft,
+  );
+}
+
 function ordersOf(
   going: readonly Decision[],
   all: readonly Decision[],
@@ -172,11 +191,11 @@ function ordersOf(
     const isWanted = unit.finishing && unit.verdict === 'live' && record && isWronged(record, unit);
     return isWanted && !going.includes(decision) ? { unit, record, recover: {}, peers: [], mayWrite: false } : [];
   });
-  const orders = [...all.filter(({ recover }) => recover), ...going].flatMap(({ unit, record, recover }) => {
+  const orders = [...all.filter(({ recover }) => recover), ...going].flatMap(({ unit, record, recover, reviewed }) => {
     const users = unit.sources?.usedBy ? selectedBy(inventory.selected, unit.sources.usedBy) : [];
     const holders = heldWhile(unit, run).flatMap((selector) => selectedBy(inventory.selected, selector));
     const peers = unique([...users, ...holders.filter((address) => goingAddresses.has(address))]);
-    return record ? [{ unit, record, recover, peers, mayWrite }] : [];
+    return record ? [{ unit, record, recover, reviewed, peers, mayWrite }] : [];
   });
   return [...stalled, ...orders];
 }
@@ -196,11 +215,9 @@ function reserve(ledger: Ledger, decisions: readonly Decision[], draft: Draft): 
   const lacks = ({ unit }: Decision) =>
     unit.finishing || run.signal.aborted ? [] : unit.pools.filter((pool) => !witnessed.has(pool));
   const due = decisions.filter(({ action }) => action === 'due');
-  const limits = passedLimits(
-    decisions.filter((decision) => lacks(decision).length === 0),
-    charges,
-    draft,
-  );
+  const proven = decisions.filter((decision) => lacks(decision).length === 0);
+  const limits = passedLimits(proven, charges, draft);
+  const haltsAhead = limits.length > 0 ? [] : limitsAhead(proven, charges, draft);
   const charged = Map.groupBy(charges, recordIdOf);
   // A unit that has grown since it was reserved needs more than its share.
   const isPaidFor = (decision: Decision) =>
@@ -217,6 +234,7 @@ function reserve(ledger: Ledger, decisions: readonly Decision[], draft: Draft): 
   return {
     orders: ordersOf(going, decisions, mayWrite, draft),
     halts,
+    haltsAhead,
     paused: ledger.paused,
     problems: [...problems, ...draft.damaged.values()],
     time,
@@ -231,7 +249,8 @@ function byTenant({ units, inventory, holds }: Draft): Map<string, Unit[]> {
   return new Map([...others, ...Map.groupBy(units.filter(isOpen), ({ tenant }) => tenant ?? '')]);
 }
 
-function decisionsOf(recorded: Decision[], { units, inventory, live, run }: Draft, keepLive: boolean) {
+function decisionsOf(recorded: Decision[], { units, inventory, live, run, review }: Draft, keepLive: boolean) {
+  if (review) applyReview(recorded, review, run);
   applyDependencies(recorded, inventory.selected, run);
   const others = [...units, ...inventory.unattributed].filter(
     (unit) => !isOpen(unit) && (keepLive || unit.reason !== 'exists'),

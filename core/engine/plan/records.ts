@@ -86,6 +86,7 @@ function recordOf(
     clusters: unique([...unit.objects.map(({ cluster }) => cluster), ...unseen]).sort(),
     signalled: isHeard || (isKnown && earlier.every(({ signalled }) => signalled)) || undefined,
     approval: isKnown && earlier.every(({ approval }) => approval) ? earlier[0]?.approval : undefined,
+    exceptedBy: earlier.find(({ exceptedBy }) => exceptedBy)?.exceptedBy,
   };
 }
 

@@ -1,6 +1,5 @@
 import type { Discovery } from '../../kube/types.ts';
 import { cached, unique } from '../../model/collections.ts';
-import { messageOf } from '../../model/errors.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
 import { HUB, idOf, isNamespace, isTerminating, isWork, type ObjectMeta, onHub } from '../../model/object.ts';
 import type { HubLookup, Tracking } from '../../model/propagation.ts';
@@ -9,7 +8,7 @@ import { blindSpots, hides, isOffLimits, notesOnGaps } from '../coverage.ts';
 import type { ProvenUnit } from '../judge/prove.ts';
 import { clusterNamed, readObject } from '../members.ts';
 import { poll } from '../poll.ts';
-import { isConflict, isRefusal } from '../refusals.ts';
+import { describeFailure, isConflict, isRefusal, lacksRole } from '../refusals.ts';
 import { holdsOf, outlineOf, type Unit } from '../unit.ts';
 import { type Backend, backendsIn } from './backends.ts';
 import { Deleter, STRIP_ALL } from './deleter.ts';
@@ -31,8 +30,8 @@ async function filterAsync<T>(things: readonly T[], test: (thing: T) => Promise<
 /** Kubernetes makes these again at once, and bare. The new one would take the saved one's place in a restore. */
 const STANDARD = ['/ServiceAccount/default', '/ConfigMap/kube-root-ca.crt'];
 
-const describeError = (error: unknown) =>
-  `${messageOf(error)}${isConflict(error) ? ' It changed after it was read; the next run judges it again.' : ''}`;
+const describeError = (error: unknown, force: boolean | undefined) =>
+  `${describeFailure(error, 'apply', force)}${isConflict(error) ? ' It changed after it was read; the next run judges it again.' : ''}`;
 
 /** Takes one unit off all its clusters, each at its own pace. */
 export class Deletion {
@@ -149,7 +148,9 @@ export class Deletion {
   }
 
   /** How the unit stands by what is left of it. */
-  outcome(unit: Unit): Pick<Outcome, 'action' | 'notes' | 'servedBy'> & { readonly left: readonly ObjectMeta[] } {
+  outcome(
+    unit: Unit,
+  ): Pick<Outcome, 'action' | 'notes' | 'servedBy' | 'lacksRole'> & { readonly left: readonly ObjectMeta[] } {
     const { stop, coverage, clusters } = this.#context;
     // Requests that were given up on purpose are no failure of the unit's.
     const errors = this.#all.flatMap((deleter) => deleter.errors).filter((error) => !stop.aborted || isRefusal(error));
@@ -172,8 +173,10 @@ export class Deletion {
     const lacksRoles =
       needsRoles && errors.length > 0 && errors.every((error) => isRefusal(error) && error.status === 403);
     const notes = [
-      ...unique(errors.map(describeError)),
-      ...(lacksRoles ? ['Removing it needs newer roles. Apply what "edge-sweeper rbac" prints now.'] : []),
+      ...unique(errors.map((error) => describeError(error, this.#context.request.force))),
+      ...(lacksRoles
+        ? ['Removing it needs newer roles. Apply what "edge-sweeper rbac --access apply" prints now.']
+        : []),
       ...holds,
       ...lingering.flatMap((deleter) => deleter.describeLeft()),
       ...this.#all.flatMap((deleter) => deleter.notes),
@@ -185,7 +188,7 @@ export class Deletion {
       ),
     ];
     const servedBy = unique([...left, ...standing].filter((object) => !onHub(object)).map(({ cluster }) => cluster));
-    return { action: lacksRoles ? 'waiting' : action, notes, left, servedBy };
+    return { action: lacksRoles ? 'waiting' : action, notes, left, servedBy, lacksRole: errors.some(lacksRole) };
   }
 
   /** How it leaves each of these objects, by UID. `unit` is as it was last read. */

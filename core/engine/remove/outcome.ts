@@ -20,6 +20,8 @@ export interface Outcome {
   /** The members that were seen to hold it still. */
   readonly servedBy?: readonly string[] | undefined;
   readonly recovery?: Finding['recovery'];
+  readonly unreviewed?: boolean | undefined;
+  readonly lacksRole?: boolean | undefined;
 }
 
 /** What became of some orders. Those of several batches are joined by `joinRemovals`. */

@@ -1,6 +1,5 @@
 import pMap from 'p-map';
 import { chunk, unique, uniqueBy } from '../../model/collections.ts';
-import { messageOf } from '../../model/errors.ts';
 import { HUB, isNamespace, isWork, kindIdOf, onHub } from '../../model/object.ts';
 import type { Action } from '../../model/report.ts';
 import type { Saved, SavedUnit } from '../../store/backups.ts';
@@ -12,8 +11,9 @@ import { lookForUsers } from '../judge/users.ts';
 import { clusterNamed, readObject } from '../members.ts';
 import { holdBy, waitFor } from '../plan/decide.ts';
 import type { Order } from '../plan/plan.ts';
+import { gainedSince } from '../plan/review.ts';
 import { toSaved } from '../redact.ts';
-import { isRefusal } from '../refusals.ts';
+import { describeFailure, isRefusal, lacksRole } from '../refusals.ts';
 import { seenHoldsOf } from '../seen-holds.ts';
 import { describeAddress } from '../selected.ts';
 import { addressesOf, heldWhile, idsOf, outlineOf, type Unit, verdictOf } from '../unit.ts';
@@ -77,6 +77,7 @@ export class Removal {
   #unit: Unit;
   /** Whether no delete was sent since `#unit` was proven. */
   #isProofFresh = false;
+  #cause: Pick<Outcome, 'unreviewed' | 'lacksRole'> = {};
   #stop: Omit<Extract<NextAction, { do: 'stop' }>, 'do'> | undefined;
 
   constructor(order: Order, context: RemovalContext) {
@@ -108,9 +109,11 @@ export class Removal {
   }
 
   fail(error: unknown): void {
+    if (!this.isOver) this.#cause = { lacksRole: lacksRole(error) };
     if (this.#context.stop.aborted) this.stay('due', 'The run stopped before it.');
     else if (error instanceof TooLarge) this.stay(error.action, error.message);
-    else this.stay(isRefusal(error) ? 'blocked' : 'failed', messageOf(error));
+    else
+      this.stay(isRefusal(error) ? 'blocked' : 'failed', describeFailure(error, 'apply', this.#context.request.force));
   }
 
   /** Reads it whole, and gives what is not yet saved as it now is. `readUnheld` gives the rest of that. */
@@ -121,6 +124,7 @@ export class Removal {
     const unit = this.#waits(this.#unit) ? undefined : await this.#rereader.read(this.#unit, this.record, look, lists);
     if (!unit) this.stay('waiting', CHANGED);
     else this.#checkAround(unit, look);
+    if (unit && !this.isOver) this.#checkReview(unit);
     if (!unit || this.isOver) return [];
     this.#unit = unit;
     this.record = withUnit(this.record, unit, this.order.peers);
@@ -261,6 +265,7 @@ export class Removal {
     const isTold = touched && (action !== 'none' || unit.verdict !== 'live');
     return {
       ...shared,
+      ...this.#cause,
       action,
       notes: unique([...notes, ...(isTold ? rest.notes : [])]),
       servedBy: touched ? rest.servedBy : undefined,
@@ -311,6 +316,14 @@ export class Removal {
     } else if (earlier) this.stay('waiting', waitFor(describeAddress(earlier)));
     else if (selectors.some((selector) => !look.selectedBy(selector))) this.stay('waiting', CHANGED);
     else this.#waits(unit);
+  }
+
+  /** Stops it for what it has gained since the survey, which the plan could not know. */
+  #checkReview(unit: Unit): void {
+    const gain = this.order.reviewed && gainedSince(this.order.reviewed, unit, this.#context);
+    if (!gain) return;
+    this.#cause = { unreviewed: true };
+    this.stay('waiting', gain);
   }
 
   async #prove(): Promise<void> {

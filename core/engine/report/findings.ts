@@ -1,10 +1,13 @@
 import { apiVersionOf } from '../../kube/paths.ts';
 import { unique } from '../../model/collections.ts';
+import { matcher } from '../../model/globs.ts';
+import { carriesHostnames } from '../../model/hostnames.ts';
 import { HUB, isTerminating, type ObjectMeta } from '../../model/object.ts';
 import type { Fate, Finding } from '../../model/report.ts';
 import { type Gap, hides, isOffLimits } from '../coverage.ts';
 import { type Decision, isSelected } from '../plan/decide.ts';
 import type { Outcome } from '../remove/outcome.ts';
+import type { Run } from '../run.ts';
 import { withoutGroup } from '../unit.ts';
 
 export const isoOf = (time: number): string => new Date(time).toISOString();
@@ -49,14 +52,35 @@ function recoveryOf({ record }: Decision, outcome: Outcome | undefined): Finding
   return outcome?.recovery ?? (state === 'recovering' || state === 'recovered' || state === 'lost' ? state : undefined);
 }
 
+/** Kubernetes lifts these by itself, on any cluster. */
+const BUILT_IN_FINALIZERS = ['kubernetes', 'orphan', 'foregroundDeletion'];
+
+/** The finalizers that only a controller will lift. Once deleting has begun, only what is terminating tells. */
+function blockingFinalizersOf(objects: readonly ObjectMeta[], outcome: Outcome | undefined, run: Run): string[] {
+  const all = objects.flatMap(
+    ({ finalizers, finalizersAhead }) => finalizers ?? (outcome?.touched ? [] : finalizersAhead) ?? [],
+  );
+  if (all.length === 0 || run.request.force) return [];
+  const isStripped = matcher(run.policy.finalizers.strip);
+  const isLifted = (name: string) =>
+    BUILT_IN_FINALIZERS.includes(name) || run.clusters.propagation.ownsFinalizer(name) || isStripped(name);
+  return unique(all.filter((name) => !isLifted(name))).sort();
+}
+
+function oldestOf(objects: readonly ObjectMeta[]): string | undefined {
+  const oldest = objects.reduce((least, { createdAt }) => Math.min(least, createdAt || Infinity), Infinity);
+  return oldest === Infinity ? undefined : isoOf(oldest);
+}
+
+/** For a run that stopped before it read any. */
+const kindsWithHostnames = (objects: readonly ObjectMeta[]) =>
+  unique(objects.filter(({ resource }) => carriesHostnames(resource)).map(({ resource }) => resource.kind));
+
+const unlessEmpty = (list: readonly string[] | undefined) => (list?.length ? [...list] : undefined);
+
 /** Nothing for a removal that was looked into and had deleted nothing that is wanted. */
-export function findingOf(
-  decision: Decision,
-  outcome: Outcome | undefined,
-  gaps: readonly Gap[],
-  runId: string,
-  now: number,
-): Finding[] {
+export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps: readonly Gap[], run: Run): Finding[] {
+  const [runId, now] = [run.id, run.clock.now()];
   const { unit, record, dueAt } = decision;
   const recovery = recoveryOf(decision, outcome);
   if (decision.recover && !recovery) return [];
@@ -66,6 +90,8 @@ export function findingOf(
   const lacksRoles = forbidden && unit.sources?.needsNewRoles;
   const standing = decision.recover && recovery !== 'recovered' ? 'failed' : isRemoving ? 'removing' : decision.action;
   const action = outcome?.action ?? standing;
+  const objects = outcome?.objects?.length ? outcome.objects : [...unit.objects, ...unit.dependents];
+  const isLeft = verdict === 'stranded' && action !== 'removed';
   const finding: Finding = {
     key: unit.key,
     alsoKeys: alsoKeys.length > 0 ? alsoKeys : undefined,
@@ -74,9 +100,7 @@ export function findingOf(
     rule: unit.sources?.rule,
     project: unit.tenant,
     namespace: unit.namespace,
-    objects: (outcome?.objects?.length ? outcome.objects : [...unit.objects, ...unit.dependents]).map((object) =>
-      objectOf(object, fateOf(object, outcome, recovery)),
-    ),
+    objects: objects.map((object) => objectOf(object, fateOf(object, outcome, recovery))),
     verdict,
     reason,
     evidence: [...evidence],
@@ -90,6 +114,8 @@ export function findingOf(
       verdict === 'stranded' && record && !isSelected(record, now) && unit.objects.length > 0
         ? needsApproval
         : undefined,
+    unreviewed: decision.unreviewed || outcome?.unreviewed || undefined,
+    lacksRole: outcome?.lacksRole || undefined,
     recovery,
     action: lacksRoles && action === 'none' ? 'waiting' : action,
     notes: unique([
@@ -98,6 +124,11 @@ export function findingOf(
       ...(outcome?.notes ?? (decision.recover && record?.recovery?.notes) ?? []),
     ]),
     irreversible: verdict === 'stranded' ? [...(unit.irreversible ?? [])] : undefined,
+    createdAt: oldestOf(objects),
+    hostnames: verdict === 'stranded' ? unlessEmpty(unit.hostnames) : undefined,
+    hostnamesUnread:
+      verdict === 'stranded' ? unlessEmpty(unit.hostnamesUnread ?? kindsWithHostnames(objects)) : undefined,
+    blockingFinalizers: isLeft ? unlessEmpty(blockingFinalizersOf(objects, outcome, run)) : undefined,
     servedBy: verdict === 'stranded' ? servedBy(decision, outcome, gaps) : undefined,
   };
   return [finding];

@@ -33,7 +33,7 @@ function findingsOf({ inventory, plan, removals }: Results, run: Run): Finding[]
   const gaps = [...(inventory?.coverage.gaps ?? []), ...(removals?.gaps ?? [])];
   const outcomes = new Map(removals?.outcomes.map((outcome) => [outcome.id, outcome]));
   const findings = (plan?.decisions ?? []).flatMap((decision) =>
-    findingOf(decision, outcomes.get(decision.record?.id ?? ''), gaps, run.id, run.clock.now()),
+    findingOf(decision, outcomes.get(decision.record?.id ?? ''), gaps, run),
   );
   // Within a project, shared objects come last, as they go last.
   const order = ({ project, unit, key }: Finding) => `${project ?? '~'} ${Number(unit === 'shared')} ${key}`;
@@ -111,6 +111,7 @@ export function reportOf(results: Results, run: Run): Report {
     totals: totalsOf(results, findings),
     members: run.clusters.members ? [...(inventory?.coverage.members ?? [])] : null,
     halts: [...(plan?.halts ?? [])],
+    haltsAhead: plan?.haltsAhead?.length ? [...plan.haltsAhead] : undefined,
     paused: plan?.paused && { ...plan.paused, at: isoOf(plan.paused.at) },
     touched: touchedBy(results),
     errors,

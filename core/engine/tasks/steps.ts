@@ -11,7 +11,7 @@ import {
   judgingEnds,
   listTenants,
   openJudge,
-  withLosses,
+  withConsequences,
 } from '../judge/judge.ts';
 import { type Order, type Plan, plan } from '../plan/plan.ts';
 import { widen } from '../plan/widen.ts';
@@ -131,7 +131,11 @@ async function judgementIn(space: Workspace, { batches }: Sorted, missing: Missi
 export async function judged({ space, run }: Job): Promise<{ inventory: Inventory; judgement: Judgement }> {
   const sorted = await space.require('sort/0');
   const inventory = await space.require(`sorted/${sorted.id}/inventory`);
-  const judgement = await widen(await withLosses(await judgementIn(space, sorted, () => []), run), inventory, run);
+  const judgement = await widen(
+    await withConsequences(await judgementIn(space, sorted, () => []), run),
+    inventory,
+    run,
+  );
   const selectors = judgement.shards
     .flatMap(({ units }) => units)
     .flatMap((unit) => [unit.sources?.usedBy ?? [], unit.sources?.goesAfter ?? [], heldWhile(unit, run)].flat());

@@ -17,7 +17,7 @@ test('following the advice leads from a plan through a halt and a removal to a r
 
   const plan = await runCli(['sweep', '--config', config]);
   expect(plan).toMatchObject({ status: 0, stderr: '' });
-  expect(plan.stdout).toMatch(new RegExp(`^due +gone +owner-gone +3 +Gateway/${gone.edgeNamespace}/web$`, 'm'));
+  expect(plan.stdout).toMatch(new RegExp(`^due +gone +owner-gone +3 +\\w+ +Gateway/${gone.edgeNamespace}/web$`, 'm'));
   expect(plan.stdout).toContain('would halt:');
 
   const halted = await follow(plan, 'sweep');

@@ -120,6 +120,7 @@ test('on a large hub a scope of few namespaces is searched for, and its plan sti
 
   const { report, hub } = await countSweep(world, { request: { apply: false, projects: ['gone'] } });
 
-  expect(listsOf(hub, `/namespaces/${gone.edgeNamespace}/dnsendpoints`)).toHaveLength(1);
+  // For the survey, and then whole, for their hostnames.
+  expect(listsOf(hub, `/namespaces/${gone.edgeNamespace}/dnsendpoints`)).toHaveLength(2);
   expect(findingsOf(report)).toEqual(['gone stranded project-gone held']);
 });

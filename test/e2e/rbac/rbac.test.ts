@@ -1,6 +1,10 @@
 import { expect } from 'vitest';
 import { parseAllDocuments } from 'yaml';
+import { nextSteps } from '../../../cli/render/next.ts';
+import { loadConfig } from '../../../core/config/file.ts';
+import { setupOf } from '../../../core/config/setup.ts';
 import { restore } from '../../../core/engine/restore/restore.ts';
+import { examine } from '../../../core/operations/doctor/examine.ts';
 import { runCli } from '../../support/cli.ts';
 import { marksOf } from '../../support/sandbox.ts';
 import { findingsOf, namesOf, plantOrphan, plantPurged, standing, sweeperOf } from '../../support/sweeper.ts';
@@ -37,7 +41,19 @@ test(
       expect(complaints('report', report)).toEqual([]);
     }
 
-    expect((await sweeper.apply()).outcome).toBe('incomplete');
+    const refused = await sweeper.apply();
+    expect(refused).toMatchObject({
+      outcome: 'incomplete',
+      findings: [{ action: 'blocked', notes: [expect.stringMatching(/^hub: cannot .*rbac hub --access apply"/)] }],
+    });
+    const advice = nextSteps(refused, { source: {}, verb: 'sweep', now: Date.now() });
+    expect(advice.flatMap(([, ...commands]) => commands)).toEqual(['edge-sweeper doctor --access apply']);
+    const setup = setupOf(loadConfig(world.writeConfig({ members, ...account.servers })));
+    const checks = await examine(setup, { access: 'apply' }, new AbortController().signal);
+    // The members are out of reach until the hub's role lets more than reads through its proxy.
+    expect(checks.filter(({ status }) => status === 'failed')).toMatchObject(
+      ['hub', 'm1, m2'].map((topic) => ({ topic, command: ['rbac', 'hub', '--access', 'apply', '--user', USER] })),
+    );
     expect(await standing(world.hub, gone.tree)).toEqual(namesOf(gone.tree));
     expect(await attempt(world.upstream, 'GET', '/api/v1/secrets')).toContain('403');
     expect(await attempt(world.hub, 'GET', '/api/v1/namespaces/default/pods/a/exec')).toContain('403');

@@ -181,13 +181,17 @@ test(
     );
     const sweeper = sweeperOf(world, { members: { via: 'karmada' }, ...account.servers });
 
-    await sweeper.apply();
+    const first = await sweeper.apply();
     const { outcome, errors, findings } = await sweeper.apply();
 
     const kept = [...purged.alive.all, ...orphan.alive.all, domain];
     expect(await standing(hub, [...kept, ...purged.gone.all, ...orphan.gone.tree, hostname])).toEqual(namesOf(kept));
     expect(await standing(world.members.m1, copies.m1.slice(1))).toEqual([]);
     expect({ outcome, errors }).toEqual({ outcome: 'complete', errors: [] });
+    expect(first.findings.flatMap(({ hostnames = [] }) => hostnames)).toEqual([
+      'web.gone.example.com',
+      'dropped.shop.example.com',
+    ]);
     expect(findings.find((finding) => finding.namespace === namespace)).toMatchObject({
       action: 'waiting',
       notes: expect.arrayContaining([expect.stringContaining('rbac')]),

@@ -32,9 +32,11 @@ describe('a report ends in what to do next', () => {
   test('a plan, in the same command with --apply, quoted for the shell', () => {
     const fields = { mode: 'plan', findings: [finding('shop')], scope: { projects: ['shop'], now: true } };
     expect(next(fields, { source: { config: "my team's.yaml" } })).toContain(
-      `edge-sweeper sweep --project shop --now --apply --config 'my team'\\''s.yaml'`,
+      `edge-sweeper sweep --project shop --now --apply --plan ${RUN} --config 'my team'\\''s.yaml'`,
     );
-    expect(next(fields, { verb: 'invoke' })).toContain('edge-sweeper invoke --project shop --now --apply --stack Edge');
+    expect(next(fields, { verb: 'invoke' })).toContain(
+      `edge-sweeper invoke --project shop --now --apply --plan ${RUN} --stack Edge`,
+    );
   });
 
   test('a plan that would halt says so, and gives the approve command', () => {

@@ -22,6 +22,8 @@ test.for([
   [['sweep', '-c', 'c.yaml', '--apply', '--project', ''], 'A project name is empty'],
   [['sweep', '-c', 'c.yaml', '--project', '--apply'], '"--apply" is not a project name'],
   [['sweep', '-c', 'c.yaml', '--apply', '--force'], '--force needs --project'],
+  [['sweep', '-c', 'c.yaml', '--apply', '--plan', ''], 'It is empty'],
+  [['sweep', '-c', 'c.yaml', '--fail-on', 'due,held'], 'Give stranded, due or unattributed'],
   [['watch', '-c', 'c.yaml', '--resync', '15'], 'has no unit'],
   [['pause', '-c', 'c.yaml', '--reason', ' '], 'It is empty'],
   [['approve', '-c', 'c.yaml', '../ledger'], 'has no run "../ledger"'],

@@ -73,6 +73,15 @@ describe.skipIf(lacks('moto_server'))('a deployed sweeper', () => {
     expect(events).toEqual([{ ...request, runId: report.runId }]);
   });
 
+  test('is sent the plan to keep to, and is not invoked for one that its store lacks', async () => {
+    const { events } = await lambdaThat(({ runId }) => ({ body: reportOf({ runId }) }));
+    const request = { projects: ['shop'], apply: true, plan: '20200101-120000-000abcd', startedBy: 'on-call' };
+    await expect(invokeFunction(EDGE, request)).rejects.toThrow('has no report of run');
+    await saveReport(store, reportOf({ runId: request.plan }));
+    await invokeFunction(EDGE, request);
+    expect(events).toEqual([{ ...request, runId: expect.any(String) }]);
+  });
+
   test('is not invoked for more than its mode allows', async () => {
     const { events } = await lambdaThat(() => ({}));
     await expect(invokeFunction(EDGE, { ...PLAN, apply: true })).rejects.toThrow(UsageError);

@@ -28,8 +28,8 @@ test('a manual event only plans unless it says apply, in any mode', () => {
   expect(requestFrom({}, 'apply')).toMatchObject({ trigger: 'manual', apply: false });
 });
 
-test('a manual event carries its projects, now and force', () => {
-  const event = { projects: ['shop'], apply: true, now: true, force: true };
+test('a manual event carries its projects, now, force and plan', () => {
+  const event = { projects: ['shop'], apply: true, now: true, force: true, plan: '20270110-120000-000abcd' };
   expect(requestFrom(event, 'manual')).toMatchObject(event);
 });
 

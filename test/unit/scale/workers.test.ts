@@ -13,14 +13,16 @@ const UNCAPPED = { hub: 0, sources: [0], members: [] };
 const MINUTE = 60_000;
 
 /** A run whose messages the test delivers. */
-async function startRun(fleet, workers, apply = true) {
+async function startRun(fleet, workers, apply = true, plan = undefined) {
   const state = { queue: [], delivered: [], shares: [], reports: [], ahead: 0, limit: new AbortController() };
   const clock = { now: () => Date.now() + state.ahead, sleep: async () => {} };
   const announce = async (report) => void state.reports.push(report);
   const send = async (messages) => void state.queue.push(...messages);
   const store = await fleet.use(async (context) => context.store);
   const options = { width: widthOf(workers, UNCAPPED), time: 10 * MINUTE, send };
-  const { runId } = await fleet.use((context) => dispatch(requestTo(apply), { ...context, clock }, options));
+  const { runId } = await fleet.use((context) =>
+    dispatch({ ...requestTo(apply), plan }, { ...context, clock }, options),
+  );
 
   async function deliver(message, attempt = '1') {
     state.limit = new AbortController();
@@ -59,6 +61,34 @@ test('workers send the requests that one process sends, and give its report', as
     ...['plan 1', 'report 1'],
   ]);
   expect(await run.store.list('tasks/')).toEqual([]);
+});
+
+test('workers keep to a plan, also for what a unit gains after they have planned, and tell hostnames', async () => {
+  const [later, grown] = [2, 3];
+  const state = { purged: [PURGED, grown], hasGrown: false };
+  const spec = { listeners: [{ hostname: 'shop.example' }] };
+  const fleet = await syntheticFleet(
+    smallFleet(1, (objects, { server, index, kind }) => {
+      if (server === 'milo') return state.purged.includes(index) ? [] : objects;
+      if (kind === 'Gateway') return objects.map((object) => ({ ...object, spec }));
+      const gains = state.hasGrown && server === 'hub' && index === grown && kind === 'Secret';
+      return gains ? [...objects, { metadata: { ...objects[0].metadata, name: 'new', uid: 'new' } }] : objects;
+    }),
+  );
+  const { runId } = await fleet.sweep();
+  state.purged.push(later);
+
+  const run = await startRun(fleet, 3, true, runId);
+  await run.drain('remove');
+  state.hasGrown = true;
+  await run.drain();
+
+  expect(run.reports[0].findings.map(({ hostnames, unreviewed, notes }) => [hostnames, unreviewed && notes])).toEqual([
+    [['shop.example'], undefined],
+    [['shop.example'], [`Run ${runId} did not find it stranded.`]],
+    [['shop.example'], [`Since run ${runId} it has gained Secret new.`]],
+  ]);
+  expect(new Set(fleet.deleted.values())).toEqual(new Set([PURGED]));
 });
 
 test('a message that comes again late sends nothing that has arrived already', async () => {

@@ -1,0 +1,46 @@
+// What a reviewer must know of a removal beforehand: what stops serving, and what no restore brings back.
+import pMap from 'p-map';
+import { unique } from '../../model/collections.ts';
+import { carriesHostnames, ZONE } from '../../model/hostnames.ts';
+import type { ObjectMeta } from '../../model/object.ts';
+import type { Context } from '../context.ts';
+import type { Unit } from '../unit.ts';
+import { FactReader, withCopies } from './facts.ts';
+import { lossesOf } from './irreversible.ts';
+
+type Consequences = Pick<Unit, 'irreversible' | 'hostnames' | 'hostnamesUnread'>;
+
+/** Undefined if they cannot be told. */
+async function hostnamesOf(object: ObjectMeta, reader: FactReader): Promise<string[] | undefined> {
+  const facts = await reader.read(object);
+  if (!facts?.zone) return facts?.hostnames() ?? [];
+  const plural = `${ZONE.kind.toLowerCase()}s`;
+  const zone = await reader.read({ ...object, resource: { ...object.resource, ...ZONE, plural }, name: facts.zone });
+  return zone && facts.hostnames(zone.hostnames()[0]);
+}
+
+async function servedBy(unit: Unit, reader: FactReader): Promise<Consequences> {
+  const serving = withCopies(unit)
+    .map(([object]) => object)
+    .filter(({ resource }) => carriesHostnames(resource));
+  const found = await Promise.all(serving.map((object) => hostnamesOf(object, reader).catch(() => undefined)));
+  return {
+    hostnames: unique(found.flatMap((names) => names ?? [])).sort(),
+    hostnamesUnread: unique(serving.filter((_, index) => !found[index]).map(({ resource }) => resource.kind)),
+  };
+}
+
+/** For each stranded unit. Never rejects: what cannot be read is said, and stops nothing. */
+export async function findConsequences(
+  units: readonly Unit[],
+  context: Pick<Context, 'clusters' | 'policy'>,
+  signal: AbortSignal,
+): Promise<Map<Unit, Consequences>> {
+  const stranded = units.filter(({ verdict }) => verdict === 'stranded');
+  const reader = new FactReader(stranded, context, signal);
+  const find = async (unit: Unit) => {
+    const [irreversible, served] = await Promise.all([lossesOf(unit, reader, context), servedBy(unit, reader)]);
+    return [unit, { irreversible, ...served }] as const;
+  };
+  return new Map(await pMap(stranded, find, { concurrency: 32 }));
+}
