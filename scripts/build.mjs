@@ -6,6 +6,7 @@ import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
+import { reportTypes } from './report-types.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
@@ -57,9 +58,10 @@ const COMMON = {
   },
 };
 
+/** The library shares the CLI's chunks. */
 async function buildCli() {
   const written = await bundle({
-    entryPoints: { 'edge-sweeper': 'cli/bin.ts' },
+    entryPoints: { 'edge-sweeper': 'cli/bin.ts', library: 'core/library.ts' },
     outdir: dist,
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
@@ -86,15 +88,19 @@ async function buildConstruct() {
   });
 }
 
-/** Only the public files, each on its own: their types refer to nothing but each other and the CDK. */
-async function declareConstruct() {
+/** Only the public files, each on its own: their types refer to nothing but each other, the CDK and the report. */
+async function declare() {
   const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin/tsc');
   const names = ['index', 'edge-sweeper', 'props'];
   const flags = ['--ignoreConfig', '--declaration', '--emitDeclarationOnly', '--noCheck', '--noResolve'];
-  const sources = names.map((name) => `infra/${name}.ts`);
+  const sources = [...names.map((name) => `infra/${name}.ts`), 'core/library.ts'];
   await promisify(execFile)(process.execPath, [tsc, ...flags, '--outDir', staging, ...sources], { cwd: root });
   for (const name of names)
-    await install(join(dist, `cdk/${name}.d.ts`), await readFile(join(staging, `${name}.d.ts`)));
+    await install(join(dist, `cdk/${name}.d.ts`), await readFile(join(staging, `infra/${name}.d.ts`)));
+  const library = await readFile(join(staging, 'core/library.d.ts'), 'utf8');
+  const schema = JSON.parse(await readFile(join(root, 'schemas/report.schema.json'), 'utf8'));
+  await install(join(dist, 'report.d.ts'), Buffer.from(reportTypes(schema)));
+  await install(join(dist, 'library.d.ts'), Buffer.from(library.replace('./model/report.ts', './report.js')));
 }
 
 /**
@@ -135,7 +141,7 @@ async function removeOldChunks(current) {
 
 await mkdir(dist, { recursive: true });
 const staging = await mkdtemp(join(dist, '.staging-'));
-const results = await Promise.allSettled([buildCli(), buildFunction(), buildConstruct(), declareConstruct()]);
+const results = await Promise.allSettled([buildCli(), buildFunction(), buildConstruct(), declare()]);
 await rm(staging, { recursive: true });
 for (const result of results) {
   if (result.status === 'fulfilled') continue;

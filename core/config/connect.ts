@@ -58,7 +58,7 @@ export async function connect(config: Config, { share = 1 }: { readonly share?: 
       opened.push(client);
       return client;
     } catch (error) {
-      if (!(error instanceof UsageError)) throw error;
+      if (!(error instanceof UsageError) || server.given) throw error;
       const source = SOURCES.find((key) => server[key]) ?? 'context';
       throw new UsageError(`${origin}: ${member ? 'members.clusters.' : ''}${name}.${source}: ${error.message}`);
     }
@@ -109,10 +109,11 @@ export async function connectServer(
 
 /** The AWS SDK is slow to load, so only those who need it wait for it. */
 async function loaderOf(
-  { kubeconfig, secret, eks, inCluster, context }: Server,
+  { kubeconfig, secret, eks, inCluster, given, context }: Server,
   patience: Patience,
 ): Promise<(refused: boolean) => Promise<Access>> {
   const deadline = () => AbortSignal.any([patience.signal, AbortSignal.timeout(patience.timeout)]);
+  if (given) return accessOf(await select([given], undefined), patience);
   if (eks) return async () => (await import('./aws/eks.ts')).eksAccess(eks, deadline());
   if (inCluster) return accessOf(await select([inClusterKubeconfig()], undefined), patience);
   if (secret) {

@@ -17,6 +17,12 @@ export function readConfigDocument(file: string): unknown {
 }
 
 function read(file: string): { config: Config; value: unknown } {
+  const { value, origin } = parseConfigFile(file);
+  return { config: parseConfig(value, origin), value };
+}
+
+/** What the file says, not yet checked, and where it came from. */
+export function parseConfigFile(file: string) {
   if (file.trim() === '')
     throw new UsageError("The config file's name is empty. Give the path of a YAML or JSON file.");
   const path = absolutePath(file);
@@ -27,5 +33,5 @@ function read(file: string): { config: Config; value: unknown } {
       `${file}: is a kubeconfig. Write a config that names it, as in "hub: { kubeconfig: ${file} }".`,
     );
   }
-  return { config: parseConfig(value, { ...origin, directory: dirname(path) }), value };
+  return { value, origin: { ...origin, directory: dirname(path) } };
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Document } from '../kube/kubeconfig/load.ts';
 import { absolutePath } from '../model/input/path.ts';
 import { type Origin, validate } from '../model/input/problems.ts';
 import type { Policy } from '../model/policy.ts';
@@ -161,6 +162,8 @@ export interface Server {
   readonly eks?: string | undefined;
   readonly inCluster?: boolean | undefined;
   readonly context?: string | undefined;
+  /** What a program gave in place of all these. */
+  readonly given?: Document | undefined;
   /** 0 means no cap. */
   readonly qps: number;
 }

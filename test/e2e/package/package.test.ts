@@ -5,10 +5,12 @@ import { promisify } from 'node:util';
 import { beforeAll, describe, expect } from 'vitest';
 import { temporaryDirectory } from '../../../sandbox/processes.ts';
 import { test } from '../../support/sandbox.ts';
+import { namesOf, standing } from '../../support/sweeper.ts';
 
 const NOT_COMMITTED = ['.git', '.tools', '.sandbox', 'cdk.out', 'dist', 'node_modules'];
 const GUIDE_APP = /```ts\n(.*?)```/s.exec(readFileSync('docs/deployment.md', 'utf8'))[1];
 const GUIDE_APP_AS_COMMONJS = GUIDE_APP.replace(/import (.*) from (.*);/g, 'const $1 = require($2);');
+const LIBRARY_EXAMPLES = [...readFileSync('docs/library.md', 'utf8').matchAll(/```ts\n(.*?)```/gs)].map(([, it]) => it);
 
 const { path: root, remove } = temporaryDirectory();
 
@@ -37,13 +39,15 @@ async function repository() {
   return `git+file://${cwd}`;
 }
 
-/** The CDK comes from the checkout, as installing it is not what is tested. */
-function addCdk(project) {
-  for (const peer of ['aws-cdk-lib', 'constructs']) {
-    const link = join(project, 'node_modules', peer);
-    if (!existsSync(link)) symlinkSync(resolve('node_modules', peer), link);
+/** They come from the checkout, as installing them is not what is tested. */
+function addPackages(project, ...names) {
+  for (const name of names) {
+    const link = join(project, 'node_modules', name);
+    if (!existsSync(link)) symlinkSync(resolve('node_modules', name), link);
   }
 }
+
+const addCdk = (project) => addPackages(project, 'aws-cdk-lib', 'constructs');
 
 async function install(source) {
   const project = join(root, `from-${source.name}`);
@@ -100,6 +104,64 @@ describe.each([
   });
 
   if (source !== packed) return;
+
+  test("the library's examples sweep, from a config and from KubeConfigs, and it exports no more", async ({
+    world,
+  }) => {
+    const [alive, shop, other] = await world.factory.plantAll(['alive', 'shop', 'other']);
+    await Promise.all(['shop', 'other'].map((name) => world.factory.purgeProject(name)));
+    const { hub, upstream, members } = world.kubeconfigs;
+    for (const [name, path] of Object.entries({ hub, milo: upstream, m1: members.m1 }))
+      cpSync(path, join(project, `${name}.yaml`));
+    writeFileSync(
+      join(project, 'sweeper.yaml'),
+      '{ hub: { kubeconfig: hub.yaml }, upstream: { kubeconfig: milo.yaml }, store: state }',
+    );
+    addPackages(project, '@kubernetes');
+    function execute(name, code) {
+      writeFileSync(join(project, name), code);
+      return run(project, [process.execPath, name]);
+    }
+    const stopped = `
+      const library = require('edge-sweeper');
+      const options = { projects: ['other'], apply: true, now: true, signal: AbortSignal.abort() };
+      library.loadConfig('sweeper.yaml').then((config) => library.sweep(config, options)).then(({ errors }) => {
+        console.log(Object.keys(library).join(), errors[0].cause);
+      });`;
+
+    expect(await execute('file.mts', LIBRARY_EXAMPLES[0])).toEqual({
+      stdout: `stranded ${shop.edgeNamespace}\ncomplete 1\n`,
+      stderr: '',
+    });
+    const [given, aborted] = await Promise.all([
+      execute('given.mts', LIBRARY_EXAMPLES[1]),
+      execute('stop.cjs', stopped),
+    ]);
+
+    expect([given.stdout, aborted.stdout]).toEqual(["complete [ 'm1' ]\n", 'loadConfig,sweep stopped\n']);
+    const kept = [...alive.all, ...other.all];
+    expect(await standing(world.hub, [...shop.all, ...kept])).toEqual(namesOf(kept));
+  });
+
+  test("the library's types need no other package, take a KubeConfig, and know the report", async () => {
+    const tsc = [process.execPath, resolve('node_modules/typescript/bin/tsc'), '--noEmit', '--strict'];
+    async function complaints(name, code, ...flags) {
+      writeFileSync(join(project, name), code);
+      const { stdout } = await run(project, [...tsc, '--module', 'nodenext', ...flags, name]).catch((error) => error);
+      return stdout.split('\n').filter((line) => line.includes('error TS'));
+    }
+    const wrong = `
+      import type { Finding, Report } from 'edge-sweeper';
+      export const names = ({ findings }: Report): string[] => findings.flatMap((each: Finding) => each.hostnames ?? []);
+      if (report.outcome === 'done') await sweep(config, { project: 'shop' });`;
+    addPackages(project, '@kubernetes');
+
+    expect(await complaints('typed.mts', LIBRARY_EXAMPLES[0] + wrong)).toEqual([
+      expect.stringContaining(`and '"done"' have no overlap`),
+      expect.stringContaining(`'project' does not exist in type 'SweepOptions'`),
+    ]);
+    expect(await complaints('typed-given.mts', LIBRARY_EXAMPLES[1], '--skipLibCheck')).toEqual([]);
+  });
 
   test("the construct's types need only the CDK, and catch a wrong prop", async () => {
     const types = join(project, 'node_modules/edge-sweeper/dist/cdk');
