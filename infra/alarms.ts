@@ -13,7 +13,14 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
-import { type AlertRule, DEFAULT_THRESHOLDS, type GaugeRule, gaugeRules, PAGES } from '../core/index.ts';
+import {
+  type AlertRule,
+  DEFAULT_THRESHOLDS,
+  type GaugeRule,
+  gaugeRules,
+  PAGES,
+  runbookSection,
+} from '../core/index.ts';
 import { type MetricSource, metricOf, mostPeriods } from './metric.ts';
 import { sharesStack } from './outputs.ts';
 import type { Thresholds } from './props.ts';
@@ -134,7 +141,7 @@ function gauge(source: MetricSource, rule: GaugeRule): IMetric {
 }
 
 function addAlarm(scope: Construct, topic: ITopic, target: string, { title, meaning, command, ...props }: Spec): Alarm {
-  const section = title.toLowerCase().replaceAll(' ', '-');
+  const section = runbookSection({ title });
   // An alarm is about what the function meets, with its own role and network.
   const where = command === 'doctor' ? ' --in-function' : '';
   const alarm = new Alarm(scope, `Alarm ${title}`, {

@@ -75,7 +75,7 @@ test.skipIf(lacks('helm') || lacks('prometheus'))(
       secret('slack', { url: `${slack.url}\n` }),
     ]);
     const values = join(world.directory, 'values.yaml');
-    writeFileSync(values, /```yaml\n(.*?)```/s.exec(GUIDE)[1]);
+    writeFileSync(values, /```yaml\n(image:.*?)```/s.exec(GUIDE)[1]);
     const env = { PATH: process.env.PATH, HOME: world.directory, KUBECONFIG: world.kubeconfigs.plainUpstream };
     const helm = (verb, ...args) => promisify(execFile)('helm', [verb, NAME, ...args, '-n', NAME], { env });
 

@@ -2,6 +2,8 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { noticeOf } from '../../../core/alerting/notice.ts';
 import { postNotice } from '../../../core/config/notify.ts';
 import { parseConfig } from '../../../core/config/schema.ts';
+import { setupOf } from '../../../core/config/setup.ts';
+import { checkReceivers } from '../../../core/operations/doctor/config.ts';
 import { finding, reportOf } from '../../support/aws/reports.ts';
 import { SECRET_PATH, startWebhook } from '../../support/webhook.ts';
 
@@ -59,6 +61,19 @@ test('a busy receiver is tried twice, and a dead one is named by its place and k
     ].map((text) => expect.stringContaining(text)),
   );
   expect(failures.join()).not.toMatch(/s3cr3t|127\.0/);
+});
+
+test('doctor names the receiver whose URL is missing, and posts nothing', async () => {
+  const hook = await startWebhook();
+  vi.stubEnv('UNSET', '');
+  const notify = [{ url: hook.url }, { urlFromEnv: 'UNSET' }];
+  const config = parseConfig({ hub: { context: 'a' }, upstream: { context: 'b' }, store: 's', notify }, { name: 'a' });
+
+  expect(await checkReceivers(setupOf(config))).toMatchObject([
+    { status: 'ok' },
+    { status: 'failed', message: expect.stringMatching(/notify\[1\].*UNSET is empty or not set/) },
+  ]);
+  expect(hook.posts).toEqual([]);
 });
 
 const LEAK = `https://hooks.example.com${SECRET_PATH}`;

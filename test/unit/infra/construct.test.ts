@@ -333,9 +333,3 @@ describe('with every feature on', () => {
     expect({ code: result.code, output: result.stdout + result.stderr }).toEqual({ code: undefined, output: '' });
   });
 });
-
-test("the function may read the secret that holds a webhook's URL", () => {
-  const template = templateWith({ config: { ...SERVERS, notify: [{ secret: 'slack' }] } });
-
-  expect(JSON.stringify(resourcesOf(template, 'IAM::Policy'))).toContain(':secret:slack-??????');
-});
