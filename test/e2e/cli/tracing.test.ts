@@ -65,7 +65,7 @@ test('a swept hostname is not called gone while a member serves it, or cannot be
   expect(blind.text).toMatch(/Could not tell whether hostname .*\nNot searched: +m2\./);
 });
 
-test('a hostname is found in routes and DNS objects, and a kind that fails is named', async ({ world }) => {
+test('a hostname is found in routes and DNS objects, and what cannot be read gives no answer', async ({ world }) => {
   const { hub, factory } = world;
   const hostname = 'www.shop.example';
   const plant = (kind, name, spec) => factory.plant('shop', { kind, name, content: { spec } });
@@ -94,6 +94,13 @@ test('a hostname is found in routes and DNS objects, and a kind that fails is na
   const blind = await ask('old.shop.example');
   expect(blind).toMatchObject({ removed: 'yes', present: 'unknown' });
   expect(blind.text).toMatch(/Not searched: +HTTPRoute on the hub\./);
+
+  proxy.intercept({}, () => failure(403));
+  const fromBackups = await ask('shop/default/old');
+  expect(fromBackups).toMatchObject({ removed: 'yes', present: 'unknown', unsearched: [{ cluster: 'hub' }] });
+
+  await sweeper.use(async ({ store }) => store.put((await store.list('backups/'))[0], '{'));
+  expect(await ask('old.shop.example')).toMatchObject({ removed: 'unknown', present: 'unknown' });
 });
 
 test('a customer’s names lead to the copy, to a source without one, and to the past apart from the present', async ({

@@ -6,6 +6,7 @@ import picomatch from 'picomatch';
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { findDeployment, loadDeployed, restoreInFunction } from '../../../cli/deployed/index.ts';
 import { openStore, pause, readLedger, saveReport, systemClock } from '../../../core/index.ts';
+import { listActions } from '../../../core/store/actions.ts';
 import { EdgeSweeper } from '../../../infra/index.ts';
 import { addStack } from '../../../infra/stack.ts';
 import { readDeployedConfig } from '../../../lambda/function/deployed-config.ts';
@@ -84,6 +85,9 @@ describe.skipIf(lacks('moto_server'))('a stack', () => {
 
       expect({ status, stderr }).toEqual({ status: 0, stderr: `MFA code for ${DEVICE}: \n` });
       expect((await readLedger(store)).paused).toMatchObject({ reason: 'drill' });
+      expect(await listActions(store, 9, expect.fail)).toContainEqual(
+        expect.objectContaining({ reason: 'drill', startedBy: expect.stringContaining(':assumed-role/admin/') }),
+      );
     });
 
     test('so it does by a config file, and a role that is reached through the one with MFA', async () => {
