@@ -14,13 +14,12 @@ export async function* members(): AsyncGenerator<Figure> {
 }
 
 export async function* fleet(): AsyncGenerator<Figure> {
-  const { seconds, megabytes } = await sweepSynthetic({ projects: 10_000, members: 10 });
-  yield figure('100,000 objects on the hub and 10 members: time', seconds, 's');
+  const { megabytes } = await sweepSynthetic({ projects: 10_000, members: 10 }, { memorySize: 300 });
   yield figure('100,000 objects on the hub and 10 members: peak memory', megabytes, 'MB', { most: 300 });
 }
 
 export async function* million(): AsyncGenerator<Figure> {
-  const { seconds, megabytes } = await sweepSynthetic({ projects: 100_000 }, { workers: 2 });
-  yield figure('1,000,000 objects, two workers: time', seconds, 's');
+  const { megabytes, steps } = await sweepSynthetic({ projects: 100_000 }, { workers: 2 });
+  for (const [step, peak] of steps) yield figure(`The largest worker, by the end of ${step}`, peak, 'MB');
   yield figure('1,000,000 objects: peak memory of any step', megabytes, 'MB', { most: 512 });
 }

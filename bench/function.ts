@@ -1,14 +1,23 @@
 import assert from 'node:assert/strict';
 import { SCHEDULED_EVENT } from '../lambda/function/event.ts';
-import { NO_LIMITS } from './sweeper.ts';
+import { heapOf, NO_LIMITS } from './sweeper.ts';
 
 export const MEGABYTE = 2 ** 20;
+
+export interface Deployment {
+  readonly workers?: number;
+  /** Upstream's. */
+  readonly qps?: number;
+  readonly members?: object;
+  /** In MB. It sizes the heap. */
+  readonly memorySize?: number;
+}
 
 /** The real stack on moto, applying with no limits, and no rate caps but upstream's `qps`. `cleanup` ends it. */
 export async function deployFunction(
   cleanup: AsyncDisposableStack,
   kubeconfigs: { readonly hub: string; readonly upstream: string },
-  { workers, qps = 0, members }: { readonly workers?: number; readonly qps?: number; readonly members?: object } = {},
+  { workers, qps = 0, members, memorySize = 512 }: Deployment = {},
 ) {
   // This points every AWS client at loopback, so it must come before they load.
   await import('../test/support/moto-environment.ts');
@@ -21,6 +30,7 @@ export async function deployFunction(
   const servers = { hub: { secret: 'hub', qps: 0 }, upstream: { secret: 'upstream', qps }, members };
   const deployed = await deploy({ workers, mode: 'apply', config: { ...servers, grace: '0s', limits: NO_LIMITS } });
   cleanup.defer(deployed.remove);
+  Object.assign(deployed.env, { NODE_OPTIONS: heapOf(memorySize).join(' ') });
 
   /** A scheduled invocation of the bundle, from a cold start. */
   async function invoke() {

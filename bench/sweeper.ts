@@ -11,6 +11,12 @@ const CLI = join(import.meta.dirname, '../dist/edge-sweeper.js');
 
 export const NO_LIMITS = { maxNamespaces: 1e6, maxObjects: 1e7, maxPercent: 100 };
 
+/** The heap that Lambda's Node runtime gives a function of so many MB. With none, V8 sizes it by the whole machine. */
+export const heapOf = (megabytes: number): string[] => [
+  `--max-semi-space-size=${Math.floor(megabytes / 20)}`,
+  `--max-old-space-size=${Math.ceil(megabytes * 0.9)}`,
+];
+
 export interface Swept {
   readonly seconds: number;
   readonly report: Report;
@@ -45,9 +51,13 @@ export const sweep = (config: string, ...args: string[]): Promise<Swept> => swee
 
 /** The same with the heap of a function of 512 MB, and with the highest resident size. */
 export async function sweepCapped(config: string): Promise<Swept & { readonly megabytes: number }> {
-  const tellPeak =
-    "data:text/javascript,process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS))";
-  const flags = ['--max-old-space-size=400', '--max-semi-space-size=16', '--import', tellPeak];
+  // `maxRSS` would start at the size of this process.
+  const status = "process.getBuiltinModule('fs').readFileSync('/proc/self/status', 'utf8')";
+  const tellPeak = `data:text/javascript,process.on('exit', () => console.error(${status}))`;
+  const flags = [...heapOf(512), '--import', tellPeak];
   const { stderr, ...swept } = await sweepWith(flags, config, []);
-  return { ...swept, megabytes: Number(/^peak (\d+)$/m.exec(stderr)?.[1]) / 1024 };
+  return { ...swept, megabytes: peakIn(stderr) };
 }
+
+/** In MB, from a process's status in /proc. */
+export const peakIn = (status: string): number => Number(/^VmHWM:\s*(\d+)/m.exec(status)?.[1]) / 1024;

@@ -1,26 +1,25 @@
 import assert from 'node:assert/strict';
 import { openStore } from '../../core/store/open.ts';
 import { loadReport } from '../../core/store/reports.ts';
-import { deployFunction, MEGABYTE } from '../function.ts';
+import type { Delivery } from '../../test/support/aws/workers.ts';
+import { type Deployment, deployFunction, MEGABYTE } from '../function.ts';
 import { isPurged, PURGED_EVERY } from './fleet.ts';
 import { type Fleet, startSynthetic } from './server.ts';
 
-export interface Setting {
-  readonly workers?: number;
+export interface Setting extends Omit<Deployment, 'members'> {
   /** How many of the workers ever start. */
   readonly running?: number;
-  /** Upstream's. */
-  readonly qps?: number;
 }
 
 /** One scheduled sweep by the real bundle on moto, which must remove the purged projects and nothing else. */
-export async function sweepSynthetic(fleet: Fleet, { workers, running = workers, qps }: Setting = {}) {
+export async function sweepSynthetic(fleet: Fleet, setting: Setting = {}) {
+  const { workers, running = workers } = setting;
   await using cleanup = new AsyncDisposableStack();
   const upstreamTimes: number[] = [];
   const synthetic = await startSynthetic(fleet, ({ server, at }) => void (server === 'milo' && upstreamTimes.push(at)));
   cleanup.defer(synthetic.close);
   const members = fleet.members ? { via: 'karmada' } : undefined;
-  const { deployed, invoke } = await deployFunction(cleanup, synthetic.kubeconfigs, { workers, qps, members });
+  const { deployed, invoke } = await deployFunction(cleanup, synthetic.kubeconfigs, { ...setting, members });
   const { startWorkers } = await import('../../test/support/aws/workers.ts');
   const pool = workers ? startWorkers(deployed, { running }) : undefined;
   if (pool) cleanup.defer(pool.stop);
@@ -35,6 +34,8 @@ export async function sweepSynthetic(fleet: Fleet, { workers, running = workers,
   const objects = fleet.projects * 10 * (1 + (fleet.members ?? 0));
   assert.deepEqual([report?.errors, report?.totals.objects, report?.totals.stranded], [[], objects, purged]);
   assert.deepEqual([...synthetic.deleted.values()].map(isPurged), Array(purged * 11).fill(true));
-  const peaks = (pool?.deliveries ?? []).map(({ result }) => (result?.peakBytes ?? Number.NaN) / MEGABYTE);
-  return { seconds, megabytes: Math.max(megabytes, ...peaks), upstreamTimes, ...synthetic.counts };
+  const peakOf = ({ result }: Delivery) => (result?.peakBytes ?? Number.NaN) / MEGABYTE;
+  const byStep = Map.groupBy(pool?.deliveries ?? [], ({ task }) => task.step);
+  const steps = new Map([...byStep].map(([step, own]) => [step, Math.max(...own.map(peakOf))]));
+  return { seconds, megabytes: Math.max(megabytes, ...steps.values()), steps, upstreamTimes, ...synthetic.counts };
 }

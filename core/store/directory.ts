@@ -3,15 +3,17 @@ import { mkdir, open, readdir, rename, rm, rmdir, stat, unlink, writeFile } from
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
+import { cached } from '../model/collections.ts';
 import type { Store, Stored } from './types.ts';
 
 /** How long one writer may hold a key before the next takes it for dead. A wrong guess only costs it a retry. */
 const PATIENCE = 1000;
 const ABANDONED_AFTER = 3_600_000;
 const MOST_TRIES = 10;
+const DURABLE = { mode: 0o600, flush: true };
 
 /**
- * A write is a draft: a directory that holds the new body in a file with a unique name. Renaming that directory to the
+ * A conditional write is a draft: a directory that holds the new body in a file with a unique name. Renaming that directory to the
  * key's lock succeeds only while the lock is absent or empty. Renaming the file out of the lock then commits and unlocks
  * in one step. To break a lock is to delete that file, so a writer that was only slow has nothing left to commit.
  */
@@ -19,6 +21,8 @@ export function directoryStore(location: string): Store {
   const root = resolve(location);
   const drafts = join(root, '.drafts');
   let tidied: Promise<void> | undefined;
+  /** The directories that are taken to exist, until a write fails. */
+  const made = new Map<string, Promise<void>>();
 
   /** Each write makes a new file, so one that has the same stamp has the same body. */
   const stamps = new WeakMap<Stored, string>();
@@ -39,41 +43,58 @@ export function directoryStore(location: string): Store {
     }
   }
 
-  async function write(key: string, body: string, allowed: () => Promise<boolean>): Promise<boolean> {
+  /** `commit` moves a draft of that name to the file, or tells that it may not. */
+  async function write(key: string, commit: (id: string, file: string) => Promise<boolean>): Promise<boolean> {
     const file = join(root, key);
-    const lock = join(drafts, `${digest(key)}.lock`);
-    await makeDirectory(drafts);
     tidied ??= removeAbandoned(drafts);
     await tidied;
 
     for (let tries = 1; ; tries++) {
       const id = randomUUID();
-      const draft = join(drafts, id);
       try {
-        await mkdir(draft, { mode: 0o700 });
-        await writeFile(join(draft, id), body, { mode: 0o600, flush: true });
-        await makeDirectory(dirname(file));
-        await acquire(draft, lock);
-        if (!(await allowed())) return false;
-        await rename(join(lock, id), file);
+        for (const directory of [drafts, dirname(file)]) await cached(made, directory, () => makeDirectory(directory));
+        if (!(await commit(id, file))) return false;
       } catch (error) {
-        await rm(draft, { recursive: true, force: true });
+        made.clear();
+        await rm(join(drafts, id), { recursive: true, force: true }).catch(() => {});
         if (hasCode(error, 'ENOENT') && tries < MOST_TRIES) continue;
         throw error;
-      } finally {
-        await unlink(join(lock, id)).catch(ignoring('ENOENT'));
-        await removeIfEmpty(lock);
       }
       await syncDirectory(dirname(file));
       return true;
     }
   }
 
+  async function put(key: string, body: string): Promise<void> {
+    await write(key, async (id, file) => {
+      await writeFile(join(drafts, id), body, DURABLE);
+      await rename(join(drafts, id), file);
+      return true;
+    });
+  }
+
+  function putIf(key: string, body: string, version: string | undefined): Promise<boolean> {
+    const lock = join(drafts, `${digest(key)}.lock`);
+    return write(key, async (id, file) => {
+      await mkdir(join(drafts, id), { mode: 0o700 });
+      await writeFile(join(drafts, id, id), body, DURABLE);
+      let isCommitted = false;
+      try {
+        await acquire(join(drafts, id), lock);
+        if ((await get(key))?.version === version) isCommitted = await rename(join(lock, id), file).then(() => true);
+        return isCommitted;
+      } finally {
+        if (!isCommitted) await unlink(join(lock, id)).catch(ignoring('ENOENT'));
+        await removeIfEmpty(lock);
+      }
+    });
+  }
+
   return {
     location,
     get,
-    put: async (key, body) => void (await write(key, body, async () => true)),
-    putIf: (key, body, version) => write(key, body, async () => (await get(key))?.version === version),
+    put,
+    putIf,
     list: async (prefix) => (await filesUnder(join(root, prefix))).map((file) => keyOf(root, file)).sort(),
     async delete(keys) {
       const files = keys.map((key) => join(root, key));

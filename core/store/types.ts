@@ -10,7 +10,7 @@ export interface Store {
   readonly location: string;
   /** If the key is still as `known` has it, the answer may be that very object, with no body read. */
   get(key: string, known?: Stored): Promise<Stored | undefined>;
-  /** Durable and atomic: a reader sees the old body or the new one. */
+  /** Durable and atomic: a reader sees the old body or the new one. It must not race a `putIf` of its key. */
   put(key: string, body: string): Promise<void>;
   /** Writes only if the key is still at `version`, or still absent for `undefined`. Of racing writers, one wins. */
   putIf(key: string, body: string, version: string | undefined): Promise<boolean>;

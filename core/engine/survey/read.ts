@@ -11,7 +11,7 @@ import { type Gap, gapOf, isOffLimits } from '../coverage.ts';
 import { listMembers } from '../members.ts';
 import type { Run } from '../run.ts';
 import { type Listing, MEMBERS_AT_ONCE, Scan, Scans } from './scan.ts';
-import { type Handle, Spool, type Spooled } from './spool.ts';
+import { type Handle, LOOSE, Spool, type Spooled } from './spool.ts';
 
 /** Past this many tenants or namespaces, a list per kind is less work than a list per kind in each. */
 const FEW = 3;
@@ -208,7 +208,7 @@ export function readPart(reading: Reading, run: Run): (part: number) => Promise<
     const { kinds, members = [] } = reading.parts[part] ?? {};
     if (kinds) return inTurn.hub(() => readHub(reading, run, (hub, { add }) => hub.keep(everywhere(kinds), add)));
     const scans = new Scans(members, [], run, run.signal, inTurn.members);
-    const spool = new Spool();
+    const spool = new Spool(LOOSE.among);
     return partOf(spool.seal(await scans.gather((scan) => keepEverything(scan, spool.add), spool.add)), scans);
   };
 }

@@ -12,6 +12,9 @@ const PARTITIONS = 256;
 /** How much JSON a partition gathers before it is packed. */
 const CHUNK = 16_384;
 
+/** For a spool that is one of a few, and for one of hundreds. */
+export const LOOSE = { alone: 2 * 2 ** 20, among: 32_768 };
+
 /** After a partition of this many objects, timers and sockets get their turn. */
 const LONG = 1000;
 
@@ -36,6 +39,12 @@ export class Spool {
   readonly #chunks: Packed<Row[]>[][] = [];
   readonly #pending = new Map<number, { readonly rows: string[]; length: number }>();
   #size = 0;
+  #loose: number;
+
+  /** The first `loose` bytes of JSON are not compressed, which spares a small run the time. */
+  constructor(loose = LOOSE.alone) {
+    this.#loose = loose;
+  }
 
   static of(objects: readonly ObjectMeta[]): Spooled {
     const spool = new Spool();
@@ -62,8 +71,10 @@ export class Spool {
   }
 
   #flush(partition: number): void {
+    const json = `[${this.#pending.get(partition)?.rows.join()}]`;
+    this.#loose -= json.length;
     this.#chunks[partition] ??= [];
-    this.#chunks[partition].push(packJson(`[${this.#pending.get(partition)?.rows.join()}]`));
+    this.#chunks[partition].push(this.#loose >= 0 ? json : packJson(json));
     this.#pending.delete(partition);
   }
 }

@@ -28,6 +28,9 @@ function encode(value: unknown): string {
 
 const CLOSED = JSON.stringify({ schemaVersion: FORMAT_VERSION });
 
+/** These say what the tasks are, so one message needs them several times. */
+const SHARED: readonly (keyof Documents)[] = ['outline', 'sort/0', 'plan/0'];
+
 const indexSchema = z.object({
   schemaVersion: z.literal(FORMAT_VERSION),
   /** By run: when it was first found closed. */
@@ -48,6 +51,7 @@ export class StoredWorkspace extends Workspace {
   readonly runId: string;
   readonly #store: Store;
   readonly #root: string;
+  readonly #known: Partial<Documents> = {};
 
   constructor(store: Store, runId: string) {
     super();
@@ -82,8 +86,10 @@ export class StoredWorkspace extends Workspace {
     if (keys.length > 0) await this.#store.delete(keys);
   }
 
-  read<Name extends keyof Documents>(name: Name): Promise<Documents[Name] | undefined> {
-    return this.#read(name);
+  async read<Name extends keyof Documents>(name: Name): Promise<Documents[Name] | undefined> {
+    const document = this.#known[name] ?? (await this.#read<Documents[Name]>(name));
+    if (SHARED.includes(name)) this.#known[name] = document;
+    return document;
   }
 
   write<Name extends keyof Documents>(name: Name, document: Documents[Name]): Promise<void> {
