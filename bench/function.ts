@@ -4,6 +4,9 @@ import { heapOf, NO_LIMITS } from './sweeper.ts';
 
 export const MEGABYTE = 2 ** 20;
 
+/** In place of a run's time limit, so that a slow machine still gives the figures of memory. */
+export const PATIENCE = 3_600_000;
+
 export interface Deployment {
   readonly workers?: number;
   /** Upstream's. */
@@ -30,11 +33,11 @@ export async function deployFunction(
   const servers = { hub: { secret: 'hub', qps: 0 }, upstream: { secret: 'upstream', qps }, members };
   const deployed = await deploy({ workers, mode: 'apply', config: { ...servers, grace: '0s', limits: NO_LIMITS } });
   cleanup.defer(deployed.remove);
-  Object.assign(deployed.env, { NODE_OPTIONS: heapOf(memorySize).join(' ') });
+  Object.assign(deployed.env, { NODE_OPTIONS: heapOf(memorySize).join(' '), EDGE_SWEEPER_RUN_SECONDS: `${PATIENCE / 1000}` });
 
   /** A scheduled invocation of the bundle, from a cold start. */
   async function invoke() {
-    const { reply, peakBytes = Number.NaN, log } = await runBundle(deployed, SCHEDULED_EVENT);
+    const { reply, peakBytes = Number.NaN, log } = await runBundle(deployed, SCHEDULED_EVENT, { timeout: PATIENCE });
     assert.ok(reply, log);
     return { reply, megabytes: peakBytes / MEGABYTE };
   }

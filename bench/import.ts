@@ -36,7 +36,8 @@ export async function* importing(): AsyncGenerator<Figure> {
     }));
     const [before, now] = [median(pairs.map((pair) => pair.before)), median(pairs.map((pair) => pair.now))];
     yield figure("Importing the last release's function", before, 'ms');
-    yield figure('Importing the function', now, 'ms', { most: before });
+    yield figure('Importing the function', now, 'ms');
+    yield figure('Now / the last release', now / before, 'x', { most: 1 });
   } finally {
     await release.remove();
   }

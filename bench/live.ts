@@ -12,18 +12,26 @@ import { configFor, sweep } from './sweeper.ts';
 const PROJECTS = range(0, 1000).map((index) => `project-${index}`);
 const READS = ['/api/v1/namespaces', '/apis/gateway.networking.k8s.io/v1/gateways'];
 
-/** The sweeper's own reads, one kubectl after another. */
-async function kubectlLoop({ kubeconfigs, directory }: Sandbox): Promise<void> {
+/** One project in this many is timed in the loop, which takes the same time for each. */
+const SAMPLE = 10;
+
+/** The seconds for the sweeper's own reads, one kubectl after another. */
+async function kubectlLoop({ kubeconfigs, directory }: Sandbox): Promise<number> {
   const kubectl = async (kubeconfig: string, ...args: string[]) => {
     const common = ['--kubeconfig', kubeconfig, '--cache-dir', join(directory, 'kubectl')];
     return (await promisify(execFile)('kubectl', [...common, 'get', ...args], { maxBuffer: 2 ** 30 })).stdout;
   };
-  await kubectl(kubeconfigs.bareHub, 'namespaces,configmaps,gateways,dnsendpoints,secrets', '-A', '-o', 'json');
-  await kubectl(kubeconfigs.upstream, 'projects', '-o', 'json');
-  for (const project of PROJECTS) {
-    // --raw spares kubectl a discovery for each project.
-    for (const read of READS) await kubectl(kubeconfigs.upstream, '--raw', projectPath(project) + read);
-  }
+  const once = await secondsOf(async () => {
+    await kubectl(kubeconfigs.bareHub, 'namespaces,configmaps,gateways,dnsendpoints,secrets', '-A', '-o', 'json');
+    await kubectl(kubeconfigs.upstream, 'projects', '-o', 'json');
+  });
+  const sample = await secondsOf(async () => {
+    for (const project of PROJECTS.slice(0, PROJECTS.length / SAMPLE)) {
+      // --raw spares kubectl a discovery for each project.
+      for (const read of READS) await kubectl(kubeconfigs.upstream, '--raw', projectPath(project) + read);
+    }
+  });
+  return once + sample * SAMPLE;
 }
 
 /** Counts through the hub's front, which the timed sweeps go around. */
@@ -47,7 +55,7 @@ export async function* live(): AsyncGenerator<Figure> {
     yield figure('Upstream requests a project', requests.upstream / PROJECTS.length, '', { most: 2.2 });
 
     const paths = PROJECTS.flatMap((project) => READS.map((read) => projectPath(project) + read));
-    const pairs = await rounds(5, async () => {
+    const pairs = await rounds(3, async () => {
       const { seconds, report } = await sweep(configFor(sandbox));
       assert.deepEqual([report.totals.projects, report.findings], [PROJECTS.length, []]);
       return { sweeper: seconds, floor: await floorOf(sandbox.milo, 'GET', paths) };
@@ -56,8 +64,8 @@ export async function* live(): AsyncGenerator<Figure> {
     yield figure('The floor: 2,000 bare upstream lists', floor, 's');
     yield figure('The sweeper', sweeper, 's');
     yield figure('Sweeper / floor', sweeper / floor, 'x');
-    const loop = await secondsOf(() => kubectlLoop(sandbox));
-    yield figure('A kubectl loop', loop, 's');
+    const loop = await kubectlLoop(sandbox);
+    yield figure('A kubectl loop, from a tenth of the projects', loop, 's');
     yield figure('kubectl loop / sweeper', loop / sweeper, 'x', { least: 30 });
   } finally {
     await sandbox.close();

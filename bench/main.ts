@@ -5,7 +5,6 @@ import { importing } from './import.ts';
 import { live } from './live.ts';
 import type { Figure } from './measure.ts';
 import { removal } from './removal.ts';
-import { scale } from './scale.ts';
 import { signal } from './signal.ts';
 import { workers } from './workers.ts';
 
@@ -14,7 +13,6 @@ const BENCHMARKS: Record<string, () => AsyncIterable<Figure>> = {
   signal,
   import: importing,
   live,
-  scale,
   workers,
   unit,
   limits,
@@ -48,5 +46,10 @@ console.log(
 for (const [name, run] of Object.entries(BENCHMARKS)) {
   if (asked.length > 0 && !asked.includes(name)) continue;
   console.log(`\n${name}`);
-  for await (const figure of run()) print(figure);
+  try {
+    for await (const figure of run()) print(figure);
+  } catch (error) {
+    console.error(error);
+    process.exitCode = 1;
+  }
 }

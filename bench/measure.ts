@@ -8,7 +8,7 @@ const UNITS = {
   s: (value: number) => `${value.toFixed(value < 10 ? 2 : 1)} s`,
   ms: (value: number) => `${Math.round(value)} ms`,
   MB: (value: number) => `${Math.round(value)} MB`,
-  x: (value: number) => `${value.toFixed(1)}x`,
+  x: (value: number) => `${value.toFixed(value < 10 ? 2 : 1)}x`,
   '': (value: number) => value.toLocaleString('en', { maximumFractionDigits: 2 }),
 };
 

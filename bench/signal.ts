@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import pMap from 'p-map';
 import { reportSchema } from '../core/model/report.ts';
@@ -11,7 +12,7 @@ import { callEtcd } from '../sandbox/servers/etcd.ts';
 import { waitFor } from '../sandbox/wait.ts';
 import { type Figure, figure, median, range, rounds } from './measure.ts';
 import { plantLive, plantStranded } from './plant.ts';
-import { configFor, startCli } from './sweeper.ts';
+import { configFor, heapOf, peakIn, startCli } from './sweeper.ts';
 
 const NAMESPACES = 10_000;
 const DELETED = range(0, 5).map((index) => `project-${index}`);
@@ -89,7 +90,7 @@ export async function* signal(): AsyncGenerator<Figure> {
   await fill(sandbox);
 
   const config = configFor(sandbox, { grace: '30m', graceAfterSignal: '0s', projects: { include: ['project-*'] } });
-  const child = startCli(['watch', '--apply', '--resync', '1h', '--config', config]);
+  const child = startCli(['watch', '--apply', '--resync', '1h', '--config', config], heapOf(512));
   const closed = once(child, 'close');
   cleanup.defer(async () => void (child.kill() && (await closed)));
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
@@ -112,4 +113,5 @@ export async function* signal(): AsyncGenerator<Figure> {
   assert.ok(anchors.metadata.remainingItemCount >= NAMESPACES * 3, 'the hub does not serve what was written into etcd');
   yield figure("A Project's deletion to its objects gone", median(times.map(({ gone }) => gone)), 's', { most: 0.3 });
   yield figure('To the end of the run, with its namespace deleted', median(times.map(({ ended }) => ended)), 's');
+  yield figure("The watcher's peak memory", peakIn(readFileSync(`/proc/${child.pid}/status`, 'utf8')), 'MB');
 }

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { type Figure, figure } from './measure.ts';
 import { sweepSynthetic } from './synthetic/sweep.ts';
 
@@ -28,7 +29,7 @@ export async function* workers(): AsyncGenerator<Figure> {
   yield figure('10,000 projects at 50 ms and no cap, one invocation', before, 's');
   for (const workers of [2, 4]) {
     const { seconds } = await sweepSynthetic(slow, { workers });
-    yield figure(`${workers} workers`, seconds, 's', { most: before });
+    yield figure(`${workers} workers`, seconds, 's', workers <= availableParallelism() ? { most: before } : undefined);
     before = seconds;
   }
 }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { openStore } from '../../core/store/open.ts';
 import { loadReport } from '../../core/store/reports.ts';
 import type { Delivery } from '../../test/support/aws/workers.ts';
-import { type Deployment, deployFunction, MEGABYTE } from '../function.ts';
+import { type Deployment, deployFunction, MEGABYTE, PATIENCE } from '../function.ts';
 import { isPurged, PURGED_EVERY } from './fleet.ts';
 import { type Fleet, startSynthetic } from './server.ts';
 
@@ -26,7 +26,7 @@ export async function sweepSynthetic(fleet: Fleet, setting: Setting = {}) {
 
   const start = performance.now();
   const { reply, megabytes } = await invoke();
-  await pool?.idle(3_600_000);
+  await pool?.idle(PATIENCE);
   const seconds = (performance.now() - start) / 1000;
 
   const report = await loadReport(openStore(deployed.settings.store), reply.runId);
