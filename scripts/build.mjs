@@ -42,6 +42,27 @@ const dropGeneratedClients = {
   },
 };
 
+/**
+ * undici's index also loads its own fetch, WebSocket, caches and mocks, which slow every start. These are the
+ * parts that we and client-node name; with any other name the build fails.
+ * @type {import('esbuild').Plugin}
+ */
+const trimUndici = {
+  name: 'trim-undici',
+  setup({ onLoad }) {
+    onLoad({ filter: /node_modules.undici.index\.js$/ }, () => ({
+      contents: `
+        import request from './lib/api/api-request.js';
+        import Dispatcher from './lib/dispatcher/dispatcher.js';
+        export { default as Agent } from './lib/dispatcher/agent.js';
+        export { default as Pool } from './lib/dispatcher/pool.js';
+        export { default as ProxyAgent } from './lib/dispatcher/proxy-agent.js';
+        export const { fetch } = globalThis;
+        Dispatcher.prototype.request = request;`,
+    }));
+  },
+};
+
 /** @satisfies {import('esbuild').BuildOptions} */
 const COMMON = {
   absWorkingDir: root,
@@ -51,7 +72,7 @@ const COMMON = {
   target: 'node24',
   mainFields: ['module', 'main'],
   logLevel: 'warning',
-  plugins: [requireBuiltins, dropGeneratedClients],
+  plugins: [requireBuiltins, dropGeneratedClients, trimUndici],
   // Bundled CommonJS libraries call `require` for Node's own modules.
   banner: {
     js: "import { createRequire as __require_ } from 'node:module'; const require = __require_(import.meta.url);",

@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import type { Socket } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
-import { SocksClient } from 'socks';
 import { messageOf } from '../../model/errors.ts';
 import { type Hop, HopError } from './hop-error.ts';
 import { portOf, withoutBrackets } from './proxy.ts';
@@ -26,6 +25,7 @@ async function byConnect(socket: Socket, proxy: URL, server: URL): Promise<strin
 /** undici's own SOCKS client prints a warning that it is experimental. */
 async function bySocks(socket: Socket, proxy: URL, server: URL): Promise<string | undefined> {
   const [userId, password] = loginOf(proxy);
+  const { SocksClient } = (await import('socks')).default;
   try {
     await SocksClient.createConnection({
       command: 'connect',
