@@ -33,7 +33,10 @@ export async function deployFunction(
   const servers = { hub: { secret: 'hub', qps: 0 }, upstream: { secret: 'upstream', qps }, members };
   const deployed = await deploy({ workers, mode: 'apply', config: { ...servers, grace: '0s', limits: NO_LIMITS } });
   cleanup.defer(deployed.remove);
-  Object.assign(deployed.env, { NODE_OPTIONS: heapOf(memorySize).join(' '), EDGE_SWEEPER_RUN_SECONDS: `${PATIENCE / 1000}` });
+  Object.assign(deployed.env, {
+    NODE_OPTIONS: heapOf(memorySize).join(' '),
+    EDGE_SWEEPER_RUN_SECONDS: `${PATIENCE / 1000}`,
+  });
 
   /** A scheduled invocation of the bundle, from a cold start. */
   async function invoke() {
