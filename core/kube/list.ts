@@ -58,8 +58,8 @@ async function readPages<T>(
   if (cached) query.set('resourceVersion', '0');
 
   const items: T[] = [];
-  const tokens = new Set<string>();
-  for (;;) {
+  // A function of its own, since a loop's variables would keep each page in memory while the next is awaited.
+  const readPage = async () => {
     const path = `${collectionPathOf(resource, namespace)}?${query}`;
     const reply = await call(api, action, { method: 'GET', path, accept: whole ? undefined : METADATA_LIST });
     const page = reply.body;
@@ -73,7 +73,11 @@ async function readPages<T>(
       );
       if (picked !== undefined) items.push(picked);
     }
-    const { continue: next, resourceVersion = '' } = page.metadata;
+    return page.metadata;
+  };
+  const tokens = new Set<string>();
+  for (;;) {
+    const { continue: next, resourceVersion = '' } = await readPage();
     if (!next || sample !== undefined) return { items, resourceVersion };
     if (tokens.has(next)) throw unanswered(api, action, 'the server sends the same page again');
     tokens.add(next);
