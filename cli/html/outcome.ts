@@ -1,6 +1,6 @@
 import { isFull, type Report } from '../../core/index.ts';
 import { mostUrgentFirst, statusOf, totalsByStatus } from '../render/finding.ts';
-import { deletionsOf, membersNote, scopeOf, wrongDeletions } from '../render/report.ts';
+import { approvalsOf, deletionsOf, membersNote, scopeOf, wrongDeletions } from '../render/report.ts';
 import { count, numeral } from '../terminal/text.ts';
 import { span, utc } from '../terminal/time.ts';
 import { notice } from './document.ts';
@@ -74,9 +74,11 @@ function notices(report: Report): Markup {
   const folded = distinct.length - ERRORS_IN_VIEW;
   const unlisted = distinct.length - MOST_ERRORS;
   return html`${wrongDeletions(report).map((text) => notice('failed', 'Wrong deletion', text))}
-${halts.map(({ message }) => notice('halted', mode === 'apply' ? 'Halted' : 'Would halt', message))}${haltsAhead.map(({ message }) => notice('halted', 'Will halt after the grace', message))}
+${halts.map(({ message }) => notice('halted', mode === 'apply' ? 'Halted' : 'Would halt', message))}
+${haltsAhead.map(({ message }) => notice('halted', 'Will halt after the grace', message))}
 ${paused && notice('paused', 'Paused', `By ${paused.by} at ${utc(paused.at)}: ${paused.reason}`)}
 ${scopeNotices(report)}
+${approvalsOf(report.findings).map((text) => notice('', 'Approved', text))}
 ${lines.slice(0, ERRORS_IN_VIEW)}
 ${
   folded > 0 &&

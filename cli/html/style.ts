@@ -13,7 +13,7 @@ export const STYLE = `
   --tone: var(--quiet);
 }
 .complete, .removed { --tone: var(--good); }
-.empty-scope, .halted, .paused, .due, .removing, .needs-approval, .recovered { --tone: var(--caution); }
+.empty-scope, .halted, .paused, .due, .removing, .needs-approval, .unreviewed, .recovered { --tone: var(--caution); }
 .incomplete, .failed, .blocked, .unknown, .recovering, .lost { --tone: var(--bad); }
 .stranded, .waiting { --tone: var(--calm); }
 

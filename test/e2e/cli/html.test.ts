@@ -32,6 +32,7 @@ describe.skipIf(lacks('chromium'))('the pages of real runs', () => {
     const broken = await world.proxy('hub');
     broken.intercept({}, () => failure(403));
 
+    const first = await sweeperOf(world, { ...settings, grace: '1h', limits: { maxObjects: 1 } }).plan();
     const halted = await sweeperOf(world, { ...settings, limits: { maxObjects: 1 } }).apply();
     await pause({ by: 'ops', reason: 'Milo is being restored', at: Date.now() });
     const paused = await sweeper.apply();
@@ -55,6 +56,9 @@ describe.skipIf(lacks('chromium'))('the pages of real runs', () => {
       return [...(await texts('h1')), ...(await texts('.notice b'))];
     }
 
+    expect(await open(first)).toEqual(['Found 4 stranded units, 0 due complete', 'Will halt after the grace']);
+    expect(await texts('.serves')).toContain('web.gone.example.com');
+    expect((await texts('.details')).join()).toMatch(/Created at .*may not strip: example\.com\/lb/);
     expect(await open(halted)).toEqual(['Removed 0 of 4 stranded units halted', 'Halted']);
     expect(new Set(await texts('.project:has(.due) table:nth-of-type(2) td[data-label=Fate]'))).toEqual(
       new Set(['still there on hub', 'still there on hub, m1']),

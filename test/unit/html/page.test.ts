@@ -148,7 +148,10 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
     expect((await texts('.details')).join()).toMatch(
       /10d before this run.*Approved by ops at 2027-01-14 00:00:00 UTC \(CHG-7\).*d\.example\.com.*Ingress could not be read.*example\.com\/lb/,
     );
-    expect(await texts('.notice span')).toEqual(['Only what run reviewed found stranded could go.']);
+    expect(await texts('.notice span')).toEqual([
+      'Only what run reviewed found stranded could go.',
+      expect.stringMatching(/ops.*CHG-7/),
+    ]);
   });
 
   test("the first release's report opens, and claims no fate that it does not have", async () => {
