@@ -25,6 +25,8 @@ interface Deletion {
   isWrong: boolean;
   /** At some time since, whoever then had its project's name had a claim to it. */
   wasClaimed: boolean;
+  /** A short list hid its source when its run asked again. */
+  wasHidden?: boolean;
   isBack: boolean;
   hasPaged: boolean;
   healthyRuns: number;
@@ -75,7 +77,11 @@ export class Recoveries {
   }
 
   asked(isAbout: (origin: Origin) => boolean): void {
-    for (const each of this.#deletions.values()) if (isAbout(each.origin)) each.isUnconfirmed = false;
+    for (const each of this.#deletions.values()) {
+      if (!isAbout(each.origin)) continue;
+      each.isUnconfirmed = false;
+      each.wasHidden ||= each.isWrong && each.run.sawShortLists && this.#oracle.isKnownOnlyByLists(each.origin);
+    }
   }
 
   observe(): void {
@@ -189,9 +195,9 @@ export class Recoveries {
   }
 
   /** What kept the run that deleted it from putting it back. */
-  #delayOf({ run, moment, entry, origin, unit }: Deletion) {
+  #delayOf({ run, moment, entry, origin, unit, wasHidden }: Deletion) {
     if (run.wasStopped) return 'interrupted';
-    if (run.sawShortLists && this.#oracle.isKnownOnlyByLists(origin)) return 'short list';
+    if (wasHidden) return 'short list';
     const isNeeded = (call: ReturnType<Observed['failuresSince']>[number]) => {
       if ('key' in call) return !/^(reports|leaks)\//.test(call.key);
       if (call.server.name.startsWith('upstream')) return (projectOf(call) ?? origin.project) === origin.project;
