@@ -1,10 +1,8 @@
 // npm run safety [-- HISTORIES [SEED]], or to tell the story of some that failed: npm run safety -- SEED:INDEX...
 
 import { once } from 'node:events';
-import { syncBuiltinESMExports } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { isMainThread, parentPort, Worker } from 'node:worker_threads';
-import zlib from 'node:zlib';
 import * as fc from 'fast-check';
 import { reviewAllowances } from './allowances.ts';
 import { type Check, faultsOf, storyOf } from './check.ts';
@@ -72,7 +70,7 @@ async function runAll(total: number, firstSeed: number): Promise<number> {
   let [played, failed] = [0, 0];
   // A worker lasts for all its batches, since its first few hundred histories take twice as long as the rest.
   const work = async () => {
-    const worker = new Worker(import.meta.filename, { resourceLimits: { maxYoungGenerationSizeMb: 192 } });
+    const worker = new Worker(import.meta.filename);
     for (let batch = batches.shift(); batch; batch = batches.shift()) {
       worker.postMessage(batch);
       const [{ counts, failures }] = (await once(worker, 'message')) as [Result];
@@ -108,11 +106,6 @@ async function main(args: readonly string[]): Promise<number> {
   console.error('Give whole numbers: npm run safety -- HISTORIES [SEED], or npm run safety -- SEED:INDEX');
   return 2;
 }
-
-// Compressing a run's working data takes a seventh of the time and decides nothing. The histories of `npm test` do it.
-const asItIs = (data: string | Uint8Array) => Buffer.from(data);
-Object.assign(zlib, { deflateRawSync: asItIs, inflateRawSync: asItIs, gzipSync: asItIs, gunzipSync: asItIs });
-syncBuiltinESMExports();
 
 if (isMainThread) process.exitCode = await main(process.argv.slice(2));
 else parentPort?.on('message', async (batch: Batch) => parentPort?.postMessage(await runBatch(batch)));
