@@ -8,7 +8,7 @@ import type { BucketStore } from './bucket.ts';
 import type { Credentials } from './credentials.ts';
 
 /** What `runs` and `report` read. Not the backups, which can hold Secrets. */
-const HISTORY = ['ledger.json', 'runs/*', 'reports/*', 'actions/*'];
+const HISTORY = ['ledger.json', 'runs/*', 'reports/*', 'actions/*', 'leaks/*'];
 
 /** Everything in AWS that a sweep touches. */
 export interface Reach {

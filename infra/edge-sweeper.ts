@@ -73,7 +73,7 @@ export class EdgeSweeper extends Construct {
     grantReading(reader, this.reach);
   }
 
-  /** Lets a role or user run `pause`. IAM cannot tell writes apart, so they can also edit the ledger and lift a pause. */
+  /** Lets a role or user run `pause`. Also `resume`, since both write the ledger and IAM cannot tell them apart. */
   grantPause(onCall: IGrantable): void {
     grantFinding(onCall, this.function);
     grantPausing(onCall, this.reach);

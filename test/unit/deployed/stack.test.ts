@@ -136,23 +136,24 @@ describe.skipIf(lacks('moto_server'))('a stack', () => {
       await saveReport(store, reportOf({}));
       await pause({ reason: 'drill', by: 'on-call' }, { store, clock: systemClock });
       const env = await as('Reader');
-      const [runs, page] = await Promise.all(
-        [['runs'], ['report', '-o', 'html']].map((args) => runCli([...args, '--stack', 'Edge'], { env })),
+      const [runs, page, leaks] = await Promise.all(
+        [['runs'], ['report', '-o', 'html'], ['report', '--since', '30d']].map((args) =>
+          runCli([...args, '--stack', 'Edge'], { env }),
+        ),
       );
 
       expect(runs).toMatchObject({ status: 0, stderr: expect.stringMatching(/^paused: .*drill\n$/) });
-      expect(page).toMatchObject({ status: 0, stderr: '' });
+      for (const shown of [page, leaks]) expect(shown).toMatchObject({ status: 0, stderr: '' });
       expect(actionsOf('Reader')).toEqual([...FINDING, 'kms:Decrypt', 's3:GetObject'].sort());
       expect(allows('Reader', 's3:GetObject', 'backups/run/0.json')).toBe(false);
     });
 
-    test('who may pause is recorded, and cannot resume', async () => {
+    test('who may pause is recorded, and can write no approval', async () => {
       const env = await as('Pauser');
       const paused = await runCli(['pause', '--reason', 'drill', '--stack', 'Edge'], { env });
-      const resumed = await runCli(['resume', '--stack', 'Edge'], { env });
 
       expect(paused).toMatchObject({ status: 0, stderr: '' });
-      expect(resumed.status).toBe(1);
+      expect(allows('Pauser', 's3:PutObject', 'units/shop.json')).toBe(false);
       expect((await readLedger(store)).paused).toMatchObject({ reason: 'drill' });
       expect(await store.list('actions/')).toHaveLength(1);
       expect(actionsOf('Pauser')).toEqual(
