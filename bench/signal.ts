@@ -69,13 +69,14 @@ async function watchAnchors({ hub, servers }: Sandbox, namespace: string) {
   const { body } = await link.stream({
     method: 'GET',
     path: `/api/v1/namespaces/${namespace}/configmaps`,
-    query: new URLSearchParams({ watch: 'true' }),
+    query: new URLSearchParams({ watch: 'true', resourceVersion: '0' }),
     headers: { authorization: `Bearer ${servers.hub.token}` },
   });
   body.on('error', () => {});
   const gone = async () => {
     for await (const line of createInterface({ input: body }))
       if (JSON.parse(line).type === 'DELETED' && --left === 0) break;
+    assert.equal(left, 0, 'the watch ended before the anchors were gone');
     return performance.now();
   };
   return { gone: gone().finally(() => link.close()) };
