@@ -13,10 +13,14 @@ export async function* members(): AsyncGenerator<Figure> {
   yield figure('Memory, ten times the members', many.megabytes / few.megabytes, 'x', { most: 1.5 });
 }
 
-export async function* fleet(): AsyncGenerator<Figure> {
-  const { megabytes } = await sweepSynthetic({ projects: 10_000, members: 10 }, { memorySize: 300 });
-  yield figure('100,000 objects on the hub and 10 members: peak memory', megabytes, 'MB', { most: 300 });
-}
+const tenMembers = (what: string, isSpread: boolean) =>
+  async function* (): AsyncGenerator<Figure> {
+    const { megabytes } = await sweepSynthetic({ projects: 10_000, members: 10, isSpread }, { memorySize: 300 });
+    yield figure(`100,000 objects, each on ${what}: peak memory`, megabytes, 'MB', { most: 300 });
+  };
+
+export const spread = tenMembers('one of 10 members', true);
+export const fleet = tenMembers('all 10 members', false);
 
 export async function* million(): AsyncGenerator<Figure> {
   const { megabytes, steps } = await sweepSynthetic({ projects: 100_000 }, { workers: 2 });

@@ -1,6 +1,6 @@
 import { cpus, totalmem } from 'node:os';
 import { blocked, limits, namespaces, network, pause, restoring, scoped, trees, unit } from './cost/rows.ts';
-import { fleet, members, million } from './fleet.ts';
+import { fleet, members, million, spread } from './fleet.ts';
 import { importing } from './import.ts';
 import { live } from './live.ts';
 import type { Figure } from './measure.ts';
@@ -24,6 +24,7 @@ const BENCHMARKS: Record<string, () => AsyncIterable<Figure>> = {
   blocked,
   pause,
   members,
+  spread,
   fleet,
   million,
 };

@@ -72,10 +72,10 @@ async function watchAnchors({ hub, servers }: Sandbox, namespace: string) {
     query: new URLSearchParams({ watch: 'true', resourceVersion: '0' }),
     headers: { authorization: `Bearer ${servers.hub.token}` },
   });
-  body.on('error', () => {});
+  // Closing the link aborts the body.
+  const lines = createInterface({ input: body }).on('error', () => {});
   const gone = async () => {
-    for await (const line of createInterface({ input: body }))
-      if (JSON.parse(line).type === 'DELETED' && --left === 0) break;
+    for await (const line of lines) if (JSON.parse(line).type === 'DELETED' && --left === 0) break;
     assert.equal(left, 0, 'the watch ended before the anchors were gone');
     return performance.now();
   };

@@ -52,6 +52,8 @@ export const limits = onServers(async function* (sandbox) {
 export const namespaces = onServers(async function* (sandbox) {
   const [few, many] = [await manyNamespaces(sandbox, 100), await manyNamespaces(sandbox, 1000)];
   yield figure('1,000 namespaces in one project: upstream sends', many.upstream.bytes / MEGABYTE, 'MB');
+  const lists = many.upstream.calls.filter(({ path }) => path.endsWith('/control-plane/api/v1/namespaces'));
+  yield figure('Lists of its namespaces', lists.length, '');
   yield figure('Upstream bytes, 100 to 1,000', many.upstream.bytes / few.upstream.bytes, 'x', { most: 12 });
 });
 

@@ -36,6 +36,8 @@ export interface Fleet {
   readonly projects: number;
   /** Each has a copy of every object of the hub, which has a Work for it. */
   readonly members?: number;
+  /** Each project is on only one of the members. */
+  readonly isSpread?: boolean;
   /** In milliseconds, added to every request. */
   readonly latency?: number;
   /** Changes one project's objects of a kind on `hub`, `milo` or a member. */
@@ -93,15 +95,17 @@ class Synthetic {
   #objects(server: string, kind: string, index: number, members?: readonly number[]): Computed[] {
     const { edit = (objects) => objects } = this.#fleet;
     const all = () => range(0, this.#fleet.members ?? 0);
+    const hasIt = (member: number) => !this.#fleet.isSpread || index % all().length === member;
     const isLeft = ({ metadata }: Computed) => !this.deleted.has(metadata.uid);
     const own = (each: string) => onHub(index, each).filter(isLeft);
     const compute = () => {
       if (server === 'milo') return upstream(index, kind);
+      if (server !== 'hub' && !hasIt(numberIn(server))) return [];
       if (server !== 'hub') return own(kind).map((object) => copyOf(object, kind, numberIn(server)));
       if (kind === 'Cluster') return index === 0 ? all().map(clusterOf) : [];
       if (kind !== 'Work') return own(kind);
       return PROPAGATED.flatMap((each) =>
-        own(each).flatMap((object) => (members ?? all()).map((member) => workOf(object, each, member))),
+        own(each).flatMap((object) => (members ?? all()).filter(hasIt).map((member) => workOf(object, each, member))),
       );
     };
     return edit(compute(), { server, kind, index }).filter(isLeft);

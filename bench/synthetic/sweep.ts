@@ -31,7 +31,7 @@ export async function sweepSynthetic(fleet: Fleet, setting: Setting = {}) {
 
   const report = await loadReport(openStore(deployed.settings.store), reply.runId);
   const purged = Math.floor(fleet.projects / PURGED_EVERY);
-  const objects = fleet.projects * 10 * (1 + (fleet.members ?? 0));
+  const objects = fleet.projects * 10 * (1 + (fleet.isSpread ? 1 : (fleet.members ?? 0)));
   assert.deepEqual([report?.errors, report?.totals.objects, report?.totals.stranded], [[], objects, purged]);
   assert.deepEqual([...synthetic.deleted.values()].map(isPurged), Array(purged * 11).fill(true));
   const peakOf = ({ result }: Delivery) => (result?.peakBytes ?? Number.NaN) / MEGABYTE;

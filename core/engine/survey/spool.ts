@@ -26,7 +26,7 @@ type Row = [Handle, Omit<ObjectMeta, 'resource'> & { resource: number | Resource
 export interface Spooled {
   readonly resources: readonly Resource[];
   /** By partition. */
-  readonly chunks: readonly (readonly Packed<Row[]>[] | undefined)[];
+  readonly chunks: (readonly Packed<Row[]>[] | undefined)[];
   /** By handle: its place in the order of the objects, from 1, or 0 if its list failed or began again. */
   readonly ranks: Uint32Array;
 }
@@ -111,6 +111,13 @@ export async function eachPartition(
     signal.throwIfAborted();
   }
 }
+
+/** The last pass over these spools, which gives back the memory of each partition as it goes. */
+export const drainPartitions: typeof eachPartition = (spools, signal, take) =>
+  eachPartition(spools, signal, (objects, partition) => {
+    for (const { chunks } of spools) chunks[partition] = undefined;
+    take(objects, partition);
+  });
 
 /**
  * Those of a snapshot's objects that name an owner which is not in it, and all that they own there. The garbage

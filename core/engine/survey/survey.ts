@@ -47,7 +47,7 @@ import {
 import { SeenKinds } from './kinds.ts';
 import { beginReading, mattersTo, type Part, type Reading } from './read.ts';
 import { storedKinds } from './scan.ts';
-import { eachPartition, objectsIn, ownedFromOutside, partitionOf, type Spooled } from './spool.ts';
+import { drainPartitions, eachPartition, objectsIn, ownedFromOutside, partitionOf, type Spooled } from './spool.ts';
 
 /** A namespace that is judged as a whole, or the objects of another that hang together. */
 export interface Section {
@@ -374,7 +374,7 @@ export async function sortSurvey(outline: Outline, read: readonly Part[], run: R
   const saved = new Set(open.flatMap(({ record }) => record.removal?.uids ?? []));
   const standing: string[] = [];
   const selected: Selected[] = [];
-  await eachPartition(spools, signal, (all) => {
+  await drainPartitions(spools, signal, (all) => {
     const objects = all.filter(matters);
     const snapshots = snapshotsOf(objects);
     within = indexByOwner(objects);

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { deserialize, serialize } from 'node:v8';
 import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod';
@@ -18,13 +19,21 @@ export interface Charter {
   readonly stopAt: number;
 }
 
-const encodedSchema = z.object({ schemaVersion: z.literal(FORMAT_VERSION), gzip: z.string().optional() });
+/** A longer document is stored in segments, since each is copied several times on its way to the store. */
+const SEGMENT = 4 * 2 ** 20;
 
-/** V8's format keeps bytes, and writes a unit that is both a decision and an order once. */
-function encode(value: unknown): string {
-  const bytes = gzipSync(serialize(value), { level: constants.Z_BEST_SPEED });
-  return `{"schemaVersion":${FORMAT_VERSION},"gzip":"${bytes.toString('base64')}"}`;
+const encodedSchema = z.object({
+  schemaVersion: z.literal(FORMAT_VERSION),
+  gzip: z.string().optional(),
+  segments: z.object({ id: z.uuid(), bytes: z.int().positive() }).optional(),
+});
+
+function encode(bytes: Buffer): string {
+  const gzip = gzipSync(bytes, { level: constants.Z_BEST_SPEED }).toString('base64');
+  return JSON.stringify({ schemaVersion: FORMAT_VERSION, gzip });
 }
+
+const decode = (gzip: string) => gunzipSync(Buffer.from(gzip, 'base64'));
 
 const CLOSED = JSON.stringify({ schemaVersion: FORMAT_VERSION });
 
@@ -64,7 +73,7 @@ export class StoredWorkspace extends Workspace {
     await withRuns(this.#store, (runs) => {
       runs[this.runId] = null;
     });
-    await this.#store.put(`${this.#root}charter`, encode(charter));
+    await this.#store.put(`${this.#root}charter`, encode(serialize(charter)));
   }
 
   /** Undefined once the run is closed. */
@@ -123,12 +132,33 @@ export class StoredWorkspace extends Workspace {
     return (step, batch) => claims.get(`${this.#root}claim/${step}/${batch}/`)?.length ?? 0;
   }
 
+  /** V8's format keeps bytes, and writes a unit that is both a decision and an order once. */
   async #write(name: string, document: unknown): Promise<void> {
-    await this.#store.putIf(this.#root + name, encode(document), undefined);
+    const bytes = serialize(document);
+    const body = bytes.length > SEGMENT ? await this.#writeSegments(bytes) : encode(bytes);
+    await this.#store.putIf(this.#root + name, body, undefined);
+  }
+
+  async #writeSegments(bytes: Buffer): Promise<string> {
+    const id = randomUUID();
+    for (let at = 0; at < bytes.length; at += SEGMENT)
+      await this.#store.put(`${this.#root}segment/${id}/${at}`, encode(bytes.subarray(at, at + SEGMENT)));
+    return JSON.stringify({ schemaVersion: FORMAT_VERSION, segments: { id, bytes: bytes.length } });
   }
 
   async #read<T>(name: string): Promise<T | undefined> {
-    const encoded = (await loadDocument(this.#store, this.#root + name, encodedSchema))?.value.gzip;
-    return encoded ? deserialize(gunzipSync(Buffer.from(encoded, 'base64'))) : undefined;
+    const { gzip, segments } = await this.#load(name);
+    if (!segments) return gzip ? deserialize(decode(gzip)) : undefined;
+    const bytes = Buffer.alloc(segments.bytes);
+    for (let at = 0; at < bytes.length; at += SEGMENT) {
+      const segment = await this.#load(`segment/${segments.id}/${at}`);
+      if (!segment.gzip) throw new Error(`The run's document ${name} lacks a segment.`);
+      decode(segment.gzip).copy(bytes, at);
+    }
+    return deserialize(bytes);
+  }
+
+  async #load(name: string): Promise<Partial<z.infer<typeof encodedSchema>>> {
+    return (await loadDocument(this.#store, this.#root + name, encodedSchema))?.value ?? {};
   }
 }

@@ -199,6 +199,17 @@ test("the last release's message finds no run, and does nothing", async () => {
   expect([run.queue, run.shares]).toEqual([[], []]);
 });
 
+test('a long document is stored in short segments, and is whole or an error', async () => {
+  const { space, store, runId } = await startRun(await syntheticFleet({ projects: 1 }), 2);
+  const bytes = new Uint8Array(9 * 2 ** 20).map((_, index) => index % 251);
+  await space.write('read/9', { bytes });
+  const segments = await store.list(`tasks/${runId}/segment/`);
+
+  expect([segments.length, Buffer.compare((await space.read('read/9')).bytes, bytes)]).toEqual([3, 0]);
+  await store.delete(segments.slice(1, 2));
+  await expect(space.read('read/9')).rejects.toThrow('read/9 lacks a segment');
+});
+
 test('of those who close a run at once, one succeeds', async () => {
   const { space } = await startRun(await syntheticFleet({ projects: 1 }), 2);
   expect((await Promise.all([space.close(), space.close(), space.close()])).sort()).toEqual([false, false, true]);
