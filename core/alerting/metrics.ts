@@ -7,7 +7,8 @@ type Measure = (report: Report) => number;
 
 /** What every run adds to, however it was started. */
 const WORK = {
-  RemovedUnits: (report) => report.totals.removed,
+  RemovedUnits: ({ totals, findings }) =>
+    totals.removed - findings.filter((unit) => unit.action === 'removed' && unit.wasRemoved).length,
   // No silence covers a wrong deletion.
   Recoveries: (report) => report.findings.filter((unit) => unit.recovery).length,
 } satisfies Record<string, Measure>;

@@ -27,7 +27,7 @@ export function newsOf({ findings, runId }: Report): Finding[] {
   return findings.filter(
     (unit) =>
       unit.recovery ||
-      unit.action === 'removed' ||
+      (unit.action === 'removed' && !unit.wasRemoved) ||
       isFound(unit) ||
       (isUnfinished(unit) && (unit.new || unit.begunBy === runId)),
   );

@@ -70,6 +70,7 @@ const findingSchema = z.object({
   firstSeen: time.nullable().describe('The first run that found it stranded.'),
   dueAt: time.optional().describe('When its grace ends.'),
   begunBy: z.string().optional().describe('The run that began to remove it.'),
+  wasRemoved: z.boolean().optional().describe('An earlier run reported it removed, while its namespace was closing.'),
   new: z.boolean().optional().describe('This run is the first to find it stranded.'),
   approved: z.boolean().optional(),
   approval: z

@@ -51,6 +51,8 @@ const recordSchema = z.object({
   /** Who left it out of an approval. It then needs one of its own. */
   exceptedBy: z.string().optional(),
   removal: removalSchema.optional(),
+  /** A run has reported it removed, and a later one found its namespace still closing. */
+  wasRemoved: z.boolean().optional(),
   /** The last run that saved it and could then delete nothing. */
   savedBy: z.string().optional(),
   /** How its recovery stood when a run last looked. Given `missing`, only the objects with those saved UIDs are wanted. */

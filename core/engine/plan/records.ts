@@ -81,6 +81,7 @@ function recordOf(
     id: own?.id ?? `${unit.roots[0]}@${firstSeen}`,
     ...{ key, unit: unit.unit, convention, namespace, roots, firstSeen, reason, removal: own?.removal },
     state: own?.state ?? 'suspected',
+    wasRemoved: own?.wasRemoved || own?.state === 'removed' || undefined,
     savedBy: own?.savedBy,
     sources: sources && { ...sources, chains },
     clusters: unique([...unit.objects.map(({ cluster }) => cluster), ...unseen]).sort(),

@@ -107,6 +107,7 @@ export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps
     firstSeen: record ? isoOf(record.firstSeen) : null,
     dueAt: dueAt === undefined ? undefined : isoOf(dueAt),
     begunBy: record?.removal?.runs[0] ?? (outcome?.touched ? runId : undefined),
+    wasRemoved: record?.wasRemoved,
     new: decision.isNew || undefined,
     approved: decision.approved || undefined,
     approval: approvalOf(decision, now),

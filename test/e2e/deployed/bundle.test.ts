@@ -49,15 +49,24 @@ describe.skipIf(lacks('moto_server'))('the synthesized bundle, away from node_mo
   });
 
   const tripped = (log) => trippedBy(deployed.template, datapointsIn(log));
+  const datapoint = (log, metric) => [...datapointsIn(log)].find(([id]) => id.includes(` ${metric} `))?.[1];
 
   test('sweeps on schedule, feeds every alarm and widget, and sends one notice even if delivered twice', async ({
     world,
   }) => {
+    // So that the second run finds the empty namespace still closing, and the third finds it gone, at any speed.
+    const spec = { finalizers: ['kubernetes', 'example.com/slow'] };
+    const namespace = await world.hub.get(gone.namespace);
+    await world.hub.request('PUT', `/api/v1/namespaces/${gone.edgeNamespace}/finalize`, { ...namespace, spec });
+
     const { reply, log } = await lambda.invoke(SCHEDULED_EVENT);
     const again = await lambda.invoke(SCHEDULED_EVENT);
+    await world.hub.forceFinalize(gone.edgeNamespace);
+    const later = await lambda.invoke(SCHEDULED_EVENT);
 
     expect(reply).toMatchObject({ outcome: 'complete', mode: 'apply', trigger: 'schedule' });
-    expect(again.reply.outcome).toBe('complete');
+    expect([again.reply.outcome, later.reply.outcome]).toEqual(['complete', 'complete']);
+    expect([log, again.log, later.log].map((each) => datapoint(each, 'RemovedUnits'))).toEqual([1, 0, 0]);
     for (const object of gone.tree) expect(await world.hub.exists(object)).toBe(false);
     for (const object of alive.all) expect(await world.hub.exists(object)).toBe(true);
     expect(await loadReport(store, reply.runId)).toEqual(reply);
@@ -96,7 +105,7 @@ describe.skipIf(lacks('moto_server'))('the synthesized bundle, away from node_mo
     await world.factory.deleteOwner(alive.owner);
     before(hub, { method: 'DELETE', path: '/configmaps/' }, () => world.factory.createOwner('alive'));
     await useKubeconfig('hub', hub.kubeconfig);
-    const recoveries = ({ log }) => [...datapointsIn(log)].find(([id]) => id.includes(' Recoveries '))?.[1];
+    const recoveries = ({ log }) => datapoint(log, 'Recoveries');
 
     const manual = await lambda.invoke({ projects: ['alive'], apply: true });
 
