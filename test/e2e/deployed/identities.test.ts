@@ -88,13 +88,13 @@ test.skipIf(lacks('moto_server') || lacks('kubectl'))(
 
     await issueToken();
     const blocks = [...sections.values()].slice(0, 4).flat();
-    await shell(...blocks.slice(0, -1));
+    await shell(...blocks.slice(0, -2));
     await Promise.all([
       mayList(world.hub, HUB_USER),
       mayList(world.members.m1, HUB_USER),
       mayList(world.upstream, 'system:serviceaccount:default:machine'),
     ]);
-    const { stdout } = await shell(blocks.at(-1));
+    const { stdout } = await shell(...blocks.slice(-2));
 
     expect(stdout).toContain(`Connected as ${HUB_USER}.`);
     expect(stdout).toMatch(/No check failed\.\n$/);

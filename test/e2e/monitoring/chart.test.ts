@@ -90,7 +90,7 @@ test.skipIf(lacks('helm') || lacks('prometheus'))(
     await expect(admit({ ...template.spec, securityContext: {} })).rejects.toThrow('violates PodSecurity');
 
     await host.patch(own('Deployment'), { spec: { replicas: 0 } }, 'scale');
-    const faster = 'resyncSeconds=1,prometheusRule.thresholds.sweepsInARow=1,config.grace=0s';
+    const faster = 'resyncSeconds=1,prometheusRule.thresholds.sweepsInARow=1,config.grace=0s,config.depth=owner';
     await helm(
       'upgrade',
       'infra/chart',

@@ -106,7 +106,6 @@ test("inCluster uses the pod's token, and the next one once that is replaced", a
   await waitFor(
     'the token after a refused one',
     async () => (await whoAmI()) === 'system:serviceaccount:default:first',
-    20_000,
   );
 
   rotate(await world.hub.tokenFor('second'));
