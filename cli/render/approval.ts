@@ -32,7 +32,7 @@ export function renderApproval(
       excepted,
       `Excepted ${count(excepted.length, 'unit')}, which no sweep removes until --unit or --project approves it.`,
     ),
-    counted(unselected, 'that only --unit, --project or --convention can approve.'),
+    counted(unselected, 'that must be selected, such as by --unit or --project.'),
     counted(unwitnessed, 'whose convention has no witness.'),
   );
   if (said.length === 0) return wrap(`Run ${runId} has nothing left to approve: it is all approved, held or gone.`);

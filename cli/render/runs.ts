@@ -37,11 +37,12 @@ const stringsIn = (value: unknown) => (Array.isArray(value) ? value.map(String) 
 /** What is too long for a column. */
 function notesOn({ startedBy, reason, details }: ActionEntry): string[] {
   const [, arn] = / as (arn:.*)/.exec(startedBy) ?? [];
-  const [units, closed] = [stringsIn(details.units), stringsIn(details.closed)];
+  const [units, closed, excepted] = [stringsIn(details.units), stringsIn(details.closed), stringsIn(details.excepted)];
   return [
     ...(reason ? [`Why: ${reason}`] : []),
     ...(arn ? [`IAM: ${arn}`] : []),
     ...(units.length > 0 ? [`${count(units.length, 'unit')}: ${listed(units, 2)}`] : []),
+    ...(excepted.length > 0 ? [`Excepted ${count(excepted.length, 'unit')}: ${listed(excepted, 2)}`] : []),
     ...(closed.length > 0 ? [`Closed ${count(closed.length, 'wrong deletion')}: ${listed(closed, 2)}`] : []),
   ];
 }

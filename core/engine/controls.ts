@@ -96,7 +96,8 @@ export async function approve(request: ApprovalRequest, { store, clock, warn }: 
     throw new UsageError(`${store.location} has no run ${JSON.stringify(runId)}. "edge-sweeper runs" lists them.`);
   const excepted = exceptedIn(report, request);
   const meant = select(report, request).filter((finding) => !excepted.has(finding));
-  const selects = (projects ?? units ?? conventions) !== undefined;
+  const isByName = (projects ?? units) !== undefined;
+  const selects = isByName || conventions !== undefined;
   const findings = meant.filter((each) => revoke || each.recovery || !lacksWitness(report, each));
   const chosen = findings.filter(({ needsApproval }) => !needsApproval || revoke || selects);
 
@@ -116,13 +117,15 @@ export async function approve(request: ApprovalRequest, { store, clock, warn }: 
       for (const finding of own) {
         const isWanted = (record: UnitRecord) =>
           finding.recovery ? isRecovering(record) : Object.keys(record.roots).length > 0 && record.state !== 'removed';
-        const record = byKey.get(finding.key)?.find((each) => isOf(finding, each) && isWanted(each));
+        // An exception also covers a later stranding of the same unit, which `--plan` would let go.
+        const isMeant = (each: UnitRecord) => excepted.has(finding) || isOf(finding, each);
+        const record = byKey.get(finding.key)?.find((each) => isMeant(each) && isWanted(each));
         if (!record) continue;
         const selected = finding.needsApproval || record.exceptedBy ? true : undefined;
         if (excepted.has(finding)) {
           Object.assign(record, { approval: undefined, exceptedBy: by });
           done.excepted.push(finding.key);
-        } else if (record.exceptedBy && !record.approval && !revoke && !selects) done.unselected++;
+        } else if (record.exceptedBy && !isApproved(record, now) && !revoke && !isByName) done.unselected++;
         else if (finding.recovery && !revoke) {
           document.records = document.records.filter((each) => each !== record);
           done.closed.push(finding.key);

@@ -32,6 +32,7 @@ test('the review page’s commands clear a backlog that is past the limits, and 
   await world.factory.purgeProject('later');
   const applied = await follow(apply);
   const checked = await follow(pipeline);
+  const history = await follow('edge-sweeper runs --actions --config sweeper.yaml');
 
   expect(untried).toEqual([]);
   expect(readFileSync(join(world.directory, 'review.csv'), 'utf8')).toContain(
@@ -43,6 +44,7 @@ test('the review page’s commands clear a backlog that is past the limits, and 
       'ms',
     ),
   );
+  expect(history.stdout).toContain(`Excepted 1 unit: ${shop.edgeNamespace}`);
   expect(applied.code).toBeUndefined();
   expect(applied.stdout).toContain('complete: 2 removed, 1 needs-approval, 1 unreviewed, 2 live.');
   const kept = [alive, shop, later].flatMap(({ all }) => all);

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { approve } from '../../../core/engine/controls.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
-import { HOUR, namesOf, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
+import { HOUR, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
 
 const KEEP = 'edge-sweeper.io/keep';
 const members = { via: 'karmada' };
@@ -92,6 +92,24 @@ test('a first plan foresees the halt, and a plan lifts neither the grace nor the
   });
   await approving({ projects: ['b'] });
   expect(byProject(await sweeper.apply({ plan }), ({ action }) => action).b).toBe('removed');
+});
+
+test('an exception outlasts a grace that began again, and an approval by convention', async ({ world }) => {
+  const { gone } = await plantOrphan(world);
+  const sweeper = sweeperOf(world);
+  const { runId: plan, findings } = await sweeper.plan();
+  const owner = await world.factory.createOwner('shop', { name: 'dropped' });
+  await sweeper.plan();
+  await world.factory.deleteOwner(owner);
+  sweeper.advance(HOUR);
+  const { runId: later } = await sweeper.plan();
+  const approving = (request) => sweeper.use((context) => approve({ by: 'ops', ...request }, context));
+
+  expect(await approving({ runId: plan, except: ['shop'] })).toMatchObject({ excepted: [findings[0].key] });
+  expect(await approving({ runId: later, conventions: ['datum'] })).toMatchObject({ keys: [], unselected: 1 });
+  await sweeper.apply({ plan });
+
+  expect(await standing(world.hub, gone.tree)).toEqual(namesOf(gone.tree));
 });
 
 test('a plan that is no run, or that failed, is refused before anything is written', async ({ world }) => {
