@@ -59,11 +59,12 @@ function removedAnswer({ query, removed, removals, rescues, retention }: Explana
     const isCounted = removals.length > 1 || query.about === 'project';
     const what = isInside ? `Not the namespace, but ${units}` : `Yes. ${isCounted ? units : 'In run'}`;
     const [back, left] = (['back', 'left'] as const).map(
-      (state) => removals.filter((each) => each.state === state).length,
+      (state) => removals.filter((each) => each.state === state && !each.finding?.recovery).length,
     );
     const since = back === removals.length ? 'That' : 'Some of that';
     return [
       `${what} ${byRun(latest, now)}.`,
+      ...(latest.finding?.recovery ? ['That was a wrong deletion.'] : []),
       ...(back ? [`${since} has been created again since.`] : []),
       ...(left ? ['Some of that is not gone yet.'] : []),
     ].join(' ');

@@ -133,10 +133,14 @@ function undo(removals: readonly ExplainedRemoval[], { query, present }: Explana
 function steps(explanation: Explanation, reader: Reader): Step[] {
   const isBroken = explanation.errors.some(({ silenced, cause }) => !silenced && cause !== 'stopped');
   const mend: Step = ['Check the connections, the permissions and the store:', commandLine(reader.source, 'doctor')];
-  const isBack = ({ key, state }: ExplainedRemoval) =>
+  const isBack = ({ key, state, finding }: ExplainedRemoval) =>
     state === 'back' ||
+    finding?.recovery === 'recovered' ||
     explanation.findings.some(
-      (each) => each.key === key && (each.recovery === 'recovered' || ['held', 'waiting', 'due'].includes(each.action)),
+      (each) =>
+        each.key === key &&
+        (each.recovery === 'recovered' ||
+          (finding?.action !== 'held' && ['held', 'waiting', 'due'].includes(each.action))),
     );
   const removals = explanation.removals.filter((removal) => !isBack(removal));
   return [

@@ -148,7 +148,8 @@ export function removalLines(removal: ExplainedRemoval, now: number): string[] {
     ? `${run.runId}, started by ${run.startedBy} at ${moment(run.startedAt, now)}`
     : `${runIds.at(-1)}, which saved it but left no report`;
   const asLeft = finding ? styledStatus(finding) : caution('saved');
-  const then = finding && `That run found it ${finding.verdict} (${finding.reason}), by these reads:`;
+  const lead = finding?.recovery ? 'Once deleting had begun, that run' : 'That run';
+  const then = finding && `${lead} found it ${finding.verdict} (${finding.reason}), by these reads:`;
   return [
     ...title(state === 'gone' || state === 'back' ? good('removed') : asLeft, removal),
     ...field('Run', prose(by, ...(runIds.length > 1 ? [`Run ${runIds[0]} was the first to save it.`] : []))),

@@ -24,7 +24,7 @@ const MOST_RECHECKED = 20;
 
 export interface Explained extends Finding {
   readonly lastAttempt?: Attempt | undefined;
-  /** The finalizers that hold it and that only their controllers, or `--force`, will lift. */
+  /** Those of its `blockingFinalizers` that already hold something that is terminating. */
   readonly unstripped?: readonly string[];
   /** What is being deleted of it, or the namespace around it, although it is not stranded. */
   readonly terminating?: readonly Located[] | undefined;
@@ -107,14 +107,8 @@ function unitsNamed(query: Query, all: readonly Finding[], copies: readonly Loca
   return all.filter(({ project }) => query.about === 'project' || project === query.name);
 }
 
-function unstrippedOf({ objects }: Finding, { policy, clusters }: Context): string[] {
-  const isStripped = matcher(policy.finalizers.strip);
-  // A namespace's own finalizer only waits for its contents.
-  const holding = objects.flatMap(({ kind, finalizers = [] }) => (kind === 'Namespace' ? [] : finalizers));
-  return unique(holding).filter(
-    (finalizer) => !clusters.propagation.ownsFinalizer(finalizer) && !isStripped(finalizer),
-  );
-}
+const unstrippedOf = ({ blockingFinalizers = [], objects }: Finding) =>
+  blockingFinalizers.filter((name) => objects.some(({ finalizers }) => finalizers?.includes(name)));
 
 /** One question, with all that it has read. */
 class Inquiry {
@@ -324,7 +318,7 @@ class Inquiry {
   async #explained(finding: Finding, going: readonly ObjectMeta[]): Promise<Explained> {
     if (finding.verdict === 'stranded') {
       const lastAttempt = await this.#stored(this.#history.lastAttempt(finding));
-      return { ...finding, lastAttempt, unstripped: unstrippedOf(finding, this.#context) };
+      return { ...finding, lastAttempt, unstripped: unstrippedOf(finding) };
     }
     // What is in a tree is told of with that tree.
     const uids = new Set(finding.unit === 'namespace' ? [] : finding.objects.map(({ uid }) => uid));

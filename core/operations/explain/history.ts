@@ -46,6 +46,12 @@ export interface Rescue {
 
 const stampOf = ({ runId, mode, startedBy, startedAt }: Summary): Stamp => ({ runId, mode, startedBy, startedAt });
 
+/** A removal that was stopped or put back has the status that it ended with, such as `held`. */
+const showsDeletes = ({ action, recovery, begunBy, objects }: Finding) =>
+  BEGUN.includes(action) ||
+  recovery !== undefined ||
+  (begunBy !== undefined && objects.some(({ fate }) => fate !== 'present'));
+
 function objectOf({ cluster, resource, object: { metadata } }: Saved): Finding['objects'][number] {
   const { namespace, name, uid, ownerReferences } = metadata;
   const apiVersion = resource.group ? `${resource.group}/${resource.version}` : resource.version;
@@ -167,7 +173,7 @@ export class History {
     const report = await this.#report(latest.runId);
     const finding = report?.findings.find((each) => each.key === key);
     // A unit is saved before the last proof, which may spare it.
-    if (runIds.length === 1 && finding && !BEGUN.includes(finding.action)) return [];
+    if (runIds.length === 1 && finding && !showsDeletes(finding)) return [];
     const saved = uniqueBy(
       newestFirst.flatMap(({ objects }) => objects),
       ({ object }) => object.metadata.uid,

@@ -34,8 +34,9 @@ export function wasSpared({ key, objects }: PastRemoval, present: readonly Findi
   return objects.every(({ uid }) => uids.has(uid));
 }
 
-/** Whether a report shows that its deletes took effect, and none of it is left. */
+/** Whether a report shows that its deletes took effect, and none of it is left or all was wanted after all. */
 export function wasCarriedOut({ finding, state }: ExplainedRemoval): boolean {
+  if (finding?.recovery) return true;
   const wasTerminating = finding?.objects.some(({ finalizers }) => finalizers);
   return state !== 'left' && (finding?.action === 'removed' || finding?.action === 'removing' || !!wasTerminating);
 }

@@ -179,3 +179,27 @@ test('a namespace is explained as it is on one member, and a project by what no 
     expect([present, ...places(unjudged)], what).toEqual(['yes', 'hub ConfigMap/stray']);
   }
 });
+
+test('a removal that was put back, or that a hold stopped halfway, is not denied', async ({ world }) => {
+  const { factory, hub } = world;
+  await plantOrphan(world);
+  const half = await factory.plant('shop', { name: 'half' });
+  const proxy = await world.proxy('hub');
+  const sweeper = sweeperOf(world, { hub: { kubeconfig: proxy.kubeconfig } });
+  const ask = asking(sweeper);
+  const duringDelete = (act) => proxy.intercept({ method: 'DELETE' }, async () => void (await act()), { times: 1 });
+
+  duringDelete(() => factory.createOwner('shop', { name: 'dropped' }));
+  expect((await sweeper.apply()).findings).toMatchObject([{ recovery: 'recovered' }]);
+  const wronged = await ask('dropped.shop.example.com');
+  expect(wronged).toMatchObject({ removed: 'yes', present: 'yes' });
+  expect(wronged.text).toMatch(/sweeper\? +Yes\. In run .* That was a wrong deletion\./);
+  expect(wronged.text).not.toContain('edge-sweeper restore');
+
+  await factory.deleteOwner(half.owner);
+  duringDelete(() => hub.patch(half.anchor, { metadata: { labels: { 'edge-sweeper.io/keep': 'true' } } }));
+  expect((await sweeper.apply()).totals).toMatchObject({ held: 1 });
+  const stopped = await ask('half.shop.example.com');
+  expect(stopped).toMatchObject({ removed: 'begun', present: 'no' });
+  expect(stopped.text).toMatch(/saved it, and left it held\..*edge-sweeper restore/s);
+});
