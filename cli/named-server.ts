@@ -43,7 +43,7 @@ export async function onServer<T>(
   const config = namesSweeper(options) ? await configOf(options) : undefined;
   const store = config ? openStore(config.store) : localStore();
   const server = { kubeconfig: absolutePath(kubeconfig), context, qps: QPS };
-  const writer = await connectServer(context ?? kubeconfig, server, { timeout: TIMEOUT });
+  const writer = await connectServer(context ?? kubeconfig, server, { timeout: TIMEOUT, isAdHoc: true });
   try {
     const secrets = config?.backup.secrets;
     return await use(

@@ -80,11 +80,18 @@ export async function connect(config: Config, { share = 1 }: { readonly share?: 
   };
 }
 
+interface Reach {
+  readonly timeout: number;
+  readonly member?: boolean;
+  /** A person named it for a rescue, and no config describes it. */
+  readonly isAdHoc?: boolean;
+}
+
 /** One server by itself. `timeout` is in milliseconds. A bad kubeconfig is a `UsageError`. */
 export async function connectServer(
   name: string,
   server: Server,
-  { timeout, member = false }: { readonly timeout: number; readonly member?: boolean },
+  { timeout, member = false, isAdHoc = false }: Reach,
 ): Promise<OpenClient & { url(): Promise<string> }> {
   const lifetime = new AbortController();
   const access = cachedAccess(await loaderOf(server, { timeout, signal: lifetime.signal }));
@@ -93,7 +100,7 @@ export async function connectServer(
 
   const pool = member ? MEMBER_POOL : { connections: CONNECTIONS.main };
   const holdsSources = !member && name === 'upstream';
-  const client = openClient(name, { access, qps: server.qps, ...pool, timeout }, { holdsSources });
+  const client = openClient(name, { access, qps: server.qps, ...pool, timeout }, { holdsSources, isAdHoc });
   return {
     ...client,
     async url() {

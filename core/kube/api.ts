@@ -11,6 +11,8 @@ export interface Api {
   readonly signal: AbortSignal;
   /** What is absent here gets its copies deleted, so no list has a say in that. */
   readonly holdsSources: boolean;
+  /** No config describes it, so the roles that `rbac` prints are not for it. */
+  readonly isAdHoc: boolean;
 }
 
 export const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
@@ -34,8 +36,17 @@ export function unanswered({ name, signal }: Api, action: string, cause: unknown
   return new KubeError(`${name}: cannot ${action}: ${why.replace(/\.?$/, '.')}`, undefined, { cause, server: name });
 }
 
-export function refused({ name }: Api, action: string, reply: Refusal, secrets?: readonly string[]): KubeError {
+export function refused(
+  { name, isAdHoc }: Api,
+  action: string,
+  reply: Refusal,
+  secrets?: readonly string[],
+): KubeError {
   const by = deniedBy(reply);
+  if (by && isAdHoc) {
+    const advice = "These credentials lack a role. Use an administrator's: the sweeper's roles do not cover a rescue.";
+    return new KubeError(`${name}: cannot ${action} (403). ${advice}`, reply.status, { server: name });
+  }
   const message = `${name}: cannot ${action} ${explainReply(reply, secrets)}`;
   return new KubeError(message, reply.status, { server: name, denial: by && { action, by } });
 }

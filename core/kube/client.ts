@@ -30,7 +30,11 @@ export interface OpenClient extends Client {
   close(): Promise<void>;
 }
 
-export function openClient(name: string, settings: Settings, { holdsSources = false } = {}): OpenClient {
+export function openClient(
+  name: string,
+  settings: Settings,
+  { holdsSources = false, isAdHoc = false } = {},
+): OpenClient {
   const lifetime = new AbortController();
   const connection = new Connection(settings);
   const proxied = new Map<string, Connection>();
@@ -71,7 +75,7 @@ export function openClient(name: string, settings: Settings, { holdsSources = fa
   }
 
   return {
-    ...clientOf({ name, connection, prefix: '', signal: lifetime.signal, holdsSources }),
+    ...clientOf({ name, connection, prefix: '', signal: lifetime.signal, holdsSources, isAdHoc }),
     async close() {
       lifetime.abort();
       await Promise.all([connection, ...proxied.values()].map((each) => each.close()));

@@ -23,7 +23,7 @@ test('the list has what is stuck and what has vanished, and nothing that is in u
   await plantStuck(upstream, 'clean', []);
   for (const name of ['forced', 'clean']) await upstream.forceFinalize(name);
   const { proxy } = await upstreamOf(world);
-  proxy.intercept({ path: /\/pods$/ }, () => failure(403));
+  proxy.intercept({ path: /\/pods$/ }, () => failure(403, 'User "ann" cannot list resource "pods"'));
 
   const list = await onServer(world, proxy.kubeconfig, ({ writer }, { propagation }) =>
     listRescuable(writer, propagation),
@@ -35,7 +35,7 @@ test('the list has what is stuck and what has vanished, and nothing that is in u
       { name: 'stuck', state: 'stuck', terminatingSince, objects: 2 },
       { name: 'forced', state: 'vanished', objects: 1 },
     ],
-    errors: [expect.stringContaining('pods')],
+    errors: [expect.stringMatching(/pods.* \(403\)\. These credentials lack a role\. Use an administrator's/)],
   });
 });
 

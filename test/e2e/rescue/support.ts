@@ -4,7 +4,7 @@ import { sweeperOf } from '../../support/sweeper.ts';
 
 /** Calls `act` with a server and the context of the world's sweeper. */
 export async function onServer(world, kubeconfig, act) {
-  const writer = await connectServer('server', { kubeconfig, qps: 0 }, { timeout: 30_000 });
+  const writer = await connectServer('server', { kubeconfig, qps: 0 }, { timeout: 30_000, isAdHoc: true });
   const url = await writer.url();
   return sweeperOf(world)
     .use(({ store, clock, clusters }) => act({ writer, url }, { store, clock, propagation: clusters.propagation }))
