@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { outcomeSection } from '../../../cli/html/outcome.ts';
 import { renderCsv } from '../../../cli/render/csv.ts';
 import { renderReport } from '../../../cli/render/report.ts';
 import { concludeSweep } from '../../../cli/sweeping.ts';
@@ -32,6 +33,20 @@ test('a row shows its age, what stops serving, and what will block it', () => {
     '  Will stay until a controller lifts example.com/lb.',
   ]);
   expect(shown({ findings: [unit] }, { all: true })).toContain('e.example, f.example');
+});
+
+test('a failed run says how much it had begun to remove, also on its page', () => {
+  const failed = { mode: 'apply', outcome: 'failed', touched: 2 };
+
+  expect(shown(failed)).toContain('It had begun to remove 2 units.');
+  expect(outcomeSection(reportOf(failed)).text).toContain('It had begun to remove 2 units.');
+  expect(shown({ ...failed, touched: 0 })).toContain('It deleted nothing.');
+});
+
+test('the page of a first plan says that the limits will halt it', () => {
+  const page = outcomeSection(reportOf({ mode: 'plan', haltsAhead: TOO_MANY })).text;
+
+  expect(page).toMatch(/Will halt after the grace.*Too many\./s);
 });
 
 test('--all shows every row, and without it the table says how to see them', () => {

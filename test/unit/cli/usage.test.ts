@@ -29,6 +29,7 @@ test.for([
   [['approve', '-c', 'c.yaml', '../ledger'], 'has no run "../ledger"'],
   [['approve', '-c', 'c.yaml', 'RUN', '--max', '0'], 'above 0'],
   [['report', '-c', 'c.yaml'], 'has no runs yet'],
+  [['report', '-c', 'c.yaml', '--since', '30d', '-o', 'csv'], 'With --since, use -o json'],
   [['runs', '-c', 'c.yaml', '-o', 'html'], 'table, json'],
   [['rescue', '--kubeconfig', 'absent.yaml', '--namespace', 'old', '--apply'], 'absent.yaml'],
 ])('%j exits 2, says why, and writes nothing', async ([args, complaint]) => {
