@@ -188,7 +188,13 @@ export class Scans {
         return [];
       }
     };
-    return (await pMap(this.#names, readOne, { concurrency: MEMBERS_AT_ONCE.asked })).flat();
+    // A large fleet takes minutes, and a look's age counts from its end. So the hub is read with the last members.
+    const [first, ...rest] = this.#names;
+    const isHubLast = first === HUB && rest.length >= MEMBERS_AT_ONCE.asked;
+    const results = await pMap(isHubLast ? [...rest, HUB] : this.#names, readOne, {
+      concurrency: MEMBERS_AT_ONCE.asked,
+    });
+    return (isHubLast ? [...results.slice(-1), ...results.slice(0, -1)] : results).flat();
   }
 
   /** What `read` keeps of each cluster. A hold that a member showed before it failed still counts. */

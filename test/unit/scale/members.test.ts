@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { MAX_MEMBERS } from '../../../core/engine/members.ts';
+import { MEMBERS_AT_ONCE } from '../../../core/engine/survey/scan.ts';
 import { CONNECTIONS } from '../../../core/kube/client.ts';
-import { syntheticFleet } from '../../support/synthetic.ts';
+import { smallFleet, syntheticFleet } from '../../support/synthetic.ts';
 
 test.each([false, true])(
   'ten times the members take ten times the requests, and a bounded number of sockets (direct: %s)',
@@ -19,6 +20,18 @@ test.each([false, true])(
     expect(many.mostSockets).toBeLessThanOrEqual(CONNECTIONS.allMembers + CONNECTIONS.main);
   },
 );
+
+test('the last look reads the hub with the last members, so that it is fresh however long they take', async () => {
+  const lists: string[] = [];
+  const onRequest = ({ server, path }) => void (/\/api\/v1\/secrets/.test(path) && lists.push(server));
+  const edit = (objects, { server, kind }) => (server.startsWith('edge-') || kind === 'Work' ? [] : objects);
+  const members = MEMBERS_AT_ONCE.asked + 4;
+  const fleet = await syntheticFleet({ ...smallFleet(members, edit), projects: 2 }, { onRequest });
+  await fleet.sweep(true);
+
+  const afterSurvey = lists.slice(members + 1);
+  expect(afterSurvey.indexOf('hub')).toBeGreaterThanOrEqual(4);
+});
 
 test('past the limit no member is asked, and the hub is still judged', async () => {
   const asked = new Set();
