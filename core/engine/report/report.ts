@@ -132,11 +132,20 @@ function refund(removals: Removals | undefined, { store, id }: Run): Promise<Pla
 }
 
 /** A backup's retention counts from the end of its removal, and has run out only if the hub's clock agrees. */
-async function applyRetention({ decisions, orders, paused, time }: Plan, run: Run): Promise<void> {
+async function applyRetention(
+  { decisions, orders, paused, time }: Plan,
+  removals: Removals | undefined,
+  run: Run,
+): Promise<void> {
   const { store, request, policy } = run;
-  const unfinished = decisions.flatMap(({ record }) => record?.removal?.runs ?? []);
+  const touched = new Set(removals?.outcomes.flatMap(({ id, touched }) => (touched ? id : [])));
+  const relied = [
+    ...decisions.flatMap(({ record }) => record?.removal?.runs ?? []),
+    // A unit that had not changed was not saved again.
+    ...orders.flatMap(({ record }) => (touched.has(record.id) && record.savedBy) || []),
+  ];
   const isBackdated = orders.length > 0 && isInFuture(time.latest, run.startedAt);
-  await keepFrom(store, isBackdated ? [...unfinished, run.id] : unfinished, Math.max(time.latest, run.clock.now()));
+  await keepFrom(store, isBackdated ? [...relied, run.id] : relied, Math.max(time.latest, run.clock.now()));
   if (paused || !isFull(request) || run.signal.aborted) return;
   await expire(store, Math.min(time.earliest, run.startedAt), policy.backup.retention, { backups: request.apply });
 }
@@ -156,7 +165,10 @@ export async function report(results: Results, run: Run): Promise<Report> {
     if (!plan || plan.orders.length === 0) return;
     plan = { ...plan, paused: await refund(results.removals, run) };
   });
-  await attempt('Old backups could not be expired', async () => plan && (await applyRetention(plan, run)));
+  await attempt(
+    'Old backups could not be expired',
+    async () => plan && (await applyRetention(plan, results.removals, run)),
+  );
   const build = () => reportOf({ ...results, plan, problems }, run);
   let built = build();
   const keep = async (what: string, act: () => Promise<void>) => {

@@ -5,8 +5,9 @@ import { blockedUnits, refuseDeletes } from '../../../bench/cost/scenes.ts';
 import { range } from '../../../bench/measure.ts';
 import { restore } from '../../../core/engine/restore/restore.ts';
 import { MOST_OBJECTS } from '../../../core/engine/unit.ts';
+import { expire } from '../../../core/store/retention.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
-import { findingsOf, plantOrphan, plantPurged, sweeperOf } from '../../support/sweeper.ts';
+import { DAY, findingsOf, plantOrphan, plantPurged, sweeperOf } from '../../support/sweeper.ts';
 
 const backupsOf = ({ store }) => store.writes.filter((key) => key.startsWith('backups/'));
 
@@ -37,6 +38,20 @@ test('a blocked unit is saved again once it or its backup differs, and the run t
   const { objects } = await sweeper.use((context) => restore({ runId: report.runId, apply: false }, context));
   expect(findingsOf(report)).toEqual(['gone stranded project-gone removed']);
   expect(objects.map(({ kind }) => kind)).toEqual(expect.arrayContaining(['Namespace', 'ConfigMap', 'Gateway']));
+});
+
+test("the retention of an earlier run's backup counts from the removal that relied on it", async ({ world }) => {
+  await plantOrphan(world);
+  const sweeper = sweeperOf(world);
+  await countSweep(world, { editHub: refuseDeletes });
+  const { runId, startedAt } = await sweeper.apply();
+
+  const { damaged, objects } = await sweeper.use(async (context) => {
+    await expire(context.store, Date.parse(startedAt) + DAY, DAY, { backups: true });
+    return restore({ runId, apply: false }, context);
+  });
+
+  expect([damaged, objects.map(({ kind }) => kind)]).toEqual([[], expect.arrayContaining(['Gateway'])]);
 });
 
 test('a unit that a finalizer holds is saved once', async ({ world }) => {
