@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { MAX_MEMBERS } from '../../../core/engine/members.ts';
 import { MEMBERS_AT_ONCE } from '../../../core/engine/survey/scan.ts';
+import { sweep } from '../../../core/engine/sweep.ts';
 import { CONNECTIONS } from '../../../core/kube/client.ts';
-import { smallFleet, syntheticFleet } from '../../support/synthetic.ts';
+import { requestTo, smallFleet, syntheticFleet } from '../../support/synthetic.ts';
 
 test.each([false, true])(
   'ten times the members take ten times the requests, and a bounded number of sockets (direct: %s)',
@@ -23,11 +24,16 @@ test.each([false, true])(
 
 test('the last look reads the hub with the last members, so that it is fresh however long they take', async () => {
   const lists: string[] = [];
-  const onRequest = ({ server, path }) => void (/\/api\/v1\/secrets/.test(path) && lists.push(server));
+  const stop = new AbortController();
+  const onRequest = ({ server, path }) => {
+    if (!path.includes('/api/v1/secrets')) return undefined;
+    if (server === 'hub' && lists.includes('hub')) stop.abort();
+    lists.push(server);
+  };
   const edit = (objects, { server, kind }) => (server.startsWith('edge-') || kind === 'Work' ? [] : objects);
   const members = MEMBERS_AT_ONCE.asked + 4;
   const fleet = await syntheticFleet({ ...smallFleet(members, edit), projects: 2 }, { onRequest });
-  await fleet.sweep(true);
+  await fleet.use((context) => sweep(requestTo(true), { ...context, signal: stop.signal }));
 
   const afterSurvey = lists.slice(members + 1);
   expect(afterSurvey.indexOf('hub')).toBeGreaterThanOrEqual(4);
