@@ -223,6 +223,12 @@ describe('approval', () => {
     await approving(sweeper, { runId: (await sweeper.plan()).runId });
 
     expect(actionsOf(await sweeper.apply())).toEqual(['halted', 'due']);
+
+    await world.factory.plant('alive');
+    expect((await approving(sweeper, { runId: (await sweeper.plan()).runId })).keys).toHaveLength(1);
+    await world.factory.purgeProject('alive');
+
+    expect(actionsOf(await sweeper.apply())).toEqual(['halted', 'due', 'due']);
   });
 });
 

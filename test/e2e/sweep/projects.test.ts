@@ -240,7 +240,11 @@ describe('whose a namespace is', () => {
     await plantPurged(world);
     const sweeper = sweeperOf(world, { projects: { include: ['ali*'] } });
 
-    expect(findingsOf(await sweeper.apply())).toEqual([]);
+    const report = await sweeper.apply();
+
+    expect(findingsOf(report)).toEqual([]);
+    expect(report.totals.projects).toBe(1);
+    expect(world.milo.requests.filter(({ path }) => path.includes('/projects/gone'))).toEqual([]);
     await expect(sweeper.apply({ projects: ['gone'] })).rejects.toThrow('outside projects.include');
   });
 });

@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import { inspect } from '../../../core/engine/sweep.ts';
 import { failure } from '../../support/proxy.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
 import {
@@ -202,6 +203,10 @@ test('a namespace that someone else is deleting is not helped along while its pr
   await world.hub.patch(object, { metadata: { finalizers: ['example.com/slow'] } });
   await world.hub.delete(namespace);
 
-  expect(findingsOf(await sweeperOf(world, { finalizers: { strip: ['*'], after: '0s' } }).apply())).toEqual([]);
+  const sweeper = sweeperOf(world, { finalizers: { strip: ['*'], after: '0s' } });
+
+  expect(findingsOf(await sweeper.apply())).toEqual([]);
   expect(writesTo(world.karmada)).toEqual([]);
+  const { findings } = await sweeper.use((context) => inspect({ projects: ['shop'] }, context));
+  expect(findings.filter(({ unit }) => unit === 'namespace')).toMatchObject([{ verdict: 'live', reason: 'exists' }]);
 });
