@@ -18,12 +18,13 @@ if (chosen.length === 0) {
 }
 
 const copy = temporaryDirectory();
-for (const name of ['core', 'lambda', 'cli', 'sandbox', 'test', 'package.json', 'vitest.config.ts']) {
+for (const name of ['core', 'lambda', 'cli', 'schemas', 'sandbox', 'test', 'package.json', 'vitest.config.ts']) {
   cpSync(join(ROOT, name), join(copy.path, name), { recursive: true });
 }
 symlinkSync(join(ROOT, 'node_modules'), join(copy.path, 'node_modules'));
 const running = process.env.SANDBOX_SERVERS ? undefined : await startServers({ members: ['m1', 'm2'] });
-const env = { SANDBOX_SERVERS: JSON.stringify(running?.servers), ...process.env };
+// A built CLI would not have the defect.
+const env = { SANDBOX_SERVERS: JSON.stringify(running?.servers), ...process.env, EDGE_SWEEPER_FROM_SOURCE: '1' };
 
 /** The first test of a suite that fails. A defect that keeps the tests from running at all is an error. */
 async function firstFailure(suite: string, names = '.'): Promise<string | undefined> {
