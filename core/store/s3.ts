@@ -4,9 +4,9 @@ import {
   DeleteObjectsCommand,
   GetObjectCommand,
   HeadObjectCommand,
+  ListObjectsV2Command,
   NoSuchKey,
   PutObjectCommand,
-  paginateListObjectsV2,
   S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
@@ -88,12 +88,17 @@ export function s3Store(location: string): Store {
 
     async list(prefix) {
       const keys: string[] = [];
-      for await (const page of paginateListObjectsV2({ client }, { Bucket, Prefix: root + prefix }, deadline())) {
+      let ContinuationToken: string | undefined;
+      // The SDK's paginator would give all pages one deadline, which a large store passes.
+      do {
+        const command = new ListObjectsV2Command({ Bucket, Prefix: root + prefix, ContinuationToken });
+        const page = await client.send(command, deadline());
         for (const { Key } of page.Contents ?? []) {
           // The S3 console makes a folder as an empty object whose key ends in a slash.
           if (Key && !Key.endsWith('/')) keys.push(Key.slice(root.length));
         }
-      }
+        ContinuationToken = page.NextContinuationToken;
+      } while (ContinuationToken);
       return keys.sort();
     },
 
