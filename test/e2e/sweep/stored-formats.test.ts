@@ -6,6 +6,7 @@ import { parseExactly } from '../../../core/model/json.ts';
 import { rescuedIn } from '../../../core/operations/rescue/backups.ts';
 import { loadAction } from '../../../core/store/actions.ts';
 import { loadBackups } from '../../../core/store/backups.ts';
+import { readLeaks } from '../../../core/store/leaks.ts';
 import { readObservations } from '../../../core/store/observations.ts';
 import { readRecords } from '../../../core/store/records.ts';
 import { listRuns, loadReport } from '../../../core/store/reports.ts';
@@ -40,6 +41,12 @@ describe.each(globSync('test/fixtures/store-v*'))('%s', (fixture) => {
       }
       for (const { json } of read('observations.json')) expect(await readObservations(store)).toMatchObject(json);
       for (const { name, json } of read('actions/*.json')) expect(await loadAction(store, name)).toMatchObject(json);
+      const { leftovers, runs, damaged } = await readLeaks(store, 0);
+      const kept = read('leaks/**/*.json').map(({ json }) => json);
+      const byId = (some) => some.toSorted((a, b) => a.id.localeCompare(b.id));
+      expect(byId(leftovers)).toEqual(byId(kept.flatMap((json) => json.leftovers ?? json.ended)));
+      expect(runs).toEqual(expect.arrayContaining(kept.flatMap((json) => Object.values(json.runs ?? {}))));
+      expect([runs.length, damaged]).toEqual([read('runs/*.json').length, []]);
       for (const { json } of read('retention.json')) {
         await keepFrom(store, Object.keys(json.keptFrom), 0);
         expect(JSON.parse((await store.get('retention.json')).body)).toMatchObject(json);
