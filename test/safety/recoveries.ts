@@ -114,9 +114,11 @@ export class Recoveries {
         }
       }
       const isClaimed = [...tree].some((uid) => this.#deletions.get(uid)?.wasClaimed);
-      const hasLivePart = entry.server
-        .all()
-        .some((each) => each.origin && tree.has(each.uid) && this.#oracle.hasOwnSource(each));
+      // An owner of the new tenant's may have adopted a part that is still there.
+      const standing = new Set(entry.server.all().filter(({ uid }) => tree.has(uid)));
+      for (const part of standing) for (const parent of parentsOf(part)) standing.add(parent);
+      const isSourced = (each: Entry) => each.origin && this.#oracle.hasOwnSource(each);
+      const hasLivePart = standing.values().some(isSourced);
       if (!isClaimed && !hasLivePart) this.#verdicts.fail(`${nameOf(entry)} was given to a new tenant.`);
     }
     this.observe();
