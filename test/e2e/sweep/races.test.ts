@@ -207,6 +207,6 @@ test('a namespace that someone else is deleting is not helped along while its pr
 
   expect(findingsOf(await sweeper.apply())).toEqual([]);
   expect(writesTo(world.karmada)).toEqual([]);
-  const { findings } = await sweeper.use((context) => inspect({ projects: ['shop'] }, context));
+  const { findings } = (await sweeper.use((context) => inspect({ projects: ['shop'] }, context))).report;
   expect(findings.filter(({ unit }) => unit === 'namespace')).toMatchObject([{ verdict: 'live', reason: 'exists' }]);
 });
