@@ -214,9 +214,9 @@ export class Play {
       referee.recoveries.countHealthyRun(this.#lastReport);
       this.tally.add(runs < 3 ? `calm: run ${runs}` : 'calm: run 3 or later');
       // What is put back may keep, from then on, what was due without it.
-      const left = overdue.filter(
-        (entry) => remains(entry) && (!entry.origin || this.#oracle.objectionsTo(entry).length === 0),
-      );
+      const isKept = (entry: Entry) =>
+        entry.origin?.role === 'tenant' ? !this.#oracle.isDue(entry) : this.#oracle.objectionsTo(entry).length > 0;
+      const left = overdue.filter((entry) => remains(entry) && !(entry.origin && isKept(entry)));
       referee.faults.push(...left.map((entry) => `${nameOf(entry)} is still there, two calm runs after it was due.`));
       overdue = due.filter(remains);
     }
