@@ -1,6 +1,5 @@
 // Puts back what was deleted and is wanted after all.
 import pMap from 'p-map';
-import { uniqueBy } from '../../model/collections.ts';
 import type { Chain, Verdict } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
@@ -49,7 +48,11 @@ export interface RecoveryRequest {
   readonly mayWrite: boolean;
 }
 
-type Copy = ObjectMeta & { readonly saved: Saved };
+type Copy = ObjectMeta & {
+  readonly saved: Saved;
+  /** The removal saved another object under its name too, so one of the two has gone. */
+  readonly hasNamesake?: boolean;
+};
 
 /** Each object as it was last saved. What was being deleted by then is not ours to bring back. */
 async function savedCopies(
@@ -69,9 +72,12 @@ async function savedCopies(
   // Format 1 recorded a removal, pending under its run's ID, before it saved or deleted anything.
   if (all.length === 0 && runs.some((runId) => !(runId in pending))) return undefined;
   const copies = all.map((saved) => ({ ...context.toMeta(saved.cluster, saved.resource, saved.object), saved }));
-  return uniqueBy(
+  const byPlace = Map.groupBy(
     copies.filter((copy) => !isTerminating(copy)),
     (copy) => `${copy.cluster}/${addressOf(copy)}`,
+  );
+  return [...byPlace.values()].flatMap((all) =>
+    all.slice(-1).map((last) => ({ ...last, hasNamesake: all.some(({ uid }) => uid !== last.uid) })),
   );
 }
 
@@ -173,7 +179,7 @@ async function putBack(
   const now = await pMap(wanted, (copy) => look(copy).catch(() => undefined), { concurrency: 16 });
   const isIntact = (copy: Copy, index: number) =>
     now[index]?.uid === copy.uid && !isTerminating(now[index]) && !isLeaving[index];
-  if (wanted.every(isIntact)) return { state: undefined, notes: [] };
+  if (wanted.every(isIntact) && !wanted.some(({ hasNamesake }) => hasNamesake)) return { state: undefined, notes: [] };
 
   const gone = new Set(wanted.filter((copy, index) => now[index]?.uid !== copy.uid).map(({ uid }) => uid));
   const lost = new Map<Copy, string>();
@@ -240,7 +246,7 @@ export async function recover(
     return {
       state,
       missing: recovery.missing ?? missing,
-      objects: wanted.map(({ saved: _saved, ...meta }) => meta),
+      objects: wanted.map(({ saved: _saved, hasNamesake: _hasNamesake, ...meta }) => meta),
       notes: [...recovery.notes, ...(isAll || survivors ? [] : [note])],
     };
   } catch (error) {

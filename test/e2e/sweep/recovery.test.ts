@@ -143,6 +143,19 @@ test('a member’s copy that is about to go with its Work is recovering, and is 
   expect(await world.members.m1.exists(gone.object)).toBe(true);
 });
 
+test('a wrong deletion is told although a later backup has the object’s successor', async ({ world }) => {
+  const { gone } = await plantOrphan(world);
+  const { hub, sweeper } = await proxied(world);
+  hub.intercept({ method: 'DELETE', path: '/gateways/' }, () => failure(403));
+  await sweeper.apply();
+  const { name, namespace, ownerReferences } = gone.dnsEndpoint.metadata;
+  await world.hub.create({ ...gone.dnsEndpoint, metadata: { name, namespace, ownerReferences } });
+  // The look before a removal comes after its verdict.
+  before(hub, { path: `/namespaces/${namespace}/secrets` }, () => ownerReturns(world));
+
+  expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+});
+
 test('what was deleted under an object that a live owner then adopted is put back', async ({ world }) => {
   const { alive, gone } = await plantOrphan(world);
   const { hub, sweeper } = await proxied(world);
