@@ -67,6 +67,14 @@ export type LoadedUnit = SavedUnit & { runId: string };
 /** What the names of a project's files begin with. Projects that share one are told apart by the content. */
 const prefixOf = (project: string | null) => `${(project ?? '').slice(0, 100).replace(/[^a-z0-9-]/g, '-')}_`;
 
+let lastSavedAt = 0;
+
+/** Sorts in the order of saving: a run saves again what has changed, and the later copy must win. */
+function newName(project: string | null): string {
+  lastSavedAt = Math.max(lastSavedAt + 1, Date.now());
+  return `${prefixOf(project)}${lastSavedAt}-${randomUUID()}.json`;
+}
+
 /** A file that is named after no project, as the first release's are, may hold any. */
 function mayHold(key: string, projects: readonly string[]): boolean {
   const name = key.slice(key.lastIndexOf('/') + 1);
@@ -107,7 +115,7 @@ export async function saveBackup(store: Store, runId: string, units: SavedUnit[]
   const save = ({ project, part }: (typeof files)[number]) => {
     const isExact = part.some(({ objects }) => objects.some(({ sealed, object }) => sealed || hasLongInteger(object)));
     const backup = { schemaVersion: isExact ? EXACT_FORMAT : FORMAT_VERSION, runId, units: part };
-    return store.put(`backups/${runId}/${prefixOf(project)}${randomUUID()}.json`, JSON.stringify(backup));
+    return store.put(`backups/${runId}/${newName(project)}`, JSON.stringify(backup));
   };
   await pMap(files, save, { concurrency: CONCURRENCY });
 }

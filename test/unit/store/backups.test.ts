@@ -77,3 +77,13 @@ test('a post-quantum key seals too, and a changed byte opens nothing', async () 
   const age = sealed.age.slice(0, at) + (sealed.age[at] === 'A' ? 'B' : 'A') + sealed.age.slice(at + 1);
   expect(await keyring.open({ ...sealed, age })).toBeUndefined();
 });
+
+test('what a run saved again comes after what it saved before', async () => {
+  const store = newStore();
+  const versions = Array.from({ length: 12 }, (_, index) => String(index));
+  for (const data of versions) await saveBackup(store, RUN, [unit('shop', saved('tls', { data }))]);
+
+  const loaded = await loadBackups(store, RUN, () => true);
+
+  expect(loaded.map(({ objects }) => objects[0].object.data)).toEqual(versions);
+});
