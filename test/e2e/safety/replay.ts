@@ -57,6 +57,8 @@ export class Replay {
   readonly #steps: (() => Promise<unknown>)[] = [];
   readonly #realUids = new Map<string, string>();
   readonly #modelUids = new Map<string, string>();
+  /** The stand-in for Milo keeps every project's objects on the root's server, whose lists therefore have them too. */
+  readonly #inProjects = new Set<string>();
   /** A read that the model answers the same way again is not repeated. */
   readonly #asked = new Set<string>();
   /** What a controller has changed since the last step, and so may still be changing. */
@@ -116,7 +118,9 @@ export class Replay {
       const manifest = this.#toReal({ ...object, kind, metadata });
       // The namespaces that all projects share, and Karmada's members, serve every history.
       if (!isCompared(entry)) return admin.ensure(manifest);
-      this.#link(uid, (await admin.create(manifest)).metadata.uid);
+      const real = (await admin.create(manifest)).metadata.uid;
+      this.#link(uid, real);
+      if (entry.server.name.startsWith('upstream/')) this.#inProjects.add(real);
     });
   }
 
@@ -173,9 +177,9 @@ export class Replay {
         const send = async () => {
           const answer = await this.#send(call, isCurrent);
           if (created) this.#link(created.metadata.uid, (answer as KubeObject).metadata.uid);
-          const own = Array.isArray(answer)
-            ? answer.filter(({ metadata }) => this.#modelUids.has(metadata.uid))
-            : answer;
+          const isOwn = ({ metadata: { uid } }: KubeObject) =>
+            this.#modelUids.has(uid) && !(server === platform.milo.root && this.#inProjects.has(uid));
+          const own = Array.isArray(answer) ? answer.filter(isOwn) : answer;
           return summaryOf(this.#toModel(own), ignored);
         };
         const actual = await send().catch(statusOf);
