@@ -132,7 +132,6 @@ test.each([
   { trigger: 'manual' },
   { trigger: 'manual', scope: { projects: ['shop'] }, outcome: 'failed' },
   { trigger: 'signal', scope: { networks: [{ namespace: 'ns', name: 'net' }] } },
-  { trigger: 'resync' },
 ])('the run %j counts its removals and recoveries, and neither clears nor trips a gauge', async (fields) => {
   const points = await emittedFor({
     ...fields,
@@ -142,6 +141,12 @@ test.each([
     ['EdgeSweeper RemovedUnits service Edge/Sweeper', 1],
     ['EdgeSweeper Recoveries service Edge/Sweeper', 2],
   ]);
+});
+
+test('the full sweep of a watcher measures what a scheduled one does', async () => {
+  const scheduled = await emittedFor({ findings: BACKLOG });
+
+  expect(await emittedFor({ trigger: 'resync', findings: BACKLOG })).toEqual(scheduled);
 });
 
 test('a failed sweep leaves the gauges as they were', async () => {
