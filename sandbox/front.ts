@@ -3,7 +3,6 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
-import { pipeline } from 'node:stream/promises';
 import { type Call, type Endpoint, type Reply, statusReply } from './http.ts';
 
 /** The user agent of the sandbox's own clients, which plant and inspect without leaving a trace. */
@@ -31,7 +30,7 @@ export async function startFront(behind: Endpoint, handle: Handler): Promise<Fro
     if (call.headers['user-agent'] !== SANDBOX_AGENT) requests.push(call);
     const reply = await handle(call).catch((error) => statusReply(502, 'InternalError', `sandbox: ${error}`));
     if (reply === 'reset') response.destroy();
-    else await writeReply(reply, response);
+    else writeReply(reply, response);
   }
 
   const server = createServer({ cert: behind.ca, key: behind.key, keepAliveTimeout: 90_000 }, (request, response) => {
@@ -67,10 +66,17 @@ async function readCall(request: IncomingMessage): Promise<Call> {
   };
 }
 
-async function writeReply({ status, headers, body }: Reply, response: ServerResponse): Promise<void> {
+function writeReply({ status, headers, body }: Reply, response: ServerResponse): void {
   response.writeHead(status, headers);
   if (typeof body === 'string') return void response.end(body);
-  // A watch may have nothing to say for a long time.
-  response.flushHeaders();
-  await pipeline(body, response);
+  // A watch may have nothing to say for a long time. Other replies send their headers with their first bytes.
+  const silence = setTimeout(() => response.flushHeaders(), 10);
+  const end = () => {
+    clearTimeout(silence);
+    if (!body.readableEnded) body.destroy();
+  };
+  // `pipeline` makes an error, with its stack, at the end of every reply.
+  body.on('error', () => response.destroy()).pipe(response);
+  if (response.destroyed) end();
+  else response.once('close', end);
 }
