@@ -11,6 +11,8 @@ export interface ServerOptions {
   readonly members?: readonly string[];
   /** With `false`, nothing cascades and no namespace finishes terminating. */
   readonly controllers?: ControllerOptions | false;
+  /** More flags for every API server. */
+  readonly flags?: readonly string[];
 }
 
 /** Plain data, so that another process can use the servers. */
@@ -31,7 +33,8 @@ export interface RunningServers {
 }
 
 /** Starts etcd and the API servers on loopback. They also stop when this process ends, however it does. */
-export async function startServers({ members = [], controllers = {} }: ServerOptions = {}): Promise<RunningServers> {
+export async function startServers(options: ServerOptions = {}): Promise<RunningServers> {
+  const { members = [], controllers = {}, flags } = options;
   const directory = temporaryDirectory();
   const programs: Program[] = [];
   let stopped = false;
@@ -50,7 +53,7 @@ export async function startServers({ members = [], controllers = {} }: ServerOpt
   }
 
   async function startCluster(name: string, etcd: string, kinds: readonly CustomKind[]): Promise<Endpoint> {
-    const server = await startApiServer(name, etcd, directory.path);
+    const server = await startApiServer(name, etcd, directory.path, flags);
     track(server.program);
     const endpoint = await server.ready();
     await withAdmin(endpoint, (admin) => admin.installKinds(...EDGE_KINDS, ...DNS_KINDS, ...kinds));

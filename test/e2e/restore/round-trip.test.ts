@@ -1,17 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as fc from 'fast-check';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { approve } from '../../../core/engine/controls.ts';
 import { restore } from '../../../core/engine/restore/restore.ts';
 import { tolerate } from '../../../sandbox/admin.ts';
 import { crdOf } from '../../../sandbox/crds.ts';
 import { collectionPath } from '../../../sandbox/discovery.ts';
 import { Link } from '../../../sandbox/http.ts';
+import { startSandbox } from '../../../sandbox/index.ts';
 import { referenceTo, test, waitFor } from '../../support/sandbox.ts';
 import { plantOrphan, plantPurged, sweeperOf } from '../../support/sweeper.ts';
 import { clusterSamples, namespacedSamples } from './samples.ts';
 
-const seed = Number(process.env.SEED ?? Date.now() % 2 ** 31);
+const seed = Number(process.env.SEED ?? (process.env.CI ? 1 : Date.now() % 2 ** 31));
 const CONFIG = { finalizers: { strip: ['*', '*/*'], after: '0s' }, backup: { secrets: true } };
 
 const text = fc.string({ unit: 'binary' });
@@ -63,9 +64,10 @@ function lasting({ metadata: { name, uid, labels, annotations, ownerReferences }
   return JSON.stringify(all, (key, value) => (isNew(key) ? undefined : value), 1).replaceAll(uid, 'its own UID');
 }
 
-test(`every built-in kind, and custom resources of any JSON, come back as they were (SEED=${seed})`, async ({
-  world,
-}) => {
+test(`every built-in kind, and custom resources of any JSON, come back as they were (SEED=${seed})`, async () => {
+  // The shared servers leave out the rarer kinds.
+  const world = await startSandbox();
+  onTestFinished(world.close);
   const { hub } = world;
   const { gone } = await plantPurged(world);
   const namespace = gone.edgeNamespace;
