@@ -11,7 +11,7 @@ declare module 'vitest' {
 /** A sweep lists every kind three times. These are planted only by the round trip, which has servers of its own. */
 const UNSERVED = [
   ...['autoscaling/v1', 'autoscaling/v2', 'certificates.k8s.io/v1', 'flowcontrol.apiserver.k8s.io/v1'],
-  ...['policy/v1', 'resource.k8s.io/v1', 'apps/v1/daemonsets'],
+  ...['resource.k8s.io/v1', 'apps/v1/daemonsets'],
   ...['csidrivers', 'csinodes', 'csistoragecapacities', 'volumeattachments', 'volumeattributesclasses'].map(
     (plural) => `storage.k8s.io/v1/${plural}`,
   ),
