@@ -144,10 +144,13 @@ test("a server URL's path is kept for discovery, reads, writes and watches", asy
   expect(await world.members.m1.exists(configMap('a'))).toBe(true);
   expect((await client.discover()).resources).toContainEqual(expect.objectContaining(GATEWAYS));
   await client.get(refTo('a'));
-  const onListed = () => void client.delete(refTo('a'), metadata);
+  const listed = Promise.withResolvers<void>();
+  const deleted = listed.promise.then(() => client.delete(refTo('a'), metadata));
+  const onListed = () => listed.resolve();
   for await (const { type } of client.watch(CONFIG_MAPS, { signal: new AbortController().signal, onListed })) {
     if (type === 'DELETED') break;
   }
+  await deleted;
 
   expect(world.karmada.requests.filter(({ path }) => !path.startsWith(`${proxyPath('m1')}/api`))).toEqual([]);
 });
