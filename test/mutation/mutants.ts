@@ -55,7 +55,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a witness matches by UID', 'core/conventions/datum/edge', '? true : chains.toNamespace(home)', '? true : true', 'new UIDs'],
   ]),
   ...inSuite('e2e/sweep/planning', [
-    ['grace', 'core/engine/plan/decide', 'removal !== undefined || now >= dueAt', 'true', 'a grace apart'],
+    ['grace', 'core/engine/plan/decide', 'removal !== undefined || isGraceOver', 'true', 'a grace apart'],
     ['only a signal shortens the grace', 'core/engine/plan/decide', 'signalled ? policy', 'true ? policy', 'a grace apart'],
     ['a live verdict clears a sighting', 'core/engine/plan/records', 'live.has(root))) return { isKept: false }', 'live.has(root))) return { isKept: true }', 'starts it again'],
     ['unknown changes no sighting', 'core/engine/plan/records', 'isHidden || [record.namespace, ...roots].some((root) => unknown.has(root))', 'isHidden', 'an unknown verdict'],

@@ -37,8 +37,10 @@ export function decide(judged: Unit, record: UnitRecord, { policy, request }: Ru
   const reasons = [judged.needsApproval ?? [], `${exceptedBy} left it out of an approval.`].flat();
   const unit = exceptedBy && !judged.finishing ? { ...judged, needsApproval: reasons.join(' ') } : judged;
   const dueAt = firstSeen + Math.min(policy.grace, signalled ? policy.graceAfterSignal : Infinity);
-  const isDue = request.now || removal !== undefined || now >= dueAt;
-  if (record.state === 'suspected' && now >= dueAt) record.state = 'due';
+  // A run beside this one may have dated it later than this run's own sight of it.
+  const isGraceOver = Math.max(now, firstSeen) >= dueAt;
+  const isDue = request.now || removal !== undefined || isGraceOver;
+  if (record.state === 'suspected' && isGraceOver) record.state = 'due';
   const isExcluded = matcher(policy.projects.exclude)(unit.tenant ?? '');
   const holds = [...unit.holds, ...(isExcluded ? ['Its project is in projects.exclude.'] : [])];
   const awaitsApproval = unit.needsApproval !== undefined && !isSelected(record, now);

@@ -44,6 +44,16 @@ describe('grace', () => {
     expect(Date.parse(first.dueAt) - Date.parse(first.firstSeen)).toBe(30 * MINUTE);
   });
 
+  test('with none, a unit is due although a run beside this one dated it a moment later', async ({ world }) => {
+    await plantPurged(world);
+    const sweeper = sweeperOf(world);
+    sweeper.advance(MINUTE);
+    await sweeper.plan();
+    sweeper.advance(-MINUTE);
+
+    expect(actionsOf(await sweeper.apply())).toEqual(['complete', 'removed']);
+  });
+
   test('a live verdict starts it again', async ({ world }) => {
     await plantPurged(world);
     const sweeper = sweeperOf(world, { grace: '30m' });
