@@ -18,6 +18,8 @@ export interface Store {
   list(prefix: string): Promise<string[]>;
   /** Absent keys are ignored. */
   delete(keys: readonly string[]): Promise<void>;
+  /** Waits between attempts at a conditional write, for a store that does not run in real time. */
+  sleep?(milliseconds: number): Promise<void>;
 }
 
 /** The store failed, or holds a document that cannot be used. */

@@ -21,7 +21,7 @@ export async function updateDocument<Document extends { readonly schemaVersion: 
     // Parsed, so that the order of keys alone is no change.
     const after = JSON.stringify(schema.parse(document));
     if (after === before || (await store.putIf(key, after, loaded?.version))) return result;
-    if (attempt > 0) await sleep(Math.random() * 10 * attempt);
+    if (attempt > 0) await (store.sleep ?? sleep)(Math.random() * 10 * attempt);
   }
   throw new StoreError(
     `${store.location}: ${key} changed under each of ${MAX_ATTEMPTS} attempts to write it. Run again.`,

@@ -70,7 +70,11 @@ export class Process implements Wire {
       },
       upstream: client(settings.upstream === 'milo' ? this.#milo.root : this.#milo.plane(this.#play.firstProject)),
       conventions: this.#play.conventions,
-      store: earlier.watch(store.open((call, act) => this.send(call, act), onSave)),
+      store: {
+        ...earlier.watch(store.open((call, act) => this.send(call, act), onSave)),
+        // A real wait would decide the order of requests, and a history would not replay.
+        sleep: () => scheduler.run(() => {}),
+      },
       policy: referee.policy,
       clock: {
         now: () => platform.now,
