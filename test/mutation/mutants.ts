@@ -110,6 +110,9 @@ export const MUTANTS: readonly Mutant[] = [
     ['what a Namespace owns elsewhere is in its unit', 'core/engine/units', 'if (!isInGraph && ', 'if (false && ', 'garbage collector'],
     ['a live dependent elsewhere keeps it', 'core/engine/units', ', ...elsewhere]', ']', 'a live project'],
   ]),
+  ...inSuite('e2e/sweep/remembered', [
+    ['a hold in a live tenant is remembered', 'core/engine/judge/judge', 'witnessed, ...rest }', 'witnessed, holds, ...rest }', 'even on a live copy'],
+  ]),
   ...inSuite('safety/histories', [
     ['a run with a gap puts back too', 'core/engine/remove/removal', '      mayWrite,\n', '      mayWrite: mayWrite && this.#context.coverage.gaps.length === 0,\n', '.'],
     ['a reread takes in new objects', 'core/engine/remove/reread', 'objects: [...around.objects, ...followed', 'objects: [...around.objects.filter(({ uid }) => unit.objects.some((known) => known.uid === uid)), ...followed', '.'],

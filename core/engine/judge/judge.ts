@@ -65,8 +65,8 @@ export async function listTenants(count: number, until: number | undefined, run:
 
 /** Most tenants have nothing but live roots to show, and their verdicts take far less room as one. */
 function compact(shards: readonly ShardVerdicts[]): ShardVerdicts[] {
-  const isPlain = ({ units, candidates, rechecks }: ShardVerdicts) =>
-    units.length + Object.keys(candidates).length + Object.keys(rechecks).length === 0;
+  const isPlain = ({ tenant, live, totals, witnessed, ...rest }: ShardVerdicts) =>
+    Object.values(rest).every((part) => Object.keys(part).length === 0);
   const plain = shards.filter(isPlain);
   const totals: ShardVerdicts['totals'] = {};
   for (const [share, count] of plain.flatMap((shard) => Object.entries(shard.totals)))

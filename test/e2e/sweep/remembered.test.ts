@@ -17,16 +17,21 @@ const RELEASE = { metadata: { labels: { 'edge-sweeper.io/keep': null } } };
 
 test('a hold that was seen on a member, even on a live copy, stands while that member is down', async ({ world }) => {
   const { alive, gone: orphan } = await plantOrphan(world);
-  const purged = await world.factory.plant('purged');
-  await world.karmada.propagate([...orphan.all, ...alive.tree, ...purged.all], { members: ['m1'] });
+  // Two, since the verdicts on tenants that are wholly live are joined.
+  const projects = ['purged', 'purged-too'];
+  const purged = await world.factory.plantAll(projects);
+  const mirrored = [...orphan.all, ...alive.tree, ...purged.flatMap(({ all }) => all)];
+  await world.karmada.propagate(mirrored, { members: ['m1'] });
   await world.members.m1.patch(orphan.dnsEndpoint, { metadata: KEEP });
-  const local = await world.members.m1.create({
-    kind: 'ConfigMap',
-    metadata: { name: 'local', namespace: purged.edgeNamespace, ...KEEP },
-  });
+  const local = await world.members.m1.createAll(
+    purged.map(({ edgeNamespace: namespace }) => ({
+      kind: 'ConfigMap',
+      metadata: { name: 'local', namespace, ...KEEP },
+    })),
+  );
   const sweeper = sweeperOf(world, { members: { via: 'karmada' } });
   await sweeper.plan();
-  await world.factory.purgeProject('purged');
+  for (const project of projects) await world.factory.purgeProject(project);
   await world.factory.deleteOwner(alive.owner);
   world.karmada.setReachable('m1', false);
 
@@ -35,13 +40,14 @@ test('a hold that was seen on a member, even on a live copy, stands while that m
   const held = findings.filter(({ action }) => action === 'held');
   expect(held.map(({ notes }) => notes.join())).toEqual([
     expect.stringMatching(/ConfigMap local on m1 .*last seen/),
+    expect.stringMatching(/ConfigMap local on m1 .*last seen/),
     expect.stringMatching(/DNSEndpoint \S+ on m1 .*last seen/),
   ]);
-  const kept = [...orphan.tree, ...purged.tree];
+  const kept = [...orphan.tree, ...purged.flatMap(({ tree }) => tree)];
   expect(await standing(world.hub, [...kept, ...alive.tree])).toEqual(namesOf(kept));
 
   world.karmada.setReachable('m1', true);
-  for (const object of [local, orphan.dnsEndpoint]) await world.members.m1.patch(object, RELEASE);
+  for (const object of [...local, orphan.dnsEndpoint]) await world.members.m1.patch(object, RELEASE);
   await sweeper.plan();
   world.karmada.setReachable('m1', false);
   await sweeper.apply();
