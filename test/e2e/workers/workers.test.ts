@@ -14,7 +14,7 @@ import { type Environment, openEnvironment, runBundle } from '../../support/aws/
 import { SERVERS } from '../../support/aws/synth.ts';
 import { type Delivery, queueEvent, startWorkers, type Workers } from '../../support/aws/workers.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
-import { test } from '../../support/sandbox.ts';
+import { test, waitFor } from '../../support/sandbox.ts';
 import { startWebhook } from '../../support/webhook.ts';
 
 const UNCAPPED = { hub: { ...SERVERS.hub, qps: 0 }, upstream: { ...SERVERS.upstream, qps: 0 } };
@@ -81,13 +81,17 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
   async function killAt(world, server, match, step, batch) {
     const proxy = await world.proxy(server);
     await useKubeconfig(server === 'hub' ? 'hub' : 'milo', proxy.kubeconfig);
-    const victim = () => workers.deliveries.find(({ task }) => task.step === step && task.batch === batch);
+    const running = () =>
+      workers.deliveries.filter(({ task, result }) => task.step === step && task.batch === batch && !result);
+    let victim: Delivery;
     const kill = async (_, forward) => {
       await forward();
-      await victim().kill();
+      // A message may be sent twice, and the first to be delivered need not win the claim. The loser ends by itself.
+      victim = await waitFor('one worker to have the batch', () => running().length === 1 && running()[0]);
+      await victim.kill();
     };
     proxy.intercept(match, kill, { times: 1 });
-    return victim;
+    return () => victim;
   }
 
   test('share the survey, the judging and the removing, and give one report, notice and set of metrics', async ({
