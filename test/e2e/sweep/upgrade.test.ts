@@ -1,12 +1,11 @@
 // The first release wrote or printed these fixtures. Never edit them.
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect } from 'vitest';
 import { pause, resume } from '../../../core/engine/controls.ts';
 import { openStore } from '../../../core/store/open.ts';
-import { before, proxied } from '../../support/faults.ts';
+import { ONCE, proxied } from '../../support/faults.ts';
 import { marksOf } from '../../support/sandbox.ts';
 import {
   findingsOf,
@@ -136,10 +135,9 @@ describe('beside the first release, on one store', () => {
     await sweeper.plan();
     sweeper.advance(HOUR);
     const paused = { reason: 'upgrading', by: 'ops', at: Date.now() };
-    // A running sweep reads the pause once a second.
-    before(hub, { method: 'DELETE' }, () => asFirstRelease(world, { paused }).then(() => sleep(1500)));
+    hub.intercept({ method: 'DELETE' }, () => asFirstRelease(world, { paused }).then(() => 'hang'), ONCE);
 
-    expect(await sweeper.apply()).toMatchObject({ outcome: 'paused', paused: { by: 'ops' } });
+    expect(await sweeper.apply()).toMatchObject({ outcome: 'paused', paused: { by: 'ops' }, errors: [] });
     expect(writesTo(hub)).toHaveLength(1);
 
     await asFirstRelease(world, { paused: undefined });
