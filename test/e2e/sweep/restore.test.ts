@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { restore } from '../../../core/engine/restore/restore.ts';
+import { before } from '../../support/faults.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
 import { findingsOf, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
 
@@ -26,7 +27,7 @@ test('a round trip gives the same specs, data and owner graph, held from the nex
     ownerReferences: [gone.anchor, gone.object].map(referenceTo),
   };
   const service = await world.hub.create({ kind: 'Service', metadata, spec: { ports: [{ port: 80 }] } });
-  const before = [...gone.all, service, await world.hub.create(secretIn(gone))];
+  const planted = [...gone.all, service, await world.hub.create(secretIn(gone))];
   const sweeper = sweeperOf(world, { ...FINALIZING, backup: { secrets: true } });
   const { runId } = await sweeper.apply();
   world.karmada.requests.length = 0;
@@ -35,12 +36,12 @@ test('a round trip gives the same specs, data and owner graph, held from the nex
   expect(writesTo(world.karmada)).toEqual([]);
   expect((await restoring(sweeper, { runId })).objects).toEqual(plan.objects);
 
-  const after = await Promise.all(before.map((object) => world.hub.get(object)));
+  const after = await Promise.all(planted.map((object) => world.hub.get(object)));
   const shapeOf = (all) => {
     const nameOf = ({ uid }) => namesOf(all.filter((object) => object.metadata.uid === uid))[0];
     return all.map(({ spec, data, metadata }) => ({ spec, data, owners: metadata.ownerReferences?.map(nameOf) }));
   };
-  expect(shapeOf(after)).toEqual(shapeOf(before));
+  expect(shapeOf(after)).toEqual(shapeOf(planted));
   expect(new Set((await restoring(sweeper, { runId })).objects.map(({ result }) => result))).toEqual(
     new Set(['present']),
   );
@@ -138,13 +139,16 @@ test('a Pod follows its ServiceAccount, and one that a controller creates first 
   const proxy = await world.proxy('hub');
   const sweeper = sweeperOf(world, { hub: { kubeconfig: proxy.kubeconfig } });
   const { runId } = await sweeper.apply();
+  // As the namespace controller would, since a sweep leaves this account to it.
+  await world.hub.delete(account);
   await world.hub.forceFinalize(gone.edgeNamespace);
-  proxy.intercept({ method: 'POST', path: '/serviceaccounts' }, async () => void (await world.hub.create(account)));
+  const rival = before(proxy, { method: 'POST', path: '/serviceaccounts' }, () => world.hub.create(account));
 
   const { objects } = await restoring(sweeper, { runId });
 
   const results = objects.map(({ kind, result }) => `${kind} ${result}`);
   expect(results.filter((result) => /Pod|Account/.test(result))).toEqual(['ServiceAccount present', 'Pod created']);
+  expect(rival.hits).toBe(1);
 });
 
 test('it writes no ownerReference that does not resolve', async ({ world }) => {
