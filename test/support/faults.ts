@@ -19,6 +19,31 @@ export const before = (proxy, match, act) => proxy.intercept(match, async () => 
 export const after = (proxy, match, act) =>
   proxy.intercept(match, async (_, forward) => void (await forward().then(act)), ONCE);
 
+/**
+ * Applies with a short `requestTimeout` for only the reads that `isStalled(server, target)` picks. Under one for all,
+ * a slow machine would fail healthy requests too. The target is a GET's object or a list's resource.
+ */
+export function applyWithTimeout(world, config, requestTimeout, isStalled) {
+  const split = (usual, short) => {
+    const route =
+      (read) =>
+      (target, ...rest) =>
+        (isStalled(usual.name, target) ? short : usual)[read](target, ...rest);
+    const until = (signal) => split(usual.until(signal), short.until(signal));
+    return { ...usual, discover: route('discover'), get: route('get'), list: route('list'), until };
+  };
+  return sweeperOf(world, { ...config, requestTimeout }).use((short) =>
+    sweeperOf(world, config).apply({}, ({ clusters, upstream }) => ({
+      upstream: split(upstream, short.upstream),
+      clusters: {
+        ...clusters,
+        hub: split(clusters.hub, short.clusters.hub),
+        members: clusters.members?.map((member, index) => split(member, short.clusters.members[index])),
+      },
+    })),
+  );
+}
+
 /** Every object in any backup, as `Kind/name`. */
 export async function savedBy(sweeper) {
   const units = await sweeper.use(({ store }) => loadBackups(store, undefined, () => true));

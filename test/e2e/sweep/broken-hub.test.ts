@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { crdOf } from '../../../sandbox/crds.ts';
+import { applyWithTimeout } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
 import { test, waitFor } from '../../support/sandbox.ts';
 import {
@@ -69,7 +70,7 @@ test('a kind whose conversion webhook is dead fails alone', async ({ world }) =>
   await world.hub.patch(crd, { spec: { versions, conversion: { strategy: 'Webhook', webhook } } });
   await waitFor('v2', async () => (await world.hub.discover()).some((one) => one.apiVersion === `${kind.group}/v2`));
 
-  const report = await sweeperOf(world, { requestTimeout: '3s' }).apply();
+  const report = await applyWithTimeout(world, {}, '1s', (_, target) => target?.kind === 'Widget');
 
   expect(report).toMatchObject({ outcome: 'incomplete', errors: [{ cause: 'kind', group: kind.group }] });
   expect(await standing(world.hub, gone.all)).toEqual(namesOf([gone.namespace]));
@@ -101,6 +102,12 @@ test('if a kind is forbidden to us, nothing goes', async ({ world }) => {
     subjects,
     roleRef: { kind: 'ClusterRole', ...metadata },
   });
+  const spec = {
+    user: 'system:serviceaccount:default:sweeper',
+    resourceAttributes: { verb: 'list', resource: 'pods' },
+  };
+  const review = () => world.hub.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec });
+  await waitFor('the role', async () => (await review()).status.allowed);
   const kubeconfig = world.writeKubeconfig(world.karmada, await world.hub.tokenFor('sweeper'));
 
   const report = await sweeperOf(world, { hub: { kubeconfig } }).apply();

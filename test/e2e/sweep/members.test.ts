@@ -1,7 +1,8 @@
 import { describe, expect } from 'vitest';
 import { loadBackups } from '../../../core/store/backups.ts';
+import { applyWithTimeout } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
-import { marksOf, test } from '../../support/sandbox.ts';
+import { marksOf, test, waitFor } from '../../support/sandbox.ts';
 import {
   findingsOf,
   HOUR,
@@ -46,10 +47,15 @@ describe('what Karmada tracks', () => {
 
   test('Karmada’s bindings and Works keep their finalizers, even with --force', async ({ world }) => {
     const { gone } = await plantPurged(world);
-    const { works } = await world.karmada.propagate(gone.all);
+    const { bindings, works } = await world.karmada.propagate(gone.all);
     const sweeper = sweeperOf(world, VIA_KARMADA);
 
     await sweeper.apply({ projects: ['gone'], force: true });
+    // Until then a binding has outlived its object, and a sweep would delete it.
+    await waitFor(
+      'the collector to delete the bindings',
+      async () => (await standing(world.hub, bindings)).length === 0,
+    );
     await sweeper.apply({ projects: ['gone'], force: true });
 
     expect(writesTo(world.karmada).filter(({ path }) => path.includes('karmada.io'))).toEqual([]);
@@ -235,7 +241,7 @@ describe('a member that is down', () => {
     silent.intercept({}, () => 'hang');
     const clusters = { m1: { kubeconfig: world.kubeconfigs.members.m1 }, m2: { kubeconfig: silent.kubeconfig } };
 
-    const report = await sweeperOf(world, { members: { clusters }, requestTimeout: '2s' }).apply();
+    const report = await applyWithTimeout(world, { members: { clusters } }, '1s', (server) => server === 'm2');
 
     expect(report.errors).toMatchObject([{ cause: 'member', cluster: 'm2' }]);
     expect(await standing(world.hub, gone.tree)).toEqual([]);

@@ -1,11 +1,12 @@
 import { describe, expect } from 'vitest';
+import { applyWithTimeout } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
-import { projectPath, test } from '../../support/sandbox.ts';
+import { projectPath, test, waitFor } from '../../support/sandbox.ts';
 import { findingsOf, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
 
-async function throughProxy(world, config = {}) {
+async function throughProxy(world) {
   const proxy = await world.proxy('upstream');
-  return { proxy, sweeper: sweeperOf(world, { upstream: { kubeconfig: proxy.kubeconfig }, ...config }) };
+  return { proxy, sweeper: sweeperOf(world, { upstream: { kubeconfig: proxy.kubeconfig } }) };
 }
 
 const without = (name) => async (_, forward) => {
@@ -39,7 +40,7 @@ test.for([
   ['answers a 404 that names nothing', failure(404)],
 ])('an upstream that %s gives no proof', async ([, answer], { world }) => {
   await plantPurged(world);
-  const { proxy, sweeper } = await throughProxy(world, { requestTimeout: '1s' });
+  const { proxy, sweeper } = await throughProxy(world);
   const sweepWithFault = async (path) => {
     const fault = proxy.intercept({ path }, () => answer);
     const report = await sweeper.apply();
@@ -73,7 +74,7 @@ test('an owner whose CRD version is not served is unknown', async ({ world }) =>
   await world.factory.plant('shop', { kind: 'Widget' });
   const crd = await world.upstream.get({ kind: 'CustomResourceDefinition', name: 'widgets.unserved.example.com' });
   await world.upstream.patch(crd, { spec: { versions: [{ ...crd.spec.versions[0], served: false }] } });
-  await expect.poll(async () => (await world.upstream.discover()).some(({ kind }) => kind === 'Widget')).toBe(false);
+  await waitFor('the kind to go', async () => (await world.upstream.discover()).every(({ kind }) => kind !== 'Widget'));
 
   const report = await sweeperOf(world).apply();
 
@@ -94,12 +95,14 @@ test('no proof rests on a read that a cache may answer', async ({ world }) => {
 
 test('a stalled body ends at the deadline, and the report is still written', async ({ world }) => {
   await plantPurged(world);
-  const { proxy, sweeper } = await throughProxy(world, { requestTimeout: '1s' });
+  const { proxy, sweeper } = await throughProxy(world);
   proxy.intercept({ path: /projects\/gone$/ }, () => ({ status: 404, body: '{"kind":"Status",', stall: true }));
+  const config = { upstream: { kubeconfig: proxy.kubeconfig } };
 
-  const report = await sweeper.apply();
+  const report = await applyWithTimeout(world, config, '1s', (_, target) => target?.name === 'gone');
 
   expect(findingsOf(report)).toEqual(['gone unknown no-proof none']);
+  expect(report.errors).toMatchObject([{ message: expect.stringContaining('within 1s') }]);
   expect(await sweeper.use(({ store }) => store.list('reports/'))).toEqual([`reports/${report.runId}.json`]);
 });
 
