@@ -46,7 +46,9 @@ export function awsEnvironment(endpoint: string): Record<string, string> {
 export async function startMoto(): Promise<Moto> {
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
-  const program = startProgram('moto_server', ['--host', '127.0.0.1', '--port', String(port)]);
+  const program = startProgram('moto_server', ['--host', '127.0.0.1', '--port', String(port)], {
+    PYTHONPATH: [join(import.meta.dirname, 'moto-site'), process.env.PYTHONPATH ?? []].flat().join(delimiter),
+  });
   const reset = async () => (await fetch(`${url}/moto-api/reset`, { method: 'POST' })).ok;
   await program.ready(reset);
   const before = process.env.AWS_ENDPOINT_URL;
