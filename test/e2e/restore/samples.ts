@@ -78,7 +78,8 @@ export const clusterSamples = (text, number) => ({
   CertificateSigningRequest: { spec: { request: btoa(REQUEST), signerName: 'example.com/a', usages: ['client auth'] } },
   IngressClass: { spec: { controller: 'example.com/a' } },
   IPAddress: { name: '192.0.2.1', spec: { parentRef: { group: 'example.com', resource: 'widgets', name: 'a' } } },
-  ServiceCIDR: { spec: { cidrs: ['198.51.100.0/24'] } },
+  // From a range of the server's own family, the sample Service would now and then get its address.
+  ServiceCIDR: { spec: { cidrs: ['2001:db8::/112'] } },
   ClusterRole: { rules: rules(text) },
   ClusterRoleBinding: binding('ClusterRole', text),
   CSIDriver: { spec: { attachRequired: false } },
