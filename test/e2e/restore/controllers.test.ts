@@ -24,6 +24,7 @@ function startControllers({ servers, directory }) {
   return startControllerManager(servers.hub, directory, CONTROLLERS, { flags });
 }
 
+const RUNNING = ['job-name=running', 'app=web', 'app=db'];
 const containers = [{ name: 'app', image: 'app' }];
 const storage = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
 const claimSpec = (volumeName) => ({ ...storage, volumeName, resources: { requests: { storage: '1Gi' } } });
@@ -34,6 +35,7 @@ const workload = (app) => ({
 
 function helpersOf(hub, namespace) {
   const at = (kind, name) => ({ kind, name, namespace });
+  const pods = (labelSelector) => hub.list('Pod', { namespace, labelSelector });
   return {
     at,
     make: (kind, name, content = {}, metadata = {}) =>
@@ -43,13 +45,13 @@ function helpersOf(hub, namespace) {
         const object = await hub.find(at(kind, name));
         return object && check(object) && object;
       }),
-    pods: (labelSelector) => hub.list('Pod', { namespace, labelSelector }),
+    pods,
+    podOf: (selector) => waitFor(`a Pod with ${selector}`, async () => (await pods(selector))[0]),
   };
 }
 
 async function plant(hub, namespace) {
-  const { at, make, until, pods } = helpersOf(hub, namespace);
-  const podOf = (selector) => waitFor(`a Pod with ${selector}`, async () => (await pods(selector))[0]);
+  const { at, make, until, podOf } = helpersOf(hub, namespace);
   const job = { spec: { backoffLimit: 0, template: { spec: { containers, restartPolicy: 'Never' } } } };
 
   for (const name of ['retained', 'deleted', 'database']) {
@@ -66,9 +68,10 @@ async function plant(hub, namespace) {
       spec: {
         type: 'NodePort',
         selector: { app: 'web' },
+        // Kubernetes picks none this low by itself, so the one that replaces the first cannot be the second.
         ports: [
-          { name: 'a', port: 1 },
-          { name: 'b', port: 2 },
+          { name: 'a', port: 1, nodePort: 30_001 },
+          { name: 'b', port: 2, nodePort: 30_002 },
         ],
       },
     }),
@@ -99,7 +102,7 @@ async function plant(hub, namespace) {
     ...['retained', 'deleted', 'data-db-0'].map((name) => until('PersistentVolumeClaim', name, isBound)),
     until('PersistentVolumeClaim', 'data-db-0', ({ metadata }) => metadata.ownerReferences),
     until('Endpoints', 'web'),
-    ...['job-name=running', 'app=web', 'app=db'].map(podOf),
+    ...RUNNING.map(podOf),
   ]);
   await make('ResourceQuota', 'quota', { spec: { hard: { pods: '1' } } });
   return {
@@ -114,7 +117,7 @@ test('what comes back works as it did, or its result says why not', async ({ wor
   const { hub } = world;
   onTestFinished(startControllers(world).stop);
   const { gone } = await plantPurged(world);
-  const { at, until, pods } = helpersOf(hub, gone.edgeNamespace);
+  const { at, until, pods, podOf } = helpersOf(hub, gone.edgeNamespace);
   const before = await plant(hub, gone.edgeNamespace);
   const proxy = await world.proxy('hub');
   const config = ['--config', world.writeConfig({ hub: { kubeconfig: proxy.kubeconfig }, backup: { secrets: true } })];
@@ -132,8 +135,12 @@ test('what comes back works as it did, or its result says why not', async ({ wor
   const unbind = (name) =>
     hub.patch({ kind: 'PersistentVolume', name }, { spec: { claimRef: { uid: null, resourceVersion: null } } });
   await unbind('database');
-  // Kubernetes nearly always wins this race, and here always.
+  // Kubernetes nearly always wins these races, and here always. The quota would refuse a Pod that came after it.
   proxy.intercept({ path: '/serviceaccounts/default' }, async () => void (await until('ServiceAccount', 'default')));
+  proxy.intercept(
+    { method: 'POST', path: '/resourcequotas' },
+    async () => void (await Promise.all(RUNNING.map(podOf))),
+  );
 
   async function restore() {
     const { status, json } = await runCli(['restore', '--project', 'gone', '--apply', '-o', 'json', ...config]);
@@ -143,6 +150,7 @@ test('what comes back works as it did, or its result says why not', async ({ wor
   const { status, said, objects } = await restore();
 
   expect.soft(status).toBe(1);
+  expect.soft(proxy.requests.findLast(({ method }) => method === 'POST').path).toMatch(/\/resourcequotas$/);
   const expected = {
     'Job/succeeded': /^skipped It had finished/,
     'Job/failed': /^skipped It had finished/,
@@ -164,7 +172,7 @@ test('what comes back works as it did, or its result says why not', async ({ wor
   for (const { kind, name } of objects.filter(({ result }) => ['created', 'present'].includes(result))) {
     expect.soft(await hub.exists(at(kind, name)), `${kind} ${name}`).toBe(true);
   }
-  const selectors = ['job-name=succeeded', 'job-name=failed', 'job-name=running', 'app=web', 'app=db'];
+  const selectors = ['job-name=succeeded', 'job-name=failed', ...RUNNING];
   const counts = await Promise.all(selectors.map(async (selector) => (await pods(selector)).length));
   expect.soft(counts).toEqual([0, 0, 1, 1, 1]);
   expect.soft((await hub.find(at('Service', 'web'))).spec.ports[1]).toEqual(free);
