@@ -153,7 +153,8 @@ test('a customer’s names lead to the copy, to a source without one, and to the
   expect((await ask('shop/default')).text).toMatch(/sweeper\? +Not the namespace, but 1 unit in it, in run/);
 
   await hub.patch(gone.namespace, { metadata: { finalizers: ['example.com/slow'] } });
-  await hub.delete(gone.namespace);
+  // It stays terminating, and the namespace controller, which would empty it in 5 s, has no more to do with it.
+  await hub.forceFinalize(gone.edgeNamespace);
   for (const what of [gone.edgeNamespace, 'shop/default/kept', `gateway/${gone.edgeNamespace}/kept`]) {
     const { text } = await ask(what);
     expect(text, what).toMatch(/^live, but terminating: .*Namespace ns-\S+ is terminating on hub, since/s);
