@@ -15,6 +15,7 @@ import { startEtcd } from '../../../sandbox/servers/etcd.ts';
 import { runCli } from '../../support/cli.ts';
 import { clientOf } from './clients.ts';
 import { AUTHORITY, LOOPBACK, pkiIn } from './pki.ts';
+import { timerEnder } from './timers.ts';
 
 const directory = temporaryDirectory();
 const { issue, save } = pkiIn(directory.path);
@@ -98,6 +99,13 @@ async function listen(server, host = '127.0.0.1') {
   await once(server.listen(0, host), 'listening');
   onTestFinished(() => void server.close());
   return server.address().port;
+}
+
+/** Why a port that never answers could not be read, once the nine tenths of the deadline for connecting are over. */
+async function reachSilent(clusterAt: (port: number) => object) {
+  const endTimer = timerEnder();
+  const silent = createServer((socket) => socket.on('error', () => {}).once('data', () => endTimer(9900)));
+  return reach(clusterAt(await listen(silent)), undefined, 11_000);
 }
 
 const splice = (socket, other) => pipeline(socket, other, socket, () => {});
@@ -196,10 +204,9 @@ describe('the server', () => {
   test('that is down, silent, or of another protocol is called so', async () => {
     const at = (port, scheme = 'https') => ({ server: `${scheme}://127.0.0.1:${port}` });
     const plain = await listen(createHttpServer());
-    const silent = await listen(createServer((socket) => socket.resume().on('error', () => {})));
 
     expect(await reach(at(await freePort()))).toMatch(/the server .* cannot be reached \(connect ECONNREFUSED/);
-    expect(await reach(at(silent), undefined, 500)).toMatch(/the server .* \(no answer within 0.45s\)/);
+    expect(await reachSilent(at)).toMatch(/the server .* \(no answer within 9.9s\)/);
     expect(await reach(at(plain))).toMatch(/the server .* does not speak TLS \(wrong version number\)/);
     expect(await reach(at(api.port, 'http'))).toMatch(/should be https/);
     expect(await reach(at(await front({ ALPNProtocols: ['h2'] })))).toContain('does not offer HTTP/1.1');
@@ -375,12 +382,11 @@ describe('a proxy', () => {
   test('that is down, silent, closes, forbids or is of another protocol is called so', async () => {
     const at = (port, scheme = 'http') => ({ 'proxy-url': `${scheme}://127.0.0.1:${port}` });
     const { url, port } = await httpProxy();
-    const silent = await listen(createServer((socket) => socket.resume().on('error', () => {})));
     const closing = await listen(createServer((socket) => socket.resume().end()));
 
     expect(await reach(at(await freePort()))).toMatch(/the proxy .* cannot be reached \(connect ECONNREFUSED/);
     for (const scheme of ['http', 'socks5']) {
-      expect(await reach(at(silent, scheme), undefined, 500)).toMatch(/the proxy .* \(no answer within 0.45s\)/);
+      expect(await reachSilent((port) => at(port, scheme))).toMatch(/the proxy .* \(no answer within 9.9s\)/);
     }
     expect(await reach(at(closing))).toMatch(/the proxy .* closed the connection/);
     expect(await reach(at(port, 'https'))).toMatch(/the proxy .* does not speak TLS/);

@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { PassThrough, Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, vi } from 'vitest';
@@ -10,6 +11,7 @@ import { startFront } from '../../../sandbox/front.ts';
 import { failure } from '../../support/proxy.ts';
 import { projectPath, test, waitFor } from '../../support/sandbox.ts';
 import { CONFIG_MAPS, clientOf, configMap, GATEWAYS, nameOf, refTo } from './clients.ts';
+import { timerEnder } from './timers.ts';
 
 const DEFAULT = { resource: NAMESPACES, name: 'default' };
 const times = (count: number, act) => Promise.all(Array.from({ length: count }, act));
@@ -79,10 +81,14 @@ test('a Retry-After past the deadline is not waited for', async ({ world }) => {
 test('the deadline covers a body that stalls after its headers', async ({ world }) => {
   const proxy = await world.proxy(world.servers.hub);
   proxy.intercept({}, () => ({ body: '{"items":[', stall: true }));
-  const client = await clientOf(proxy.kubeconfig, { timeout: 500 });
+  const client = await clientOf(proxy.kubeconfig, { timeout: 45_000 });
+  const endTimer = timerEnder();
+  const onHeaders = ({ request }) => request.origin === proxy.url && setImmediate(endTimer, 45_000);
+  subscribe('undici:request:headers', onHeaders);
+  onTestFinished(() => void unsubscribe('undici:request:headers', onHeaders));
 
   await expect(client.list(CONFIG_MAPS, {}, nameOf)).rejects.toThrow(
-    'hub: cannot list configmaps: no whole answer within 0.5s.',
+    'hub: cannot list configmaps: no whole answer within 45s.',
   );
 });
 
