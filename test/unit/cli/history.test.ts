@@ -13,8 +13,9 @@ import { workplace } from './workplace.ts';
 
 const C = ['--config', 'c.yaml'];
 const ESCAPE = '\u001b';
-const older = reportOf({ runId: '20270110-110000-000aaaa', findings: [finding('shop')] });
-const newer = reportOf({ runId: '20270110-120000-000bbbb', trigger: 'manual', startedBy: 'ops', outcome: 'halted' });
+// Both are past, since the CLI orders runs by the real clock.
+const older = reportOf({ runId: '20200110-110000-000aaaa', findings: [finding('shop')] });
+const newer = reportOf({ runId: '20200110-120000-000bbbb', trigger: 'manual', startedBy: 'ops', outcome: 'halted' });
 
 test('runs lists the newest first, with who started each, and needs no cluster', async () => {
   const { cli } = await workplace(older, newer);
