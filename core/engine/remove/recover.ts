@@ -201,6 +201,7 @@ async function putBack(
     clock,
     apply: mayWrite,
     keep: false,
+    isLastChanceForSecrets: context.policy.backup.secrets !== true,
     propagation: clusters.propagation,
   })) {
     const what = describeObject({ ...result, resource: result });

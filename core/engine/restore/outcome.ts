@@ -45,8 +45,11 @@ function ofRestored(saved: Saved, existing: KubeObject): Outcome {
 
 /** Whether what has a saved object's name is that object, or as good as. */
 export function ofExisting(saved: Saved, existing: KubeObject): Outcome {
-  const { uid, labels, annotations, deletionTimestamp } = existing.metadata;
-  if (deletionTimestamp) return lost('It is still terminating. Try again once it is gone.');
+  const { uid, labels, annotations, deletionTimestamp, finalizers } = existing.metadata;
+  if (deletionTimestamp) {
+    const keeper = finalizers?.length ? `, kept by ${finalizers.join(', ')}` : '';
+    return lost(`It is still terminating${keeper}. Try again once it is gone.`);
+  }
   const wasUid = saved.object.metadata.uid;
   if (annotations?.[RESTORED_FROM] === wasUid) return ofRestored(saved, existing);
   if (uid === wasUid || isRootCa(saved) || hasSameMaker(saved, existing)) return PRESENT;

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { apiVersionOf } from '../../kube/paths.ts';
 import { KubeError, type Writer } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
-import { type KubeObject, NAMESPACES, type OwnerReference, type Ref } from '../../model/kubernetes.ts';
+import { isKind, type KubeObject, NAMESPACES, type OwnerReference, type Ref, SECRET } from '../../model/kubernetes.ts';
 import { addressOf, isNamespace, kindOfOwner, onHub } from '../../model/object.ts';
 import type { Propagation } from '../../model/propagation.ts';
 import type { Saved } from '../../store/backups.ts';
@@ -68,6 +68,8 @@ export interface RecreateOptions {
   readonly apply: boolean;
   /** Adds the keep label, so that no sweep takes it again. */
   readonly keep: boolean;
+  /** No later attempt will have the data of these Secrets, so they do not wait for a terminating owner. */
+  readonly isLastChanceForSecrets?: boolean;
 }
 
 /** The server answers 500 for a healthCheckNodePort that is taken. */
@@ -94,6 +96,8 @@ class Restorer {
   readonly #observed = new Map<Saved, Promise<boolean>>();
   /** What a second attempt may yet create. */
   readonly #failed = new Set<Saved | undefined>();
+  /** What is still terminating, and what waits for that. */
+  readonly #delayed = new Set<Saved | undefined>();
   readonly #patienceEnds: number;
 
   constructor(writer: Writer, batch: Batch, propagated: Batch, options: RecreateOptions) {
@@ -157,7 +161,9 @@ class Restorer {
     if (!created) {
       // Controllers fill a new namespace, and rebuild what an owner had, at the same time as we do.
       const rival = await this.#target.look(ref);
-      return rival ? this.#compare(saved, ref, rival) : lost('Another object had its name, and is gone again.');
+      if (rival) return this.#compare(saved, ref, rival);
+      this.#failed.add(saved);
+      return lost('Another object had its name, and is gone again.');
     }
     this.#uids.set(addressOf(ref), Promise.resolve(created.metadata.uid));
     return ofCreated(saved, manifest, created, caveats);
@@ -165,6 +171,7 @@ class Restorer {
 
   #compare(saved: Saved, ref: Ref, existing: KubeObject, left?: Outcome): Outcome {
     this.#uids.set(addressOf(ref), Promise.resolve(usableUid(existing)));
+    if (existing.metadata.deletionTimestamp) this.#delayed.add(saved);
     const outcome = ofExisting(saved, existing);
     return outcome.result === 'present' ? outcome : (left ?? outcome);
   }
@@ -227,12 +234,15 @@ class Restorer {
     const wanted = ownersOf(saved);
     const links = await Promise.all(wanted.map((owner) => this.#link(owner, namespace)));
     // Nothing is overwritten, so what is created without its owner would never get it.
-    const awaited = wanted.find(
-      (owner, index) => !links[index] && this.#failed.has(this.#batch.owner(namespace, owner)),
-    );
-    if (awaited)
-      throw new Error(`It waits for its owner, ${awaited.kind} ${awaited.name}, which could not be created.`);
-    const missing = wanted.filter((_, index) => !links[index]).map(({ kind, name }) => `${kind} ${name}`);
+    const unlinked = wanted.filter((_, index) => !links[index]);
+    const mayWait = !(this.#options.isLastChanceForSecrets && isKind(resource, SECRET));
+    for (const owner of unlinked) {
+      const awaited = this.#batch.owner(namespace, owner);
+      if (!(this.#delayed.has(awaited) ? mayWait : this.#failed.has(awaited))) continue;
+      if (this.#delayed.has(awaited)) this.#delayed.add(saved);
+      throw new Error(`It waits for its owner, ${owner.kind} ${owner.name}, which could not be created.`);
+    }
+    const missing = unlinked.map(({ kind, name }) => `${kind} ${name}`);
     if (missing.length > 0) caveats.push(`Its owner is missing: ${missing.join(', ')}.`);
     const owners = links.filter((link) => link !== undefined);
     return { manifest: marked(manifest, uid, owners, this.#options.keep), caveats };
