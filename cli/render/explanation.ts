@@ -131,7 +131,9 @@ function undo(removals: readonly ExplainedRemoval[], { query, present }: Explana
 }
 
 function steps(explanation: Explanation, reader: Reader): Step[] {
-  const isBroken = explanation.errors.some(({ silenced, cause }) => !silenced && cause !== 'stopped');
+  const isBroken = explanation.errors.some(
+    ({ silenced, cause }) => !silenced && !['removal', 'stopped'].includes(cause),
+  );
   const mend: Step = ['Check the connections, the permissions and the store:', commandLine(reader.source, 'doctor')];
   const isBack = ({ key, state, finding }: ExplainedRemoval) =>
     state === 'back' ||

@@ -85,7 +85,8 @@ export function nameOf({ key, namespace, objects }: Pick<Finding, 'key' | 'names
     ? objects.find((object) => object.name === name && object.cluster === HUB)
     : undefined;
   const owned = objects.filter(({ owners }) => owners?.length === 1 && owners[0] === anchor?.uid);
-  const [face = { kind, name }] = owned;
+  // A Secret beside a Gateway is not what the tree serves.
+  const face = owned.find((each) => !['Secret', 'ConfigMap'].includes(each.kind)) ?? owned[0] ?? { kind, name };
   return [face.kind, namespace, face.name].filter(Boolean).join('/');
 }
 

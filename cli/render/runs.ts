@@ -1,7 +1,7 @@
 import type { ActionEntry, Summary } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
 import { columns, fits, paragraphs, wrap } from '../terminal/layout.ts';
-import { dim } from '../terminal/style.ts';
+import { bad, dim } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
 import { relative } from '../terminal/time.ts';
 import { scopeOf, styledOutcome } from './report.ts';
@@ -69,8 +69,11 @@ export function renderRuns(entries: readonly HistoryEntry[], { source, now }: Re
   };
   // A run's ID tells when it started, and its report the rest.
   const [head = '', ...rows] = [without(), without('STARTED')].find(fits) ?? without('STARTED', 'STRANDED');
-  const notes = (entry: HistoryEntry) => (isAction(entry) ? notesOn(entry) : []).flatMap((note) => wrap(note, '  '));
-  const table = [head, ...entries.flatMap((entry, index) => [rows[index] ?? '', ...notes(entry).map(dim)])];
+  const notes = (entry: HistoryEntry) => {
+    if (isAction(entry)) return notesOn(entry).flatMap((note) => wrap(note, '  ').map(dim));
+    return entry.recoveries ? [bad(`  Reports ${count(entry.recoveries, 'wrong deletion')}.`)] : [];
+  };
+  const table = [head, ...entries.flatMap((entry, index) => [rows[index] ?? '', ...notes(entry)])];
   if (!latest) return table;
   return paragraphs(table, nextSection([["See a run's findings:", commandLine(source, 'report', latest.runId)]]));
 }

@@ -153,6 +153,7 @@ export const summarySchema = z.object({
     })
     .describe('With neither projects nor networks, the whole hub.'),
   totals: totalsSchema,
+  recoveries: count.optional().describe('How many wrong deletions it reports, if any.'),
 });
 
 const haltSchema = z.object({

@@ -44,9 +44,8 @@ function stoppedEarly({ judgement, plan, failure }: Results, run: Run): Problem[
   const undecided = judgement?.undecided.length ?? 0;
   if (failure || (plan && undecided === 0 && !run.signal.aborted)) return [];
   const unjudged = undecided > 0 ? `, with ${undecided} of its projects not judged` : '';
-  return [
-    { cause: 'stopped', message: `The run stopped before it was done${unjudged}. The next one goes on from there.` },
-  ];
+  const next = judgement ? 'goes on from there' : 'reads the hub from the start';
+  return [{ cause: 'stopped', message: `The run stopped before it was done${unjudged}. The next one ${next}.` }];
 }
 
 function totalsOf({ inventory, plan }: Results, findings: readonly Finding[]): Report['totals'] {
@@ -109,6 +108,7 @@ export function reportOf(results: Results, run: Run): Report {
     finishedAt: isoOf(clock.now()),
     scope: reportedScope(request),
     totals: totalsOf(results, findings),
+    recoveries: findings.filter(({ recovery }) => recovery).length || undefined,
     members: run.clusters.members ? [...(inventory?.coverage.members ?? [])] : null,
     halts: [...(plan?.halts ?? [])],
     haltsAhead: plan?.haltsAhead?.length ? [...plan.haltsAhead] : undefined,

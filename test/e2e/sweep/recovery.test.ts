@@ -358,3 +358,45 @@ describe('a new project that takes the name of one that is being removed', () =>
     expect(storyOf(report)).toEqual(['complete', 'none recovered']);
   });
 });
+
+test('a dependent waits for a terminating owner and comes back owned, but an unsaved Secret cannot', async ({
+  world,
+}) => {
+  const { gone } = await plantOrphan(world);
+  const secret = await world.hub.create(secretOf({ ...gone, anchor: gone.dnsEndpoint }));
+  await world.hub.patch(gone.object, { metadata: { finalizers: ['example.com/slow'] } });
+  const { hub, sweeper } = await proxied(world);
+  after(hub, { method: 'DELETE', path: '/gateways/' }, () => ownerReturns(world));
+  await sweeper.apply();
+  const stuck = await sweeper.apply();
+
+  await world.hub.patch(gone.object, { metadata: { finalizers: null } });
+  const last = await sweeper.apply();
+
+  await expectBack(world, gone);
+  expect((await world.hub.find(secret))?.data).toEqual(secret.data);
+  expect([stuck, last].map(storyOf)).toEqual([
+    ['incomplete', 'failed recovering'],
+    ['complete', 'none recovered'],
+  ]);
+  expect(stuck.findings[0].notes.join()).toContain('kept by example.com/slow');
+});
+
+test('runs and explain lead to a wrong deletion, which goes by its Gateway and not by a Secret', async ({ world }) => {
+  const { gone } = await plantOrphan(world);
+  await world.hub.create(secretOf(gone));
+  const { hub, sweeper, file } = await proxied(world);
+  before(hub, LAST_DELETE, () => ownerReturns(world));
+  hub.intercept({ method: 'POST' }, () => failure(403));
+  await sweeper.apply();
+  const { runId } = await sweeper.apply();
+
+  const [runs, report, explain] = await Promise.all(
+    [['runs'], ['report', runId], ['explain', 'shop']].map((words) => runCli([...words, '--config', file])),
+  );
+
+  expect(runs.stdout).toMatch(new RegExp(`${runId} .*\\n  Reports 1 wrong deletion`));
+  expect(report.stdout).toMatch(/^recovering .* Gateway\/.*\/dropped$/m);
+  expect(explain.stdout).toContain('sweep --project shop --apply');
+  expect(explain.stdout).not.toContain('doctor');
+});
