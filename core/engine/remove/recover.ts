@@ -48,13 +48,12 @@ export interface RecoveryRequest {
   readonly mayWrite: boolean;
 }
 
-type Copy = ObjectMeta & {
-  readonly saved: Saved;
-  /** The removal saved another object under its name too, so one of the two has gone. */
-  readonly hasNamesake?: boolean;
-};
+type Copy = ObjectMeta & { readonly saved: Saved };
 
-/** Each object as it was last saved. What was being deleted by then is not ours to bring back. */
+/**
+ * Each object as it was last saved, and not what was made in its place during the removal. What was being deleted by
+ * then is not ours to bring back.
+ */
 async function savedCopies(
   { record, inMemory, isAllInMemory }: RecoveryRequest,
   context: RereadContext,
@@ -76,9 +75,7 @@ async function savedCopies(
     copies.filter((copy) => !isTerminating(copy)),
     (copy) => `${copy.cluster}/${addressOf(copy)}`,
   );
-  return [...byPlace.values()].flatMap((all) =>
-    all.slice(-1).map((last) => ({ ...last, hasNamesake: all.some(({ uid }) => uid !== last.uid) })),
-  );
+  return [...byPlace.values()].flatMap((all) => all.findLast(({ uid }) => uid === all[0]?.uid) ?? []);
 }
 
 /** The hub makes Works and their copies again by itself, and a member's controllers what has an owner there. */
@@ -179,7 +176,7 @@ async function putBack(
   const now = await pMap(wanted, (copy) => look(copy).catch(() => undefined), { concurrency: 16 });
   const isIntact = (copy: Copy, index: number) =>
     now[index]?.uid === copy.uid && !isTerminating(now[index]) && !isLeaving[index];
-  if (wanted.every(isIntact) && !wanted.some(({ hasNamesake }) => hasNamesake)) return { state: undefined, notes: [] };
+  if (wanted.every(isIntact)) return { state: undefined, notes: [] };
 
   const gone = new Set(wanted.filter((copy, index) => now[index]?.uid !== copy.uid).map(({ uid }) => uid));
   const lost = new Map<Copy, string>();
@@ -247,7 +244,7 @@ export async function recover(
     return {
       state,
       missing: recovery.missing ?? missing,
-      objects: wanted.map(({ saved: _saved, hasNamesake: _hasNamesake, ...meta }) => meta),
+      objects: wanted.map(({ saved: _saved, ...meta }) => meta),
       notes: [...recovery.notes, ...(isAll || survivors ? [] : [note])],
     };
   } catch (error) {

@@ -12,9 +12,17 @@ export interface Selected {
 
 const placeOf = (saved: Saved, cluster = saved.cluster) => `${cluster}/${addressOf(refOf(saved))}`;
 
-/** A later backup wins, unless it is a poorer copy of the same object: half deleted, or without its data. */
+const removalOf = ({ unit: { key, begunBy, runId } }: Selected) => `${begunBy ?? runId}/${key}`;
+
+/**
+ * A later backup wins, unless it is a poorer copy of the same object (half deleted, or without its data), or is what a
+ * controller made in its place during the same removal.
+ */
 function better(earlier: Selected | undefined, later: Selected): Selected {
-  if (earlier?.saved.object.metadata.uid !== later.saved.object.metadata.uid) return later;
+  if (!earlier) return later;
+  const { uid, deletionTimestamp } = earlier.saved.object.metadata;
+  if (uid !== later.saved.object.metadata.uid)
+    return removalOf(earlier) === removalOf(later) && !deletionTimestamp ? earlier : later;
   const worth = ({ saved: { redacted, sealed, object } }: Selected) =>
     (redacted ? (sealed ? 2 : 0) : 4) + (object.metadata.deletionTimestamp ? 0 : 1);
   return worth(earlier) > worth(later) ? earlier : later;

@@ -156,6 +156,19 @@ test('a wrong deletion is told although a later backup has the object’s succes
   expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
 });
 
+test('the original is put back, and not what a controller made in its place during the removal', async ({ world }) => {
+  const { gone } = await plantOrphan(world);
+  const { hub, sweeper } = await proxied(world);
+  hub.intercept({ method: 'DELETE', path: '/gateways/' }, () => failure(403), { times: 1 });
+  await sweeper.apply();
+  const { name, namespace, ownerReferences } = gone.dnsEndpoint.metadata;
+  await world.hub.create({ kind: 'DNSEndpoint', metadata: { name, namespace, ownerReferences }, spec: {} });
+  after(hub, LAST_DELETE, () => ownerReturns(world));
+
+  expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+  expect((await world.hub.get(gone.dnsEndpoint)).spec).toEqual(gone.dnsEndpoint.spec);
+});
+
 test('what was deleted under an object that a live owner then adopted is put back', async ({ world }) => {
   const { alive, gone } = await plantOrphan(world);
   const { hub, sweeper } = await proxied(world);

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { restore } from '../../../core/engine/restore/restore.ts';
-import { before } from '../../support/faults.ts';
+import { after, before, proxied, savedBy } from '../../support/faults.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
 import { findingsOf, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
 
@@ -36,12 +36,12 @@ test('a round trip gives the same specs, data and owner graph, held from the nex
   expect(writesTo(world.karmada)).toEqual([]);
   expect((await restoring(sweeper, { runId })).objects).toEqual(plan.objects);
 
-  const after = await Promise.all(planted.map((object) => world.hub.get(object)));
+  const restored = await Promise.all(planted.map((object) => world.hub.get(object)));
   const shapeOf = (all) => {
     const nameOf = ({ uid }) => namesOf(all.filter((object) => object.metadata.uid === uid))[0];
     return all.map(({ spec, data, metadata }) => ({ spec, data, owners: metadata.ownerReferences?.map(nameOf) }));
   };
-  expect(shapeOf(after)).toEqual(shapeOf(planted));
+  expect(shapeOf(restored)).toEqual(shapeOf(planted));
   expect(new Set((await restoring(sweeper, { runId })).objects.map(({ result }) => result))).toEqual(
     new Set(['present']),
   );
@@ -116,6 +116,24 @@ test('the run that finished a removal restores all of it, or says that the first
   for (const request of [{ runId }, { projects: ['gone'] }, { units: [gone.edgeNamespace] }]) {
     expect((await restoring(sweeper, request)).damaged).toEqual([expect.stringContaining(first.runId)]);
   }
+});
+
+test('what a controller made anew during the removal does not come back in place of the original', async ({
+  world,
+}) => {
+  const { gone } = await plantPurged(world);
+  const state = { kind: 'ConfigMap', metadata: { name: 'state', namespace: gone.edgeNamespace } };
+  await world.hub.create({ ...state, data: { age: 'original' } });
+  const { hub, sweeper } = await proxied(world, FINALIZING);
+  after(hub, { method: 'DELETE', path: '/configmaps/state' }, () =>
+    world.hub.create({ ...state, data: { age: 'new' } }),
+  );
+  const { runId } = await sweeper.apply();
+  expect((await savedBy(sweeper)).filter((name) => name === 'ConfigMap/state')).toHaveLength(2);
+
+  await restoring(sweeper, { runId });
+
+  expect((await world.hub.get(state)).data).toEqual({ age: 'original' });
 });
 
 test('it overwrites nothing', async ({ world }) => {
