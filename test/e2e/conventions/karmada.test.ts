@@ -141,3 +141,16 @@ test('a namespace that only a member still has goes, unless something in it is l
   ]);
   expect(await standing(members.m1, [foreign])).toEqual(namesOf([foreign]));
 });
+
+test('maxPercent holds for each member, however much is live on the others', async ({ world }) => {
+  const maps = (name, length) => Array.from({ length }, (_, index) => `ConfigMap shop/${name}-${index}`);
+  await propagated(world, ['Namespace shop']);
+  await propagated(world, maps('live', 6), { members: ['m2'] });
+  const untracked = await propagated(world, maps('gone', 5), { work: false, members: ['m1'] });
+  await deleteAll(world.hub, untracked);
+
+  const { halts } = await sweeperOf(world, { ...CONFIG, limits: { maxPercent: 50 } }).apply();
+
+  expect(halts).toMatchObject([{ limit: 'maxPercent', message: expect.stringContaining('m1') }]);
+  expect(await standing(world.members.m1, untracked.objects)).toEqual(namesOf(untracked.objects));
+});

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { readObservations, updateObservations } from '../../../core/store/observations.ts';
 import { ONCE, proxied } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
 import { marksOf, test } from '../../support/sandbox.ts';
@@ -78,4 +79,22 @@ test('a damaged file of records keeps its own project’s units, and stops no ot
   expect((await sweeper.apply({ projects: ['damaged'], now: true })).outcome).toBe('incomplete');
   expect(await standing(world.hub, [...damaged.all, ...sound.all])).toEqual(namesOf(damaged.all));
   for (const file of files) expect(readFileSync(file, 'utf8')).toBe('{"schemaVersion":2,');
+});
+
+test('a kind that was seen is forgotten once no cluster serves it, but not for having no object left', async ({
+  world,
+}) => {
+  const { dnsEndpoint } = await world.factory.plant('shop');
+  const sweeper = sweeperOf(world);
+  await sweeper.plan();
+  await world.hub.delete(dnsEndpoint);
+  await sweeper.use(({ store }) =>
+    updateObservations(store, ({ kinds }) => Object.assign(kinds.datum, { 'example.com/Retired': [] })),
+  );
+
+  await sweeper.plan();
+
+  const { kinds } = await sweeper.use(({ store }) => readObservations(store));
+  expect(Object.keys(kinds.datum)).toContain('externaldns.k8s.io/DNSEndpoint');
+  expect(Object.keys(kinds.datum)).not.toContain('example.com/Retired');
 });

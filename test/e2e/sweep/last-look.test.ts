@@ -142,3 +142,22 @@ test('what Kubernetes makes again in every namespace is saved as it was, and goe
   expect(writesTo(hub).filter(({ path }) => /\/(default|kube-root-ca\.crt)$/.test(path))).toEqual([]);
   expect(await savedBy(sweeper)).toEqual(expect.arrayContaining(namesOf(standard)));
 });
+
+test('a look that is over 30 s old is repeated before the first delete', async ({ world }) => {
+  const { gone } = await plantPurged(world);
+  const { hub, sweeper } = await proxied(world);
+  const slowToSave = ({ store }) => {
+    const put = store.put.bind(store);
+    store.put = async (key, body) => {
+      if (key.startsWith('backups/')) {
+        await world.hub.ensure(secretIn(gone, KEEP));
+        sweeper.advance(31_000);
+      }
+      return put(key, body);
+    };
+    return {};
+  };
+
+  expect(findingsOf(await sweeper.apply({}, slowToSave))).toEqual(['gone stranded project-gone held']);
+  expect(writesTo(hub)).toEqual([]);
+});
