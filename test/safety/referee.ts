@@ -248,9 +248,8 @@ export class Referee {
       (run.saved.has(each.uid) && this.#visibility.explain(run, each, bounds) === 'late') ||
       parentsOf(each).some(isAdopted);
     if (run.sawShortLists && this.#oracle.isKnownOnlyByLists(lead.origin as Origin)) return 'short list';
-    // A copy that the run could not read is proven through its Work.
-    const isProven = (each: Entry) =>
-      each === entry || each === lead || (each.kind === 'Work' && each.origin === lead.origin);
+    // A copy that the run could not read has the same source as its Work, and as the copies on other members.
+    const isProven = (each: Entry) => each === entry || each.origin === lead.origin;
     if (run.proven.values().some(isProven)) return 'source returned';
     return isAdopted(lead) ? 'adopted' : undefined;
   }
