@@ -113,6 +113,9 @@ export const MUTANTS: readonly Mutant[] = [
   ...inSuite('e2e/sweep/remembered', [
     ['a hold in a live tenant is remembered', 'core/engine/judge/judge', 'witnessed, ...rest }', 'witnessed, holds, ...rest }', 'even on a live copy'],
   ]),
+  ...inSuite('e2e/sweep/bindings', [
+    ['a binding whose object is there stays', 'core/engine/remove/reread', '(bound, unit.namespace)', '([], unit.namespace)', 'made again'],
+  ]),
   ...inSuite('safety/histories', [
     ['a run with a gap puts back too', 'core/engine/remove/removal', '      mayWrite,\n', '      mayWrite: mayWrite && this.#context.coverage.gaps.length === 0,\n', '.'],
     ['a reread takes in new objects', 'core/engine/remove/reread', 'objects: [...around.objects, ...followed', 'objects: [...around.objects.filter(({ uid }) => unit.objects.some((known) => known.uid === uid)), ...followed', '.'],

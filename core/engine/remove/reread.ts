@@ -144,7 +144,11 @@ export class Rereader {
     const fresh = unitIn(current, unit, record, { ...this.#context, dependentsOf });
     const isWhole = fresh && [...fresh.objects, ...fresh.dependents].every(({ uid }) => this.wholes.get(uid));
     if (!isWhole || (unit.unit !== 'namespace' && (await this.#hasUnlistedOwner(fresh, current)))) return undefined;
-    const objects = [...fresh.objects, ...(await this.#outlivedBindings(fresh))];
+    const bindings = await this.#outlivedBindings(fresh);
+    // A binding is read after the look, and may be that of an object which was made since.
+    const bound = bindings.flatMap(({ owners = [] }) => owners);
+    if ((await this.#ownersExist(bound, unit.namespace)).includes(true)) return undefined;
+    const objects = [...fresh.objects, ...bindings];
     const holds = holdsIn({ ...fresh, objects }, current.namespaces, this.#context);
     return { ...fresh, objects, holds: [...holds, ...(await holdsByInstances(fresh, this.wholes, this.#context))] };
   }
@@ -166,24 +170,24 @@ export class Rereader {
 
   /** Kinds are listed side by side, so an object can name an owner that was created just after its kind was listed. */
   async #hasUnlistedOwner({ objects, namespace, isKeptMirror }: Unit, snapshot: Snapshot): Promise<boolean> {
-    const { coverage, clusters, stop } = this.#context;
     const listed = new Set([...snapshot.namespaces, ...snapshot.objects].map(({ uid }) => uid));
-    const owners = objects
+    const unlisted = objects
       .filter((object) => onHub(object) && !isWork(object))
-      .flatMap((object) => object.owners ?? []);
+      .flatMap((object) => object.owners ?? [])
+      .filter(({ uid }) => !listed.has(uid));
+    return !isKeptMirror && (await this.#ownersExist(unlisted, namespace)).some((exists) => exists !== false);
+  }
+
+  /** Undefined for one whose kind the hub does not serve, or hides. */
+  #ownersExist(owners: NonNullable<ObjectMeta['owners']>, namespace: string): Promise<(boolean | undefined)[]> {
+    const { coverage, clusters, stop } = this.#context;
     const exists = async (owner: (typeof owners)[number]) => {
       const resource = coverage.hubKinds.find((served) => isKind(served, kindOfOwner(owner)));
-      if (!resource || coverage.gaps.some((gap) => hides(gap, HUB, resource))) return true;
-      const found = await readObject(clusters.hub.until(stop), {
-        resource,
-        namespace: resource.namespaced ? namespace : undefined,
-        name: owner.name,
-      });
-      return found?.metadata.uid === owner.uid;
+      if (!resource || coverage.gaps.some((gap) => hides(gap, HUB, resource))) return undefined;
+      const ref = { resource, namespace: resource.namespaced ? namespace : undefined, name: owner.name };
+      return (await readObject(clusters.hub.until(stop), ref))?.metadata.uid === owner.uid;
     };
-    return (
-      !isKeptMirror && (await Promise.all(owners.filter(({ uid }) => !listed.has(uid)).map(exists))).includes(true)
-    );
+    return Promise.all(owners.map(exists));
   }
 
   /** The objects that have these names now. In the namespace that goes `whole`, one list serves a kind. A member that fails is a gap. */

@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
 import { bindingOf, workOf } from '../../../sandbox/karmada/shapes.ts';
+import { before, proxied } from '../../support/faults.ts';
 import { test } from '../../support/sandbox.ts';
-import { plantOrphan, plantPurged, standing, sweeperOf } from '../../support/sweeper.ts';
+import { plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
 
 const VIA_KARMADA = { members: { via: 'karmada' } };
 
@@ -22,6 +23,23 @@ test('a ResourceBinding that outlives its object goes, and with it the copy that
   expect(await standing(world.hub, bindings)).toEqual(['ResourceBinding/kept-gateway']);
   expect(await standing(world.members.m1, [alive.object, gone.object])).toEqual(['Gateway/kept']);
   expect((await sweeper.apply()).totals.removing).toBe(0);
+});
+
+test('the binding of an object that was made again after the last look stays', async ({ world }) => {
+  const { gone } = await plantOrphan(world);
+  await world.karmada.propagate([gone.namespace, gone.object], { members: ['m1'], binding: false });
+  for (const object of gone.tree.toReversed()) await world.hub.delete(object);
+  const { hub, sweeper } = await proxied(world, VIA_KARMADA);
+  const { name, namespace } = gone.object.metadata;
+  const remade = before(hub, { method: 'GET', path: `/resourcebindings/${name}-gateway` }, async () => {
+    const object = await world.hub.create({ ...gone.object, metadata: { name, namespace } });
+    await world.hub.create(bindingOf(object, ['m1']));
+  });
+
+  const { findings } = await sweeper.apply();
+
+  expect([remade.hits, ...writesTo(hub)]).toEqual([1]);
+  expect(findings.map(({ action }) => action)).toEqual(['waiting']);
 });
 
 test('a stranded namespace’s Work goes if its ClusterResourceBinding is gone, and a live one’s stays', async ({
