@@ -169,6 +169,8 @@ export class Oracle {
     const unit = this.#unitOf(entry, true);
     const contents = unit.filter(({ kind }) => kind !== 'Namespace');
     if (this.objectionsTo(entry).length > 0 || unit.some(({ heldSince }) => heldSince)) return false;
+    // The sweeper's temporary namespace has no origin, and can be held too.
+    if (this.#platform.hub.namespace(placeOf(origin))?.heldSince) return false;
     if (contents.some((each) => this.isLive(each) || this.released.has(idOf(each.origin as Origin)))) return false;
     if (this.#isStuck(entry) || this.#isStuck(lead)) return false;
     if (entry.server !== this.#platform.hub || entry.kind === 'Work' || entry.kind === 'Namespace') {
