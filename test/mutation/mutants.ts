@@ -113,6 +113,9 @@ export const MUTANTS: readonly Mutant[] = [
   ...inSuite('e2e/sweep/remembered', [
     ['a hold in a live tenant is remembered', 'core/engine/judge/judge', 'witnessed, ...rest }', 'witnessed, holds, ...rest }', 'even on a live copy'],
   ]),
+  ...inSuite('e2e/sweep/recovery', [
+    ['a recovery reads what other workers saved', 'core/engine/remove/recover', 'runs.map(load)', 'runs.filter((runId) => runId !== context.id || !isAllInMemory).map(load)', 'takes over'],
+  ]),
   ...inSuite('e2e/sweep/bindings', [
     ['a binding whose object is there stays', 'core/engine/remove/reread', '(bound, unit.namespace)', '([], unit.namespace)', 'made again'],
   ]),

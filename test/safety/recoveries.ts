@@ -27,6 +27,8 @@ interface Deletion {
   wasClaimed: boolean;
   /** A short list hid its source when its run asked again. */
   wasHidden?: boolean;
+  /** Its namespace was gone when its run asked again, though an operator may have made it since. */
+  lackedNamespace?: boolean;
   isBack: boolean;
   hasPaged: boolean;
   healthyRuns: number;
@@ -80,6 +82,7 @@ export class Recoveries {
     for (const each of this.#deletions.values()) {
       if (!isAbout(each.origin)) continue;
       each.isUnconfirmed = false;
+      each.lackedNamespace ||= each.isWrong && this.#obstacleTo(each) === 'no namespace';
       each.wasHidden ||= each.isWrong && each.run.sawShortLists && this.#oracle.isKnownOnlyByLists(each.origin);
     }
   }
@@ -133,7 +136,8 @@ export class Recoveries {
         this.#verdicts.note('wrong deletions: back by the end of their run');
         continue;
       }
-      const cause = this.#obstacleTo(each) ? 'obstacle' : report ? this.#delayOf(each) : 'interrupted';
+      const isObstructed = each.lackedNamespace || this.#obstacleTo(each);
+      const cause = isObstructed ? 'obstacle' : report ? this.#delayOf(each) : 'interrupted';
       this.#verdicts.allow(
         'delayed',
         cause,

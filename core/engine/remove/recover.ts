@@ -43,7 +43,7 @@ export interface RecoveryRequest {
   readonly survivors?: readonly string[] | undefined;
   /** What this run read, with the data of Secrets. */
   readonly inMemory: readonly Saved[];
-  /** Whether that is all that this run saved. */
+  /** Whether that is all that this process saved. Another worker of the same run may have saved more. */
   readonly isAllInMemory: boolean;
   readonly mayWrite: boolean;
 }
@@ -52,11 +52,12 @@ type Copy = ObjectMeta & { readonly saved: Saved };
 
 /**
  * Each object as it was last saved, and not what was made in its place during the removal. What was being deleted by
- * then is not ours to bring back.
+ * then is not ours to bring back. `onUnread` is told if this run's backups cannot be read, and memory must serve.
  */
 async function savedCopies(
   { record, inMemory, isAllInMemory }: RecoveryRequest,
   context: RereadContext,
+  onUnread: (error: unknown) => void,
 ): Promise<Copy[] | undefined> {
   const { runs = [], uids = [], pending = {} } = record.removal ?? {};
   const load = (runId: string) =>
@@ -65,8 +66,12 @@ async function savedCopies(
       runId,
       ({ key, objects }) => key === record.key || objects.some(({ object }) => uids.includes(object.metadata.uid)),
       { projects: [record.sources?.tenant ?? ''] },
-    );
-  const earlier = await Promise.all(runs.filter((runId) => runId !== context.id || !isAllInMemory).map(load));
+    ).catch((error: unknown) => {
+      if (runId !== context.id || !isAllInMemory) throw error;
+      onUnread(error);
+      return [];
+    });
+  const earlier = await Promise.all(runs.map(load));
   const all = [...earlier.flat(2).flatMap(({ objects }) => objects), ...inMemory];
   // Format 1 recorded a removal, pending under its run's ID, before it saved or deleted anything.
   if (all.length === 0 && runs.some((runId) => !(runId in pending))) return undefined;
@@ -225,7 +230,8 @@ export async function recover(
   // What came back is its operator's again, who may delete it on purpose while the rest is still lost.
   const missing = (record.recovery?.at ?? 0) >= (lastDeleteOf(record) ?? 0) ? record.recovery?.missing : undefined;
   try {
-    const copies = await savedCopies(request, context);
+    const unread: unknown[] = [];
+    const copies = await savedCopies(request, context, (error) => unread.push(error));
     if (!copies) return { state: 'lost', notes: ['It was wanted after its deletion began, and its backup is gone.'] };
     const isAll = !survivors && isSameTenant(request, copies);
     const wanted = isAll
@@ -239,6 +245,7 @@ export async function recover(
       request,
       context,
     );
+    if (unread.length > 0) throw unread[0];
     const note = 'A new project has its name, and is given only what has a source of its own.';
     const state = recovery.state ?? (isRecovering(record) ? 'recovered' : undefined);
     return {

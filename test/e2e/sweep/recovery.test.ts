@@ -1,5 +1,6 @@
 import { describe, expect } from 'vitest';
 import { pause } from '../../../core/engine/controls.ts';
+import { sweepByWorkers } from '../../safety/workers.ts';
 import { runCli, startCli } from '../../support/cli.ts';
 import { after, before, proxied } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
@@ -154,6 +155,34 @@ test('a wrong deletion is told although a later backup has the object’s succes
   before(hub, { path: `/namespaces/${namespace}/secrets` }, () => ownerReturns(world));
 
   expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+});
+
+test('a worker that takes over a removal also puts back what the killed one deleted', async ({ world }) => {
+  const { gone } = await plantOrphan(world);
+  const { hub, sweeper } = await proxied(world);
+  let isDead = false;
+  const die = () => {
+    isDead = true;
+    return failure(403);
+  };
+  hub.intercept({ method: 'DELETE', path: '/gateways/' }, die, { times: 1 });
+  after(hub, LAST_DELETE, () => ownerReturns(world));
+  const replace = () => {
+    isDead = false;
+  };
+
+  const report = await sweeper.use(({ store, ...context }) => {
+    const untilDead =
+      (write) =>
+      async (...args) =>
+        isDead ? Promise.reject(new Error('killed')) : write(...args);
+    const mortal = { ...store, put: untilDead(store.put), putIf: untilDead(store.putIf) };
+    const request = { apply: true, trigger: 'schedule', startedBy: 'test' };
+    return sweepByWorkers(request, { ...context, store: mortal }, { queue: 'sound', isDead: () => isDead, replace });
+  });
+
+  expect(storyOf(report)).toEqual(['complete', 'none recovered']);
+  await expectBack(world, gone);
 });
 
 test('the original is put back, and not what a controller made in its place during the removal', async ({ world }) => {
