@@ -93,6 +93,7 @@ export const MUTANTS: readonly Mutant[] = [
     ["another's deletion is not helped along", 'core/engine/judge/shard', ' && records.some(({ removal }) => removal?.uids.includes(namespace.uid))', '', 'someone else'],
   ]),
   ...inSuite('e2e/sweep/recovery', [
+    ['a recovery reads what other workers saved', 'core/engine/remove/recover', 'runs.map(load)', 'runs.filter((runId) => runId !== context.id || !isAllInMemory).map(load)', 'takes over'],
     ['the record is durable before the first delete', 'core/engine/remove/remove', 'await recordDeleting(', 'void (', 'this one is killed'],
     ['a later run takes up the record', 'core/engine/plan/records', "if (!verdict || verdict.verdict === 'unknown') return undefined;", 'if (verdict !== null) return undefined;', 'no object was left'],
     ['nothing is removed without asking again', 'core/engine/plan/records', "if (!verdict || verdict.verdict === 'unknown' || (", 'if (!verdict || (', 'until upstream has answered'],
@@ -112,9 +113,6 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   ...inSuite('e2e/sweep/remembered', [
     ['a hold in a live tenant is remembered', 'core/engine/judge/judge', 'witnessed, ...rest }', 'witnessed, holds, ...rest }', 'even on a live copy'],
-  ]),
-  ...inSuite('e2e/sweep/recovery', [
-    ['a recovery reads what other workers saved', 'core/engine/remove/recover', 'runs.map(load)', 'runs.filter((runId) => runId !== context.id || !isAllInMemory).map(load)', 'takes over'],
   ]),
   ...inSuite('e2e/sweep/bindings', [
     ['a binding whose object is there stays', 'core/engine/remove/reread', '(bound, unit.namespace)', '([], unit.namespace)', 'made again'],
@@ -175,6 +173,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a Secret that cannot be put back is held', 'core/engine/unit', '...(losesSecret ?', '...(false ?', 'a Secret goes'],
   ]),
   ...inSuite('e2e/sweep/members', [
+    ['a hold on one cluster stops the others', 'core/engine/remove/deleter', 'options.held ?? []', '[]', 'gains as'],
     ["what is tracked is Karmada's", 'core/propagation/tracking', 'async isUntracked(copy) {', 'async isUntracked(copy) { if (!isNamespace(copy)) return true;', 'to clean'],
     ['a Work with a binding stays', 'core/propagation/tracking', 'if ((await Promise.all(holders.map(look))).some(Boolean))', 'if (false)', 'to clean'],
     ['in a live namespace only managed copies go', 'core/engine/owner-graph', 'object.managed && ', '', 'labelled as managed'],

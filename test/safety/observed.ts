@@ -53,6 +53,8 @@ export class Observed {
   planned: Moment | undefined;
   /** Of several that remove, the one whose request is being served. */
   worker: symbol | undefined;
+  /** When the request that is being served was sent. What was answered since could not have stopped it. */
+  sent: Moment = { index: 0, at: 0 };
   hasDeleted = false;
   /** The world changed while it ran. */
   sawChange = false;

@@ -127,9 +127,10 @@ export class Process implements Wire {
   send<T>(call: Call, act: () => T): Promise<T> {
     // A killed process is one whose requests no longer arrive.
     if (this.#isDead) return Promise.reject(failure(call));
-    const worker = remover.getStore();
+    const [worker, sent] = [remover.getStore(), this.#observed.now];
     return this.#play.scheduler.run(() => {
       this.#observed.worker = worker;
+      this.#observed.sent = sent;
       try {
         return this.#serve(call, act);
       } catch (error) {

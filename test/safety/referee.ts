@@ -191,7 +191,7 @@ export class Referee {
       run,
       entry,
       wrong,
-      bounds: { from, to: isNamespace ? run.now : saved.moment, isTree: !isWhole(unit) },
+      bounds: { from, to: isNamespace ? run.sent : saved.moment, isTree: !isWhole(unit) },
     };
     // A tree whose namespace is stranded while it goes is still only that tree.
     const asTree = !isWhole(unit) && run.sawChange;
@@ -287,14 +287,13 @@ export class Referee {
 
   /** A binding takes its Works for every member, and a run reads only those of the members that it can reach. */
   #checkUnreadWork(act: Act): void {
+    const { run, bounds, wrong } = act;
     for (const copy of this.#checkCasualties(act)) {
-      const cause = this.#visibility.explain(act.run, copy, act.bounds);
-      this.#verdicts.allow(
-        'unsaved',
-        cause,
-        copy,
-        `${act.wrong}: it takes ${nameOf(copy)}, which this run did not save`,
-      );
+      // A copy that was listed just before its member went down could still not be read for the backup.
+      const cause = this.#visibility.isCutOff(run, copy, bounds.to)
+        ? 'unreachable member'
+        : this.#visibility.explain(run, copy, bounds);
+      this.#verdicts.allow('unsaved', cause, copy, `${wrong}: it takes ${nameOf(copy)}, which this run did not save`);
     }
   }
 

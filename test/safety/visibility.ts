@@ -79,10 +79,20 @@ export class Visibility {
     return links.map((link) => this.explain(run, link, bounds)).find(Boolean);
   }
 
+  /** Whether the object is on a member that the run had given up by then. */
+  isCutOff(run: Observed, { server }: Entry, moment: Moment): boolean {
+    const cutsOff = ({ call, outcome, index }: Exchange) =>
+      outcome === 'failed' &&
+      index < moment.index &&
+      'server' in call &&
+      (call.server === server
+        ? call.verb === 'discover' || ('kind' in call && call.kind === 'Namespace')
+        : call.verb === 'list' && call.kind === 'Cluster');
+    return server !== this.#platform.hub && run.exchanges.some(cutsOff);
+  }
+
   #explain(run: Observed, entry: Entry, { from, to, isTree }: Bounds, since: number): Blindness | undefined {
-    const { hub } = this.#platform;
-    const isOnMember = entry.server !== hub;
-    if (isOnMember && !this.#oracle.checksMembers) return 'unchecked member';
+    if (entry.server !== this.#platform.hub && !this.#oracle.checksMembers) return 'unchecked member';
     const all = run.looksAt(entry, to);
     // Each tree reads its Namespace again for itself, so only the look that they share is sure to be this one's.
     const shared = isTree && entry.kind === 'Namespace' ? all.find(({ index }) => index >= from.index) : undefined;
@@ -92,14 +102,7 @@ export class Visibility {
     const last = looks.at(-1);
     const isFresh = last && last.index >= from.index;
     if (isFresh && last.outcome === 'answered') return to.at - last.at <= OLDEST_LOOK ? 'late' : undefined;
-    const cutsOff = ({ call, outcome, index }: Exchange) =>
-      outcome === 'failed' &&
-      index < to.index &&
-      'server' in call &&
-      (call.server === entry.server
-        ? call.verb === 'discover' || ('kind' in call && call.kind === 'Namespace')
-        : call.verb === 'list' && call.kind === 'Cluster');
-    if (isOnMember && run.exchanges.some(cutsOff)) return 'unreachable member';
+    if (this.isCutOff(run, entry, to)) return 'unreachable member';
     const isKnown = ownershipsOf(entry).some((each) => this.#knownAtStart.get(run)?.has(each));
     return last?.outcome === 'failed' && !isKnown ? 'unlisted kind' : undefined;
   }

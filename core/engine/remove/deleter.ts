@@ -49,6 +49,8 @@ export interface DeleterOptions {
   readonly namespace?: ObjectMeta | undefined;
   /** A namespace that is gone, and may be created again if the server refuses to touch what is left stored in it. */
   readonly vanished?: string | undefined;
+  /** Shared by the clusters of one unit, so that a hold on one stops them all. */
+  readonly held?: ObjectMeta[];
 }
 
 /** The writes that take one unit off one cluster. It gathers errors instead of throwing them, and stops at the first. */
@@ -58,7 +60,7 @@ export class Deleter {
   /** The UIDs of what was seen to go. */
   readonly gone = new Set<string>();
   /** What was found to have gained a hold. Nothing more is written then. */
-  readonly held: ObjectMeta[] = [];
+  readonly held: ObjectMeta[];
   readonly errors: unknown[] = [];
   readonly notes: string[] = [];
   /** What is terminating and not yet gone. */
@@ -76,6 +78,7 @@ export class Deleter {
 
   constructor(options: DeleterOptions) {
     this.#options = options;
+    this.held = options.held ?? [];
     this.#matchesStrip = matcher(options.finalizers.strip);
   }
 
@@ -280,6 +283,7 @@ export class Deleter {
         return [];
       }
       if (isTerminating(fresh)) return [fresh];
+      if (this.held.length > 0) return [];
       if (unchanged && !this.#options.differsOnlyInStatus(meta, now)) throw error;
       return this.#deleteGuarded(fresh, unchanged, attempt + 1);
     }

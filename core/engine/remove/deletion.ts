@@ -35,6 +35,8 @@ const describeError = (error: unknown, force: boolean | undefined) =>
 
 /** Takes one unit off all its clusters, each at its own pace. */
 export class Deletion {
+  /** What had gained a hold when its turn came. */
+  readonly held: ObjectMeta[] = [];
   readonly #context: DeletionContext;
   readonly #wholes: Wholes;
   readonly #deleters = new Map<string, Deleter>();
@@ -57,14 +59,9 @@ export class Deletion {
     return this.#all.some(({ touched }) => touched);
   }
 
-  /** What had gained a hold when its turn came. */
-  get held(): ObjectMeta[] {
-    return this.#all.flatMap(({ held }) => held);
-  }
-
   /** Whether no cluster is ready to lose its Namespace. */
   get isHeldUp(): boolean {
-    return this.held.length > 0 || (this.#all.length > 0 && !this.#all.some(({ isClear }) => isClear));
+    return this.#all.length > 0 && !this.#all.some(({ isClear }) => isClear);
   }
 
   /** In a namespace that stays, an object must be unchanged, since operators adopt objects in place. */
@@ -108,7 +105,8 @@ export class Deletion {
         await this.#delete(unit, deleter, await filterAsync(carriers, (work) => tracking.isAbandoned(work)));
       }
       const namespace = this.#namespaceOn(unit, cluster);
-      if (namespace && (await this.#mayClose(unit, namespace, sawAll, tracking))) await this.#close(deleter, namespace);
+      const mayClose = namespace && (await this.#mayClose(unit, namespace, sawAll, tracking));
+      if (mayClose && deleter.isClear) await this.#close(deleter, namespace);
     });
   }
 
@@ -285,7 +283,7 @@ export class Deletion {
           namespace ??
           [...this.#wholes.values()].find(({ meta }) => isNamespace(meta) && meta.cluster === cluster)?.meta;
         return new Deleter({
-          ...{ cluster, clock, toMeta, namespace: around, propagation: clusters.propagation },
+          ...{ cluster, clock, toMeta, namespace: around, held: this.held, propagation: clusters.propagation },
           writer: clusterNamed(clusters, cluster, stop),
           finalizers: request.force ? STRIP_ALL : policy.finalizers,
           discover: () => discover(cluster),

@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
 import { loadBackups } from '../../../core/store/backups.ts';
-import { applyWithTimeout } from '../../support/faults.ts';
+import { after, applyWithTimeout, before, KEEP } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
 import { marksOf, test, waitFor } from '../../support/sandbox.ts';
 import {
@@ -152,6 +152,25 @@ describe('what nothing tracks', () => {
 
     for (const cluster of [world.hub, world.members.m1])
       expect(await standing(cluster, gone.all)).toEqual(namesOf(gone.all));
+  });
+
+  test('a hold that a copy gains as it is being deleted stops the unit on the hub too', async ({ world }) => {
+    const { gone } = await plantPurged(world);
+    await world.karmada.propagate(gone.all, { members: ['m1'], work: false });
+    await dropFromHub(world, [gone.dnsEndpoint]);
+    const [hub, m1] = await Promise.all([world.proxy('hub'), world.proxy('m1')]);
+    const holdSeen = Promise.withResolvers();
+    before(m1, { method: 'DELETE', path: '/dnsendpoints/' }, async () => {
+      await world.members.m1.patch(gone.dnsEndpoint, { metadata: KEEP });
+      after(m1, { method: 'GET', path: '/dnsendpoints/' }, holdSeen.resolve);
+    });
+    before(hub, { method: 'DELETE', path: '/gateways/' }, () => holdSeen.promise);
+
+    const members = { clusters: { m1: { kubeconfig: m1.kubeconfig } } };
+    const report = await sweeperOf(world, { members, hub: { kubeconfig: hub.kubeconfig } }).apply();
+
+    expect(findingsOf(report)).toEqual(['gone stranded project-gone held']);
+    expect(await standing(world.hub, gone.all)).toEqual(namesOf([gone.namespace, gone.anchor]));
   });
 
   test('in a live namespace, only what Karmada labelled as managed may go', async ({ world }) => {
