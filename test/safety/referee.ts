@@ -275,7 +275,12 @@ export class Referee {
       if (entry.kind === 'Work' && by.origin === entry.origin) continue;
       const saved = run.saved.get(by.uid) ?? run.saved.get(lead.uid);
       const takes = `${wrong}: it takes ${nameOf(by)} with it`;
-      if (saved && by === lead && hasChanged(by, saved)) this.faults.push(`${takes}, which changed after its backup.`);
+      if (saved && by === lead && hasChanged(by, saved)) {
+        // Outside its owner's namespace it is the garbage collector's, so no delete of ours carries its version.
+        const changed = Number(by.object.metadata.resourceVersion);
+        const cause = by.namespace === entry.namespace ? undefined : this.#visibility.explain(run, by, bounds, changed);
+        this.#verdicts.allow('unsaved', cause, by, `${takes}, which changed after its backup`);
+      }
       if (by.origin?.role === 'outsider') this.#verdicts.note('deleted: outsider');
       const wasSaved =
         by.server !== this.#platform.hub && [...this.#saved.values()].some(({ origin }) => origin === by.origin);

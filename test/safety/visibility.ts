@@ -70,9 +70,9 @@ export class Visibility {
     }
   }
 
-  /** Why it missed that the object is there, or is held. An object is also missed when an owner that links it is. */
-  explain(run: Observed, entry: Entry, bounds: Bounds, heldSince = 0): Blindness | undefined {
-    const own = this.#explain(run, entry, bounds, Math.max(entry.arrived, heldSince));
+  /** Why it missed that the object is there, or has changed. An object is also missed when an owner that links it is. */
+  explain(run: Observed, entry: Entry, bounds: Bounds, changedAt = 0): Blindness | undefined {
+    const own = this.#explain(run, entry, bounds, Math.max(entry.arrived, changedAt));
     if (own) return own;
     const lead = this.#oracle.lead(entry);
     const links = lead === entry ? parentsOf(entry) : [lead];
