@@ -151,6 +151,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a failed list is a gap', 'core/engine/survey/scan', 'if (!this.#failed.has(resource)) this.gaps', 'if (false) this.gaps', 'keeps expiring'],
   ]),
   ...inSuite('e2e/sweep/finalizers', [
+    ['a hold on one stops the stripping of all', 'core/engine/remove/deleter', 'strip.length === 0 || this.held.length > 0', 'strip.length === 0 || meta.hold', 'a hold that one of them'],
     ['a stuck object keeps the namespace', 'core/engine/remove/deleter', '!this.isStopped && this.left.length === 0', '!this.isStopped', 'nothing is stripped'],
     ['only what matches is stripped', 'core/engine/remove/deleter', 'this.#matchesStrip(finalizer) && ', '', 'two finalizers'],
     ['only what is overdue is stripped', 'core/engine/remove/deleter', 'return this.isOverdue(meta) ?', 'return true ?', 'two finalizers'],

@@ -158,7 +158,7 @@ export class Deleter {
         }
       });
       const mayChange = this.touched || this.left.some((meta) => this.#strippable(meta).length > 0);
-      return this.left.length === 0 || this.errors.length > 0 || !mayChange;
+      return this.left.length === 0 || this.isStopped || !mayChange;
     });
   }
 
@@ -202,6 +202,10 @@ export class Deleter {
 
   #strippable(meta: ObjectMeta): string[] {
     return this.isOverdue(meta) ? (meta.finalizers ?? []).filter((finalizer) => this.#mayStrip(finalizer)) : [];
+  }
+
+  #stopFor(held: ObjectMeta): void {
+    if (!this.held.some(({ uid }) => uid === held.uid)) this.held.push(held);
   }
 
   async #each(metas: readonly ObjectMeta[], act: (meta: ObjectMeta) => Promise<unknown>): Promise<void> {
@@ -260,7 +264,7 @@ export class Deleter {
     await this.#each(namespace ? [namespace] : [], async (known) => {
       const now = await this.#look(known);
       const meta = now && toMeta(known.cluster, NAMESPACES, now);
-      if (meta?.hold) this.held.push(meta);
+      if (meta?.hold) this.#stopFor(meta);
     });
   }
 
@@ -279,7 +283,7 @@ export class Deleter {
       if (now.metadata.uid !== meta.uid) throw error;
       const fresh = this.#options.toMeta(meta.cluster, meta.resource, now);
       if (fresh.hold) {
-        this.held.push(fresh);
+        this.#stopFor(fresh);
         return [];
       }
       if (isTerminating(fresh)) return [fresh];
@@ -309,7 +313,8 @@ export class Deleter {
     if (!object) return [];
     const meta = this.#options.toMeta(known.cluster, known.resource, object);
     const strip = this.#strippable(meta);
-    if (strip.length === 0 || meta.hold) return [meta];
+    if (meta.hold) this.#stopFor(meta);
+    if (strip.length === 0 || this.held.length > 0) return [meta];
     const kept = (meta.finalizers ?? []).filter((finalizer) => !strip.includes(finalizer));
     const { uid, resourceVersion } = meta;
     const send = () => this.#options.writer.setFinalizers(meta, { uid, resourceVersion }, kept);
@@ -332,11 +337,11 @@ export class Deleter {
     if (!object) return [];
     const meta = this.#options.toMeta(known.cluster, NAMESPACES, object);
     if (meta.hold) {
-      this.held.push(meta);
+      this.#stopFor(meta);
       return [];
     }
     const kept = specFinalizers(object.spec).filter((name) => !(isEmpty && this.#mayStrip(name)));
-    if (isEmpty && mayStrip) {
+    if (isEmpty && mayStrip && this.held.length === 0) {
       // The namespace controller may be finishing at the same moment, which serves as well.
       const remains = await this.#write(() => writer.finalize(object, kept)).catch((error: unknown) => {
         if (!isConflict(error)) throw error;

@@ -252,7 +252,8 @@ export class Deletion {
   async #delete({ unit }: Unit, deleter: Deleter, objects: readonly ObjectMeta[]): Promise<void> {
     const { isBinding } = this.#context.clusters.propagation;
     const deferred = new Set((await deleter.delete(objects, unit !== 'namespace')).map(({ uid }) => uid));
-    if (!deleter.isStopped) for (const { uid } of objects) if (!deferred.has(uid)) this.#done.add(uid);
+    const isDone = ({ uid }: ObjectMeta) => (deleter.isStopped ? deleter.gone.has(uid) : !deferred.has(uid));
+    for (const { uid } of objects.filter(isDone)) this.#done.add(uid);
     // A deleted Work or binding is the hub's to finish.
     deleter.left = deleter.left.filter((object) => !isWork(object) && !isBinding(object.resource));
   }

@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import { after, before, KEEP, proxied } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
 import {
@@ -91,6 +92,23 @@ describe('stuck objects', () => {
     const config = { hub: { kubeconfig: proxy.kubeconfig }, finalizers: { strip: ['a.example.com/*'], after: '0s' } };
 
     expect(findingsOf(await sweeperOf(world, config).apply())).toEqual(['gone stranded project-gone removed']);
+  });
+
+  test('a hold that one of them gains keeps the finalizers of the others too', async ({ world }) => {
+    const { gone } = await plantOrphan(world);
+    for (const object of [gone.object, gone.anchor]) await hold(world, object, 'example.com/cleanup');
+    const { hub, sweeper } = await proxied(world, STRIP_AT_ONCE);
+    const holdSeen = Promise.withResolvers();
+    after(hub, { method: 'DELETE', path: '/configmaps/' }, async () => {
+      await world.hub.patch(gone.anchor, { metadata: KEEP });
+      after(hub, { method: 'GET', path: '/configmaps/' }, holdSeen.resolve);
+      before(hub, { method: 'GET', path: '/gateways/' }, () => holdSeen.promise);
+    });
+
+    const report = await sweeper.apply();
+
+    expect(writesTo(hub).filter(({ method }) => method === 'PATCH')).toEqual([]);
+    expect(findingsOf(report)).toEqual(['shop stranded owner-gone held']);
   });
 
   test('a Pod in its grace period is not blocked, even with --force', async ({ world }) => {

@@ -173,6 +173,27 @@ describe('what nothing tracks', () => {
     expect(await standing(world.hub, gone.all)).toEqual(namesOf([gone.namespace, gone.anchor]));
   });
 
+  test('a member that lost its copy while another showed a hold is not said to serve it', async ({ world }) => {
+    const { gone } = await plantOrphan(world);
+    await world.karmada.propagate([gone.namespace, gone.object], { work: false });
+    await dropFromHub(world, gone.tree);
+    const [m1, m2] = await Promise.all([world.proxy('m1'), world.proxy('m2')]);
+    const [sent, holdSeen] = [Promise.withResolvers(), Promise.withResolvers()];
+    before(m1, { method: 'DELETE' }, async () => {
+      await sent.promise;
+      await world.members.m1.patch(gone.object, { metadata: KEEP });
+      after(m1, { method: 'GET', path: '/gateways/' }, holdSeen.resolve);
+    });
+    before(m2, { method: 'DELETE' }, () => {
+      sent.resolve();
+      return holdSeen.promise;
+    });
+
+    const clusters = { m1: { kubeconfig: m1.kubeconfig }, m2: { kubeconfig: m2.kubeconfig } };
+
+    expect(servers(await sweeperOf(world, { members: { clusters } }).apply())).toEqual(['held', 'm1']);
+  });
+
   test('in a live namespace, only what Karmada labelled as managed may go', async ({ world }) => {
     const { gone } = await plantOrphan(world);
     const { copies } = await world.karmada.propagate([gone.namespace, gone.object], { work: false });
