@@ -245,15 +245,15 @@ export async function recover(
       request,
       context,
     );
-    if (unread.length > 0) throw unread[0];
     const note = 'A new project has its name, and is given only what has a source of its own.';
+    const objects = wanted.map(({ saved: _saved, ...meta }) => meta);
+    const notes = [...recovery.notes, ...(isAll || survivors ? [] : [note])];
+    if (unread.length > 0) {
+      const doubt = `More may be missing, since this run's backups could not be read: ${messageOf(unread[0])}`;
+      return { state: 'recovering', missing, objects, notes: [...notes, doubt] };
+    }
     const state = recovery.state ?? (isRecovering(record) ? 'recovered' : undefined);
-    return {
-      state,
-      missing: recovery.missing ?? missing,
-      objects: wanted.map(({ saved: _saved, ...meta }) => meta),
-      notes: [...recovery.notes, ...(isAll || survivors ? [] : [note])],
-    };
+    return { state, missing: recovery.missing ?? missing, objects, notes };
   } catch (error) {
     return {
       state: 'recovering',

@@ -185,6 +185,25 @@ test('a worker that takes over a removal also puts back what the killed one dele
   await expectBack(world, gone);
 });
 
+test('a run that cannot read its backups puts back what it remembers, and the next confirms', async ({ world }) => {
+  const { gone } = await plantOrphan(world);
+  const { hub, sweeper } = await proxied(world);
+  const returned = after(hub, LAST_DELETE, () => ownerReturns(world));
+  const isDown = (prefix) => returned.hits > 0 && prefix.startsWith('backups/');
+
+  const report = await sweeper.apply({}, ({ store }) => ({
+    store: { ...store, list: (prefix) => (isDown(prefix) ? Promise.reject(new Error('503')) : store.list(prefix)) },
+  }));
+
+  await expectBack(world, gone);
+  expect(storyOf(report)).toEqual(['incomplete', 'failed recovering']);
+  expect(report.findings[0].notes).toEqual([
+    'It was wanted after its deletion began, so what was deleted was put back.',
+    "More may be missing, since this run's backups could not be read: 503",
+  ]);
+  expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+});
+
 test('the original is put back, and not what a controller made in its place during the removal', async ({ world }) => {
   const { gone } = await plantOrphan(world);
   const { hub, sweeper } = await proxied(world);
