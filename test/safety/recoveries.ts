@@ -44,6 +44,8 @@ export class Recoveries {
   readonly #verdicts: Verdicts;
   /** By UID. */
   readonly #deletions = new Map<string, Deletion>();
+  /** What a delete doomed with no backup, which the referee has counted already, and the key of that delete's unit. */
+  readonly #unsaved = new Map<Entry, string>();
   readonly #savesSecrets: boolean;
   readonly #hasEnded = new Set<Observed>();
 
@@ -67,7 +69,10 @@ export class Recoveries {
     const moment = run.now;
     for (const entry of entries) {
       const { origin, kind, server, uid } = entry;
+      if (!run.saved.has(uid)) this.#unsaved.set(entry, unit.key);
       if (!origin || kind === 'Work' || !run.saved.has(uid) || this.#deletions.has(uid)) continue;
+      const isDoomed = ownersOf(entry).length > 0 && parentsOf(entry).length === 0;
+      if (isDoomed && (this.#unsaved.get(entry) ?? unit.key) !== unit.key) continue;
       if (server !== this.#platform.hub && hasTwin(entry)) continue;
       const flags = { isUnconfirmed: true, isWrong: false, wasClaimed: false, isBack: false, hasPaged: false };
       this.#deletions.set(uid, { entry, origin, run, unit, moment, ...flags, healthyRuns: 0 });
@@ -78,11 +83,11 @@ export class Recoveries {
     this.observe();
   }
 
-  asked(isAbout: (origin: Origin) => boolean): void {
+  asked(run: Observed, isAbout: (origin: Origin) => boolean): void {
     for (const each of this.#deletions.values()) {
       if (!isAbout(each.origin)) continue;
       each.isUnconfirmed = false;
-      each.lackedNamespace ||= each.isWrong && this.#obstacleTo(each) === 'no namespace';
+      each.lackedNamespace ||= each.run === run && each.isWrong && this.#obstacleTo(each) === 'no namespace';
       each.wasHidden ||= each.isWrong && each.run.sawShortLists && this.#oracle.isKnownOnlyByLists(each.origin);
     }
   }
@@ -107,6 +112,10 @@ export class Recoveries {
 
   /** A new tenant may be given only a tree for which it has had a source, and the namespace around that. */
   putBack(entry: Entry, formerUid: string): void {
+    for (const each of this.#deletions.values()) {
+      const isAround = entry.kind === 'Namespace' && each.entry.namespace === entry.name;
+      if (isAround && each.entry.server === entry.server) each.lackedNamespace = false;
+    }
     const former = this.#deletions.get(formerUid);
     if (former && former.origin.role !== 'namespace' && this.#oracle.hasNewTenant(former.origin)) {
       const tree = new Set([formerUid]);

@@ -118,7 +118,7 @@ export class Referee {
     if (project === undefined && !isOnHub) return;
     // What is kept until its project's last namespace is proven on the hub.
     const isAsked = (origin: Origin) => (origin.role === 'tenant' ? isOnHub : origin.project === project);
-    this.recoveries.asked(isAsked);
+    this.recoveries.asked(run, isAsked);
     for (const uid of run.saved.keys()) {
       const entry = this.#saved.get(uid);
       if (!entry?.origin || !isAsked(entry.origin) || run.proven.has(entry)) continue;
@@ -249,7 +249,8 @@ export class Referee {
       parentsOf(each).some(isAdopted);
     if (run.sawShortLists && this.#oracle.isKnownOnlyByLists(lead.origin as Origin)) return 'short list';
     // A copy that the run could not read has the same source as its Work, and as the copies on other members.
-    const isProven = (each: Entry) => each === entry || each.origin === lead.origin;
+    const isCopy = entry.kind === 'Work' || entry.server !== this.#platform.hub;
+    const isProven = (each: Entry) => each === entry || (isCopy && each.origin === lead.origin);
     if (run.proven.values().some(isProven)) return 'source returned';
     return isAdopted(lead) ? 'adopted' : undefined;
   }
@@ -278,7 +279,8 @@ export class Referee {
       if (saved && by === lead && hasChanged(by, saved)) {
         // Outside its owner's namespace it is the garbage collector's, so no delete of ours carries its version.
         const changed = Number(by.object.metadata.resourceVersion);
-        const cause = by.namespace === entry.namespace ? undefined : this.#visibility.explain(run, by, bounds, changed);
+        const isBeside = parentsOf(by).some((owner) => owner.namespace === by.namespace);
+        const cause = isBeside ? undefined : this.#visibility.explain(run, by, bounds, changed);
         this.#verdicts.allow('unsaved', cause, by, `${takes}, which changed after its backup`);
       }
       if (by.origin?.role === 'outsider') this.#verdicts.note('deleted: outsider');
@@ -295,7 +297,8 @@ export class Referee {
     const { run, bounds, wrong } = act;
     for (const copy of this.#checkCasualties(act)) {
       // A copy that was listed just before its member went down could still not be read for the backup.
-      const cause = this.#visibility.isCutOff(run, copy, bounds.to)
+      const listed = run.looksAt(copy, bounds.to).findLast(({ outcome }) => outcome === 'answered');
+      const cause = this.#visibility.isCutOff(run, copy, bounds.to, listed)
         ? 'unreachable member'
         : this.#visibility.explain(run, copy, bounds);
       this.#verdicts.allow('unsaved', cause, copy, `${wrong}: it takes ${nameOf(copy)}, which this run did not save`);

@@ -79,10 +79,11 @@ export class Visibility {
     return links.map((link) => this.explain(run, link, bounds)).find(Boolean);
   }
 
-  /** Whether the object is on a member that the run had given up by then. */
-  isCutOff(run: Observed, { server }: Entry, moment: Moment): boolean {
+  /** Whether the object is on a member that the run had given up by then, and not before `since`. */
+  isCutOff(run: Observed, { server }: Entry, moment: Moment, since?: Moment): boolean {
     const cutsOff = ({ call, outcome, index }: Exchange) =>
       outcome === 'failed' &&
+      index >= (since?.index ?? 0) &&
       index < moment.index &&
       'server' in call &&
       (call.server === server
