@@ -19,6 +19,19 @@ test('one failed discovery leaves at most one project’s owners unknown', async
   expect(totals.removed).toBeGreaterThanOrEqual(2);
 });
 
+test('a failed discovery is asked for again when no project can answer in its place', async ({ world }) => {
+  const mirrors = await world.factory.plantAll(['a', 'b', 'c']);
+  for (const { owner } of mirrors) await world.factory.deleteOwner(owner);
+  const { upstream, sweeper } = await proxied(world);
+  const fault = upstream.intercept({ path: /^\/apis$/ }, () => failure(403), ONCE);
+  upstream.intercept({ path: /\/control-plane\/apis$/ }, () => failure(403));
+
+  const { totals } = await sweeper.apply();
+
+  expect(fault.hits).toBe(1);
+  expect(totals.removed).toBe(3);
+});
+
 test('a kind that a member cannot list keeps hub namespaces only if copies of that kind were seen', async ({
   world,
 }) => {
