@@ -4,6 +4,8 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 // The tests start Node hundreds of times, for themselves, the CLI and the CDK.
 process.env.NODE_COMPILE_CACHE ??= join(import.meta.dirname, 'node_modules/.cache/compiled');
+// A dozen Go servers share the cores with the tests. Left alone, they spend much of them on idle threads and on giving memory back.
+Object.assign(process.env, { GOMAXPROCS: '1', GOGC: '400', GODEBUG: 'madvdontneed=0' });
 
 const shared = {
   setupFiles: ['test/support/moto-environment.ts'],
