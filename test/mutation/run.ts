@@ -18,7 +18,17 @@ if (chosen.length === 0) {
 }
 
 const copy = temporaryDirectory();
-for (const name of ['core', 'lambda', 'cli', 'schemas', 'sandbox', 'test', 'package.json', 'vitest.config.ts']) {
+for (const name of [
+  'core',
+  'lambda',
+  'cli',
+  'bench',
+  'schemas',
+  'sandbox',
+  'test',
+  'package.json',
+  'vitest.config.ts',
+]) {
   cpSync(join(ROOT, name), join(copy.path, name), { recursive: true });
 }
 symlinkSync(join(ROOT, 'node_modules'), join(copy.path, 'node_modules'));
