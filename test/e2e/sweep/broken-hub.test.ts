@@ -45,11 +45,12 @@ test('with an APIService that has no backend, the rest goes, the group is named,
   expect(findingsOf(report)).toEqual(['gone stranded project-gone removing']);
   expect(await standing(world.hub, gone.all)).toEqual(namesOf([gone.namespace]));
 
-  const until = new Date().toISOString().slice(0, 10);
+  // Midnight may pass during the sweep.
+  const until = new Date(Date.now() + 5 * MINUTE).toISOString().slice(0, 10);
   const silenced = sweeperOf(world, { silence: [{ group, until, reason: 'being retired' }] });
   expect(await silenced.apply()).toMatchObject({ outcome: 'complete', errors: [{ group, silenced: true }] });
   expect(await standing(world.hub, gone.all)).toEqual(namesOf([gone.namespace]));
-  silenced.advance(DAY);
+  silenced.advance(DAY + 5 * MINUTE);
   expect((await silenced.apply()).outcome).toBe('incomplete');
 });
 
