@@ -6,6 +6,7 @@ import { test, waitFor } from '../../support/sandbox.ts';
 import {
   DAY,
   findingsOf,
+  MINUTE,
   namesOf,
   plantOrphan,
   plantPurged,
