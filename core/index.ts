@@ -47,7 +47,9 @@ export type { LeakFigures, Leaks } from './model/leaks.ts';
 export { HUB } from './model/object.ts';
 export {
   type Action,
+  approvedBy,
   awaitsApproval,
+  type Doubt,
   type Evidence,
   type Fate,
   type Finding,

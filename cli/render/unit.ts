@@ -29,6 +29,7 @@ export const MEANINGS: Record<Reason, string> = {
   'owner-gone': 'The object that it mirrors does not exist upstream.',
   'last-edge-namespace-gone': 'Its project has no edge namespace left.',
   'source-gone': 'What it is a copy of no longer exists.',
+  dropped: 'Its source exists, and no longer wants it.',
   'no-proof': 'Upstream gave no proof either way.',
   'no-marks': 'Nothing says whose it is.',
   'invalid-mark': 'Its marks name something that cannot exist.',

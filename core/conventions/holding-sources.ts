@@ -1,5 +1,6 @@
 import type { Convention } from '../model/convention.ts';
 import { isKind } from '../model/kubernetes.ts';
+import { HELD_FOR_KIND } from '../model/labels.ts';
 
 /**
  * For a convention whose sources are deleted with all that they manage. One that is itself stranded, as in an app of
@@ -10,8 +11,6 @@ export function holdingSources(convention: Convention): Convention {
   return {
     ...convention,
     holdOf: (object) =>
-      kinds.some((kind) => isKind(kind, object.resource))
-        ? 'its kind: deleting it can delete all that it manages, so that is left to a person'
-        : convention.holdOf?.(object),
+      kinds.some((kind) => isKind(kind, object.resource)) ? HELD_FOR_KIND : convention.holdOf?.(object),
   };
 }

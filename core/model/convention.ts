@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import type { GroupKind, Metadata } from './kubernetes.ts';
 import type { ObjectMeta, Snapshot } from './object.ts';
-import { type Evidence, type Finding, type Reason, reasonSchema } from './report.ts';
+import { type Doubt, type Evidence, type Finding, type Reason, reasonSchema } from './report.ts';
 import type { Scope } from './request.ts';
 
 const groupKindSchema = z.object({ group: z.string(), kind: z.string() });
@@ -24,6 +24,8 @@ const sourceRefSchema = z.object({
   name: z.string().optional(),
   /** Only the object with this UID is the source, whatever its name. Without it, any object of that name is. */
   uid: z.string().optional(),
+  /** What its system calls it, if that is not its kind. */
+  called: z.string().optional(),
   /** It may be in any namespace of its server. */
   anyNamespace: z.boolean().optional(),
   /** It counts as absent once it is being deleted. */
@@ -132,6 +134,8 @@ export interface Verdict {
   /** It is unknown because a read was forbidden. */
   readonly forbidden?: boolean | undefined;
   readonly needsApproval?: string | undefined;
+  /** Why someone may want it, although it is stranded. */
+  readonly doubts?: readonly Doubt[] | undefined;
 }
 
 /** A kind whose deletions name a scope to sweep at once. */

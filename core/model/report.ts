@@ -18,6 +18,7 @@ export const reasonSchema = z.enum([
   'owner-gone',
   'last-edge-namespace-gone',
   'source-gone',
+  'dropped',
   // unknown
   'no-proof',
   // unattributed
@@ -51,6 +52,24 @@ const objectSchema = z.object({
   fate: fateSchema.optional(),
 });
 
+export const doubtSchema = z.object({
+  cause: z.enum([
+    'in-use',
+    'shared',
+    'system',
+    'no-witness',
+    'sets-something-off',
+    'not-all-ours',
+    'listed-elsewhere',
+    'unreadable',
+  ]),
+  object: objectSchema
+    .pick({ cluster: true, apiVersion: true, kind: true, namespace: true, name: true })
+    .optional()
+    .describe('The object behind it, such as the Deployment that mounts a ConfigMap of the unit.'),
+  message: z.string().describe('One sentence, such as "Deployment apps/web mounts it."'),
+});
+
 const findingSchema = z.object({
   key: z
     .string()
@@ -61,6 +80,10 @@ const findingSchema = z.object({
   unit: z.enum(['namespace', 'tree', 'shared']),
   convention: z.string().optional().describe('The convention that attributed it.'),
   rule: z.string().optional().describe('The built-in or configured rule that matched.'),
+  source: z
+    .object({ kind: z.string(), namespace: z.string().optional(), name: z.string() })
+    .optional()
+    .describe('What its marks name as its source, in the words of that system: an Application, or a release.'),
   project: z.string().nullable(),
   namespace: z.string(),
   objects: z.array(objectSchema),
@@ -78,6 +101,11 @@ const findingSchema = z.object({
     .optional()
     .describe('Who approved it, when and why.'),
   needsApproval: z.string().optional().describe('Why it waits until "approve" selects it.'),
+  doubts: z
+    .array(doubtSchema)
+    .optional()
+    .describe('If it is stranded: why someone may still want it. Only "approve --unit" answers a doubt.'),
+  leftOnPurpose: z.boolean().optional().describe('It is held by a label or annotation that asks to keep it.'),
   unreviewed: z.boolean().optional().describe('It stays, since the run in scope.plan did not show all of it stranded.'),
   lacksRole: z.boolean().optional().describe('A server refused its removal for want of a role.'),
   recovery: z
@@ -177,6 +205,7 @@ export const reportSchema = summarySchema.extend({
 export type Report = z.infer<typeof reportSchema>;
 export type Summary = z.infer<typeof summarySchema>;
 export type Finding = z.infer<typeof findingSchema>;
+export type Doubt = z.infer<typeof doubtSchema>;
 export type Evidence = z.infer<typeof evidenceSchema>;
 export type Fate = z.infer<typeof fateSchema>;
 export type Problem = z.infer<typeof problemSchema>;
@@ -187,3 +216,15 @@ export type Reason = Finding['reason'];
 /** No grace ends this wait: only `approve` does. */
 export const awaitsApproval = ({ action, needsApproval, approved }: Finding): boolean =>
   action === 'waiting' && needsApproval !== undefined && !approved;
+
+/** The broadest option of `approve` that approves a unit. The narrower ones approve it too. */
+export function approvedBy({
+  reason,
+  doubts = [],
+}: {
+  readonly reason: Reason;
+  readonly doubts?: readonly Pick<Doubt, 'cause'>[] | undefined;
+}): 'convention' | 'project' | 'unit' {
+  if (doubts.some(({ cause }) => cause !== 'no-witness')) return 'unit';
+  return doubts.length > 0 || reason === 'dropped' ? 'project' : 'convention';
+}

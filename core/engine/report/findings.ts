@@ -2,6 +2,7 @@ import { apiVersionOf } from '../../kube/paths.ts';
 import { unique } from '../../model/collections.ts';
 import { matcher } from '../../model/globs.ts';
 import { carriesHostnames } from '../../model/hostnames.ts';
+import { HELD_FOR_KIND } from '../../model/labels.ts';
 import { HUB, isTerminating, type ObjectMeta } from '../../model/object.ts';
 import type { Fate, Finding } from '../../model/report.ts';
 import { type Gap, hides, isOffLimits } from '../coverage.ts';
@@ -76,7 +77,12 @@ function oldestOf(objects: readonly ObjectMeta[]): string | undefined {
 const kindsWithHostnames = (objects: readonly ObjectMeta[]) =>
   unique(objects.filter(({ resource }) => carriesHostnames(resource)).map(({ resource }) => resource.kind));
 
-const unlessEmpty = (list: readonly string[] | undefined) => (list?.length ? [...list] : undefined);
+function sourceOf({ unit }: Decision): Finding['source'] {
+  const { called, kind, namespace, name } = unit.sources?.chains[0]?.at(-1) ?? {};
+  return kind && name ? { kind: called ?? kind.kind, namespace, name } : undefined;
+}
+
+const unlessEmpty = <T>(list: readonly T[] | undefined) => (list?.length ? [...list] : undefined);
 
 /** Nothing for a removal that was looked into and had deleted nothing that is wanted. */
 export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps: readonly Gap[], run: Run): Finding[] {
@@ -98,6 +104,7 @@ export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps
     unit: unit.unit,
     convention: unit.convention,
     rule: unit.sources?.rule,
+    source: sourceOf(decision),
     project: unit.tenant,
     namespace: unit.namespace,
     objects: objects.map((object) => objectOf(object, fateOf(object, outcome, recovery))),
@@ -115,6 +122,8 @@ export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps
       verdict === 'stranded' && record && !isSelected(record, now) && unit.objects.length > 0
         ? needsApproval
         : undefined,
+    doubts: verdict === 'stranded' ? unlessEmpty(outcome?.verdict?.doubts ?? unit.doubts) : undefined,
+    leftOnPurpose: (action === 'held' && objects.some(({ hold }) => hold && hold !== HELD_FOR_KIND)) || undefined,
     unreviewed: decision.unreviewed || outcome?.unreviewed || undefined,
     lacksRole: outcome?.lacksRole || undefined,
     recovery,
