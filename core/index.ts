@@ -27,7 +27,6 @@ export { controlPlanePath } from './conventions/datum/chains.ts';
 export { CLAIMS_NAMESPACE } from './conventions/datum/kinds.ts';
 export { isAnchorName, isEdgeNamespace, PROJECT_MARK } from './conventions/datum/marks.ts';
 export { type Context, type Progress, systemClock, WIND_DOWN } from './engine/context.ts';
-export { type Approval, acknowledge, approve, lacksWitness, pause, resume } from './engine/controls.ts';
 export { checkPlan } from './engine/plan/review.ts';
 export { type RestoreRequest, type RestoreResult, restore } from './engine/restore/restore.ts';
 export { sweep } from './engine/sweep.ts';
@@ -61,6 +60,9 @@ export {
 } from './model/report.ts';
 export { checkPlanId, checkProjectNames, checkRequest, isFull, isRunId, type SweepRequest } from './model/request.ts';
 export { count, listed, numeral } from './model/words.ts';
+export { acknowledge } from './operations/controls/acknowledge.ts';
+export { type Approval, approve, lacksWitness } from './operations/controls/approve.ts';
+export { pause, resume } from './operations/controls/pause.ts';
 export type { Check } from './operations/doctor/check.ts';
 export { examine } from './operations/doctor/examine.ts';
 export { type Explained, type Explanation, explain } from './operations/explain/explain.ts';

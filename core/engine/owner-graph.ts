@@ -5,7 +5,7 @@ import type { UnitRecord } from '../store/records.ts';
 import { type Attributed, attribute, isRefused } from './attribution.ts';
 import type { Context } from './context.ts';
 import { type Coverage, hides } from './coverage.ts';
-import { isRemoving } from './record.ts';
+import { isRemoving } from './record/record.ts';
 
 /** One object of a namespace: the hub's, with its copies and Works. */
 export interface Node {

@@ -72,7 +72,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a reserved unit may not grow', 'core/engine/plan/plan', 'objects >= chargeOf(', '0 <= chargeOf(', 'has grown'],
     ['maxPercent', 'core/engine/plan/limits', 'count * 100 <= maxPercent * all', 'true', 'maxPercent halts'],
     ['a halt starts no unapproved unit', 'core/engine/plan/plan', 'limits.length === 0 ||', 'true ||', 'starts nothing'],
-    ['an approval expires', 'core/engine/record', '< APPROVAL_LIFE', '< Infinity', 'a week old'],
+    ['an approval expires', 'core/engine/record/record', '< APPROVAL_LIFE', '< Infinity', 'a week old'],
     ['an approval is no witness', 'core/engine/plan/plan', 'const mayGo = (decision: Decision) =>', 'const mayGo = (decision: Decision) => decision.approved ||', 'stand in for a witness'],
     ['a running sweep notices a pause', 'core/engine/remove/pause-signal', 'await this.#readPause()', 'false', 'between two deletes'],
     ['an unreadable ledger stops deleting', 'core/engine/remove/pause-signal', "this.#paused.abort(new Error('the ledger cannot be read'));", '', 'cannot be read'],
@@ -124,7 +124,7 @@ export const MUTANTS: readonly Mutant[] = [
   ...inSuite('e2e/sweep/approvals', [
     ['a replaced namespace with an operator needs approval', 'core/conventions/datum/review', 'isReplaced && hasOperator', 'false', 'own groups'],
     ['lost storage needs approval', 'core/conventions/datum/review', 'times.some(showsLoss)', 'false', 'lost storage'],
-    ['a bare approve selects nothing', 'core/engine/controls', '!needsApproval || revoke ||', 'true ||', 'selects such a unit'],
+    ['a bare approve selects nothing', 'core/operations/controls/approve', '!needsApproval || revoke ||', 'true ||', 'selects such a unit'],
   ]),
   ...inSuite('e2e/sweep/dns', [
     ['a zone is held by its successor', 'core/conventions/datum/index', 'return domain ? { ...zonesOf(domain), because }', 'return false ? { ...zonesOf(domain), because }', 'zone is held'],

@@ -1,10 +1,11 @@
 import { datum } from '../../core/conventions/datum/index.ts';
 import { conventionOf } from '../../core/conventions/form/convention.ts';
-import { approve, pause, resume } from '../../core/engine/controls.ts';
 import type { Convention } from '../../core/model/convention.ts';
 import type { Policy } from '../../core/model/policy.ts';
 import type { Finding, Report } from '../../core/model/report.ts';
 import type { SweepRequest } from '../../core/model/request.ts';
+import { approve } from '../../core/operations/controls/approve.ts';
+import { pause, resume } from '../../core/operations/controls/pause.ts';
 import type { Change, History, Interruption, Round, Settings, Sweep } from './history.ts';
 import type { KubeCall } from './model/client.ts';
 import { AT_REST, Milo, Platform } from './model/platform.ts';

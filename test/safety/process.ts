@@ -1,9 +1,9 @@
 import type { Context } from '../../core/engine/context.ts';
-import { acknowledge } from '../../core/engine/controls.ts';
 import { sweep } from '../../core/engine/sweep.ts';
 import { KubeError } from '../../core/kube/types.ts';
 import type { Report } from '../../core/model/report.ts';
 import type { SweepRequest } from '../../core/model/request.ts';
+import { acknowledge } from '../../core/operations/controls/acknowledge.ts';
 import { karmada } from '../../core/propagation/karmada.ts';
 import { StoreError } from '../../core/store/types.ts';
 import { EarlierBackups } from './earlier-backups.ts';

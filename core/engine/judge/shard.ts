@@ -7,7 +7,7 @@ import type { SeenHold } from '../../store/records.ts';
 import { type Claim, claimsOf, namespaceOf } from '../attribution.ts';
 import type { Coverage } from '../coverage.ts';
 import { type Node, OwnerGraph } from '../owner-graph.ts';
-import { recordedUnit, versionOf } from '../record.ts';
+import { recordedUnit, versionOf } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { seenHoldsIn, seenHoldsOf } from '../seen-holds.ts';
 import { type Candidate, candidatesOf, type Section, type Shard } from '../survey/survey.ts';

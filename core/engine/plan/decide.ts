@@ -1,7 +1,7 @@
 import { matcher } from '../../model/globs.ts';
 import type { Action } from '../../model/report.ts';
 import type { UnitRecord } from '../../store/records.ts';
-import { isApproved } from '../record.ts';
+import { isApproved } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { describeAddress, type Selected, selectedBy } from '../selected.ts';
 import { addressesOf, heldWhile, isUnderWay, type Unit } from '../unit.ts';

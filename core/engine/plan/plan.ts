@@ -22,7 +22,7 @@ import { isOffLimits } from '../coverage.ts';
 import { readTimeBounds, type TimeBounds } from '../hub-time.ts';
 import type { Judgement } from '../judge/judge.ts';
 import { verdictByUsers } from '../judge/users.ts';
-import { isWronged } from '../record.ts';
+import { isWronged } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { selectedBy } from '../selected.ts';
 import type { Inventory } from '../survey/survey.ts';

@@ -10,7 +10,15 @@ import { conventionNamed } from '../context.ts';
 import { blindSpots, gapOver, hides, notesOnGaps } from '../coverage.ts';
 import type { TimeBounds } from '../hub-time.ts';
 import type { ShardVerdicts } from '../judge/shard.ts';
-import { isOpen, isPending, isRecovering, mayBeMisled, recordedUnit, versionOf, withSources } from '../record.ts';
+import {
+  isOpen,
+  isPending,
+  isRecovering,
+  mayBeMisled,
+  recordedUnit,
+  versionOf,
+  withSources,
+} from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { rememberHolds, seenHoldsIn, withSeenHolds, wouldSee } from '../seen-holds.ts';
 import type { Inventory } from '../survey/survey.ts';

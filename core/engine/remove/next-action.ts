@@ -2,7 +2,7 @@ import type { Action } from '../../model/report.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import { isProven, type ProvenUnit } from '../judge/prove.ts';
 import { isSelected } from '../plan/decide.ts';
-import { lastDeleteOf } from '../record.ts';
+import { lastDeleteOf } from '../record/record.ts';
 import type { Unit } from '../unit.ts';
 
 /** In the order that they are taken. Each follows a proof made after the one before, and so does the last word. */

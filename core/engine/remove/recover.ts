@@ -22,7 +22,7 @@ import { followAll } from '../judge/prove.ts';
 import type { UpstreamReader } from '../judge/upstream-reader.ts';
 import { clusterNamed, findCluster, readObject } from '../members.ts';
 import { OwnerGraph } from '../owner-graph.ts';
-import { isRecovering, isWronged, lastDeleteOf } from '../record.ts';
+import { isRecovering, isWronged, lastDeleteOf } from '../record/record.ts';
 import { recreate, whyRedacted } from '../restore/recreate.ts';
 import type { RereadContext } from './reread.ts';
 

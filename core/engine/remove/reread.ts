@@ -19,7 +19,7 @@ import { type Coverage, type Gap, gapOf, hides, isOffLimits } from '../coverage.
 import { clusterNamed, readObject } from '../members.ts';
 import type { ToMeta } from '../meta.ts';
 import { OwnerGraph } from '../owner-graph.ts';
-import { isSuperseded } from '../record.ts';
+import { isSuperseded } from '../record/record.ts';
 import { describeFailure } from '../refusals.ts';
 import type { Run } from '../run.ts';
 import { holdsIn, rootIdOf, type Unit, verdictOf } from '../unit.ts';

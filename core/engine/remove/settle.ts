@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import { unique } from '../../model/collections.ts';
 import { LONGEST_RUN } from '../../store/migrate.ts';
 import { type TenantRecords, type UnitRecord, updateRecords } from '../../store/records.ts';
-import { isPending, isRecovering, lastDeleteOf, mayBeMisled } from '../record.ts';
+import { isPending, isRecovering, lastDeleteOf, mayBeMisled } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { rememberHolds } from '../seen-holds.ts';
 import type { Outcome } from './outcome.ts';

@@ -30,7 +30,7 @@ import { conventionNamed } from '../context.ts';
 import type { Coverage } from '../coverage.ts';
 import { type Node, OwnerGraph } from '../owner-graph.ts';
 import { type Packed, pack, unpack } from '../packed.ts';
-import { isOpen, isRemoving, isSuperseded, withSources } from '../record.ts';
+import { isOpen, isRemoving, isSuperseded, withSources } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { indexSelected, type Selected } from '../selected.ts';
 import type { Unit } from '../unit.ts';

@@ -1,7 +1,7 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { pause, resume } from '../../../core/engine/controls.ts';
+import { pause, resume } from '../../../core/operations/controls/pause.ts';
 import { listActions } from '../../../core/store/actions.ts';
 import { runCli } from '../../support/cli.ts';
 import { test } from '../../support/sandbox.ts';

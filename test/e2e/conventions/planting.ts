@@ -1,4 +1,4 @@
-import { approve } from '../../../core/engine/controls.ts';
+import { approve } from '../../../core/operations/controls/approve.ts';
 
 /** `Kind namespace/name`, or `Kind name` for a cluster-scoped object. */
 export function manifestOf(address: string, metadata = {}, content = {}) {

@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { pause, resume } from '../../../core/engine/controls.ts';
+import { pause, resume } from '../../../core/operations/controls/pause.ts';
 import { rescuedIn } from '../../../core/operations/rescue/backups.ts';
 import { listRescuable } from '../../../core/operations/rescue/list.ts';
 import { loadBackups } from '../../../core/store/backups.ts';

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { approve } from '../../../core/engine/controls.ts';
+import { approve } from '../../../core/operations/controls/approve.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
 import { findingsOf, namesOf, plantOrphan, standing, sweeperOf } from '../../support/sweeper.ts';
 

@@ -1,7 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
-import { approve, pause, resume } from '../../../core/engine/controls.ts';
+import { approve } from '../../../core/operations/controls/approve.ts';
+import { pause, resume } from '../../../core/operations/controls/pause.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
 import {

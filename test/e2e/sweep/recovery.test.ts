@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { pause } from '../../../core/engine/controls.ts';
+import { pause } from '../../../core/operations/controls/pause.ts';
 import { sweepByWorkers } from '../../safety/workers.ts';
 import { runCli, startCli } from '../../support/cli.ts';
 import { after, before, proxied } from '../../support/faults.ts';

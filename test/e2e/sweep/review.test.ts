@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { approve } from '../../../core/engine/controls.ts';
+import { approve } from '../../../core/operations/controls/approve.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
 import { HOUR, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';

@@ -3,7 +3,7 @@ import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect } from 'vitest';
-import { pause, resume } from '../../../core/engine/controls.ts';
+import { pause, resume } from '../../../core/operations/controls/pause.ts';
 import { openStore } from '../../../core/store/open.ts';
 import { ONCE, proxied } from '../../support/faults.ts';
 import { marksOf } from '../../support/sandbox.ts';

@@ -1,6 +1,6 @@
 // All the servers share one etcd, so a proxy stands in for the one effect of a restore that deletions cannot imitate.
 import { expect, onTestFinished } from 'vitest';
-import { pause, resume } from '../../../core/engine/controls.ts';
+import { pause, resume } from '../../../core/operations/controls/pause.ts';
 import { watch } from '../../../core/operations/watch/watch.ts';
 import { listActions } from '../../../core/store/actions.ts';
 import { proxied } from '../../support/faults.ts';

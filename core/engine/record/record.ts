@@ -1,10 +1,10 @@
 // A removal is a record that any run can carry on:
 // suspected → due → saved → deleting → removed, or from deleting to recovering → recovered or lost.
-import type { Verdict } from '../model/convention.ts';
-import { onHub, type Snapshot } from '../model/object.ts';
-import type { TenantRecords, UnitRecord } from '../store/records.ts';
-import { type Context, conventionNamed } from './context.ts';
-import { UNJUDGED, type Unit } from './unit.ts';
+import type { Verdict } from '../../model/convention.ts';
+import { onHub, type Snapshot } from '../../model/object.ts';
+import type { TenantRecords, UnitRecord } from '../../store/records.ts';
+import { type Context, conventionNamed } from '../context.ts';
+import { UNJUDGED, type Unit } from '../unit.ts';
 
 export const APPROVAL_LIFE = 7 * 24 * 60 * 60 * 1000;
 

@@ -1,17 +1,12 @@
-import { UsageError } from '../model/errors.ts';
-import type { Finding, Report } from '../model/report.ts';
-import { checkProjectNames } from '../model/request.ts';
-import { actionEntry, type Requester, recordAction } from '../store/actions.ts';
-import { type Ledger, updateLedger } from '../store/ledger.ts';
-import { migrate } from '../store/migrate.ts';
-import { type UnitRecord, updateRecords } from '../store/records.ts';
-import { loadReport } from '../store/reports.ts';
-import type { Store } from '../store/types.ts';
-import type { Context } from './context.ts';
-import { ownPause, SELF } from './plan/revisions.ts';
-import { APPROVAL_LIFE, isApproved, isRecovering } from './record.ts';
-
-type ControlContext = Pick<Context, 'store' | 'clock' | 'warn'>;
+import { APPROVAL_LIFE, isApproved, isRecovering } from '../../engine/record/record.ts';
+import { UsageError } from '../../model/errors.ts';
+import type { Finding, Report } from '../../model/report.ts';
+import { checkProjectNames } from '../../model/request.ts';
+import { actionEntry, type Requester, recordAction } from '../../store/actions.ts';
+import { migrate } from '../../store/migrate.ts';
+import { type UnitRecord, updateRecords } from '../../store/records.ts';
+import { loadReport } from '../../store/reports.ts';
+import type { ControlContext } from './pause.ts';
 
 export interface ApprovalRequest extends Requester {
   readonly runId: string;
@@ -46,7 +41,7 @@ export interface Approval {
 const isUnrecovered = ({ recovery }: Finding) => recovery === 'recovering' || recovery === 'lost';
 
 /** A record that is younger than the report is another stranding than the one that was reviewed. */
-const isOf = (finding: Finding, { key, firstSeen }: UnitRecord) =>
+export const isOf = (finding: Finding, { key, firstSeen }: UnitRecord) =>
   key === finding.key && firstSeen <= Date.parse(finding.firstSeen ?? '');
 
 /** Whether its run found no witness for it, so that it may be wrong. Earlier releases' halts name no convention. */
@@ -149,52 +144,4 @@ export async function approve(request: ApprovalRequest, { store, clock, warn }: 
   }
   const expiresAt = revoke ? undefined : new Date(now + APPROVAL_LIFE).toISOString();
   return { runId, revoked: revoke, ...total, unwitnessed: meant.length - findings.length, expiresAt };
-}
-
-/** Forgets the recoveries that a report gives as done. Until then, every run reports them, so that none goes untold. */
-export async function acknowledge({ findings }: Report, store: Store): Promise<void> {
-  const recovered = findings.filter(({ recovery }) => recovery === 'recovered');
-  for (const [tenant, own] of Map.groupBy(recovered, ({ project }) => project ?? '')) {
-    await updateRecords(store, tenant, (document) => {
-      document.records = document.records.filter(
-        (record) => record.state !== 'recovered' || !own.some((finding) => isOf(finding, record)),
-      );
-    });
-  }
-}
-
-export interface PauseRequest extends Requester {
-  readonly reason: string;
-  /** Gives a fuller `by` for the history. It is called only once the pause holds, since it may be slow. */
-  readonly identify?: (() => Promise<string>) | undefined;
-}
-
-/** Stops all deleting, also in sweeps that are running. */
-export async function pause({ reason, by, identify }: PauseRequest, { store, clock, warn }: ControlContext) {
-  if (reason.trim() === '') throw new UsageError('--reason is empty. Say why, for whoever finds the sweeper paused.');
-  const paused = { reason, by, at: clock.now() };
-  const standing = await updateLedger(store, (ledger) => {
-    ledger.paused = ledger.paused?.by === SELF ? ownPause(ledger.paused.reason, paused, paused.at) : paused;
-    return ledger.paused;
-  });
-  const identified = (await identify?.().catch(() => undefined)) ?? by;
-  await recordAction({ store, warn }, actionEntry('pause', { reason, by: identified }, paused.at));
-  return standing;
-}
-
-/** Returns the pause that was lifted, if there was one. A restore that no run has found yet pauses the next one. */
-export async function resume(
-  { store, clock, warn }: ControlContext,
-  requester: Requester = { by: 'unknown' },
-): Promise<Ledger['paused']> {
-  const lifted = await updateLedger(store, (ledger) => {
-    const { paused } = ledger;
-    ledger.paused = undefined;
-    return paused;
-  });
-  if (lifted) {
-    const details = { lifted: { ...lifted, at: new Date(lifted.at).toISOString() } };
-    await recordAction({ store, warn }, actionEntry('resume', requester, clock.now(), { details }));
-  }
-  return lifted;
 }
