@@ -1,6 +1,6 @@
 import type { Fate, Report } from '../../core/index.ts';
 import type { Status } from '../render/finding.ts';
-import { MEANINGS } from '../render/unit.ts';
+import { MEANINGS } from '../render/words.ts';
 import { html, type Markup } from './markup.ts';
 
 const WORDS = {

@@ -4,7 +4,6 @@ import {
   type Explained,
   type ExplainedRemoval,
   type Finding,
-  type Reason,
 } from '../../core/index.ts';
 import { firstOf, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim, good } from '../terminal/style.ts';
@@ -12,30 +11,12 @@ import { count, listed } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
 import { nameOf, notesOn, servedByNote, sizeOf, styledStatus } from './finding.ts';
 import { treeLines } from './tree.ts';
+import { meaningOf } from './words.ts';
 
 const MOST_READS = 10;
 const MOST_NOTES = 8;
 const MARGIN = ' '.repeat(11);
 const ANSWERS = { present: good, absent: caution, unknown: bad };
-
-export const MEANINGS: Record<Reason, string> = {
-  exists: 'Upstream has what it belongs to.',
-  'upstream-stuck': 'All that keeps it has been terminating upstream for over an hour.',
-  'deletion-begun': 'Upstream has it again, but its deletion had begun and must finish.',
-  'scaffold-left': 'Upstream has it again, but it was created only to be cleared.',
-  'project-gone': 'Its project does not exist upstream.',
-  'namespace-gone': 'Its namespace does not exist upstream.',
-  'namespace-replaced': "Upstream's namespace of that name is another one, with another UID.",
-  'owner-gone': 'The object that it mirrors does not exist upstream.',
-  'last-edge-namespace-gone': 'Its project has no edge namespace left.',
-  'source-gone': 'What it is a copy of no longer exists.',
-  dropped: 'Its source exists, and no longer wants it.',
-  'no-proof': 'Upstream gave no proof either way.',
-  'no-marks': 'Nothing says whose it is.',
-  'invalid-mark': 'Its marks name something that cannot exist.',
-  'marks-disagree': 'Its marks disagree on whose it is.',
-  'other-upstream': 'Its marks name another upstream.',
-};
 
 /** Puts a label in the margin of the first of some lines, which all start with `MARGIN`. */
 function field(label: string, lines: readonly string[]): string[] {
@@ -75,7 +56,7 @@ function verdict(finding: Finding): string[] {
   const byConvention = convention ? ` Convention: ${convention}.` : '';
   const byRule = rule ? ` It falls under the rule ${rule}.` : '';
   return [
-    ...field('Verdict', prose(`${verdict} (${reason}). ${MEANINGS[reason]}${byRule}${byConvention}`)),
+    ...field('Verdict', prose(`${verdict} (${reason}). ${meaningOf(finding)}${byRule}${byConvention}`)),
     ...field('Reads', reads(finding)),
   ];
 }

@@ -180,6 +180,7 @@ export const summarySchema = z.object({
       plan: z.string().optional().describe('The run that was reviewed. Only what it found stranded may go.'),
     })
     .describe('With neither projects nor networks, the whole hub.'),
+  conventions: z.array(z.string()).optional().describe('The conventions that it judged by.'),
   totals: totalsSchema,
   recoveries: count.optional().describe('How many wrong deletions it reports, if any.'),
 });

@@ -107,6 +107,7 @@ export function reportOf(results: Results, run: Run): Report {
     startedAt: isoOf(run.startedAt),
     finishedAt: isoOf(clock.now()),
     scope: reportedScope(request),
+    conventions: run.conventions.map(({ name }) => name),
     totals: totalsOf(results, findings),
     recoveries: findings.filter(({ recovery }) => recovery).length || undefined,
     members: run.clusters.members ? [...(inventory?.coverage.members ?? [])] : null,
