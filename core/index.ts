@@ -28,7 +28,6 @@ export { CLAIMS_NAMESPACE } from './conventions/datum/kinds.ts';
 export { isAnchorName, isEdgeNamespace, PROJECT_MARK } from './conventions/datum/marks.ts';
 export { type Context, type Progress, systemClock, WIND_DOWN } from './engine/context.ts';
 export { checkPlan } from './engine/plan/review.ts';
-export { type RestoreRequest, type RestoreResult, restore } from './engine/restore/restore.ts';
 export { sweep } from './engine/sweep.ts';
 export { closeLostRuns } from './engine/tasks/close.ts';
 export { type Message, parseMessage } from './engine/tasks/message.ts';
@@ -75,6 +74,7 @@ export { originOfRescue, type RescueContext, restoreRescued } from './operations
 export { listRescuable, type RescueList } from './operations/rescue/list.ts';
 export { type RescueResult, rescue } from './operations/rescue/rescue.ts';
 export type { NamedServer } from './operations/rescue/server.ts';
+export { type RestoreRequest, type RestoreResult, restore } from './operations/restore/restore.ts';
 export { type Grants, grantsFor } from './operations/roles/grants.ts';
 export { DEFAULT_USER } from './operations/roles/manifests.ts';
 export { ACCESSES, type Access, type RoleServer, SERVERS } from './operations/roles/needs.ts';

@@ -1,4 +1,4 @@
-import { type Clock, systemClock } from '../engine/context.ts';
+import { systemClock } from '../engine/context.ts';
 import { type Access, cachedAccess } from '../kube/auth/access.ts';
 import type { Patience } from '../kube/auth/exec.ts';
 import { type Client, CONNECTIONS, MEMBER_POOL, type OpenClient, openClient } from '../kube/client.ts';
@@ -10,6 +10,7 @@ import type { Convention } from '../model/convention.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Policy } from '../model/policy.ts';
 import type { Propagation } from '../model/propagation.ts';
+import type { Clock } from '../model/time.ts';
 import { karmada } from '../propagation/karmada.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/types.ts';

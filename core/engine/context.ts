@@ -2,6 +2,7 @@ import type { Reader, Writer } from '../kube/types.ts';
 import type { Convention } from '../model/convention.ts';
 import type { Policy } from '../model/policy.ts';
 import type { Propagation } from '../model/propagation.ts';
+import type { Clock } from '../model/time.ts';
 import type { Store } from '../store/types.ts';
 
 export interface Clusters {
@@ -9,12 +10,6 @@ export interface Clusters {
   /** Each by its own connection or, given a name for it, through the hub's proxy. Without it, none is checked. */
   readonly members?: string | readonly Writer[] | undefined;
   readonly propagation: Propagation;
-}
-
-export interface Clock {
-  /** Milliseconds since the epoch. */
-  now(): number;
-  sleep(milliseconds: number): Promise<void>;
 }
 
 export const systemClock: Clock = {

@@ -1,6 +1,5 @@
-import { type Existence, KubeError, type Reader, type Writer } from '../kube/types.ts';
-import type { KubeObject, Ref } from '../model/kubernetes.ts';
-import { HUB, isNamespace } from '../model/object.ts';
+import { KubeError, type Writer } from '../kube/types.ts';
+import { HUB } from '../model/object.ts';
 import type { Clusters } from './context.ts';
 import { ALL_MEMBERS, type Gap, gapOf } from './coverage.ts';
 
@@ -47,18 +46,4 @@ export function clusterNamed(clusters: Clusters, name: string, signal: AbortSign
   const cluster = findCluster(clusters, name);
   if (!cluster) throw new KubeError(`${name}: this member is not in the config.`, undefined, { server: name });
   return cluster.until(signal);
-}
-
-/**
- * An object as it is now, or undefined if it is proven absent. The roles let us list every kind, but get only those
- * that they name.
- */
-export async function readObject(reader: Reader, ref: Ref, whole = false): Promise<KubeObject | undefined> {
-  const found: Existence = await reader.get(ref, { whole });
-  if (found.state !== 'unknown') return found.state === 'present' ? found.object : undefined;
-  if (found.status !== 403 || isNamespace(ref)) {
-    throw new KubeError(found.why, found.status, { server: reader.name });
-  }
-  const pick = (object: KubeObject) => (object.metadata.name === ref.name ? object : undefined);
-  return (await reader.list(ref.resource, { namespace: ref.namespace, whole }, pick))[0];
 }

@@ -1,6 +1,7 @@
 import type { SweepRequest } from '../model/request.ts';
+import type { Clock } from '../model/time.ts';
 import { newRunId } from '../store/run-id.ts';
-import { type Clock, type Context, WIND_DOWN } from './context.ts';
+import { type Context, WIND_DOWN } from './context.ts';
 
 /** What identifies one sweep, wherever its steps run. */
 export interface RunHeader {

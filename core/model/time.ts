@@ -1,3 +1,9 @@
+export interface Clock {
+  /** Milliseconds since the epoch. */
+  now(): number;
+  sleep(milliseconds: number): Promise<void>;
+}
+
 /** How far the clocks of two machines that are both right may differ. */
 const CLOCK_SKEW = 5 * 60_000;
 

@@ -185,16 +185,16 @@ export const MUTANTS: readonly Mutant[] = [
     ['Secret data is left out', 'core/engine/redact', 'isSecret ? bare : object', 'object', 'no Secret data'],
     ['also from annotations', 'core/engine/redact', '!isSecret && !embedsSecret(value)', 'true', 'no Secret data'],
     ['also from Works', 'core/engine/redact', 'isWork(meta) ?', 'false ?', 'no Secret data'],
-    ['no Secret comes back empty', 'core/engine/restore/recreate', 'if (saved.redacted)', 'if (false)', 'no Secret data'],
-    ['no owner is left dangling', 'core/engine/restore/recreate', 'links.filter((link) => link !== undefined)', 'links.map((link, index) => link ?? wanted[index])', 'does not resolve'],
-    ['what is restored is held', 'core/engine/restore/restore', 'keep: true', 'keep: false', 'a round trip'],
+    ['no Secret comes back empty', 'core/recreate/recreate', 'if (saved.redacted)', 'if (false)', 'no Secret data'],
+    ['no owner is left dangling', 'core/recreate/recreate', 'links.filter((link) => link !== undefined)', 'links.map((link, index) => link ?? wanted[index])', 'does not resolve'],
+    ['what is restored is held', 'core/operations/restore/restore', 'keep: true', 'keep: false', 'a round trip'],
   ]),
   ...inSuite('e2e/restore/retention', [
     ['a plan expires no backup', 'core/engine/report/report', 'backups: request.apply', 'backups: true'],
     ['nor does a wrong clock', 'core/engine/report/report', 'Math.min(time.earliest, run.startedAt)', 'run.startedAt'],
   ]),
   ...inSuite('e2e/restore/controllers', [
-    ['a finished Job does not run again', 'core/engine/restore/recreate', 'if (finished)', 'if (false)', 'Job'],
+    ['a finished Job does not run again', 'core/recreate/recreate', 'if (finished)', 'if (false)', 'Job'],
   ]),
   ...inSuite('e2e/rescue/vanished', [
     ['rescue refuses a namespace that exists', 'core/operations/rescue/rescue', '!found || found.meta.temporary', 'true', 'in use'],

@@ -5,9 +5,9 @@ import { hostnamesOf, ZONE, zoneOf } from '../../model/hostnames.ts';
 import { textAt } from '../../model/json.ts';
 import { isKind, type KubeObject, type Resource, VOLUMES } from '../../model/kubernetes.ts';
 import { addressOf, kindIdOf, type ObjectMeta, onHub } from '../../model/object.ts';
+import { SERVICE } from '../../recreate/kinds.ts';
 import type { Context } from '../context.ts';
 import { clusterNamed } from '../members.ts';
-import { SERVICE } from '../restore/kinds.ts';
 import type { Unit } from '../unit.ts';
 
 /** A kind is listed namespace by namespace in up to this many. For more, one list over the cluster is less work. */

@@ -3,8 +3,8 @@ import { mayBePublic } from '../../model/addresses.ts';
 import { unique } from '../../model/collections.ts';
 import { VOLUMES } from '../../model/kubernetes.ts';
 import { describeObject, kindIdOf, type ObjectMeta, onHub } from '../../model/object.ts';
+import { CLAIM, SERVICE } from '../../recreate/kinds.ts';
 import type { Context } from '../context.ts';
-import { CLAIM, SERVICE } from '../restore/kinds.ts';
 import type { Unit } from '../unit.ts';
 import { type FactReader, withCopies } from './facts.ts';
 

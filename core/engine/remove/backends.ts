@@ -4,8 +4,8 @@ import { unique } from '../../model/collections.ts';
 import { type Fields, listOf, textAt, valueAt } from '../../model/json.ts';
 import type { KubeObject, Resource } from '../../model/kubernetes.ts';
 import { kindIdOf } from '../../model/object.ts';
+import { SERVICE } from '../../recreate/kinds.ts';
 import { clusterNamed } from '../members.ts';
-import { SERVICE } from '../restore/kinds.ts';
 import type { Run } from '../run.ts';
 import type { Unit } from '../unit.ts';
 

@@ -1,3 +1,6 @@
+import { poll } from '../../kube/poll.ts';
+import { readObject } from '../../kube/read-object.ts';
+import { describeFailure, isConflict, isRefusal, lacksRole } from '../../kube/refusals.ts';
 import type { Discovery } from '../../kube/types.ts';
 import { cached, unique } from '../../model/collections.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
@@ -6,9 +9,7 @@ import type { HubLookup, Tracking } from '../../model/propagation.ts';
 import type { Action } from '../../model/report.ts';
 import { blindSpots, hides, isOffLimits, notesOnGaps } from '../coverage.ts';
 import type { ProvenUnit } from '../judge/prove.ts';
-import { clusterNamed, readObject } from '../members.ts';
-import { poll } from '../poll.ts';
-import { describeFailure, isConflict, isRefusal, lacksRole } from '../refusals.ts';
+import { clusterNamed } from '../members.ts';
 import { holdsOf, outlineOf, type Unit } from '../unit.ts';
 import { type Backend, backendsIn } from './backends.ts';
 import { Deleter, STRIP_ALL } from './deleter.ts';

@@ -1,8 +1,8 @@
+import { poll } from '../../kube/poll.ts';
 import type { Discovery, Reader } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Resource } from '../../model/kubernetes.ts';
-import type { Clock } from '../context.ts';
-import { poll } from '../poll.ts';
+import type { Clock } from '../../model/time.ts';
 import { storedKinds } from '../survey/scan.ts';
 
 /**

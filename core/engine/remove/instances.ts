@@ -2,8 +2,8 @@
 import { listOf, textAt, valueAt } from '../../model/json.ts';
 import type { KubeObject, Resource } from '../../model/kubernetes.ts';
 import { describeObject, kindIdOf, type ObjectMeta } from '../../model/object.ts';
+import { DEFINITION } from '../../recreate/kinds.ts';
 import { clusterNamed } from '../members.ts';
-import { DEFINITION } from '../restore/kinds.ts';
 import type { Unit } from '../unit.ts';
 import type { RereadContext } from './reread.ts';
 import type { Wholes } from './wholes.ts';

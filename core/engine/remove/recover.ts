@@ -1,5 +1,6 @@
 // Puts back what was deleted and is wanted after all.
 import pMap from 'p-map';
+import { readObject } from '../../kube/read-object.ts';
 import type { Chain, Verdict } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
@@ -15,15 +16,15 @@ import {
   snapshotsOf,
 } from '../../model/object.ts';
 import type { Finding } from '../../model/report.ts';
+import { recreate, whyRedacted } from '../../recreate/recreate.ts';
 import { loadBackups, type Saved } from '../../store/backups.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import { attribute, claimsOf } from '../attribution.ts';
 import { followAll } from '../judge/prove.ts';
 import type { UpstreamReader } from '../judge/upstream-reader.ts';
-import { clusterNamed, findCluster, readObject } from '../members.ts';
+import { clusterNamed, findCluster } from '../members.ts';
 import { OwnerGraph } from '../owner-graph.ts';
 import { isRecovering, isWronged, lastDeleteOf } from '../record/record.ts';
-import { recreate, whyRedacted } from '../restore/recreate.ts';
 import type { RereadContext } from './reread.ts';
 
 export interface Recovery {

@@ -1,4 +1,6 @@
 import { SMALL_PAGE } from '../../kube/list.ts';
+import { readObject } from '../../kube/read-object.ts';
+import { describeFailure } from '../../kube/refusals.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { isKind, type KubeObject, type Ref } from '../../model/kubernetes.ts';
 import {
@@ -16,11 +18,10 @@ import {
 import type { UnitRecord } from '../../store/records.ts';
 import { attributeAlone, attributeSnapshot } from '../attribution.ts';
 import { type Coverage, type Gap, gapOf, hides, isOffLimits } from '../coverage.ts';
-import { clusterNamed, readObject } from '../members.ts';
+import { clusterNamed } from '../members.ts';
 import type { ToMeta } from '../meta.ts';
 import { OwnerGraph } from '../owner-graph.ts';
 import { isSuperseded } from '../record/record.ts';
-import { describeFailure } from '../refusals.ts';
 import type { Run } from '../run.ts';
 import { holdsIn, rootIdOf, type Unit, verdictOf } from '../unit.ts';
 import { loneUnit, namespaceUnit, treeUnit, type UnitContext } from '../units.ts';

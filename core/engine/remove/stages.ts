@@ -2,7 +2,7 @@
 import { fieldsOf, valueAt } from '../../model/json.ts';
 import { type KubeObject, NAMESPACES } from '../../model/kubernetes.ts';
 import { isTerminating, kindIdOf, type ObjectMeta } from '../../model/object.ts';
-import { POD, SERVICE, WORKLOADS } from '../restore/kinds.ts';
+import { POD, SERVICE, WORKLOADS } from '../../recreate/kinds.ts';
 import type { Backend } from './backends.ts';
 
 export interface Stage {

@@ -1,5 +1,6 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import pMap from 'p-map';
+import { readObject } from '../../kube/read-object.ts';
 import { type Discovery, KubeError, type ListOptions, type Reader } from '../../kube/types.ts';
 import { cached } from '../../model/collections.ts';
 import { isKind, type KubeObject, NAMESPACES, type Ref, type Resource } from '../../model/kubernetes.ts';
@@ -7,7 +8,7 @@ import { HUB, type ObjectMeta } from '../../model/object.ts';
 import type { Propagation } from '../../model/propagation.ts';
 import type { Context } from '../context.ts';
 import { type Gap, gapOf, isOffLimits } from '../coverage.ts';
-import { clusterNamed, readObject } from '../members.ts';
+import { clusterNamed } from '../members.ts';
 import { metaReader, type ToMeta } from '../meta.ts';
 
 const CONCURRENCY = 16;

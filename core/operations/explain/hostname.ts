@@ -1,4 +1,4 @@
-import { readObject } from '../../engine/members.ts';
+import { readObject } from '../../kube/read-object.ts';
 import type { Convention } from '../../model/convention.ts';
 import {
   carriesHostnames,

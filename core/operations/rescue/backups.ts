@@ -1,6 +1,5 @@
 import type { Context } from '../../engine/context.ts';
 import { toSaved } from '../../engine/redact.ts';
-import { type RestoreRequest, type RestoreResult, restore } from '../../engine/restore/restore.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { SecretsPolicy } from '../../model/policy.ts';
 import type { Propagation } from '../../model/propagation.ts';
@@ -8,6 +7,7 @@ import { isRunId } from '../../model/request.ts';
 import { loadBackups, type ServerIdentity, saveBackup } from '../../store/backups.ts';
 import { openStore } from '../../store/open.ts';
 import type { Store } from '../../store/types.ts';
+import { type RestoreRequest, type RestoreResult, restore } from '../restore/restore.ts';
 import type { Found } from './read.ts';
 import { identify, isSameServer, type NamedServer } from './server.ts';
 

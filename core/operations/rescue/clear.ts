@@ -1,8 +1,8 @@
-import { isConflict } from '../../engine/refusals.ts';
 import { Deleter, type DeleterOptions } from '../../engine/remove/deleter.ts';
 import type { PauseSignal } from '../../engine/remove/pause-signal.ts';
 import { differsOnlyInStatus } from '../../engine/remove/wholes.ts';
 import { holdsOf } from '../../engine/unit.ts';
+import { isConflict } from '../../kube/refusals.ts';
 import type { Writer } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isKind } from '../../model/kubernetes.ts';

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
-import { readObject } from '../../engine/members.ts';
 import { metaReader, type ToMeta } from '../../engine/meta.ts';
 import { storedKinds } from '../../engine/survey/scan.ts';
+import { readObject } from '../../kube/read-object.ts';
 import type { Discovery, ListOptions, Reader } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
 import { type GroupKind, isKind, type KubeObject, NAMESPACES, type Resource } from '../../model/kubernetes.ts';

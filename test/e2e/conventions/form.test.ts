@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { parse } from 'yaml';
-import { restore } from '../../../core/engine/restore/restore.ts';
+import { restore } from '../../../core/operations/restore/restore.ts';
 import { test } from '../../support/sandbox.ts';
 import { HOUR, namesOf, standing, sweeperOf } from '../../support/sweeper.ts';
 import { approving, CLAIM, outcomesOf, ownedBy, put, SERVICE } from './planting.ts';

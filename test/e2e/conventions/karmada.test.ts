@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { restore } from '../../../core/engine/restore/restore.ts';
+import { restore } from '../../../core/operations/restore/restore.ts';
 import { crdOf } from '../../../sandbox/crds.ts';
 import { test } from '../../support/sandbox.ts';
 import { namesOf, standing, sweeperOf } from '../../support/sweeper.ts';

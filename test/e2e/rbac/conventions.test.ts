@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { restore } from '../../../core/engine/restore/restore.ts';
+import { restore } from '../../../core/operations/restore/restore.ts';
 import { runCli } from '../../support/cli.ts';
 import { namesOf, standing, sweeperOf } from '../../support/sweeper.ts';
 import { outcomesOf, ownedBy, put } from '../conventions/planting.ts';

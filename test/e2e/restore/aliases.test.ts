@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { restore } from '../../../core/engine/restore/restore.ts';
+import { restore } from '../../../core/operations/restore/restore.ts';
 import { loadBackups } from '../../../core/store/backups.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
 import { findingsOf, plantOrphan, standing, sweeperOf } from '../../support/sweeper.ts';

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { restore } from '../../../core/engine/restore/restore.ts';
 import { approve } from '../../../core/operations/controls/approve.ts';
 import { pause, resume } from '../../../core/operations/controls/pause.ts';
+import { restore } from '../../../core/operations/restore/restore.ts';
 import { listRuns } from '../../../core/store/reports.ts';
 import { test } from '../../support/sandbox.ts';
 import { DAY, findingsOf, HOUR, MINUTE, namesOf, plantOrphan, standing, sweeperOf } from '../../support/sweeper.ts';

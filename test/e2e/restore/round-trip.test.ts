@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as fc from 'fast-check';
 import { expect, onTestFinished } from 'vitest';
-import { restore } from '../../../core/engine/restore/restore.ts';
 import { approve } from '../../../core/operations/controls/approve.ts';
+import { restore } from '../../../core/operations/restore/restore.ts';
 import { tolerate } from '../../../sandbox/admin.ts';
 import { crdOf } from '../../../sandbox/crds.ts';
 import { collectionPath } from '../../../sandbox/discovery.ts';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { restore } from '../../../core/engine/restore/restore.ts';
+import { restore } from '../../../core/operations/restore/restore.ts';
 import { after, before, proxied, savedBy } from '../../support/faults.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
 import { findingsOf, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';

@@ -1,9 +1,9 @@
 import { cpSync, globSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect } from 'vitest';
-import { restore } from '../../../core/engine/restore/restore.ts';
 import { parseExactly } from '../../../core/model/json.ts';
 import { rescuedIn } from '../../../core/operations/rescue/backups.ts';
+import { restore } from '../../../core/operations/restore/restore.ts';
 import { loadAction } from '../../../core/store/actions.ts';
 import { loadBackups } from '../../../core/store/backups.ts';
 import { readLeaks } from '../../../core/store/leaks.ts';

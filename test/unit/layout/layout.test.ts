@@ -11,9 +11,10 @@ const ALLOWED = {
   conventions: ['model'],
   alerting: ['model'],
   propagation: ['model', 'kube'],
-  engine: ['model', 'kube', 'store'],
-  operations: ['model', 'kube', 'store', 'engine'],
-  config: ['model', 'kube', 'store', 'conventions', 'alerting', 'propagation', 'engine', 'operations'],
+  recreate: ['model', 'kube', 'store'],
+  engine: ['model', 'kube', 'store', 'recreate'],
+  operations: ['model', 'kube', 'store', 'recreate', 'engine'],
+  config: ['model', 'kube', 'store', 'conventions', 'alerting', 'propagation', 'recreate', 'engine', 'operations'],
 };
 
 test('the linter refuses each import that goes against the layers, and no other', () => {
@@ -51,7 +52,7 @@ test('the linter refuses each import that goes against the layers, and no other'
 
 test('the engine names no platform', () => {
   const names = /datum|milo|karmada|anchor|gateway|dnszone|networkcontext|hostname claim/i;
-  const files = globSync('core/engine/**/*.ts');
+  const files = globSync('core/{engine,recreate}/**/*.ts');
 
   expect(files.length).toBeGreaterThan(20);
   expect(files.filter((file) => names.test(readFileSync(file, 'utf8')))).toEqual([]);

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Fields, isFields } from '../../model/json.ts';
+import { type Fields, isFields } from '../model/json.ts';
 
 export interface Difference {
   readonly path: string;

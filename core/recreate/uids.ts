@@ -1,4 +1,4 @@
-import { isFields } from '../../model/json.ts';
+import { isFields } from '../model/json.ts';
 
 /** A copy in which each text under a key that ends in "uid", such as `claimRef.uid` or a label, went through `change`. */
 export function mapUids<T>(value: T, change: (uid: string) => string): T {

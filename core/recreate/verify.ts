@@ -1,6 +1,6 @@
-import { textAt, valueAt } from '../../model/json.ts';
-import { type KubeObject, type Ref, VOLUMES } from '../../model/kubernetes.ts';
-import type { Saved } from '../../store/backups.ts';
+import { textAt, valueAt } from '../model/json.ts';
+import { type KubeObject, type Ref, VOLUMES } from '../model/kubernetes.ts';
+import type { Saved } from '../store/backups.ts';
 import { accountOfToken, CLAIM, kindOf } from './kinds.ts';
 import { lost, type Outcome, unusable } from './outcome.ts';
 import type { Target } from './target.ts';

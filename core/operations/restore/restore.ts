@@ -1,6 +1,9 @@
 import pMap from 'p-map';
+import type { Context } from '../../engine/context.ts';
+import { findCluster } from '../../engine/members.ts';
 import { UsageError } from '../../model/errors.ts';
 import { checkProjectNames, isRunId } from '../../model/request.ts';
+import { type Recreated, recreate } from '../../recreate/recreate.ts';
 import { actionEntry, type Requester, recordAction } from '../../store/actions.ts';
 import { type BackupSearch, type LoadedUnit, loadBackups } from '../../store/backups.ts';
 import { skipUnreadable } from '../../store/document.ts';
@@ -8,9 +11,6 @@ import { loadReport } from '../../store/reports.ts';
 import { startOf } from '../../store/run-id.ts';
 import { type IdentityFile, keyringOf } from '../../store/seal.ts';
 import type { Store } from '../../store/types.ts';
-import type { Context } from '../context.ts';
-import { findCluster } from '../members.ts';
-import { type Recreated, recreate } from './recreate.ts';
 import { type Selected, select } from './select.ts';
 import { unseal } from './unseal.ts';
 

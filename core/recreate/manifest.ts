@@ -1,9 +1,9 @@
-import { type Fields, fieldsOf, listOf, valueAt } from '../../model/json.ts';
-import type { OwnerReference } from '../../model/kubernetes.ts';
-import { KEEP, RESTORED_FROM } from '../../model/labels.ts';
-import { onHub } from '../../model/object.ts';
-import type { Propagation } from '../../model/propagation.ts';
-import type { Saved } from '../../store/backups.ts';
+import { type Fields, fieldsOf, listOf, valueAt } from '../model/json.ts';
+import type { OwnerReference } from '../model/kubernetes.ts';
+import { KEEP, RESTORED_FROM } from '../model/labels.ts';
+import { onHub } from '../model/object.ts';
+import type { Propagation } from '../model/propagation.ts';
+import type { Saved } from '../store/backups.ts';
 import { ACCOUNT_UID, CLAIM, JOB, kindOf, POD, VOLUME } from './kinds.ts';
 
 export interface Manifest extends Fields {

@@ -1,8 +1,8 @@
 import { NAMESPACES } from '../../model/kubernetes.ts';
 import { addressOf, HUB, isNamespace, onHub } from '../../model/object.ts';
 import type { Propagation } from '../../model/propagation.ts';
+import { refOf } from '../../recreate/kinds.ts';
 import type { LoadedUnit, Saved } from '../../store/backups.ts';
-import { refOf } from './kinds.ts';
 
 /** An object to create, and the removal that took it. */
 export interface Selected {

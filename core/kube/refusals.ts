@@ -1,6 +1,6 @@
-import { KubeError } from '../kube/types.ts';
 import { messageOf } from '../model/errors.ts';
 import { HUB } from '../model/object.ts';
+import { KubeError } from './types.ts';
 
 /** A 4xx is the server's considered answer, and changed nothing. */
 export const isRefusal = (error: unknown): error is KubeError =>

@@ -1,14 +1,14 @@
 import pMap from 'p-map';
-import { apiVersionOf } from '../../kube/paths.ts';
-import { KubeError, type Writer } from '../../kube/types.ts';
-import { messageOf } from '../../model/errors.ts';
-import { isKind, type KubeObject, NAMESPACES, type OwnerReference, type Ref, SECRET } from '../../model/kubernetes.ts';
-import { addressOf, isNamespace, kindOfOwner, onHub } from '../../model/object.ts';
-import type { Propagation } from '../../model/propagation.ts';
-import type { Saved } from '../../store/backups.ts';
-import type { Clock } from '../context.ts';
-import { retryBriefly } from '../poll.ts';
-import { describeFailure, isConflict, lacksNamespace } from '../refusals.ts';
+import { apiVersionOf } from '../kube/paths.ts';
+import { retryBriefly } from '../kube/poll.ts';
+import { describeFailure, isConflict, lacksNamespace } from '../kube/refusals.ts';
+import { KubeError, type Writer } from '../kube/types.ts';
+import { messageOf } from '../model/errors.ts';
+import { isKind, type KubeObject, NAMESPACES, type OwnerReference, type Ref, SECRET } from '../model/kubernetes.ts';
+import { addressOf, isNamespace, kindOfOwner, onHub } from '../model/object.ts';
+import type { Propagation } from '../model/propagation.ts';
+import type { Clock } from '../model/time.ts';
+import type { Saved } from '../store/backups.ts';
 import {
   ACCOUNT_UID,
   accountOfToken,

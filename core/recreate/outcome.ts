@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { valueAt } from '../../model/json.ts';
-import type { KubeObject } from '../../model/kubernetes.ts';
-import { KEEP, RESTORED_FROM } from '../../model/labels.ts';
-import { isNamespace } from '../../model/object.ts';
-import type { Saved } from '../../store/backups.ts';
+import { valueAt } from '../model/json.ts';
+import type { KubeObject } from '../model/kubernetes.ts';
+import { KEEP, RESTORED_FROM } from '../model/labels.ts';
+import { isNamespace } from '../model/object.ts';
+import type { Saved } from '../store/backups.ts';
 import { contentOf, describe, differences, isLoss } from './differences.ts';
 import { ACCOUNT, isDefaultAccount, isRootCa, kindOf, makerOf, refOf, SERVICE } from './kinds.ts';
 import { type Manifest, manifestOf, marked } from './manifest.ts';

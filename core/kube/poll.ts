@@ -1,4 +1,4 @@
-import type { Clock } from './context.ts';
+import type { Clock } from '../model/time.ts';
 
 /** The pauses of a bounded wait: about five seconds in all. */
 const PAUSES = [50, 100, 200, 400, 750, 1000, 1250, 1250];

@@ -1,10 +1,10 @@
-import type { Discovery, Writer } from '../../kube/types.ts';
-import { type GroupKind, isKind, type KubeObject, type Ref, type Resource } from '../../model/kubernetes.ts';
-import { kindIdOf } from '../../model/object.ts';
-import type { Clock } from '../context.ts';
-import { readObject } from '../members.ts';
-import { poll } from '../poll.ts';
-import { isRefusal } from '../refusals.ts';
+import { poll } from '../kube/poll.ts';
+import { readObject } from '../kube/read-object.ts';
+import { isRefusal } from '../kube/refusals.ts';
+import type { Discovery, Writer } from '../kube/types.ts';
+import { type GroupKind, isKind, type KubeObject, type Ref, type Resource } from '../model/kubernetes.ts';
+import { kindIdOf } from '../model/object.ts';
+import type { Clock } from '../model/time.ts';
 
 /** A cluster as it is now, which may serve other versions than when the backup was made. */
 export class Target {

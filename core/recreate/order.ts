@@ -1,7 +1,7 @@
-import { textAt } from '../../model/json.ts';
-import type { OwnerReference } from '../../model/kubernetes.ts';
-import { addressOf, kindIdOf, kindOfOwner } from '../../model/object.ts';
-import type { Saved } from '../../store/backups.ts';
+import { textAt } from '../model/json.ts';
+import type { OwnerReference } from '../model/kubernetes.ts';
+import { addressOf, kindIdOf, kindOfOwner } from '../model/object.ts';
+import type { Saved } from '../store/backups.ts';
 import {
   ACCOUNT,
   accountOfToken,

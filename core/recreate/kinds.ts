@@ -1,8 +1,8 @@
 /** What Kubernetes' own controllers make of an object that comes back. */
-import { type Fields, listOf, textAt, valueAt } from '../../model/json.ts';
-import type { KubeObject, OwnerReference, Ref } from '../../model/kubernetes.ts';
-import { kindIdOf, kindOfOwner } from '../../model/object.ts';
-import type { Saved } from '../../store/backups.ts';
+import { type Fields, listOf, textAt, valueAt } from '../model/json.ts';
+import type { KubeObject, OwnerReference, Ref } from '../model/kubernetes.ts';
+import { kindIdOf, kindOfOwner } from '../model/object.ts';
+import type { Saved } from '../store/backups.ts';
 
 export const POD = '/Pod';
 export const JOB = 'batch/Job';
