@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { Admin } from './admin.ts';
+import { withAnswers } from './answers.ts';
 import { Factory } from './factory.ts';
 import type { Endpoint } from './http.ts';
 import { type Karmada, startKarmada } from './karmada/index.ts';
@@ -33,7 +34,10 @@ export interface Sandbox {
   };
   /** Gives the path of a new kubeconfig file. */
   writeKubeconfig(endpoint: Endpoint, token?: string): string;
-  /** Gives the path of a sweeper config: both fronts, no grace, and the store in `<directory>/state`. */
+  /**
+   * Gives the path of a sweeper config: both fronts, no grace, and the store in `<directory>/state`. It answers every
+   * question (answers.ts), unless `answers` is false.
+   */
   writeConfig(overrides?: Record<string, unknown>, name?: string): string;
   close(): Promise<void>;
 }
@@ -91,7 +95,9 @@ export async function openSandbox(servers: Servers, directory: string): Promise<
 function configOf(kubeconfigs: Sandbox['kubeconfigs'], store: string, overrides: Record<string, unknown>): object {
   const server = (name: 'hub' | 'upstream') => ({ kubeconfig: kubeconfigs[name], ...(overrides[name] as object) });
   const upstream = overrides.upstream === null ? undefined : server('upstream');
-  return { store, grace: '0s', ...overrides, hub: server('hub'), upstream };
+  const { answers = true, ...keys } = overrides;
+  const config = { store, grace: '0s', ...keys, hub: server('hub'), upstream };
+  return answers ? withAnswers(config) : config;
 }
 
 function mapValues<T, U>(record: Readonly<Record<string, T>>, map: (value: T, key: string) => U): Record<string, U> {

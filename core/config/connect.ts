@@ -71,7 +71,7 @@ export async function connect(config: Config, { share = 1 }: { readonly share?: 
     ...Object.entries(members?.clusters ?? {}).map(([name, server]) => open(name, server, true)),
   ]);
   return {
-    clusters: { hub: hubClient, members: members && (members.via ?? memberClients), propagation: karmada },
+    clusters: { hub: hubClient, members: members?.clusters ? memberClients : members?.via, propagation: karmada },
     upstream: api,
     conventions: conventionsOf(config),
     store: openStore(store),

@@ -94,7 +94,8 @@ const mapping = z.discriminatedUnion(
         domainsNamespace: namespace.optional().describe('The hub namespace of domain claims.'),
       }),
     }),
-    builtIn('karmada', 'auto', {}),
+    // Nothing on a copy names its hub, so another hub's copies look stranded.
+    builtIn('karmada', 'approved', {}),
     builtIn('hypershift', 'approved', {}),
     builtIn('kcp', 'auto', {
       with: fields({
@@ -186,7 +187,7 @@ export function checkNeeds(config: Config, origin: Origin): void {
       refuse(['upstream'], `is missing. Add it, since the convention ${nameOf(entry)} asks it.`);
     }
     if (!config.members && entry.use === 'karmada') {
-      refuse(['conventions', index], 'judges the copies on members. Add "members: { via: karmada }".');
+      refuse(['conventions', index], 'judges the copies on members. Remove "members: false".');
     }
   });
   if (config.rules.length > 0 && !config.conventions.some(({ use }) => use === 'datum')) {

@@ -45,7 +45,10 @@ export function parseConfigWith(value: unknown, origin: Parameters<typeof parseC
     hub: using(config.hub, hub),
     upstream: config.upstream && using(config.upstream, upstream),
     members: config.members?.clusters
-      ? { clusters: mapValues(config.members.clusters, (server, name) => using(server, members[name])) }
+      ? {
+          ...config.members,
+          clusters: mapValues(config.members.clusters, (server, name) => using(server, members[name])),
+        }
       : config.members,
   };
 }

@@ -54,15 +54,14 @@ const memberClusters = z.record(text, server).superRefine((clusters, issues) => 
   }
 });
 
-const members = fields({
-  via: z.literal('karmada').optional().describe("Reach every member through the hub's cluster proxy."),
-  clusters: memberClusters.optional().describe('Each member by its name in Karmada, with its own connection.'),
-}).refine(({ via, clusters }) => !(via && clusters), 'has both via and clusters. Keep one of them.');
-
 // A name that nothing can have would match nothing in silence, and an exclusion would then hold nothing.
 const projectGlob = text.regex(
   /^([-a-z0-9.*?!^[\]]|\{[-a-z0-9.*?,]*\})*$/,
   'can match no project. Write one name or glob per entry, in lower case, without spaces or curly quotes.',
+);
+const memberGlob = text.regex(
+  /^([-a-z0-9.*?!^[\]]|\{[-a-z0-9.*?,]*\})*$/,
+  'can match no member. Write one name or glob per entry, in lower case, without spaces or curly quotes.',
 );
 const finalizerGlob = text.regex(
   /^([-\w./*?!^[\]]|\{[-\w./*?,]*\})*$/,
@@ -75,6 +74,17 @@ const namespaceName = text.regex(
 const kindName = text.regex(
   /^([A-Z][A-Za-z0-9]*(\.[-a-z0-9.]+)?)?$/,
   'must be a kind as manifests write it, such as ConfigMap or Gateway.gateway.networking.k8s.io.',
+);
+
+const checkedMembers = fields({
+  via: z.literal('karmada').optional().describe("Reach every member through the hub's cluster proxy."),
+  clusters: memberClusters.optional().describe('Each member by its name in Karmada, with its own connection.'),
+  ignore: list(memberGlob).describe('Globs of the members that are never checked, such as dead edges.'),
+}).refine(({ via, clusters }) => !(via && clusters), 'has both via and clusters. Keep one of them.');
+
+const members = z.union(
+  [z.literal(false), checkedMembers],
+  'must be false, or a mapping with via, clusters or ignore. Leave it out to check the members that the hub lists.',
 );
 
 const rule = fields({
@@ -141,15 +151,27 @@ export const configSchema = fields({
     after: duration.prefault('15m').describe('How long an object terminates before it loses them.'),
   }).describe('What to do about objects that a finalizer holds.'),
   projects: section({
-    include: z.array(projectGlob).min(1).default(['*']).describe('Globs of the projects that belong to this upstream.'),
+    include: z
+      .array(projectGlob)
+      .min(1)
+      .optional()
+      .describe(
+        'Globs of the projects that belong to this upstream. Unset, a purged project that was never seen live needs approval.',
+      ),
     exclude: list(projectGlob).describe('Globs of the projects whose objects are held.'),
   }).describe('Which projects are swept.'),
   backup: section({
-    secrets: secrets.default(false).describe('Whether backups include the data of Secrets, or whom it is sealed for.'),
+    secrets: secrets
+      .optional()
+      .describe(
+        'Whether backups include the data of Secrets, or whom it is sealed for. Unset, a unit with such data needs approval.',
+      ),
     retention: durationWithin('1s').prefault('30d').describe('How long backups and reports are kept.'),
   }).describe('What is saved before a delete.'),
   requestTimeout: durationWithin('1ms', '1h').prefault('30s').describe('The deadline of a request, body included.'),
-  members: members.nullish().describe('The edge clusters. Without it, they are not checked.'),
+  members: members
+    .nullish()
+    .describe('The edge clusters. By default, those that the hub lists. With false, none is checked.'),
   rules: rules.describe('Rules for shared objects that have no anchor.'),
   silence: list(silence).describe('Known trouble that is reported, but kept out of the outcome and the alarms.'),
   notify: receivers.describe('Webhooks that get each notice, as JSON that Slack takes.'),
@@ -168,6 +190,13 @@ export interface Server {
   readonly qps: number;
 }
 
+/** With neither `via` nor `clusters`, the hub's proxy is used if the hub lists members. */
+export interface Members {
+  readonly via?: 'karmada' | undefined;
+  readonly clusters?: Readonly<Record<string, Server>> | undefined;
+  readonly ignore: readonly string[];
+}
+
 /** Durations are in milliseconds and paths are absolute. */
 export interface Config extends Policy {
   /** What messages call this config, such as its file. */
@@ -175,10 +204,8 @@ export interface Config extends Policy {
   readonly hub: Server;
   readonly upstream?: (Server & { readonly kind: 'milo' | 'kubernetes'; readonly clusterName: string }) | undefined;
   readonly conventions: readonly ConventionEntry[];
-  readonly members?:
-    | { readonly via: 'karmada'; readonly clusters?: undefined }
-    | { readonly via?: undefined; readonly clusters: Readonly<Record<string, Server>> }
-    | undefined;
+  /** Undefined for `members: false`. */
+  readonly members?: Members | undefined;
   readonly store: string;
   readonly requestTimeout: number;
   readonly notify: readonly Receiver[];
@@ -186,18 +213,32 @@ export interface Config extends Policy {
 
 /** Paths are relative to `origin.directory`, or else to the working directory. Throws a `UsageError`. */
 export function parseConfig(value: unknown, origin: Origin & { readonly directory?: string | undefined }): Config {
-  const { $schema: _, hub, upstream, members, store, ...rest } = validate(configSchema, value, origin);
+  const {
+    $schema: _,
+    hub,
+    upstream,
+    members,
+    store,
+    projects,
+    backup,
+    ...rest
+  } = validate(configSchema, value, origin);
   const absolute = (path: string) => absolutePath(path, origin.directory);
   const located = <S extends Server>(server: S): S =>
     server.kubeconfig ? { ...server, kubeconfig: absolute(server.kubeconfig) } : server;
-  const clusters = Object.entries(members?.clusters ?? {}).map(([name, member]) => [name, located(member)] as const);
+  const locatedMembers = ({ clusters, ...others }: Members): Members => ({
+    ...others,
+    clusters: clusters && Object.fromEntries(Object.entries(clusters).map(([name, each]) => [name, located(each)])),
+  });
 
   const config: Config = {
     ...rest,
     origin: origin.name,
     hub: located(hub),
     upstream: upstream && { ...located(upstream), clusterName: upstream.clusterName ?? 'single' },
-    members: members?.via ? { via: members.via } : members?.clusters && { clusters: Object.fromEntries(clusters) },
+    members: members === false ? undefined : locatedMembers(members ?? { ignore: [] }),
+    projects: { include: projects.include ?? ['*'], isIncludeSet: !!projects.include, exclude: projects.exclude },
+    backup: { secrets: backup.secrets, retention: backup.retention },
     store: store.startsWith('s3://') ? store : absolute(store),
   };
   checkNeeds(config, origin);

@@ -19,8 +19,11 @@ export interface Silence {
   readonly reason: string;
 }
 
-/** Whether backups hold the data of Secrets: no, as it is, or sealed with age. */
-export type SecretsPolicy = boolean | { readonly recipients: readonly string[] };
+/**
+ * Whether backups hold the data of Secrets: no, as it is, or sealed with age. Undefined if the config does not say:
+ * the data is then not saved, and is destroyed only with an approval.
+ */
+export type SecretsPolicy = boolean | { readonly recipients: readonly string[] } | undefined;
 
 /** The part of the config that steers a sweep. Durations are in milliseconds. */
 export interface Policy {
@@ -34,7 +37,12 @@ export interface Policy {
     readonly window: number;
   };
   readonly finalizers: { readonly strip: readonly string[]; readonly after: number };
-  readonly projects: { readonly include: readonly string[]; readonly exclude: readonly string[] };
+  readonly projects: {
+    readonly include: readonly string[];
+    /** True if the config says which projects are this upstream's. Otherwise `include` matches all. */
+    readonly isIncludeSet: boolean;
+    readonly exclude: readonly string[];
+  };
   readonly backup: { readonly secrets: SecretsPolicy; readonly retention: number };
   readonly rules: readonly Rule[];
   readonly silence: readonly Silence[];

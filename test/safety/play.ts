@@ -45,7 +45,7 @@ function policyOf(settings: Settings, tag: string, excluded: string | undefined)
     graceAfterSignal: MINUTE,
     limits: { ...NO_LIMITS, maxNamespaces, maxObjects, maxPercent },
     finalizers: { strip, after: stripAfterMinutes * MINUTE },
-    projects: { include: [`${tag}*`, 'single', 'org_team'], exclude: excluded ? [excluded] : [] },
+    projects: { include: [`${tag}*`, 'single', 'org_team'], isIncludeSet: true, exclude: excluded ? [excluded] : [] },
     backup: { secrets: backsUpSecrets, retention: 30 * 24 * 60 * MINUTE },
     rules: [
       { name: 'tenants', match: { namespace: TENANTS }, until: 'last-edge-namespace' },

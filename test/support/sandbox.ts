@@ -32,6 +32,7 @@
  *
  * Connecting
  *   world.writeConfig({ limits, hub: { qps }, ... }) gives a path; `hub` and `upstream` merge with the defaults
+ *     It sets members: false, backup.secrets: false and projects.include: ['*'], unless given `answers: false`
  *   world.kubeconfigs.{hub, bareHub, upstream, plainUpstream, members.m1}, writeKubeconfig(endpoint, token)
  *   endpoints ({ url, ca, token }): world.karmada, world.milo, world.servers.{hub, upstream, members.m1}
  *   world.directory is private to the test; the store is its `state`

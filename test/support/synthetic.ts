@@ -8,6 +8,7 @@ import { type Fleet, kubeconfigFor, type OnRequest, startSynthetic } from '../..
 import { type Connected, connect } from '../../core/config/connect.ts';
 import { loadConfig } from '../../core/config/file.ts';
 import { sweep } from '../../core/engine/sweep.ts';
+import { withAnswers } from '../../sandbox/answers.ts';
 import { temporaryDirectory } from '../../sandbox/processes.ts';
 
 export const PURGED = 1;
@@ -46,7 +47,7 @@ export async function syntheticFleet(fleet: Fleet, { direct, config, onRequest }
     ...{ hub: server('hub'), upstream: server('milo'), members: fleet.members ? members : undefined },
     ...{ store: join(directory.path, 'store'), grace: '0s', limits: NO_LIMITS, ...config },
   };
-  const loaded = loadConfig(write('config.yaml', JSON.stringify(settings)));
+  const loaded = loadConfig(write('config.yaml', JSON.stringify(withAnswers(settings))));
 
   async function use<T>(act: (context: Connected) => Promise<T>): Promise<T> {
     const connected = await connect(loaded);

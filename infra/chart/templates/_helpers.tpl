@@ -35,7 +35,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{/* Not empty if a server is the pod's own cluster. */}}
 {{- define "edge-sweeper.inCluster" -}}
 {{- $config := .Values.config -}}
-{{- range concat (list $config.hub $config.upstream) (values (($config.members).clusters | default dict)) -}}
+{{- range concat (list $config.hub $config.upstream) (values (($config.members | default dict).clusters | default dict)) -}}
 {{- if (.).inCluster }}true{{ end -}}
 {{- end -}}
 {{- end }}

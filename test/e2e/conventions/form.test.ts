@@ -262,7 +262,10 @@ test("a copy's Works and its copies on members go with it, beside Datum's own", 
   await factory.purgeProject('purged');
   karmada.reconcileInBackground();
 
-  await sweeperOf(world, { conventions: ['datum', ACME, 'karmada'], members: { via: 'karmada' } }).apply();
+  await sweeperOf(world, {
+    conventions: ['datum', ACME, { use: 'karmada', remove: 'auto' }],
+    members: { via: 'karmada' },
+  }).apply();
 
   await members.m1.waitUntilGone(gone);
   expect(await standing(members.m1, [live])).toEqual(['ConfigMap/live']);

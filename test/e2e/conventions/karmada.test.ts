@@ -5,7 +5,11 @@ import { test } from '../../support/sandbox.ts';
 import { namesOf, standing, sweeperOf } from '../../support/sweeper.ts';
 import { approving, put } from './planting.ts';
 
-const CONFIG = { conventions: ['karmada'], members: { via: 'karmada' }, limits: { maxPercent: 100 } };
+const CONFIG = {
+  conventions: [{ use: 'karmada', remove: 'auto' }],
+  members: { via: 'karmada' },
+  limits: { maxPercent: 100 },
+};
 
 /** Hub objects, each propagated as `options` say. */
 async function propagated({ hub, karmada }, addresses, options = {}) {

@@ -151,7 +151,12 @@ test(
     await hub.patch(outlived.bindings[0], { metadata: { ownerReferences: null } });
     await Promise.all([...untracked.objects, ...outlived.objects].map((object) => hub.delete(object)));
     await Promise.all([put(members.m1, 'ConfigMap default/own'), put(members.m1, 'ClusterRole own')]);
-    const settings = { conventions: ['karmada'], members: { via: 'karmada' }, limits, upstream: null };
+    const settings = {
+      conventions: [{ use: 'karmada', remove: 'auto' }],
+      members: { via: 'karmada' },
+      limits,
+      upstream: null,
+    };
     const grant = granting(account, world.writeConfig(settings));
     await Promise.all([grant('hub', 'apply'), grant('member', 'apply')]);
     const sweeper = sweeperOf(world, { ...settings, hub: account.servers.hub });

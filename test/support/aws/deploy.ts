@@ -14,8 +14,9 @@ import { SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import type { App, Stack } from 'aws-cdk-lib';
 import { findDeployment } from '../../../cli/deployed/index.ts';
+import { withAnswers } from '../../../sandbox/answers.ts';
 import { temporaryDirectory } from '../../../sandbox/processes.ts';
-import { type Json, type Props, resourcesOf, stackWith } from './synth.ts';
+import { type Json, type Props, resourcesOf, SERVERS, stackWith } from './synth.ts';
 
 const KNOWN_TO_MOTO = /^AWS::(KMS::Key|S3::Bucket|SNS::Topic|SQS::Queue|IAM::Role|Logs::LogGroup|Lambda::Function)$/;
 
@@ -43,8 +44,10 @@ export async function createStack(stack: Stack) {
 export type Deployed = Awaited<ReturnType<typeof deploy>>;
 
 /** `code` is the synthesized asset, copied to where no node_modules is near. */
-export async function deploy(props: Props = {}) {
-  const { assembly, template } = await createStack(stackWith(props).stack);
+export async function deploy(props: Exclude<Props, CallableFunction> = {}) {
+  const { config = SERVERS } = props;
+  const answered = { ...props, config: typeof config === 'string' ? config : withAnswers(config) };
+  const { assembly, template } = await createStack(stackWith(answered).stack);
   const { functionName, settings } = await findDeployment({ stack: 'Edge' });
   const { Environment } = await new LambdaClient().send(
     new GetFunctionConfigurationCommand({ FunctionName: functionName }),

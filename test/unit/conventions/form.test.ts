@@ -275,7 +275,9 @@ describe('a config is refused with the line and the fix', () => {
     expect(() => configWith('{ use: flux, with: { on: upstream } }', least)).toThrow(
       'upstream is missing. Add it, since the convention flux asks it.',
     );
-    expect(() => configWith('karmada', least)).toThrow('c.yaml:2: conventions[0] judges the copies on members');
+    expect(() => configWith('karmada', `${least}\nmembers: false`)).toThrow(
+      'c.yaml:2: conventions[0] judges the copies on members',
+    );
     expect(() => configWith('flux', `${least}\nrules: [{ name: a, match: { kind: Secret }, until: owner }]`)).toThrow(
       "c.yaml:5: rules are only for Datum's marks",
     );
