@@ -1,3 +1,8 @@
+import type { Context } from '../engine/context.ts';
+import { type Gap, gapOf } from '../engine/coverage.ts';
+import { findCluster, listMembers } from '../engine/members.ts';
+import { Scan } from '../engine/observe/cluster.ts';
+import { readEverything } from '../engine/observe/read.ts';
 import {
   type Attributed,
   attribute,
@@ -7,12 +12,7 @@ import {
   claimsOf,
   isSystemNamespace,
   namespaceOf,
-} from '../engine/attribution.ts';
-import type { Context } from '../engine/context.ts';
-import { type Gap, gapOf } from '../engine/coverage.ts';
-import { findCluster, listMembers } from '../engine/members.ts';
-import { readEverything } from '../engine/survey/read.ts';
-import { Scan } from '../engine/survey/scan.ts';
+} from '../engine/units/attribution.ts';
 import type { Writer } from '../kube/types.ts';
 import type { Convention } from '../model/convention.ts';
 import { HUB, type ObjectMeta, onHub, type Snapshot, snapshotsOf } from '../model/object.ts';

@@ -1,9 +1,9 @@
 import { matcher } from '../../model/globs.ts';
 import type { Action } from '../../model/report.ts';
 import type { UnitRecord } from '../../store/records.ts';
+import { describeAddress, type Selected, selectedBy } from '../observe/selected.ts';
 import { isApproved } from '../record/record.ts';
 import type { Run } from '../run.ts';
-import { describeAddress, type Selected, selectedBy } from '../selected.ts';
 import { addressesOf, heldWhile, isUnderWay, type Unit } from '../unit.ts';
 import type { Reviewed } from './review.ts';
 

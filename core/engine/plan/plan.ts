@@ -20,12 +20,12 @@ import {
 } from '../../store/records.ts';
 import { isOffLimits } from '../coverage.ts';
 import { readTimeBounds, type TimeBounds } from '../hub-time.ts';
-import type { Judgement } from '../judge/judge.ts';
-import { verdictByUsers } from '../judge/users.ts';
+import { selectedBy } from '../observe/selected.ts';
+import type { Inventory } from '../observe/survey.ts';
+import type { Judgement } from '../prove/judge.ts';
+import { verdictByUsers } from '../prove/users.ts';
 import { isWronged } from '../record/record.ts';
 import type { Run } from '../run.ts';
-import { selectedBy } from '../selected.ts';
-import type { Inventory } from '../survey/survey.ts';
 import { addressesOf, heldWhile, type Unit, withoutGroup } from '../unit.ts';
 import { applyDependencies, type Decision } from './decide.ts';
 import { chargeOf, passedCaps, passedShares, recordIdOf } from './limits.ts';

@@ -9,7 +9,8 @@ import type { SeenHold, TenantRecords, UnitRecord } from '../../store/records.ts
 import { conventionNamed } from '../context.ts';
 import { blindSpots, gapOver, hides, notesOnGaps } from '../coverage.ts';
 import type { TimeBounds } from '../hub-time.ts';
-import type { ShardVerdicts } from '../judge/shard.ts';
+import type { Inventory } from '../observe/survey.ts';
+import type { ShardVerdicts } from '../prove/shard.ts';
 import {
   isOpen,
   isPending,
@@ -21,7 +22,6 @@ import {
 } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { rememberHolds, seenHoldsIn, withSeenHolds, wouldSee } from '../seen-holds.ts';
-import type { Inventory } from '../survey/survey.ts';
 import { type Unit, withoutGroup } from '../unit.ts';
 import { type Decision, decide } from './decide.ts';
 

@@ -5,7 +5,7 @@ import type { SourceRef } from '../../model/convention.ts';
 import { NAMESPACES } from '../../model/kubernetes.ts';
 import type { Ledger } from '../../store/ledger.ts';
 import type { Observations } from '../../store/observations.ts';
-import { UpstreamReader } from '../judge/upstream-reader.ts';
+import { UpstreamReader } from '../prove/upstream-reader.ts';
 import type { Run } from '../run.ts';
 import { conventionOfPool } from './witness.ts';
 

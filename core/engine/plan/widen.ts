@@ -1,10 +1,10 @@
 import { unique } from '../../model/collections.ts';
-import type { Judgement } from '../judge/judge.ts';
-import { Looks } from '../remove/look.ts';
+import { Looks } from '../observe/look.ts';
+import type { Inventory } from '../observe/survey.ts';
+import type { Judgement } from '../prove/judge.ts';
 import type { Run } from '../run.ts';
-import type { Inventory } from '../survey/survey.ts';
 import { addressesOf, heldWhile, holdsIn, type Unit } from '../unit.ts';
-import { collectedWith } from '../units.ts';
+import { collectedWith } from '../units/units.ts';
 import { holdBy } from './decide.ts';
 
 /**

@@ -6,14 +6,14 @@ import { emptySnapshot, HUB } from '../../model/object.ts';
 import type { Halt } from '../../model/report.ts';
 import { isFull } from '../../model/request.ts';
 import { listRecordKeys, recordsKeyOf } from '../../store/records.ts';
-import { attributeSnapshot } from '../attribution.ts';
 import { type Context, conventionNamed } from '../context.ts';
-import type { Judgement } from '../judge/judge.ts';
-import { followAll } from '../judge/prove.ts';
-import { UpstreamReader } from '../judge/upstream-reader.ts';
-import { metaReader } from '../meta.ts';
+import { metaReader } from '../observe/meta.ts';
+import { type Candidate, candidatesOf, type Inventory } from '../observe/survey.ts';
+import type { Judgement } from '../prove/judge.ts';
+import { followAll } from '../prove/prove.ts';
+import { UpstreamReader } from '../prove/upstream-reader.ts';
 import type { Run } from '../run.ts';
-import { type Candidate, candidatesOf, type Inventory } from '../survey/survey.ts';
+import { attributeSnapshot } from '../units/attribution.ts';
 
 const MAX_TRIES = 20;
 

@@ -12,7 +12,7 @@ import type { Policy } from '../../model/policy.ts';
 import type { Propagation } from '../../model/propagation.ts';
 import type { Clock } from '../../model/time.ts';
 import { ownersFirst } from '../layers.ts';
-import type { ToMeta } from '../meta.ts';
+import type { ToMeta } from '../observe/meta.ts';
 import type { Backend } from './backends.ts';
 import { obstaclesToFinalizing } from './emptiness.ts';
 import { type Stage, stagesOf } from './stages.ts';

@@ -8,8 +8,8 @@ import { HUB, idOf, isNamespace, isTerminating, isWork, type ObjectMeta, onHub }
 import type { HubLookup, Tracking } from '../../model/propagation.ts';
 import type { Action } from '../../model/report.ts';
 import { blindSpots, hides, isOffLimits, notesOnGaps } from '../coverage.ts';
-import type { ProvenUnit } from '../judge/prove.ts';
 import { clusterNamed } from '../members.ts';
+import type { ProvenUnit } from '../prove/prove.ts';
 import { holdsOf, outlineOf, type Unit } from '../unit.ts';
 import { type Backend, backendsIn } from './backends.ts';
 import { Deleter, STRIP_ALL } from './deleter.ts';

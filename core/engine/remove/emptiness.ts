@@ -3,7 +3,7 @@ import type { Discovery, Reader } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Resource } from '../../model/kubernetes.ts';
 import type { Clock } from '../../model/time.ts';
-import { storedKinds } from '../survey/scan.ts';
+import { storedKinds } from '../observe/cluster.ts';
 
 /**
  * Waits for a fresh list of every kind to show nothing in a namespace, and gives the reasons why that did not happen.

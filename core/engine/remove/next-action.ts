@@ -1,7 +1,7 @@
 import type { Action } from '../../model/report.ts';
 import type { UnitRecord } from '../../store/records.ts';
-import { isProven, type ProvenUnit } from '../judge/prove.ts';
 import { isSelected } from '../plan/decide.ts';
+import { isProven, type ProvenUnit } from '../prove/prove.ts';
 import { lastDeleteOf } from '../record/record.ts';
 import type { Unit } from '../unit.ts';
 

@@ -19,12 +19,12 @@ import type { Finding } from '../../model/report.ts';
 import { recreate, whyRedacted } from '../../recreate/recreate.ts';
 import { loadBackups, type Saved } from '../../store/backups.ts';
 import type { UnitRecord } from '../../store/records.ts';
-import { attribute, claimsOf } from '../attribution.ts';
-import { followAll } from '../judge/prove.ts';
-import type { UpstreamReader } from '../judge/upstream-reader.ts';
 import { clusterNamed, findCluster } from '../members.ts';
-import { OwnerGraph } from '../owner-graph.ts';
+import { followAll } from '../prove/prove.ts';
+import type { UpstreamReader } from '../prove/upstream-reader.ts';
 import { isRecovering, isWronged, lastDeleteOf } from '../record/record.ts';
+import { attribute, claimsOf } from '../units/attribution.ts';
+import { OwnerGraph } from '../units/owner-graph.ts';
 import type { RereadContext } from './reread.ts';
 
 export interface Recovery {

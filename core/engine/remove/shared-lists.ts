@@ -2,8 +2,8 @@ import { SMALL_PAGE } from '../../kube/list.ts';
 import { cached } from '../../model/collections.ts';
 import { isKind, type KubeObject, type Resource, SECRET } from '../../model/kubernetes.ts';
 import { kindIdOf, onHub } from '../../model/object.ts';
+import type { Look } from '../observe/look.ts';
 import type { Unit } from '../unit.ts';
-import type { Look } from './look.ts';
 import type { RereadContext } from './reread.ts';
 import { MEGABYTE } from './room.ts';
 

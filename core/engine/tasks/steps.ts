@@ -4,6 +4,11 @@ import pMap from 'p-map';
 import { chunk, sum } from '../../model/collections.ts';
 import type { Problem } from '../../model/report.ts';
 import { migrate } from '../../store/migrate.ts';
+import { readLast, readPart } from '../observe/read.ts';
+import { preload } from '../observe/selected.ts';
+import { type Inventory, outlineSurvey, sortSurvey } from '../observe/survey.ts';
+import { type Order, type Plan, plan } from '../plan/plan.ts';
+import { widen } from '../plan/widen.ts';
 import {
   type Judge,
   type Judgement,
@@ -12,17 +17,12 @@ import {
   listTenants,
   openJudge,
   withConsequences,
-} from '../judge/judge.ts';
-import { type Order, type Plan, plan } from '../plan/plan.ts';
-import { widen } from '../plan/widen.ts';
+} from '../prove/judge.ts';
 import { backendsIn, listBackends } from '../remove/backends.ts';
 import { joinRemovals } from '../remove/outcome.ts';
 import { phasesOf, remove } from '../remove/remove.ts';
 import type { Results } from '../report/report.ts';
 import type { Run } from '../run.ts';
-import { preload } from '../selected.ts';
-import { readLast, readPart } from '../survey/read.ts';
-import { type Inventory, outlineSurvey, sortSurvey } from '../survey/survey.ts';
 import { heldWhile } from '../unit.ts';
 import type { Sorted, StepResults, Workspace } from './workspace.ts';
 

@@ -1,8 +1,8 @@
-import type { Judgement, TenantLists } from '../judge/judge.ts';
+import type { Part } from '../observe/read.ts';
+import type { Inventory, Outline, PackedShard } from '../observe/survey.ts';
 import type { Plan } from '../plan/plan.ts';
+import type { Judgement, TenantLists } from '../prove/judge.ts';
 import type { Removals } from '../remove/outcome.ts';
-import type { Part } from '../survey/read.ts';
-import type { Inventory, Outline, PackedShard } from '../survey/survey.ts';
 
 export interface Sorted {
   /** Of its other documents, so that those of two attempts are never mixed. */

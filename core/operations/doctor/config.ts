@@ -1,5 +1,5 @@
-import { isRefused } from '../../engine/attribution.ts';
 import { silencer } from '../../engine/report/problems.ts';
+import { isRefused } from '../../engine/units/attribution.ts';
 import type { Convention } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Silence } from '../../model/policy.ts';

@@ -1,4 +1,4 @@
-import { UpstreamReader } from '../../engine/judge/upstream-reader.ts';
+import { UpstreamReader } from '../../engine/prove/upstream-reader.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
 import { rememberedKinds } from '../roles/grants.ts';
 import { DEFAULT_USER } from '../roles/manifests.ts';

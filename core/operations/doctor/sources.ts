@@ -1,9 +1,10 @@
 // Tries the reads by which a sweep would prove something stranded.
-import { type Claim, claimsOf } from '../../engine/attribution.ts';
-import { doubtAbout } from '../../engine/judge/find.ts';
-import { followAll } from '../../engine/judge/prove.ts';
-import type { UpstreamReader } from '../../engine/judge/upstream-reader.ts';
-import { storedKinds } from '../../engine/survey/scan.ts';
+
+import { storedKinds } from '../../engine/observe/cluster.ts';
+import { doubtAbout } from '../../engine/prove/find.ts';
+import { followAll } from '../../engine/prove/prove.ts';
+import type { UpstreamReader } from '../../engine/prove/upstream-reader.ts';
+import { type Claim, claimsOf } from '../../engine/units/attribution.ts';
 import { KubeError } from '../../kube/types.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Chain, Convention, SourceRef, Verdict } from '../../model/convention.ts';

@@ -1,7 +1,8 @@
 // A witness is one copy whose source is there. It shows that the copies and the sources belong together.
-import { type Claim, claimsOf, isRefused, needsWitness, poolOf } from '../../engine/attribution.ts';
-import { followAll } from '../../engine/judge/prove.ts';
-import type { UpstreamReader } from '../../engine/judge/upstream-reader.ts';
+
+import { followAll } from '../../engine/prove/prove.ts';
+import type { UpstreamReader } from '../../engine/prove/upstream-reader.ts';
+import { type Claim, claimsOf, isRefused, needsWitness, poolOf } from '../../engine/units/attribution.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Convention } from '../../model/convention.ts';
 import { describeObject, isNamespace, type ObjectMeta } from '../../model/object.ts';

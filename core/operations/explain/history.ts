@@ -1,7 +1,7 @@
 import pMap from 'p-map';
-import { attribute, attributeAlone, attributeSnapshot, claimsOf } from '../../engine/attribution.ts';
 import type { Context } from '../../engine/context.ts';
-import { metaReader, type ToMeta } from '../../engine/meta.ts';
+import { metaReader, type ToMeta } from '../../engine/observe/meta.ts';
+import { attribute, attributeAlone, attributeSnapshot, claimsOf } from '../../engine/units/attribution.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Chain } from '../../model/convention.ts';
 import { type ObjectMeta, snapshotsOf } from '../../model/object.ts';

@@ -1,5 +1,5 @@
-import { attribute, attributeAlone, attributeSnapshot, claimsOf, isRefused } from '../../engine/attribution.ts';
 import type { Context } from '../../engine/context.ts';
+import { attribute, attributeAlone, attributeSnapshot, claimsOf, isRefused } from '../../engine/units/attribution.ts';
 import { cached, unique } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
 import { NAMESPACES, type Resource } from '../../model/kubernetes.ts';

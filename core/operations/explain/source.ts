@@ -1,8 +1,9 @@
 // From a customer's own names to their copies, and to what upstream has under them.
-import { attribute, attributeSnapshot, claimsOf } from '../../engine/attribution.ts';
-import { find } from '../../engine/judge/find.ts';
-import { followAll } from '../../engine/judge/prove.ts';
-import { UpstreamReader } from '../../engine/judge/upstream-reader.ts';
+
+import { find } from '../../engine/prove/find.ts';
+import { followAll } from '../../engine/prove/prove.ts';
+import { UpstreamReader } from '../../engine/prove/upstream-reader.ts';
+import { attribute, attributeSnapshot, claimsOf } from '../../engine/units/attribution.ts';
 import type { Chain, Convention, Found } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';

@@ -1,4 +1,4 @@
-import { isSweptKind } from '../../engine/survey/scan.ts';
+import { isSweptKind } from '../../engine/observe/cluster.ts';
 import type { Reader } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
 import { NAMESPACES } from '../../model/kubernetes.ts';

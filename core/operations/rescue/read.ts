@@ -1,6 +1,6 @@
 import pMap from 'p-map';
-import { metaReader, type ToMeta } from '../../engine/meta.ts';
-import { storedKinds } from '../../engine/survey/scan.ts';
+import { storedKinds } from '../../engine/observe/cluster.ts';
+import { metaReader, type ToMeta } from '../../engine/observe/meta.ts';
 import { readObject } from '../../kube/read-object.ts';
 import type { Discovery, ListOptions, Reader } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';

@@ -1,5 +1,5 @@
+import { isSweptKind } from '../../engine/observe/cluster.ts';
 import { PauseSignal } from '../../engine/remove/pause-signal.ts';
-import { isSweptKind } from '../../engine/survey/scan.ts';
 import { holdsOf } from '../../engine/unit.ts';
 import { unique } from '../../model/collections.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';

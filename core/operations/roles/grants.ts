@@ -1,5 +1,5 @@
-import { claimsOf } from '../../engine/attribution.ts';
-import { storedKinds } from '../../engine/survey/scan.ts';
+import { storedKinds } from '../../engine/observe/cluster.ts';
+import { claimsOf } from '../../engine/units/attribution.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { SourceKind } from '../../model/convention.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';

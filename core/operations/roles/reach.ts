@@ -1,6 +1,6 @@
 // How far the conventions' removals reach: by what they declare and, where that is open, by what was seen.
-import { isSystemNamespace } from '../../engine/attribution.ts';
-import { indexByOwner } from '../../engine/units.ts';
+import { isSystemNamespace } from '../../engine/units/attribution.ts';
+import { indexByOwner } from '../../engine/units/units.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Convention, Match } from '../../model/convention.ts';
 import { NAMESPACES, namesGroupKind, type Resource } from '../../model/kubernetes.ts';

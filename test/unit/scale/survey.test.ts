@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { onHub } from '../../../bench/synthetic/fleet.ts';
-import { partitionOf } from '../../../core/engine/survey/spool.ts';
+import { partitionOf } from '../../../core/engine/observe/spool.ts';
 import { KEEP } from '../../../core/model/labels.ts';
 import { PURGED, smallFleet, syntheticFleet } from '../../support/synthetic.ts';
 

@@ -1,6 +1,6 @@
-import type { Attribution, Convention, Unattributed } from '../model/convention.ts';
-import { isKind, NAMESPACES } from '../model/kubernetes.ts';
-import { HUB, type ObjectMeta, onHub, type Snapshot } from '../model/object.ts';
+import type { Attribution, Convention, Unattributed } from '../../model/convention.ts';
+import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
+import { HUB, type ObjectMeta, onHub, type Snapshot } from '../../model/object.ts';
 
 /** What one convention says of an object. */
 export type Claim = Attribution & { readonly convention: string };

@@ -1,11 +1,11 @@
-import { cached, unique } from '../model/collections.ts';
-import { isKind, type OwnerReference } from '../model/kubernetes.ts';
-import { HUB, idOf, isTerminating, kindOfOwner, type ObjectMeta, onHub, type Snapshot } from '../model/object.ts';
-import type { UnitRecord } from '../store/records.ts';
+import { cached, unique } from '../../model/collections.ts';
+import { isKind, type OwnerReference } from '../../model/kubernetes.ts';
+import { HUB, idOf, isTerminating, kindOfOwner, type ObjectMeta, onHub, type Snapshot } from '../../model/object.ts';
+import type { UnitRecord } from '../../store/records.ts';
+import type { Context } from '../context.ts';
+import { type Coverage, hides } from '../coverage.ts';
+import { isRemoving } from '../record/record.ts';
 import { type Attributed, attribute, isRefused } from './attribution.ts';
-import type { Context } from './context.ts';
-import { type Coverage, hides } from './coverage.ts';
-import { isRemoving } from './record/record.ts';
 
 /** One object of a namespace: the hub's, with its copies and Works. */
 export interface Node {

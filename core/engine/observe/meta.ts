@@ -1,10 +1,10 @@
-import { unique } from '../model/collections.ts';
-import type { Convention } from '../model/convention.ts';
-import { valueAt } from '../model/json.ts';
-import { isKind, type KubeObject, type Resource } from '../model/kubernetes.ts';
-import { KEEP, TEMPORARY } from '../model/labels.ts';
-import { isNamespace, type ObjectMeta } from '../model/object.ts';
-import type { Propagation } from '../model/propagation.ts';
+import { unique } from '../../model/collections.ts';
+import type { Convention } from '../../model/convention.ts';
+import { valueAt } from '../../model/json.ts';
+import { isKind, type KubeObject, type Resource } from '../../model/kubernetes.ts';
+import { KEEP, TEMPORARY } from '../../model/labels.ts';
+import { isNamespace, type ObjectMeta } from '../../model/object.ts';
+import type { Propagation } from '../../model/propagation.ts';
 
 export type ToMeta = (cluster: string, resource: Resource, object: KubeObject) => ObjectMeta;
 

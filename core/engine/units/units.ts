@@ -1,6 +1,6 @@
 // Makes units, not yet judged, of a namespace, of a tree, or of one cluster's object.
-import { unique, uniqueBy } from '../model/collections.ts';
-import type { Chain, Sources, Verdict } from '../model/convention.ts';
+import { unique, uniqueBy } from '../../model/collections.ts';
+import type { Chain, Sources, Verdict } from '../../model/convention.ts';
 import {
   describeObject,
   idOf,
@@ -12,7 +12,9 @@ import {
   type Snapshot,
   snapshotNameOf,
   snapshotsOf,
-} from '../model/object.ts';
+} from '../../model/object.ts';
+import { type Context, conventionNamed } from '../context.ts';
+import { holdsIn, rootIdOf, UNJUDGED, type Unit, withoutGroup } from '../unit.ts';
 import {
   type Attributed,
   attribute,
@@ -25,9 +27,7 @@ import {
   poolOf,
   type Refused,
 } from './attribution.ts';
-import { type Context, conventionNamed } from './context.ts';
 import type { Node, OwnerGraph } from './owner-graph.ts';
-import { holdsIn, rootIdOf, UNJUDGED, type Unit, withoutGroup } from './unit.ts';
 
 export type UnitContext = Pick<Context, 'conventions' | 'clusters' | 'policy'> & {
   /** The objects, in any namespace, that name the object with this UID as an owner. */

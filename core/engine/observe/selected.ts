@@ -1,7 +1,7 @@
-import type { Convention, Selector } from '../model/convention.ts';
-import { isKind } from '../model/kubernetes.ts';
-import { addressOf, kindIdOf, type Snapshot } from '../model/object.ts';
-import { namespaceOf } from './attribution.ts';
+import type { Convention, Selector } from '../../model/convention.ts';
+import { isKind } from '../../model/kubernetes.ts';
+import { addressOf, kindIdOf, type Snapshot } from '../../model/object.ts';
+import { namespaceOf } from '../units/attribution.ts';
 import { type Packed, pack, unpack } from './packed.ts';
 
 /** By selector: the addresses of the objects that it selects, on any cluster. */

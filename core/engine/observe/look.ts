@@ -13,12 +13,12 @@ import {
 } from '../../model/object.ts';
 import type { Coverage, Gap } from '../coverage.ts';
 import type { Run } from '../run.ts';
-import { indexSelected, preload, type Selected, selectedBy } from '../selected.ts';
-import { isSelectable } from '../survey/read.ts';
-import { type Scan, Scans } from '../survey/scan.ts';
-import { eachPartition, ownedFromOutside, Spool } from '../survey/spool.ts';
 import { heldWhile, type Unit } from '../unit.ts';
-import { indexByOwner } from '../units.ts';
+import { indexByOwner } from '../units/units.ts';
+import { type Scan, Scans } from './cluster.ts';
+import { isSelectable } from './read.ts';
+import { indexSelected, preload, type Selected, selectedBy } from './selected.ts';
+import { eachPartition, ownedFromOutside, Spool } from './spool.ts';
 
 /** A look that ended this long ago is repeated. */
 const MAX_AGE = 30_000;

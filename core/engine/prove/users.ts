@@ -3,13 +3,13 @@ import type { Found, Selector, Verdict } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
 import { addressOf, HUB, type ObjectMeta, snapshotsOf } from '../../model/object.ts';
-import { namespaceOf } from '../attribution.ts';
 import { conventionNamed } from '../context.ts';
 import { type Coverage, describeGap, hidesKind } from '../coverage.ts';
+import { type Scan, Scans } from '../observe/cluster.ts';
+import { describeAddress, indexSelected, selectedBy } from '../observe/selected.ts';
 import type { Run } from '../run.ts';
-import { describeAddress, indexSelected, selectedBy } from '../selected.ts';
-import { type Scan, Scans } from '../survey/scan.ts';
 import type { Unit } from '../unit.ts';
+import { namespaceOf } from '../units/attribution.ts';
 import { followAll } from './prove.ts';
 import type { UpstreamReader } from './upstream-reader.ts';
 

@@ -10,7 +10,7 @@ import type { Context } from '../context.ts';
 import { type Gap, gapOf, isOffLimits } from '../coverage.ts';
 import { listMembers } from '../members.ts';
 import type { Run } from '../run.ts';
-import { type Listing, MEMBERS_AT_ONCE, Scan, Scans } from './scan.ts';
+import { type Listing, MEMBERS_AT_ONCE, Scan, Scans } from './cluster.ts';
 import { type Handle, LOOSE, Spool, type Spooled } from './spool.ts';
 
 /** Past this many tenants or namespaces, a list per kind is less work than a list per kind in each. */

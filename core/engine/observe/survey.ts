@@ -15,6 +15,11 @@ import { readLedger } from '../../store/ledger.ts';
 import { loadRecords } from '../../store/migrate.ts';
 import { type Observations, readObservations } from '../../store/observations.ts';
 import type { TenantRecords, UnitRecord } from '../../store/records.ts';
+import { conventionNamed } from '../context.ts';
+import type { Coverage } from '../coverage.ts';
+import { isOpen, isRemoving, isSuperseded, withSources } from '../record/record.ts';
+import type { Run } from '../run.ts';
+import type { Unit } from '../unit.ts';
 import {
   type Attributed,
   attributeAlone,
@@ -25,15 +30,8 @@ import {
   isSystemNamespace,
   namespaceOf,
   poolOf,
-} from '../attribution.ts';
-import { conventionNamed } from '../context.ts';
-import type { Coverage } from '../coverage.ts';
-import { type Node, OwnerGraph } from '../owner-graph.ts';
-import { type Packed, pack, unpack } from '../packed.ts';
-import { isOpen, isRemoving, isSuperseded, withSources } from '../record/record.ts';
-import type { Run } from '../run.ts';
-import { indexSelected, type Selected } from '../selected.ts';
-import type { Unit } from '../unit.ts';
+} from '../units/attribution.ts';
+import { type Node, OwnerGraph } from '../units/owner-graph.ts';
 import {
   claimOn,
   collectedWith,
@@ -43,10 +41,12 @@ import {
   peerPoolOf,
   treeUnit,
   type UnitContext,
-} from '../units.ts';
+} from '../units/units.ts';
+import { storedKinds } from './cluster.ts';
 import { SeenKinds } from './kinds.ts';
+import { type Packed, pack, unpack } from './packed.ts';
 import { beginReading, mattersTo, type Part, type Reading } from './read.ts';
-import { storedKinds } from './scan.ts';
+import { indexSelected, type Selected } from './selected.ts';
 import { drainPartitions, eachPartition, objectsIn, ownedFromOutside, partitionOf, type Spooled } from './spool.ts';
 
 /** A namespace that is judged as a whole, or the objects of another that hang together. */

@@ -9,7 +9,7 @@ import type { Propagation } from '../../model/propagation.ts';
 import type { Context } from '../context.ts';
 import { type Gap, gapOf, isOffLimits } from '../coverage.ts';
 import { clusterNamed } from '../members.ts';
-import { metaReader, type ToMeta } from '../meta.ts';
+import { metaReader, type ToMeta } from './meta.ts';
 
 const CONCURRENCY = 16;
 

@@ -4,8 +4,8 @@ import { crc32 } from 'node:zlib';
 import { cached } from '../../model/collections.ts';
 import type { Resource } from '../../model/kubernetes.ts';
 import { type ObjectMeta, type Snapshot, snapshotNameOf } from '../../model/object.ts';
-import { type Packed, packJson, unpack } from '../packed.ts';
-import { indexByOwner } from '../units.ts';
+import { indexByOwner } from '../units/units.ts';
+import { type Packed, packJson, unpack } from './packed.ts';
 
 const PARTITIONS = 256;
 
