@@ -47,7 +47,10 @@ const form = fields({
   name: dnsLabel('a name').describe('What findings and approve --convention call it.'),
   with: z.record(text, z.string()).optional().describe('The values of {param:KEY}.'),
   match: fields({
-    kind: text.optional().describe('Kind or Kind.group.'),
+    kind: z
+      .union([text, z.array(text).min(1)])
+      .optional()
+      .describe('Kind or Kind.group, or a list of them.'),
     namespace: text.optional().describe('A glob.'),
     name: text.optional().describe('A glob.'),
     labels: marks.optional().describe('A selector, as kubectl takes, or a mapping.'),
@@ -155,7 +158,7 @@ function plainConventionOf(entry: ConventionEntry, config: Config): Convention {
     case 'karmada':
       return karmada;
     case 'hypershift':
-      return holdingSources(conventionOf(hypershift));
+      return holdingSources(hypershift());
     case 'kcp':
       return kcp(entry.with);
     case 'flux':

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import type { Convention } from '../model/convention.ts';
 import { NAMESPACES } from '../model/kubernetes.ts';
-import type { ObjectMeta } from '../model/object.ts';
+import { isNamespace, type ObjectMeta } from '../model/object.ts';
 import { conventionOf } from './form/convention.ts';
 import type { Form } from './form/form.ts';
 import { parseMatch } from './form/match.ts';
@@ -34,6 +34,17 @@ const namespaces = (syncTargetUID: string): Form => ({
   tenant: '{locator.cluster}',
 });
 
+/** The syncer gives a cluster-scoped copy a locator of its own, whose namespace is empty. */
+const clusterScoped = (syncTargetUID: string): Form => ({
+  ...namespaces(syncTargetUID),
+  match: { annotations: LOCATOR },
+  require: [
+    ['{locator.syncTarget.uid}', '{param:syncTargetUID}'],
+    ['{locator.namespace}', ''],
+  ],
+  source: { path: '/clusters/{locator.cluster}' },
+});
+
 /** As the syncer's base 36 does, it writes a 0 for each zero byte that the digest starts with. */
 function hashOf(text: string): string {
   const digest = createHash('sha224').update(text).digest();
@@ -49,18 +60,24 @@ function workspaceOf({ annotations }: ObjectMeta): string | undefined {
   }
 }
 
-/** The namespaces that kcp's syncer made, and the DNS objects that all those of one workspace share. */
+/**
+ * What the syncer of kcp before 0.20 made: namespaces, cluster-scoped copies, and the DNS objects that all the
+ * namespaces of one workspace share.
+ */
 export function kcp({ syncTargetName, syncTargetUID, dnsNamespace }: Options): Convention {
-  const synced = conventionOf(namespaces(syncTargetUID));
+  const ofNamespaces = conventionOf(namespaces(syncTargetUID));
+  const ofClusterScoped = conventionOf(clusterScoped(syncTargetUID));
+  const formOf = (object: ObjectMeta) =>
+    object.resource.namespaced || isNamespace(object) ? ofNamespaces : ofClusterScoped;
   const prefix = `kcp-dns-${syncTargetName}-${hashOf(syncTargetUID)}-`;
-  const dns = DNS_KINDS.map((kind) => parseMatch({ kind, namespace: dnsNamespace, name: `${prefix}????????` }));
-  const isDns = (object: ObjectMeta) => object.namespace === dnsNamespace && dns.some(({ unmet }) => !unmet(object));
+  const dns = parseMatch({ kind: DNS_KINDS, namespace: dnsNamespace, name: `${prefix}????????` });
+  const isDns = (object: ObjectMeta) => object.namespace === dnsNamespace && !dns.unmet(object);
 
   return {
-    ...synced,
-    concerns: (object) => isDns(object) || synced.concerns(object),
+    ...ofNamespaces,
+    concerns: (object) => isDns(object) || formOf(object).concerns(object),
     attribute(object, around) {
-      if (!isDns(object)) return synced.attribute(object, around);
+      if (!isDns(object)) return formOf(object).attribute(object, around);
       // They have no marks, and their name is a hash, so nothing upstream can be asked about them.
       return {
         tenant: `kcp-dns-${object.name.slice(prefix.length)}`,
@@ -79,7 +96,8 @@ export function kcp({ syncTargetName, syncTargetUID, dnsNamespace }: Options): C
     explain: (object, around) =>
       isDns(object)
         ? ["It serves a workspace's DNS, and goes after the last namespace of that workspace."]
-        : (synced.explain?.(object, around) ?? []),
-    writes: [...(synced.writes ?? []), ...dns.map(({ match }) => match)],
+        : (formOf(object).explain?.(object, around) ?? []),
+    asks: [...(ofNamespaces.asks ?? []), ...(ofClusterScoped.asks ?? []).map((ask) => ({ ...ask, optional: true }))],
+    writes: [...(ofNamespaces.writes ?? []), ...(ofClusterScoped.writes ?? []), ...dns.matches],
   };
 }

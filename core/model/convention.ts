@@ -195,6 +195,10 @@ export interface Convention {
   attribute(object: ObjectMeta, around: Snapshot): Attribution | Unattributed | undefined;
   /** It judges only what no other convention attributes, and each cluster's object apart. */
   readonly isFallback?: boolean;
+  /** The kinds that its author named, as `Kind` or `Kind.group`. Their finalizers and contents raise no doubt. */
+  readonly meantKinds?: readonly string[];
+  /** What deleting this object destroys outside the cluster, which no restore brings back. */
+  lossOf?(object: ObjectMeta): string | undefined;
   /** The label or annotation by which this object holds its unit, beside those that hold in every convention. */
   holdOf?(object: ObjectMeta): string | undefined;
   /** The kinds that its selectors name, and the keys of one object of such a kind. */
@@ -262,6 +266,7 @@ export interface Convention {
 export interface Place {
   readonly namespace?: string | undefined;
   readonly kind?: string | undefined;
-  readonly labels?: Readonly<Record<string, string>> | undefined;
+  /** A label selector. */
+  readonly selector?: string | undefined;
   readonly flat?: boolean | undefined;
 }

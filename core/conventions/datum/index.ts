@@ -5,11 +5,21 @@ import type { Policy } from '../../model/policy.ts';
 import { Chains, type Home, PROJECT_SOURCE, type Upstream } from './chains.ts';
 import { attributeMirror, attributeNamespace, homeOf, isAnchor, ownerIn } from './edge.ts';
 import { adviceFor, namingFor, stepsOf } from './explain.ts';
+import { connectorOf, IROH_KEYS, IROH_MATCH, IROH_PLACE } from './iroh.ts';
 import * as kinds from './kinds.ts';
 import { isEdgeNamespace, MARK_KEYS, marksOf, PROJECT_MARK, projectSelector } from './marks.ts';
 import { sourcesOfQuestion } from './questions.ts';
 import { review } from './review.ts';
-import { attributeShared, domainOwnerOf, gatewayKey, matchesRule, type SharedRule, zonesOf } from './shared.ts';
+import {
+  attributeIrohRecord,
+  attributeShared,
+  domainOwnerOf,
+  gatewayKey,
+  matchesRule,
+  placeOf,
+  type SharedRule,
+  zonesOf,
+} from './shared.ts';
 import { writesUnder } from './writes.ts';
 
 export interface DatumOptions extends Pick<Policy, 'depth' | 'rules'> {
@@ -19,7 +29,7 @@ export interface DatumOptions extends Pick<Policy, 'depth' | 'rules'> {
 }
 
 /** The kinds of upstream owners: those that claims and Datum's own operators name, and whichever other a mark does. */
-const OWNERS = [kinds.GATEWAY, kinds.NETWORK, kinds.DNS_ZONE, kinds.DNS_RECORD_SET, undefined];
+const OWNERS = [kinds.GATEWAY, kinds.NETWORK, kinds.DNS_ZONE, kinds.DNS_RECORD_SET, kinds.CONNECTOR, undefined];
 
 const PROJECT_DELETED: Signal = { on: 'upstream', kind: kinds.PROJECTS, scopeOf: ({ name }) => ({ projects: [name] }) };
 
@@ -61,6 +71,8 @@ export function datum(options: DatumOptions): Convention {
   }
 
   function attribute(object: ObjectMeta, around: Snapshot): ReturnType<Convention['attribute']> {
+    const connector = connectorOf(object);
+    if (connector) return attributeIrohRecord(connector, chains);
     const rule = ruleOf(object);
     if (!isEdgeNamespace(around.name)) return rule && attributeShared(object, rule, chains);
     const home = homeAround(around);
@@ -86,6 +98,7 @@ export function datum(options: DatumOptions): Convention {
     reads: {
       keys: [
         ...MARK_KEYS,
+        ...IROH_KEYS,
         kinds.NETWORK_LABEL,
         kinds.NETWORK_UID_LABEL,
         ...rules.flatMap(({ match }) => Object.keys(match.labels ?? {})),
@@ -95,7 +108,8 @@ export function datum(options: DatumOptions): Convention {
         { kind: CONFIG_MAP, namespace: domainsNamespace, path: kinds.DOMAIN_OWNER_FIELD },
       ],
     },
-    concerns: (object) => (isNamespace(object) ? isEdgeNamespace(object.name) : ruleOf(object) !== undefined),
+    concerns: (object) =>
+      isNamespace(object) ? isEdgeNamespace(object.name) : (ruleOf(object) ?? connectorOf(object)) !== undefined,
     concernsNamespace: isEdgeNamespace,
     attribute,
     explain: (object, around) => stepsOf(object, attribute(object, around), ruleOf(object), depth),
@@ -110,8 +124,8 @@ export function datum(options: DatumOptions): Convention {
     locate: {
       selector: projectSelector,
       unlabelled: `!${PROJECT_MARK}`,
-      places: rules.map((rule) => ({ ...rule.match, flat: rule.claims !== undefined })),
-      tenantOf: (object) => (domainOwnerOf(object) ?? marksOf(object)).project,
+      places: [...rules.map(placeOf), IROH_PLACE],
+      tenantOf: (object) => (domainOwnerOf(object) ?? connectorOf(object) ?? marksOf(object)).project,
     },
     tenants: isMilo ? PROJECT_SOURCE : undefined,
     asks: [
@@ -121,7 +135,7 @@ export function datum(options: DatumOptions): Convention {
         ? OWNERS.map((kind) => ({ on: 'upstream' as const, kind, underPath: isMilo, optional: true }))
         : []),
     ],
-    writes: writesUnder(rules),
+    writes: [...writesUnder(rules), IROH_MATCH],
     hostnames: { claims: [claimsNamespace, domainsNamespace].map((namespace) => ({ kind: CONFIG_MAP, namespace })) },
     naming: namingFor(upstream),
     advice: adviceFor(upstream),

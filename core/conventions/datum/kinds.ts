@@ -11,6 +11,7 @@ export const PROJECTS: Resource = {
 export const GATEWAY: GroupKind = { group: 'gateway.networking.k8s.io', kind: 'Gateway' };
 export const NETWORK: GroupKind = { group: 'networking.datumapis.com', kind: 'Network' };
 export const NETWORK_CONTEXT: GroupKind = { group: NETWORK.group, kind: 'NetworkContext' };
+export const CONNECTOR: GroupKind = { group: NETWORK.group, kind: 'Connector' };
 export const DNS_ZONE: GroupKind = { group: 'dns.networking.miloapis.com', kind: 'DNSZone' };
 export const DNS_RECORD_SET: GroupKind = { group: DNS_ZONE.group, kind: 'DNSRecordSet' };
 

@@ -18,12 +18,14 @@ export interface Marks {
   readonly name?: string | undefined;
 }
 
+/** A mark is `cluster-<project>`, or on older objects `cluster-_<project>`. */
+export const projectIn = (mark: string): string => mark.replace(/^cluster-/, '').replace(/^_/, '');
+
 export function marksOf({ labels, annotations }: Pick<ObjectMeta, 'labels' | 'annotations'>): Marks {
   const read = (key: string) => labels?.[key] ?? annotations?.[key];
+  const cluster = read(PROJECT_MARK);
   return {
-    project: read(PROJECT_MARK)
-      ?.replace(/^cluster-/, '')
-      .replace(/^_/, ''),
+    project: cluster && projectIn(cluster),
     namespace: read(NAMESPACE_MARK),
     group: read(GROUP_MARK),
     kind: read(KIND_MARK),

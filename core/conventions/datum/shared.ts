@@ -1,5 +1,5 @@
 // What projects have outside their edge namespaces: claims on hostnames and domains, and what a rule matches.
-import type { Attribution, Selector, Unattributed } from '../../model/convention.ts';
+import type { Attribution, Place, Selector, Unattributed } from '../../model/convention.ts';
 import { isNamespaceName, NAMESPACES, namesGroupKind } from '../../model/kubernetes.ts';
 import type { ObjectMeta } from '../../model/object.ts';
 import type { Rule } from '../../model/policy.ts';
@@ -18,6 +18,11 @@ export function matchesRule({ match }: Rule, { resource, namespace, labels }: Ob
     (match.kind === undefined || namesGroupKind(match.kind, resource)) &&
     Object.entries(match.labels ?? {}).every(([key, value]) => labels?.[key] === value)
   );
+}
+
+export function placeOf({ match: { namespace, kind, labels = {} }, claims }: SharedRule): Place {
+  const terms = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+  return { namespace, kind, selector: terms.join(',') || undefined, flat: claims !== undefined };
 }
 
 /** A claim may lack any mark but the project, and then waits for every Gateway that fits the rest. */
@@ -47,6 +52,10 @@ function byNames(
     chains.refuse(project) ?? (isInvalid ? invalidMark('namespace', namespace) : owner && refuseOwner(owner));
   return refusal ?? { ...more, tenant: project, chains: chains.ofShared(project, namespace, owner) };
 }
+
+/** dns-operator makes the shared zone an owner of each record, which must not keep the record. */
+export const attributeIrohRecord = (connector: Marks, chains: Chains): Attribution | Unattributed =>
+  byNames(connector, connector.project ?? '', chains, { rule: 'iroh-dns', ignoresOwners: [DNS_ZONE] });
 
 export function attributeShared(
   object: ObjectMeta,

@@ -30,13 +30,13 @@ function describeSource({ on, path, kind, namespace, name }: SourceRef): string 
 
 /** Throws a `FormError`. Whether what it finds needs approval is not its concern. */
 export function conventionOf(form: Form): Convention {
-  const { match, unmet, mayBeNamespace } = parseMatch(form.match);
-  const matched = [...(match.labels ?? []), ...(match.annotations ?? [])];
+  const { kinds, matches, unmet, mayBeNamespace } = parseMatch(form.match);
+  const matched = matches.flatMap(({ labels = [], annotations = [] }) => [...labels, ...annotations]);
   const vocabulary: Vocabulary = { params: form.with, values: new Map(), keys: new Set(matched.map(({ key }) => key)) };
 
   const reads = Object.entries(form.read ?? {}).map(([name, read]) => parseRead(name, read, vocabulary));
   const inferred = reads.filter(({ isFromContents }) => isFromContents);
-  if (inferred[0] && form.match.kind !== NAMESPACES.kind) {
+  if (inferred[0] && kinds.join() !== NAMESPACES.kind) {
     throw new FormError(['read', inferred[0].name, 'in'], 'is only for namespaces. Add "kind: Namespace" to match.');
   }
   const pairs = (form.require ?? []).map(([left, right], index) => ({
@@ -119,7 +119,8 @@ export function conventionOf(form: Form): Convention {
     },
     holdOf,
     asks: sources.map(({ asks }) => asks),
-    writes: [match],
+    meantKinds: kinds,
+    writes: matches,
     signals: sources[0] ? signalsOf(sources[0], tenant) : [],
   };
 }

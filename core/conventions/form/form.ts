@@ -2,7 +2,7 @@
 export type Marks = string | Readonly<Record<string, string>>;
 
 export interface MatchForm {
-  readonly kind?: string | undefined;
+  readonly kind?: string | readonly string[] | undefined;
   readonly namespace?: string | undefined;
   readonly name?: string | undefined;
   readonly labels?: Marks | undefined;

@@ -1,12 +1,15 @@
 import type { Match } from '../../model/convention.ts';
-import { isNamespaceName, isProjectName } from '../../model/kubernetes.ts';
+import { type GroupKind, isNamespaceName, isProjectName, NAMESPACES } from '../../model/kubernetes.ts';
 import type { ObjectMeta } from '../../model/object.ts';
 import { FormError, type MatchForm, type Path } from './form.ts';
 import { parsePattern, patternOfGlob } from './pattern.ts';
 import { describeRequirement, meets, parseSelector } from './selector.ts';
 
 export interface Matcher {
-  readonly match: Match;
+  /** As they were written. Empty if any kind will do. */
+  readonly kinds: readonly string[];
+  /** One for each kind. */
+  readonly matches: readonly Match[];
   /** The first condition that the object fails, as in "the kind Secret". */
   unmet(object: ObjectMeta): string | undefined;
   mayBeNamespace(name: string): boolean;
@@ -26,10 +29,12 @@ export function parseKind(text: string, path: Path): { kind: string; group: stri
 export function parseMatch(form: MatchForm): Matcher {
   const conditions: [description: string, test: (object: ObjectMeta) => boolean][] = [];
 
-  const { kind, group } = form.kind === undefined ? {} : parseKind(form.kind, ['match', 'kind']);
-  const isOfKind = (other: { kind: string; group: string }) =>
-    (kind ?? other.kind) === other.kind && (group ?? other.group) === other.group;
-  if (kind) conditions.push([`the kind ${form.kind}`, ({ resource }) => isOfKind(resource)]);
+  const kinds = [form.kind ?? []].flat();
+  const parsed = kinds.map((kind, index) => parseKind(kind, ['match', 'kind', ...(kind === form.kind ? [] : [index])]));
+  const isAnyKind = kinds.length === 0;
+  const isOfKind = (other: GroupKind) =>
+    isAnyKind || parsed.some(({ kind, group = other.group }) => kind === other.kind && group === other.group);
+  if (!isAnyKind) conditions.push([`the kind ${kinds.join(' or ')}`, ({ resource }) => isOfKind(resource)]);
 
   const labels = parseSelector(form.labels, 'labels');
   const annotations = parseSelector(form.annotations, 'annotations');
@@ -59,7 +64,7 @@ export function parseMatch(form: MatchForm): Matcher {
   ) {
     throw new FormError(['match', 'namespace'], 'can match no namespace. Use lower case, digits, - and wildcards.');
   }
-  if (form.namespace && kind === 'Namespace') {
+  if (form.namespace && kinds.includes(NAMESPACES.kind)) {
     throw new FormError(['match', 'namespace'], 'can match no Namespace, which is in none. Use name instead.');
   }
 
@@ -68,13 +73,15 @@ export function parseMatch(form: MatchForm): Matcher {
     conditions.push([`the field manager ${manager}`, ({ managers }) => managers?.includes(manager) ?? false]);
 
   const globs = [form.namespace, form.name].filter((glob) => glob && /[^*]/.test(glob));
-  if (!kind && !manager && globs.length === 0 && [...labels, ...annotations].every(({ negated }) => negated)) {
+  if (isAnyKind && !manager && globs.length === 0 && [...labels, ...annotations].every(({ negated }) => negated)) {
     throw new FormError(['match'], 'would match almost everything. Give it a label, an annotation, a kind or a name.');
   }
 
+  const match = { namespace: namespace?.source, name: name?.source, labels, annotations };
   return {
-    match: { kind: form.kind, namespace: namespace?.source, name: name?.source, labels, annotations },
+    kinds,
+    matches: isAnyKind ? [match] : kinds.map((kind) => ({ kind, ...match })),
     unmet: (object) => conditions.find(([, test]) => !test(object))?.[0],
-    mayBeNamespace: (each) => !namespace && isOfKind({ kind: 'Namespace', group: '' }) && (name?.test(each) ?? true),
+    mayBeNamespace: (each) => !namespace && isOfKind(NAMESPACES) && (name?.test(each) ?? true),
   };
 }

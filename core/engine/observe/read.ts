@@ -48,10 +48,9 @@ export async function readEverything(scan: Scan, conventions: readonly Conventio
   return uniqueBy(kept, (object) => object.uid || addressOf(object));
 }
 
-function listingsOf(scan: Scan, { namespace, kind, labels = {} }: Place): Listing[] {
-  const terms = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+function listingsOf(scan: Scan, { namespace, kind, selector }: Place): Listing[] {
   const kinds = scan.kinds.filter((resource) => kind === undefined || namesGroupKind(kind, resource));
-  return kinds.map((resource) => ({ resource, namespace, labelSelector: terms.join(',') || undefined, cached: true }));
+  return kinds.map((resource) => ({ resource, namespace, labelSelector: selector, cached: true }));
 }
 
 /**

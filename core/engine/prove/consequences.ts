@@ -33,7 +33,7 @@ async function servedBy(unit: Unit, reader: FactReader): Promise<Consequences> {
 /** For each stranded unit. Never rejects: what cannot be read is said, and stops nothing. */
 export async function findConsequences(
   units: readonly Unit[],
-  context: Pick<Context, 'clusters' | 'policy'>,
+  context: Pick<Context, 'clusters' | 'policy' | 'conventions'>,
   signal: AbortSignal,
 ): Promise<Map<Unit, Consequences>> {
   const stranded = units.filter(({ verdict }) => verdict === 'stranded');

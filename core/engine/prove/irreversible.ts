@@ -4,11 +4,11 @@ import { unique } from '../../model/collections.ts';
 import { VOLUMES } from '../../model/kubernetes.ts';
 import { describeObject, kindIdOf, type ObjectMeta, onHub } from '../../model/object.ts';
 import { CLAIM, SERVICE } from '../../recreate/kinds.ts';
-import type { Context } from '../context.ts';
+import { type Context, conventionNamed } from '../context.ts';
 import type { Unit } from '../unit.ts';
 import { type FactReader, withCopies } from './facts.ts';
 
-type Settings = Pick<Context, 'clusters' | 'policy'>;
+type Settings = Pick<Context, 'clusters' | 'policy' | 'conventions'>;
 
 async function ofClaim(claim: ObjectMeta, reader: FactReader): Promise<string[]> {
   const name = (await reader.read(claim))?.volume;
@@ -52,7 +52,8 @@ export async function lossesOf(unit: Unit, reader: FactReader, settings: Setting
     const losses = await ofObject(object, copies, reader, settings).catch(() => [
       `it could not be read, so ${unread}.`,
     ]);
-    return losses.map((loss) => `${describeObject(object)}: ${loss}`);
+    const external = conventionNamed(settings, unit.convention)?.lossOf?.(object) ?? [];
+    return losses.concat(external).map((loss) => `${describeObject(object)}: ${loss}`);
   };
   return (await Promise.all(withCopies(unit).map(ofOne))).flat();
 }

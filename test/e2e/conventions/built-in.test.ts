@@ -77,7 +77,11 @@ test("on a cluster that Argo CD manages from elsewhere, Applications' absence fr
 
 test('hypershift removes the control plane of a deleted HostedCluster, once it is approved', async ({ world }) => {
   const { hub } = world;
-  await hub.installKinds({ group: 'hypershift.openshift.io', version: 'v1beta1', kind: 'HostedCluster' });
+  await hub.installKinds(
+    { group: 'hypershift.openshift.io', version: 'v1beta1', kind: 'HostedCluster' },
+    { group: 'hypershift.openshift.io', version: 'v1beta1', kind: 'HostedControlPlane' },
+    { group: 'cluster.x-k8s.io', version: 'v1beta1', kind: 'Machine' },
+  );
   await put(hub, 'Namespace clusters');
   await put(hub, 'HostedCluster clusters/live.eu');
   const of = (cluster) => ({ annotations: { 'hypershift.openshift.io/cluster': cluster } });
@@ -95,6 +99,7 @@ test('hypershift removes the control plane of a deleted HostedCluster, once it i
     controlPlane('migrated', 'clusters/gone.eu'),
   ]);
   await put(hub, 'PersistentVolumeClaim clusters-gone-eu/etcd', {}, CLAIM);
+  await Promise.all(['Machine', 'HostedControlPlane'].map((kind) => put(hub, `${kind} clusters-gone-eu/one`)));
   const sweeper = sweeperOf(world, { conventions: ['hypershift'] });
 
   const report = await sweeper.apply();
@@ -103,6 +108,12 @@ test('hypershift removes the control plane of a deleted HostedCluster, once it i
     'clusters-a-b': 'unattributed none',
     'clusters-new': 'unattributed none',
   });
+  expect(report.findings.flatMap(({ irreversible = [] }) => irreversible)).toEqual(
+    expect.arrayContaining([
+      expect.stringMatching(/^Machine one: .*cloud instance/),
+      expect.stringMatching(/^HostedControlPlane one: .*cloud resources/),
+    ]),
+  );
   await approving(sweeper, report, { conventions: ['hypershift'] });
   await sweeper.apply();
 
@@ -125,10 +136,17 @@ test("kcp removes a namespace, and then its workspace's DNS objects, but not on 
     await forward({ path: path.replace(/^\/clusters\/[^/]+/, '') });
   });
   await Promise.all([put(upstream, 'Namespace shop'), put(hub, 'Namespace syncer')]);
-  const synced = (name, cluster, namespace, uid = UID) => {
+  const located = (cluster, namespace, uid = UID) => {
     const locator = JSON.stringify({ syncTarget: { cluster: 'root', name: 'east', uid }, cluster, namespace });
-    return put(hub, `Namespace kcp-${name}`, { annotations: { 'kcp.io/namespace-locator': locator } });
+    return { annotations: { 'kcp.io/namespace-locator': locator } };
   };
+  const synced = (name, ...locator) => put(hub, `Namespace kcp-${name}`, located(...locator));
+  await put(upstream, 'ClusterRole live');
+  const [goneRole, ...roles] = await Promise.all([
+    put(hub, 'ClusterRole gone', located('busy', '')),
+    put(hub, 'ClusterRole live', located('busy', '')),
+    put(hub, 'ClusterRole foreign', located('busy', '', 'another-syncer')),
+  ]);
   const [emptied, dropped, ...namespaces] = await Promise.all([
     synced('emptied', 'root:org:ws', 'gone'),
     synced('dropped', 'busy', 'gone'),
@@ -159,6 +177,7 @@ test("kcp removes a namespace, and then its workspace's DNS objects, but not on 
     'kcp-odd': 'unattributed none',
   });
   expect(await standing(hub, [dropped, ...unused])).toEqual(namesOf(unused));
+  expect(await standing(hub, [goneRole, ...roles])).toEqual(namesOf(roles));
 
   await hub.patch(emptied, { metadata: { labels: null } });
   await sweeper.apply();

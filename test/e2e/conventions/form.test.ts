@@ -315,3 +315,18 @@ test('a program can pass a convention of its own', async ({ world }) => {
 
   expect(await standing(hub, secrets)).toEqual(['Secret/lease-a', 'Secret/c']);
 });
+
+test('a match with a kind or a namespace still sees the owners of what it matches', async ({ world }) => {
+  const { hub } = world;
+  await plantLive(world);
+  const owners = await Promise.all([put(hub, 'ServiceAccount edge/owner'), put(hub, 'ClusterRole owner')]);
+  const owned = await Promise.all(
+    owners.map((owner, index) => put(hub, `ConfigMap edge/owned-${index}`, { ...of('gone'), ...ownedBy(owner) })),
+  );
+
+  for (const narrowing of [{ kind: 'ConfigMap' }, { kind: ['Secret', 'ConfigMap'] }, { namespace: 'edge' }]) {
+    const conventions = [{ ...ACME, match: { ...ACME.match, ...narrowing } }];
+    expect(outcomesOf(await sweeping(world, { conventions }).apply())).toEqual({});
+  }
+  expect(await standing(hub, owned)).toEqual(namesOf(owned));
+});

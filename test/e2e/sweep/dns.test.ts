@@ -135,3 +135,31 @@ test('claims of both sorts are found in namespaces that their operators renamed'
 
   expect(await standing(world.hub, claims)).toEqual(['ConfigMap/shop']);
 });
+
+test("an iroh connector's record goes with its Connector or its project, although the shared zone owns it", async ({
+  world,
+}) => {
+  const { hub, factory } = world;
+  await world.upstream.installKinds({ group: 'networking.datumapis.com', version: 'v1alpha1', kind: 'Connector' });
+  await Promise.all([factory.plant('shop'), hub.create({ kind: 'Namespace', metadata: { name: 'iroh' } })]);
+  await factory.createOwner('shop', { kind: 'Connector', name: 'live' });
+  const zone = await hub.create({ kind: 'DNSZone', metadata: { name: 'shared', namespace: 'iroh' } });
+  const publish = (name, cluster, connector) => {
+    const marks = Object.entries({ cluster, namespace: 'default', name: connector });
+    const labels = Object.fromEntries(
+      marks.map(([key, value]) => [`networking.datumapis.com/iroh-dns-connector-${key}`, value]),
+    );
+    const metadata = { name, namespace: 'iroh', labels, ownerReferences: [referenceTo(zone)] };
+    return hub.create({ kind: 'DNSRecordSet', metadata });
+  };
+  const [live, deleted, purged] = await Promise.all([
+    publish('iroh-live', 'cluster-_shop', 'live'),
+    publish('iroh-deleted', 'cluster-shop', 'deleted'),
+    publish('iroh-purged', 'cluster-purged', 'live'),
+  ]);
+  const sweeper = sweeperOf(world);
+
+  expect(findingsOf(await sweeper.apply({ projects: ['purged'] }))).toEqual(['purged stranded project-gone removed']);
+  expect(findingsOf(await sweeper.apply())).toEqual(['shop stranded owner-gone removed']);
+  expect(await standing(hub, [zone, live, deleted, purged])).toEqual(namesOf([zone, live]));
+});
