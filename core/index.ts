@@ -26,6 +26,7 @@ export { fields, text } from './config/shapes.ts';
 export { controlPlanePath } from './conventions/datum/chains.ts';
 export { CLAIMS_NAMESPACE } from './conventions/datum/kinds.ts';
 export { isAnchorName, isEdgeNamespace, PROJECT_MARK } from './conventions/datum/marks.ts';
+export { ClockError, checkClock, whyClockIsWrong } from './engine/clock-check.ts';
 export { type Context, type Progress, systemClock, WIND_DOWN } from './engine/context.ts';
 export { checkPlan } from './engine/plan/review.ts';
 export { sweep } from './engine/sweep.ts';

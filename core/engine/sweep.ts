@@ -3,6 +3,7 @@ import { messageOf } from '../model/errors.ts';
 import type { Problem, Report } from '../model/report.ts';
 import { checkRequest, type Scope, type SweepRequest } from '../model/request.ts';
 import { StoreError } from '../store/types.ts';
+import { ClockError } from './clock-check.ts';
 import type { Context } from './context.ts';
 import { outlineSurvey } from './observe/survey.ts';
 import { preview } from './plan/plan.ts';
@@ -16,6 +17,7 @@ import type { Unit } from './unit.ts';
 /** Why a run could not go on, or undefined if it was told to stop. Upstream's failures are verdicts, never thrown. */
 export function failureOf(error: unknown, run: Run): Problem | undefined {
   if (run.signal.aborted) return undefined;
+  if (error instanceof ClockError) return { cause: 'clock', message: error.message };
   const cause = error instanceof KubeError ? 'hub' : error instanceof StoreError ? 'store' : 'internal';
   return { cause, message: messageOf(error) };
 }

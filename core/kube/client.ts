@@ -1,5 +1,6 @@
 import type { Resource } from '../model/kubernetes.ts';
 import type { Api } from './api.ts';
+import { clockSkew } from './clock-skew.ts';
 import { discover } from './discovery.ts';
 import { get } from './get.ts';
 import { Connection, type Settings } from './http/connection.ts';
@@ -62,6 +63,7 @@ export function openClient(
       get: (ref, options) => get(api, ref, options?.whole),
       list: async (resource, options, pick) => (await list(api, resource, options, pick)).items,
       revision: async (resource) => (await list(api, resource, { sample: 1 }, () => undefined)).resourceVersion,
+      clockSkew: () => clockSkew(api),
       watch: (resource, options) => watch(api, resource, options),
       delete: (ref, guard) => remove(api, ref, guard),
       setFinalizers: (ref, guard, finalizers) => setFinalizers(api, ref, guard, finalizers),

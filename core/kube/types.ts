@@ -47,6 +47,8 @@ export interface Reader {
   list<T>(resource: Resource, options: ListOptions, pick: (object: KubeObject) => T | undefined): Promise<T[]>;
   /** The resourceVersion of a fresh list. */
   revision(resource: Resource): Promise<string>;
+  /** How many milliseconds this machine's clock is ahead of the server's. Negative if it is behind. */
+  clockSkew(): Promise<number>;
   /** The API served under a path of this server. Shares its connections and its rate. */
   at(prefix: string): Reader;
   /** The same server, with every waiting and running request given up once `signal` aborts. */

@@ -136,7 +136,7 @@ const findingSchema = z.object({
 });
 
 const problemSchema = z.object({
-  cause: z.enum(['hub', 'upstream', 'kind', 'member', 'removal', 'store', 'stopped', 'internal']),
+  cause: z.enum(['hub', 'upstream', 'kind', 'member', 'removal', 'store', 'clock', 'stopped', 'internal']),
   message: z.string(),
   cluster: z.string().optional(),
   group: z.string().optional(),

@@ -155,6 +155,8 @@ async function applyRetention(
 export async function report(results: Results, run: Run): Promise<Report> {
   const { store } = run;
   run.onProgress?.({ step: 'report' });
+  // A report that is saved under a wrong time would be listed out of order, and expire too soon or too late.
+  if (results.failure?.cause === 'clock') return reportOf(results, run);
   const problems = [...(results.problems ?? [])];
   const attempt = async (what: string, act: () => Promise<void>) =>
     act().catch((error: unknown) => {

@@ -4,6 +4,7 @@ import pMap from 'p-map';
 import { chunk, sum } from '../../model/collections.ts';
 import type { Problem } from '../../model/report.ts';
 import { migrate } from '../../store/migrate.ts';
+import { checkClock } from '../clock-check.ts';
 import { readLast, readPart } from '../observe/read.ts';
 import { preload } from '../observe/selected.ts';
 import { type Inventory, outlineSurvey, sortSurvey } from '../observe/survey.ts';
@@ -200,6 +201,7 @@ export const DEFINITIONS: { readonly [Name in Step]: Definition<StepResults[Name
 
 /** What comes before the first step. */
 export async function begin({ run, space }: Job): Promise<void> {
+  await checkClock(run.clusters.hub.until(run.signal));
   await migrate(run.store);
   await space.write('outline', await outlineSurvey(run));
 }

@@ -16,6 +16,8 @@ export interface Answer {
   readonly body: unknown;
   /** In milliseconds. */
   readonly retryAfter: number | undefined;
+  /** Its `Date` header, in milliseconds since the epoch. The server rounds it down to a second. */
+  readonly date?: number | undefined;
   /** Where a redirect points. */
   readonly location?: string | undefined;
 }
@@ -37,7 +39,8 @@ export async function exchange(
   const { status, headers, bytes } = await receive(dispatcher, request, timeout, signal);
   const text = headers['content-encoding'] === 'gzip' && bytes.length > 0 ? await decompress(bytes) : bytes.toString();
   const location = status >= 300 && status < 400 ? headers.location?.toString() : undefined;
-  return { status, body: parseJson(text), retryAfter: delayOf(headers['retry-after']), location };
+  const date = Date.parse(String(headers.date)) || undefined;
+  return { status, body: parseJson(text), retryAfter: delayOf(headers['retry-after']), date, location };
 }
 
 export function parseJson(text: string): unknown {

@@ -85,6 +85,11 @@ export class ModelClient implements Writer {
     return this.#wire.send({ verb: 'revision', ...this.#via }, () => String(this.#via.server.revision));
   }
 
+  /** The model has one clock. */
+  async clockSkew(): Promise<number> {
+    return 0;
+  }
+
   get(ref: Ref, options?: { readonly whole?: boolean }): Promise<Existence> {
     const call = { verb: 'get', ...this.#via, ...addressOf(ref) } as const;
     const look = (): Existence => {
