@@ -34,6 +34,7 @@ const evidenceSchema = z.object({
   answer: z.enum(['present', 'absent', 'unknown']),
   detail: z.string().optional(),
   at: time,
+  serverTime: time.optional().describe('For an absence: the Date header of the 404.'),
 });
 
 const fateSchema = z

@@ -5,6 +5,7 @@ import { unique } from '../model/collections.ts';
 import { skipUnreadable } from './document.ts';
 import { type Ledger, readLedger, updateLedger } from './ledger.ts';
 import {
+  LONGEST_RUN,
   listRecordKeys,
   noRecords,
   readRecords,
@@ -18,9 +19,6 @@ import type { Store } from './types.ts';
 
 const CONVENTION = 'datum';
 const AT_ONCE = { concurrency: 16 };
-
-/** No run of the function lasts longer. */
-export const LONGEST_RUN = 15 * 60_000;
 
 function recordOf(key: string, { sightings }: Ledger): UnitRecord | undefined {
   const sighting = sightings[key];

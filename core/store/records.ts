@@ -7,6 +7,10 @@ import type { Store } from './types.ts';
 import { updateDocument } from './update.ts';
 
 const PREFIX = 'units/';
+
+/** No run of the function lasts longer. A run that was killed is taken to have gone on deleting for this long. */
+export const LONGEST_RUN = 15 * 60_000;
+
 const strings = z.array(z.string());
 
 /** What a removal must remember, since its first deletes take away what tied the rest to the unit. */
@@ -25,6 +29,8 @@ const removalSchema = z.object({
   tenantUid: z.string().optional(),
   /** The addresses of the objects that its sources select and that are stranded too. */
   peers: strings.optional(),
+  /** Once it is `removed`: when that was, and when upstream last said by its own clock that the source was absent. */
+  ended: z.object({ at: z.number(), absentAt: z.number() }).optional(),
   /** From format 1, in place of the record's `sources`. */
   question: z.unknown().optional(),
 });
@@ -55,8 +61,17 @@ const recordSchema = z.object({
   wasRemoved: z.boolean().optional(),
   /** The last run that saved it and could then delete nothing. */
   savedBy: z.string().optional(),
-  /** How its recovery stood when a run last looked. Given `missing`, only the objects with those saved UIDs are wanted. */
-  recovery: z.object({ at: z.number(), notes: strings, missing: strings.optional() }).optional(),
+  /** How its recovery stood when a run last looked. */
+  recovery: z
+    .object({
+      at: z.number(),
+      notes: strings,
+      /** If given, only the objects with these saved UIDs are still wanted. */
+      missing: strings.optional(),
+      /** A receiver has taken the page for it. */
+      paged: z.boolean().optional(),
+    })
+    .optional(),
 });
 
 /** A hold that not every run can see. */

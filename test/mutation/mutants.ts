@@ -94,7 +94,7 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   ...inSuite('e2e/sweep/recovery', [
     ['a recovery reads what other workers saved', 'core/engine/remove/recover', 'runs.map(load)', 'runs.filter((runId) => runId !== context.id || !isAllInMemory).map(load)', 'takes over'],
-    ['the record is durable before the first delete', 'core/engine/remove/remove', 'await recordDeleting(', 'void (', 'this one is killed'],
+    ['the record is durable before the first delete', 'core/engine/remove/remove', 'await recordDeleting(saved, this.#attempt, this.context)', 'new Map()', 'this one is killed'],
     ['a later run takes up the record', 'core/engine/plan/records', "if (!verdict || verdict.verdict === 'unknown') return undefined;", 'if (verdict !== null) return undefined;', 'no object was left'],
     ['nothing is removed without asking again', 'core/engine/plan/records', "if (!verdict || verdict.verdict === 'unknown' || (", 'if (!verdict || (', 'until upstream has answered'],
     ['a new tenant gets nothing of the old one', 'core/engine/remove/recover', '!survivors && isSameTenant(request, copies)', '!survivors', 'while it is empty'],

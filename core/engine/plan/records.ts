@@ -11,15 +11,7 @@ import { blindSpots, gapOver, hides, notesOnGaps } from '../coverage.ts';
 import type { TimeBounds } from '../hub-time.ts';
 import type { Inventory } from '../observe/survey.ts';
 import type { ShardVerdicts } from '../prove/shard.ts';
-import {
-  isOpen,
-  isPending,
-  isRecovering,
-  mayBeMisled,
-  recordedUnit,
-  versionOf,
-  withSources,
-} from '../record/record.ts';
+import { isOpen, isPending, isRecovering, recordedUnit, versionOf, withSources } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { rememberHolds, seenHoldsIn, withSeenHolds, wouldSee } from '../seen-holds.ts';
 import { type Unit, withoutGroup } from '../unit.ts';
@@ -156,7 +148,7 @@ function fateOfRemoval(record: UnitRecord, findings: Findings): Fate {
     return isSaid ? { isKept: true } : { isKept: true, decision: say('removing', []) };
   }
   const isProven = findings.hasWitness(record.convention);
-  if (isDetached) return { isKept: !isProven || isPending(record, now) || mayBeMisled(record, verdict, now) };
+  if (isDetached) return { isKept: !isProven || isPending(record, now) };
   if (record.removal?.uids.some((uid) => openUids.has(uid) || inventory.standing.includes(uid)))
     return { isKept: true };
 
@@ -165,9 +157,7 @@ function fateOfRemoval(record: UnitRecord, findings: Findings): Fate {
   if (!isProven) notes.unshift('It is not done until a run finds a witness.');
   const isKept = unseen.length > 0 || !isProven;
   const decision = say(isKept ? 'removing' : 'removed', notes);
-  if (isKept || !mayBeMisled(record, verdict, now)) return { isKept, decision };
-  record.roots = {};
-  return { isKept: true, decision };
+  return { isKept, decision };
 }
 
 /** What becomes of a record that no unit continues. */

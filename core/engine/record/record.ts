@@ -1,41 +1,65 @@
-// A removal is a record that any run can carry on:
-// suspected → due → saved → deleting → removed, or from deleting to recovering → recovered or lost.
+// Questions about a record. Only transition.ts changes one.
 import type { Verdict } from '../../model/convention.ts';
 import { onHub, type Snapshot } from '../../model/object.ts';
 import type { TenantRecords, UnitRecord } from '../../store/records.ts';
 import { type Context, conventionNamed } from '../context.ts';
+import type { Run } from '../run.ts';
 import { UNJUDGED, type Unit } from '../unit.ts';
 
-export const APPROVAL_LIFE = 7 * 24 * 60 * 60 * 1000;
+const DAY = 24 * 60 * 60 * 1000;
 
+export const APPROVAL_LIFE = 7 * DAY;
+
+/** A source that is created this long after our last delete is an ordinary re-creation. */
+const RE_CREATION = 5 * 60_000;
+
+export const hasRoots = ({ roots }: UnitRecord): boolean => Object.keys(roots).length > 0;
+
+/** True if the unit was wrongly deleted, and is not all back. */
 export const isRecovering = ({ state }: UnitRecord): boolean => state === 'recovering' || state === 'lost';
 
-/** Whether upstream must be asked again before it can be closed. */
+/** True if the unit was wrongly deleted, whether or not it is back. */
+export const isWrongDeletion = (record: UnitRecord): boolean => isRecovering(record) || record.state === 'recovered';
+
+/** True if a removal or a recovery has begun and not ended. */
 export const isOpen = (record: UnitRecord): boolean => record.state === 'deleting' || isRecovering(record);
 
-/** Whether what is left of its objects still answers to it. */
-export const isRemoving = ({ removal, roots }: UnitRecord): boolean =>
-  removal !== undefined && Object.keys(roots).length > 0;
+/** True if a removal has begun, and the record still lists some of the unit's root objects. */
+export const isRemoving = (record: UnitRecord): boolean => record.removal !== undefined && hasRoots(record);
 
-/** Whether the hub has another namespace under the name of the one that it removes. */
+/** True if the unit was removed in the last day. Upstream may have been wrong, so the record is kept for that long. */
+export const isRecentlyRemoved = ({ state, removal }: UnitRecord, now: number): boolean =>
+  state === 'removed' && removal?.ended !== undefined && now - removal.ended.at < DAY;
+
+/** True if this run must ask upstream about the record's sources, even if no object of the unit is left. */
+export const needsRecheck = (record: UnitRecord, { request, startedAt }: Pick<Run, 'request' | 'startedAt'>): boolean =>
+  isOpen(record) || (request.trigger !== 'signal' && isRecentlyRemoved(record, startedAt));
+
+/** True if the hub has another namespace under the name of the one that the record removes. */
 export const isSuperseded = ({ removal }: UnitRecord, { namespaces }: Snapshot): boolean =>
   namespaces.some((each) => onHub(each) && !each.temporary && !removal?.uids.includes(each.uid));
 
 export const isApproved = ({ approval }: UnitRecord, now: number): boolean =>
   approval !== undefined && now - approval.at < APPROVAL_LIFE;
 
-/** The latest time at which one of our deletes may have reached it, if any may have. */
+/** True if a run that has not said how it ended may still send a delete. */
+export const isPending = ({ removal }: UnitRecord, now: number): boolean =>
+  Object.values(removal?.pending ?? {}).some((until) => now < until);
+
+/** The latest time at which one of our deletes may have reached the unit. Undefined if none can have. */
 export function lastDeleteOf({ removal }: UnitRecord): number | undefined {
   const times = [removal?.deletedAt ?? [], Object.values(removal?.pending ?? {})].flat();
   return times.length > 0 ? Math.max(...times) : undefined;
 }
 
-/** A source that is created this long after our last delete is an ordinary re-creation. */
-const RE_CREATION = 5 * 60_000;
-
-/** Whether the source that a verdict found makes its removal a wrong one. */
-export const isWronged = (record: UnitRecord, { found = [] }: Verdict): boolean =>
-  isRecovering(record) || found.every(({ createdAt }) => createdAt <= (lastDeleteOf(record) ?? 0) + RE_CREATION);
+/**
+ * Given a `live` verdict: true if its sources are old enough to make the removal a wrong one. A finished removal was
+ * wrong only if they all existed when upstream said that one was absent.
+ */
+export function isWronged(record: UnitRecord, { found = [] }: Verdict): boolean {
+  const latest = record.removal?.ended?.absentAt ?? (lastDeleteOf(record) ?? 0) + RE_CREATION;
+  return isRecovering(record) || found.every(({ createdAt }) => createdAt <= latest);
+}
 
 /** Gives the removals of format 1 their sources. */
 export function withSources(document: TenantRecords, context: Pick<Context, 'conventions'>): TenantRecords {
@@ -48,7 +72,7 @@ export function withSources(document: TenantRecords, context: Pick<Context, 'con
   return document;
 }
 
-/** Stands for a recorded unit of which no object is in sight. */
+/** A unit with no objects, by which a record's sources can be proven and reported. */
 export function recordedUnit({ key, roots, unit, convention, namespace, sources }: UnitRecord): Unit {
   const nothing = { objects: [], dependents: [], holds: [], pools: [] };
   return {
@@ -64,17 +88,6 @@ export function recordedUnit({ key, roots, unit, convention, namespace, sources 
   };
 }
 
-/** Differs once another run has taken its removal further. */
+/** Changes whenever a run takes the record's removal further. */
 export const versionOf = ({ state, removal }: UnitRecord): string =>
   JSON.stringify([state, removal?.uids, removal?.pending, removal?.deletedAt]);
-
-/** Whether a run that has not said how it ended may still send a delete. */
-export const isPending = ({ removal }: UnitRecord, now: number): boolean =>
-  Object.values(removal?.pending ?? {}).some((until) => now < until);
-
-/** For so long after its last delete, every run asks again about a removal whose proof rests on a list. */
-const RECHECK = 24 * 60 * 60 * 1000;
-
-/** A list that leaves things out misleads the proof after a delete just as it did the one before. */
-export const mayBeMisled = (record: UnitRecord, verdict: Verdict | undefined, now: number): boolean =>
-  verdict?.restsOnList === true && now - (lastDeleteOf(record) ?? -Infinity) < RECHECK;

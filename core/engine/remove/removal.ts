@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { readObject } from '../../kube/read-object.ts';
 import { describeFailure, isRefusal, lacksRole } from '../../kube/refusals.ts';
 import { chunk, unique, uniqueBy } from '../../model/collections.ts';
-import { HUB, isNamespace, isWork, kindIdOf, onHub } from '../../model/object.ts';
+import { HUB, kindIdOf, onHub } from '../../model/object.ts';
 import type { Action } from '../../model/report.ts';
 import type { Saved, SavedUnit } from '../../store/backups.ts';
 import type { SeenHold, UnitRecord } from '../../store/records.ts';
@@ -16,9 +16,11 @@ import { gainedSince } from '../plan/review.ts';
 import { prove } from '../prove/prove.ts';
 import type { UpstreamReader } from '../prove/upstream-reader.ts';
 import { lookForUsers } from '../prove/users.ts';
+import { CHANGED } from '../record/removals.ts';
+import { transition } from '../record/transition.ts';
 import { toSaved } from '../redact.ts';
 import { seenHoldsOf } from '../seen-holds.ts';
-import { addressesOf, heldWhile, idsOf, outlineOf, type Unit, verdictOf } from '../unit.ts';
+import { addressesOf, heldWhile, outlineOf, type Unit, verdictOf } from '../unit.ts';
 import { Deletion, type DeletionContext } from './deletion.ts';
 import { type EarlierBackup, hasAll } from './earlier-backups.ts';
 import { type NextAction, nextAction, type Step } from './next-action.ts';
@@ -31,27 +33,8 @@ import { TooLarge, type Whole } from './wholes.ts';
 
 export type RemovalContext = DeletionContext & { readonly reader: UpstreamReader };
 
-export const CHANGED = 'It changed after it was judged; the next run judges it again.';
-
 /** What is read again and saved at once of the objects that there was no room for. `objects` counts bytes here. */
 const PART = { entries: 2000, objects: 8 * MEGABYTE };
-
-/** The record with all that is needed to know this unit's parts again. */
-function withUnit(record: UnitRecord, unit: Unit, peers: readonly string[]): UnitRecord {
-  const isWhole = unit.unit === 'namespace';
-  const own = unit.objects.filter((object) =>
-    isWhole ? isNamespace(object) : unit.isAlone || (onHub(object) && !isWork(object)),
-  );
-  const { removal = { runs: [], ids: [], uids: [], pending: {} } } = record;
-  const ids = isWhole || unit.isAlone ? [] : unique([...removal.ids, ...idsOf(unit)]);
-  const uids = unique([...removal.uids, ...own.map(({ uid }) => uid)]);
-  const tenantUid = record.removal ? removal.tenantUid : unit.found?.[0]?.uid;
-  return {
-    ...record,
-    sources: unit.sources,
-    removal: { ...removal, ids, uids, tenantUid, peers: peers.length > 0 ? [...peers] : undefined },
-  };
-}
 
 /** One order on its way: read whole, saved, and then taken through its actions, with a fresh proof before each. */
 export class Removal {
@@ -83,11 +66,17 @@ export class Removal {
 
   constructor(order: Order, context: RemovalContext) {
     this.order = order;
-    this.record = order.recover ? order.record : withUnit(order.record, order.unit, order.peers);
+    this.record = order.recover
+      ? order.record
+      : transition(order.record, { type: 'read', unit: order.unit, peers: order.peers });
     this.#unit = order.unit;
     this.#context = context;
     this.#rereader = new Rereader(context);
     this.#deletion = new Deletion(this.#rereader.wholes, context);
+  }
+
+  get unit(): Unit {
+    return this.order.unit;
   }
 
   get isOver(): boolean {
@@ -128,7 +117,7 @@ export class Removal {
     if (unit && !this.isOver) this.#checkReview(unit);
     if (!unit || this.isOver) return [];
     this.#unit = unit;
-    this.record = withUnit(this.record, unit, this.order.peers);
+    this.record = transition(this.record, { type: 'read', unit, peers: this.order.peers });
 
     const unsaved = [...unit.objects, ...unit.dependents].flatMap(({ uid, temporary }) => {
       const whole = this.#rereader.wholes.get(uid);
@@ -277,7 +266,7 @@ export class Removal {
     const before = this.#deletion.deletes;
     await write();
     if (this.#deletion.deletes === before || !this.record.removal) return;
-    this.record = { ...this.record, removal: { ...this.record.removal, deletedAt: this.#context.clock.now() } };
+    this.record = transition(this.record, { type: 'deleted', at: this.#context.clock.now() });
     this.#since = this.#context.reader.sharedReads.moment();
     this.#isProofFresh = false;
   }

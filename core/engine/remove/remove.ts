@@ -13,6 +13,7 @@ import { type Look, Looks } from '../observe/look.ts';
 import { metaReader } from '../observe/meta.ts';
 import type { Order } from '../plan/plan.ts';
 import { UpstreamReader } from '../prove/upstream-reader.ts';
+import { recordDeleting, recordOutcomes } from '../record/removals.ts';
 import type { Run } from '../run.ts';
 import { type Backend, backendsIn, listBackends } from './backends.ts';
 import { readEarlierBackups } from './earlier-backups.ts';
@@ -21,7 +22,6 @@ import type { Outcome, Removals } from './outcome.ts';
 import { PauseSignal } from './pause-signal.ts';
 import { Removal, type RemovalContext } from './removal.ts';
 import { Room } from './room.ts';
-import { recordDeleting, recordOutcomes } from './settle.ts';
 import { SharedLists } from './shared-lists.ts';
 
 /** The units that share their looks, and stay in memory until all are done. */
@@ -115,7 +115,14 @@ class Remover {
       await Promise.all(removals.map(async (removal) => [removal, await removal.outcome()] as const)),
     );
     await this.#referToEarlier(outcomes);
-    await recordOutcomes(outcomes, this.#attempt, this.context).catch((error: unknown) => {
+    const ended = [...outcomes].map(([{ record, unit, seenHolds, recovery }, outcome]) => ({
+      record,
+      unit,
+      seenHolds,
+      recovery,
+      outcome,
+    }));
+    await recordOutcomes(ended, this.#attempt, this.context).catch((error: unknown) => {
       this.problems.push({ cause: 'store', message: `The records could not be updated: ${messageOf(error)}` });
     });
     for (const removal of removals) removal.forget();
@@ -190,8 +197,13 @@ class Remover {
       for (const removal of changed.filter(({ hasUnheld }) => hasUnheld))
         await this.#oneAtATime(() => this.#saveUnheld(removal));
       const saved = changed.filter(({ isOver }) => !isOver);
-      await recordDeleting(saved, this.#attempt, this.context);
-      for (const removal of saved) removal.markSaved();
+      const permissions = await recordDeleting(saved, this.#attempt, this.context);
+      for (const removal of saved) {
+        const permission = permissions.get(removal.record.id);
+        if (permission && 'refusal' in permission) removal.stay('waiting', permission.refusal);
+        else if (permission) removal.record = permission.record;
+        removal.markSaved();
+      }
     } catch (error) {
       this.problems.push({ cause: 'store', message: `No backup could be saved: ${messageOf(error)}` });
       for (const removal of changed) removal.stay('failed', 'It stays, since no backup could be saved.');
