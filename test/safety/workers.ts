@@ -1,10 +1,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Context } from '../../core/engine/context.ts';
-import { closeLostRuns } from '../../core/engine/tasks/close.ts';
-import type { Message } from '../../core/engine/tasks/message.ts';
-import { dispatch, type Host, performMessage } from '../../core/engine/tasks/worker.ts';
 import type { Report } from '../../core/model/report.ts';
 import type { SweepRequest } from '../../core/model/request.ts';
+import { closeLostRuns } from '../../core/operations/workflow/close.ts';
+import type { Message } from '../../core/operations/workflow/message.ts';
+import { dispatch, type Host, performMessage } from '../../core/operations/workflow/worker.ts';
 
 /** What a history's queue does wrong: nothing, each message sent twice, or each delivered again while it is worked on. */
 const QUEUES = ['sound', 'sends twice', 'delivers twice'] as const;

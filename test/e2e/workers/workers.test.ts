@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { GetQueueAttributesCommand, ListQueuesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { beforeAll, beforeEach, describe, expect } from 'vitest';
-import { STEPS } from '../../../core/engine/tasks/steps.ts';
+import { STEPS } from '../../../core/operations/workflow/steps.ts';
 import { readLedger } from '../../../core/store/ledger.ts';
 import { openStore } from '../../../core/store/open.ts';
 import { listRuns, loadReport } from '../../../core/store/reports.ts';

@@ -18,7 +18,7 @@ import {
   ReceiveMessageCommand,
   SQSClient,
 } from '@aws-sdk/client-sqs';
-import type { Message as Task } from '../../../core/engine/tasks/message.ts';
+import type { Message as Task } from '../../../core/operations/workflow/message.ts';
 import { waitFor } from '../../../sandbox/wait.ts';
 import { type Bundle, type Environment, openEnvironment, type Result } from './environment.ts';
 

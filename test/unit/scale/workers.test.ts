@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { closeLostRuns } from '../../../core/engine/tasks/close.ts';
-import { parseMessage } from '../../../core/engine/tasks/message.ts';
-import { STEPS } from '../../../core/engine/tasks/steps.ts';
-import { StoredWorkspace } from '../../../core/engine/tasks/stored-workspace.ts';
-import { dispatch, MAX_TURNS, performMessage, widthOf } from '../../../core/engine/tasks/worker.ts';
+import { closeLostRuns } from '../../../core/operations/workflow/close.ts';
+import { parseMessage } from '../../../core/operations/workflow/message.ts';
+import { STEPS } from '../../../core/operations/workflow/steps.ts';
+import { StoredWorkspace } from '../../../core/operations/workflow/stored-workspace.ts';
+import { dispatch, MAX_TURNS, performMessage, widthOf } from '../../../core/operations/workflow/worker.ts';
 import { readLedger } from '../../../core/store/ledger.ts';
 import { loadReport } from '../../../core/store/reports.ts';
 import { signalFor } from '../../../lambda/workers/work.ts';

@@ -1,8 +1,8 @@
-import type { Part } from '../observe/read.ts';
-import type { Inventory, Outline, PackedShard } from '../observe/survey.ts';
-import type { Plan } from '../plan/plan.ts';
-import type { Judgement, TenantLists } from '../prove/judge.ts';
-import type { Removals } from '../remove/outcome.ts';
+import type { Part } from '../../engine/observe/read.ts';
+import type { Inventory, Outline, PackedShard } from '../../engine/observe/survey.ts';
+import type { Plan } from '../../engine/plan/plan.ts';
+import type { Judgement, TenantLists } from '../../engine/prove/judge.ts';
+import type { Removals } from '../../engine/remove/outcome.ts';
 
 export interface Sorted {
   /** Of its other documents, so that those of two attempts are never mixed. */
@@ -47,23 +47,5 @@ export abstract class Workspace {
   /** For the only task that reads it. */
   take<Name extends keyof Documents>(name: Name): Promise<Documents[Name]> {
     return this.require(name);
-  }
-}
-
-export class MemoryWorkspace extends Workspace {
-  readonly #documents: Partial<Documents> = {};
-
-  async read<Name extends keyof Documents>(name: Name): Promise<Documents[Name] | undefined> {
-    return this.#documents[name];
-  }
-
-  async write<Name extends keyof Documents>(name: Name, document: Documents[Name]): Promise<void> {
-    this.#documents[name] ??= document;
-  }
-
-  override async take<Name extends keyof Documents>(name: Name): Promise<Documents[Name]> {
-    const document = await this.require(name);
-    delete this.#documents[name];
-    return document;
   }
 }

@@ -1,12 +1,13 @@
 // Runs the steps' tasks from a queue. A message is one process's list of tasks, and gives the messages that follow it.
+
+import type { Context } from '../../engine/context.ts';
+import { report } from '../../engine/report/report.ts';
+import { abortAt, newRunHeader, openRun } from '../../engine/run.ts';
+import { failureOf } from '../../engine/sweep.ts';
 import { KubeError } from '../../kube/types.ts';
 import type { Report } from '../../model/report.ts';
 import type { SweepRequest } from '../../model/request.ts';
 import type { Store } from '../../store/types.ts';
-import type { Context } from '../context.ts';
-import { report } from '../report/report.ts';
-import { abortAt, newRunHeader, openRun } from '../run.ts';
-import { failureOf } from '../sweep.ts';
 import { type Announce, closeRun } from './close.ts';
 import type { Message } from './message.ts';
 import { begin, DEFINITIONS, perform, STEPS, type Step, type Width } from './steps.ts';

@@ -1,11 +1,12 @@
 // Ends a run that workers share: by its last message or, if they lost one, by the next sweep.
+
+import { type Context, WIND_DOWN } from '../../engine/context.ts';
+import { plan } from '../../engine/plan/plan.ts';
+import { type Results, report } from '../../engine/report/report.ts';
+import { openRun, type Run } from '../../engine/run.ts';
+import { failureOf } from '../../engine/sweep.ts';
 import type { Problem, Report } from '../../model/report.ts';
 import { loadReport } from '../../store/reports.ts';
-import { type Context, WIND_DOWN } from '../context.ts';
-import { plan } from '../plan/plan.ts';
-import { type Results, report } from '../report/report.ts';
-import { openRun, type Run } from '../run.ts';
-import { failureOf } from '../sweep.ts';
 import { resultsIn, type Step } from './steps.ts';
 import { type Charter, StoredWorkspace, withRuns } from './stored-workspace.ts';
 

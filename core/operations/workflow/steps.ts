@@ -1,15 +1,9 @@
 // A sweep is these steps in order, each a list of tasks. Any task may be killed and done again, or done twice.
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
-import { chunk, sum } from '../../model/collections.ts';
-import type { Problem } from '../../model/report.ts';
-import { migrate } from '../../store/migrate.ts';
-import { checkClock } from '../clock-check.ts';
-import { readLast, readPart } from '../observe/read.ts';
-import { preload } from '../observe/selected.ts';
-import { type Inventory, outlineSurvey, sortSurvey } from '../observe/survey.ts';
-import { type Order, type Plan, plan } from '../plan/plan.ts';
-import { widen } from '../plan/widen.ts';
+import { readLast, readPart } from '../../engine/observe/read.ts';
+import { type Inventory, outlineSurvey, sortSurvey } from '../../engine/observe/survey.ts';
+import { type Order, type Plan, plan } from '../../engine/plan/plan.ts';
 import {
   type Judge,
   type Judgement,
@@ -17,14 +11,15 @@ import {
   judgingEnds,
   listTenants,
   openJudge,
-  withConsequences,
-} from '../prove/judge.ts';
-import { backendsIn, listBackends } from '../remove/backends.ts';
-import { joinRemovals } from '../remove/outcome.ts';
-import { phasesOf, remove } from '../remove/remove.ts';
-import type { Results } from '../report/report.ts';
-import type { Run } from '../run.ts';
-import { heldWhile } from '../unit.ts';
+} from '../../engine/prove/judge.ts';
+import { backendsIn, listBackends } from '../../engine/remove/backends.ts';
+import { joinRemovals } from '../../engine/remove/outcome.ts';
+import { phasesOf, remove } from '../../engine/remove/remove.ts';
+import type { Results } from '../../engine/report/report.ts';
+import type { Run } from '../../engine/run.ts';
+import { batchesOf, completeJudgement, prepare } from '../../engine/steps.ts';
+import { chunk, sum } from '../../model/collections.ts';
+import type { Problem } from '../../model/report.ts';
 import type { Sorted, StepResults, Workspace } from './workspace.ts';
 
 export const STEPS = ['read', 'read-last', 'sort', 'judge', 'plan', 'remove', 'remove-shared'] as const;
@@ -34,11 +29,6 @@ export type Step = (typeof STEPS)[number];
 /** How many processes may at once read the hub, read members, judge and remove. */
 export type Width = Readonly<Record<'hub' | 'members' | 'judge' | 'remove', number>>;
 
-export const ALONE: Width = { hub: 1, members: 1, judge: 1, remove: 1 };
-
-/** The most that one task judges. */
-const BATCH = { entries: 250, objects: 5000 };
-
 /** Each process that removes lists every cluster again, and listing this many objects takes as long as removing one. */
 const LISTED_PER_REMOVED = 50;
 
@@ -47,8 +37,6 @@ export interface Job {
   readonly run: Run;
   readonly space: Workspace;
   readonly width: Width;
-  /** Judging also returns the plainly live units. */
-  readonly keepLive?: boolean;
 }
 
 type Known = Omit<Job, 'run'>;
@@ -106,9 +94,7 @@ async function sort({ run, space, width }: Job): Promise<Sorted> {
     await pMap(names, (name) => space.take(name), { concurrency: 4 }),
     run,
   );
-  const entries = Math.min(BATCH.entries, Math.ceil(shards.length / processesFor(shards.length, width.judge)));
-  // Never none: judging is also what notices an upstream that lists no tenant.
-  const batches = shards.length > 0 ? chunk(shards, { ...BATCH, entries }, ({ objects }) => objects) : [[]];
+  const batches = batchesOf(shards, Math.ceil(shards.length / processesFor(shards.length, width.judge)));
   const id = randomUUID();
   const judgeUntil = judgingEnds(run);
   await space.write(`sorted/${id}/inventory`, inventory);
@@ -132,15 +118,7 @@ async function judgementIn(space: Workspace, { batches }: Sorted, missing: Missi
 export async function judged({ space, run }: Job): Promise<{ inventory: Inventory; judgement: Judgement }> {
   const sorted = await space.require('sort/0');
   const inventory = await space.require(`sorted/${sorted.id}/inventory`);
-  const judgement = await widen(
-    await withConsequences(await judgementIn(space, sorted, () => []), run),
-    inventory,
-    run,
-  );
-  const selectors = judgement.shards
-    .flatMap(({ units }) => units)
-    .flatMap((unit) => [unit.sources?.usedBy ?? [], unit.sources?.goesAfter ?? [], heldWhile(unit, run)].flat());
-  preload(inventory.selected, selectors);
+  const judgement = await completeJudgement(await judgementIn(space, sorted, () => []), inventory, run);
   return { inventory, judgement };
 }
 
@@ -177,11 +155,11 @@ export const DEFINITIONS: { readonly [Name in Step]: Definition<StepResults[Name
       const { batches } = await space.require('sort/0');
       return dealOut(upTo(batches.length), processesFor(batches.flat().length, width.judge));
     },
-    async begin({ space, run, keepLive }) {
+    async begin({ space, run }) {
       const { id, coverage, batches, judgeUntil } = await space.require('sort/0');
       const tenantLists = await space.take(`sorted/${id}/tenants`);
       const total = sum(batches.map(({ length }) => length));
-      const judge: Judge = await openJudge({ coverage, total, until: judgeUntil, tenantLists, keepLive }, run);
+      const judge: Judge = await openJudge({ coverage, total, until: judgeUntil, tenantLists }, run);
       return async (task) => judge(await space.take(`sorted/${id}/batch/${task}`));
     },
   },
@@ -201,8 +179,7 @@ export const DEFINITIONS: { readonly [Name in Step]: Definition<StepResults[Name
 
 /** What comes before the first step. */
 export async function begin({ run, space }: Job): Promise<void> {
-  await checkClock(run.clusters.hub.until(run.signal));
-  await migrate(run.store);
+  await prepare(run);
   await space.write('outline', await outlineSurvey(run));
 }
 
@@ -226,14 +203,6 @@ export async function perform(
   } finally {
     // After one has failed, the others lose their connections, and what they then find says nothing of the servers.
     goesOn = false;
-  }
-}
-
-/** Does every task of these steps in this process. */
-export async function performAll(steps: readonly Step[], job: Job): Promise<void> {
-  for (const step of steps) {
-    const tasks = (await DEFINITIONS[step].lanes(job)).flat();
-    if (tasks.length > 0) await perform(step, tasks, job);
   }
 }
 

@@ -1,0 +1,69 @@
+// The steps that come before a plan. `sweep` does them in one process, and the workflow shares them among several.
+import pMap from 'p-map';
+import { chunk } from '../model/collections.ts';
+import { migrate } from '../store/migrate.ts';
+import { checkClock } from './clock-check.ts';
+import { readLast, readPart } from './observe/read.ts';
+import { preload } from './observe/selected.ts';
+import { type Inventory, outlineSurvey, type PackedShard, type Survey, sortSurvey } from './observe/survey.ts';
+import { widen } from './plan/widen.ts';
+import {
+  type Judgement,
+  joinJudgements,
+  judgingEnds,
+  listTenants,
+  openJudge,
+  withConsequences,
+} from './prove/judge.ts';
+import type { Run } from './run.ts';
+import { heldWhile } from './unit.ts';
+
+/** The most tenants and objects that are judged as one batch. */
+const BATCH = { entries: 250, objects: 5000 };
+
+export const PARTS_AT_ONCE = 16;
+
+/** Two, so that a slow tenant at the end of one batch does not keep the next batch waiting. */
+export const BATCHES_AT_ONCE = 2;
+
+/** What every run that may write does before it reads a cluster. */
+export async function prepare(run: Run): Promise<void> {
+  await checkClock(run.clusters.hub.until(run.signal));
+  await migrate(run.store);
+}
+
+/** Lists every cluster, and sorts what is in scope into one shard for each tenant. */
+export async function survey(run: Run): Promise<Survey> {
+  const outline = await outlineSurvey(run);
+  const parts = await pMap(outline.parts.keys(), readPart(outline, run), { concurrency: PARTS_AT_ONCE });
+  if (!outline.read) parts.push(await readLast(outline, run));
+  return sortSurvey(outline, parts, run);
+}
+
+/** There is always a batch, since judging is also what notices an upstream that lists no tenant. */
+export function batchesOf(shards: readonly PackedShard[], mostTenants = BATCH.entries): (readonly PackedShard[])[] {
+  const size = { ...BATCH, entries: Math.min(BATCH.entries, mostTenants) };
+  return shards.length > 0 ? chunk(shards, size, ({ objects }) => objects) : [[]];
+}
+
+/** Asks for the source of every unit. It empties the survey's `shards`, so that each is freed once it is judged. */
+export async function proveAll({ inventory, shards }: Survey, run: Run, keepLive = false): Promise<Judgement> {
+  const [total, until] = [shards.length, judgingEnds(run)];
+  const batches = batchesOf(shards.splice(0));
+  const tenantLists = await listTenants(total, until, run);
+  const judge = await openJudge({ coverage: inventory.coverage, total, until, tenantLists, keepLive }, run);
+  const judgements = await pMap([...batches.keys()], () => judge(batches.shift() ?? []), {
+    concurrency: BATCHES_AT_ONCE,
+  });
+  return completeJudgement(joinJudgements(judgements), inventory, run);
+}
+
+/** Adds what is read once for all batches: what each removal would take with it, and what holds a unit from elsewhere. */
+export async function completeJudgement(verdicts: Judgement, inventory: Inventory, run: Run): Promise<Judgement> {
+  const judgement = await widen(await withConsequences(verdicts, run), inventory, run);
+  const selectors = judgement.shards
+    .flatMap(({ units }) => units)
+    .flatMap((unit) => [unit.sources?.usedBy ?? [], unit.sources?.goesAfter ?? [], heldWhile(unit, run)].flat());
+  preload(inventory.selected, selectors);
+  return judgement;
+}
