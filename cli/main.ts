@@ -1,6 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { messageOf, UsageError } from '../core/index.ts';
-import manifest from '../package.json' with { type: 'json' };
+import { messageOf, UsageError, VERSION } from '../core/index.ts';
 import { approveCommand } from './commands/approve.ts';
 import { doctorCommand } from './commands/doctor.ts';
 import { explainCommand } from './commands/explain.ts';
@@ -61,7 +60,7 @@ function complaining(command: Command): Command {
 function program(): Command {
   const root = complaining(new Command('edge-sweeper'))
     .description('Removes stranded edge copies from a Karmada hub and its members.')
-    .version(manifest.version)
+    .version(VERSION)
     .addHelpText('after', EPILOGUE)
     .showHelpAfterError('Run "edge-sweeper --help" for the commands.')
     .exitOverride();

@@ -56,6 +56,7 @@ export {
   type Summary,
 } from './model/report.ts';
 export { checkPlanId, checkProjectNames, checkRequest, isFull, isRunId, type SweepRequest } from './model/request.ts';
+export { VERSION } from './model/version.ts';
 export { count, listed, numeral } from './model/words.ts';
 export { acknowledge } from './operations/controls/acknowledge.ts';
 export { type Approval, approve, lacksWitness } from './operations/controls/approve.ts';

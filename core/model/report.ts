@@ -165,6 +165,7 @@ const totalsSchema = z.object({
 /** A report without its lists: what the history of runs is made of. */
 export const summarySchema = z.object({
   schemaVersion: z.literal(1),
+  version: z.string().optional().describe('The release of edge-sweeper that made it. Absent before 0.2.0.'),
   runId: z.string(),
   mode: z.enum(['plan', 'apply']),
   outcome: z.enum(['complete', 'incomplete', 'failed', 'halted', 'paused']),

@@ -1,5 +1,5 @@
 apiVersion: v2
 name: edge-sweeper
 description: Runs edge-sweeper's watch beside the hub, with metrics and alerts
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0

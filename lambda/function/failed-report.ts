@@ -1,4 +1,4 @@
-import { type Report, reportSchema, type SweepRequest } from '../../core/index.ts';
+import { type Report, reportSchema, type SweepRequest, VERSION } from '../../core/index.ts';
 
 /** The report of a run that never reached the engine, or died in it. */
 export function failedReport(request: SweepRequest & { runId: string }, startedAt: number, message: string): Report {
@@ -6,6 +6,7 @@ export function failedReport(request: SweepRequest & { runId: string }, startedA
   const counters = Object.keys(reportSchema.shape.totals.shape);
   return reportSchema.parse({
     schemaVersion: 1,
+    version: VERSION,
     runId,
     mode: apply ? 'apply' : 'plan',
     outcome: 'failed',

@@ -3,6 +3,7 @@ import { messageOf } from '../../model/errors.ts';
 import type { Finding, Problem, Report } from '../../model/report.ts';
 import { isFull, reportedScope } from '../../model/request.ts';
 import { isInFuture } from '../../model/time.ts';
+import { VERSION } from '../../model/version.ts';
 import { updateLedger } from '../../store/ledger.ts';
 import { saveReport } from '../../store/reports.ts';
 import { expire, keepFrom } from '../../store/retention.ts';
@@ -99,6 +100,7 @@ export function reportOf(results: Results, run: Run): Report {
   const errors = uniqueBy([...general, ...problemsOfFindings(findings, general)]).map(flag);
   const report: Report = {
     schemaVersion: 1,
+    version: VERSION,
     runId: run.id,
     mode: request.apply ? 'apply' : 'plan',
     outcome: outcomeOf(results, errors, run),
