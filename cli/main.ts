@@ -14,7 +14,7 @@ import { runsCommand } from './commands/runs.ts';
 import { sweepCommand } from './commands/sweep.ts';
 import { watchCommand } from './commands/watch.ts';
 import { EXIT } from './exit.ts';
-import { commandFirst } from './source.ts';
+import { commandFirst, PROGRAM } from './source.ts';
 import { ignoreClosedPipes, warn } from './terminal/output.ts';
 
 const COMMANDS = [
@@ -35,9 +35,9 @@ const COMMANDS = [
 
 const EPILOGUE = `
 Examples:
-  edge-sweeper sweep --config sweeper.yaml            # see what is stranded
-  edge-sweeper sweep --config sweeper.yaml --apply    # remove it
-  edge-sweeper explain shop --stack EdgeSweeper       # why is it still here?
+  ${PROGRAM} sweep --config sweeper.yaml            # plan its removal
+  ${PROGRAM} sweep --config sweeper.yaml --apply    # remove what is due
+  ${PROGRAM} explain shop --config sweeper.yaml     # why is it still here?
 
 Nothing is written to a cluster without --apply.
 Exit codes: 0 complete, 1 incomplete or failed, 2 bad usage, 3 halted or paused,
@@ -47,7 +47,8 @@ Exit codes: 0 complete, 1 incomplete or failed, 2 bad usage, 3 halted or paused,
 function hintFor(complaint: string, { options }: Command): string[] {
   const has = (flag: string) => options.some(({ long }) => long === flag);
   if (has('--apply') && complaint.includes("'--dry-run")) return ['For a dry run, give neither it nor --apply.'];
-  if (has('--project') && complaint.includes('too many arguments')) return ['To name a project, use --project NAME.'];
+  if (has('--project') && complaint.includes('too many arguments'))
+    return ['To name a source, use --source NAMESPACE/NAME. For Datum, use --project NAME.'];
   return [];
 }
 
@@ -58,15 +59,15 @@ function complaining(command: Command): Command {
 }
 
 function program(): Command {
-  const root = complaining(new Command('edge-sweeper'))
-    .description('Removes stranded edge copies from a Karmada hub and its members.')
+  const root = complaining(new Command(PROGRAM))
+    .description('Finds and safely removes the Kubernetes objects that were left behind when their source was deleted.')
     .version(VERSION)
     .addHelpText('after', EPILOGUE)
-    .showHelpAfterError('Run "edge-sweeper --help" for the commands.')
+    .showHelpAfterError(`Run "${PROGRAM} --help" for the commands.`)
     .exitOverride();
   for (const create of COMMANDS) {
     const command = complaining(create().copyInheritedSettings(root));
-    root.addCommand(command.showHelpAfterError(`Run "edge-sweeper ${command.name()} --help" for its options.`));
+    root.addCommand(command.showHelpAfterError(`Run "${PROGRAM} ${command.name()} --help" for its options.`));
   }
   return root;
 }

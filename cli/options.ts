@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import * as z from 'zod';
-import { checkProjectNames, duration } from '../core/index.ts';
+import { checkProjectNames, duration, isProjectName, UsageError } from '../core/index.ts';
 
 export interface OutputOptions<Format extends string = 'table' | 'json'> {
   readonly output: Format;
@@ -18,6 +18,25 @@ export function projectOption(description: string): Option {
       return [...new Set([...earlier, name])];
     },
   );
+}
+
+/** A source's `project` is its namespace and its name, with a dot between. */
+export const projectOfSource = (source: string): string => source.replace('/', '.');
+
+/** Adds `--project` and `--source`, which fill the same list. `lead` is continued, as in "only what is left of". */
+export function withProjects(command: Command, lead: string): Command {
+  const help = `${lead} this source, such as the Application argocd/shop or the release apps/redis (repeatable)`;
+  const add = (source: string) => {
+    const project = projectOfSource(oneValue(source, undefined));
+    if (!isProjectName(project)) throw new InvalidArgumentError('Give it as NAMESPACE/NAME, such as argocd/shop.');
+    command.setOptionValue('project', repeated(project, command.getOptionValue('project')));
+  };
+  return command.option('--source <namespace/name>', help, add).addOption(projectOption(`${lead} this Datum project`));
+}
+
+export function refuseHtmlOnTerminal(format: string): void {
+  if (format === 'html' && process.stdout.isTTY)
+    throw new UsageError('A web page is no use on a terminal. Add "> report.html", and open that file.');
 }
 
 /** For an option that takes one value, where the last of several would otherwise win unnoticed. */

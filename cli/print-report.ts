@@ -1,10 +1,9 @@
-import { stripVTControlCharacters } from 'node:util';
 import { Option } from 'commander';
 import type { Report } from '../core/index.ts';
 import { renderCsv } from './render/csv.ts';
 import { renderReport, renderVerdict } from './render/report.ts';
 import type { Reader } from './render/steps.ts';
-import { print, warn, write } from './terminal/output.ts';
+import { print, warnPlain, write } from './terminal/output.ts';
 import { printableData } from './terminal/text.ts';
 
 export const allOption = (): Option => new Option('--all', 'show every finding, with all its notes and hostnames');
@@ -15,6 +14,6 @@ export function printReport(report: Report, format: string, reader: Reader): voi
     return;
   }
   write(renderCsv(report));
-  // Rows cannot say that a run saw only part of the hub, or would halt.
-  warn(...renderVerdict(printableData(report), reader.now).map(stripVTControlCharacters));
+  // Rows cannot say that a run saw only part of the cluster, or would halt.
+  warnPlain(renderVerdict(printableData(report), reader.now));
 }

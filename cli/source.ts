@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { type Command, Option } from 'commander';
 import {
   type Config,
@@ -117,8 +118,12 @@ export async function whileConnected<T>(config: Config, use: (connected: Connect
   }
 }
 
+/** How this program was called. As a kubectl plugin, it may be on the PATH under that name alone. */
+export const PROGRAM =
+  basename(process.argv[1] ?? '') === 'kubectl-edge_sweeper' ? 'kubectl edge-sweeper' : 'edge-sweeper';
+
 /** A command line for the same sweeper, ready to paste. In a pod, the chart says what leads there from outside. */
 export function commandLine(options: SourceOptions, ...words: readonly string[]): string {
   const flags = KEYS.flatMap((key) => (options[key] === undefined ? [] : [`--${key}`, options[key]]));
-  return [process.env.EDGE_SWEEPER_EXEC, shellWords(['edge-sweeper', ...words, ...flags])].filter(Boolean).join(' ');
+  return [process.env.EDGE_SWEEPER_EXEC, PROGRAM, shellWords([...words, ...flags])].filter(Boolean).join(' ');
 }

@@ -3,7 +3,7 @@ import { checkPlanId, type Report, UsageError } from '../core/index.ts';
 import type { Invocation } from './deployed/index.ts';
 import { EXIT } from './exit.ts';
 import { type FailOn, failOnOption, failuresOn } from './fail-on.ts';
-import { type OutputOptions, oneValue, outputOption, projectOption } from './options.ts';
+import { type OutputOptions, oneValue, outputOption, withProjects } from './options.ts';
 import { allOption, printReport } from './print-report.ts';
 import type { SourceOptions } from './source.ts';
 import { warn } from './terminal/output.ts';
@@ -23,12 +23,11 @@ export interface SweepOptions extends SourceOptions, OutputOptions<'table' | 'js
 export const STOPPING = 'Stopping: no new delete starts, and the report follows.';
 
 export function withSweepOptions(command: Command): Command {
-  return command
-    .addOption(projectOption('only this project'))
+  return withProjects(command, 'only what is left of')
     .option('--apply', 'remove what is due; without it, only plan')
     .option('--plan <run-id>', 'remove only what this run, which you reviewed, found stranded', oneValue)
-    .option('--now', 'skip the grace (needs --project)')
-    .option('--force', "strip at once every finalizer but Karmada's (needs --project)")
+    .option('--now', 'skip the grace (needs --source or --project)')
+    .option('--force', "strip at once every finalizer but Karmada's (needs --source or --project)")
     .addOption(failOnOption())
     .addOption(allOption())
     .addOption(outputOption(['table', 'json', 'csv']));
@@ -36,7 +35,9 @@ export function withSweepOptions(command: Command): Command {
 
 export function invocationOf({ project, apply = false, now, force, plan }: SweepOptions): Invocation {
   if ((now || force) && !project) {
-    throw new UsageError(`${now ? '--now' : '--force'} needs --project: it is never applied to the whole hub.`);
+    throw new UsageError(
+      `${now ? '--now' : '--force'} needs --project or --source: it is never applied to everything.`,
+    );
   }
   checkPlanId(plan);
   return { projects: project, apply, now, force, plan, startedBy: currentUser() };

@@ -31,7 +31,7 @@ export { type Context, type Progress, systemClock, WIND_DOWN } from './engine/co
 export { checkPlan } from './engine/plan/review.ts';
 export { sweep } from './engine/sweep.ts';
 export { awsSession } from './model/aws-session.ts';
-export { sum, unique } from './model/collections.ts';
+export { sum, unique, uniqueBy } from './model/collections.ts';
 export { messageOf, UsageError } from './model/errors.ts';
 export { absolutePath } from './model/input/path.ts';
 export { validate } from './model/input/problems.ts';
@@ -63,7 +63,7 @@ export { type Approval, approve, lacksWitness } from './operations/controls/appr
 export { pause, resume } from './operations/controls/pause.ts';
 export type { Check } from './operations/doctor/check.ts';
 export { examine } from './operations/doctor/examine.ts';
-export { type Explained, type Explanation, explain } from './operations/explain/explain.ts';
+export { type Explained, type Explanation, explain, isAnswered } from './operations/explain/explain.ts';
 export type { Located } from './operations/explain/locate.ts';
 export { type Query, type SourceQuery, shortened } from './operations/explain/query.ts';
 export type { ExplainedRemoval } from './operations/explain/removal.ts';

@@ -3,15 +3,17 @@ import { approve, type Finding, shortened, systemClock, UsageError } from '../..
 import {
   type OutputOptions,
   outputOption,
-  projectOption,
+  projectOfSource,
   type ReasonOptions,
   reasonOption,
   repeated,
   wholeNumber,
   withExamples,
+  withProjects,
 } from '../options.ts';
-import { renderApproval } from '../render/approval.ts';
+import { approvesNothing, renderApproval } from '../render/approval.ts';
 import { nameOf } from '../render/finding.ts';
+import { wordsOfFinding } from '../render/words.ts';
 import { commandLine, type SourceOptions, storeOf, withSource } from '../source.ts';
 import { storedReport } from '../stored-run.ts';
 import { print, warnOnce } from '../terminal/output.ts';
@@ -28,19 +30,27 @@ interface Options extends SourceOptions, OutputOptions, ReasonOptions {
 }
 
 export function approveCommand(): Command {
-  const command = new Command('approve')
-    .description("Let a report's findings past the limits, or let go those that need approval")
+  const command = withProjects(new Command('approve'), 'only the findings of')
+    .description("Approve a report's findings, so that a sweep may remove them, even past the limits")
     .argument('<run-id>', 'the run that you reviewed; a plan will do')
-    .addOption(projectOption('only the findings of this project'))
-    .option('--unit <key>', 'only this unit; closes it if it was wrongly deleted (repeatable)', repeated)
+    .option(
+      '--unit <key>',
+      'only this unit, even with a doubt; closes it if it was wrongly deleted (repeatable)',
+      repeated,
+    )
     .option('--convention <name>', 'only the findings of this convention (repeatable)', repeated)
-    .option('--except <name>', 'not this project or unit, which then stays until approved (repeatable)', repeated)
+    .option(
+      '--except <name>',
+      'not this source, Datum project or unit, which then stays until approved (repeatable)',
+      repeated,
+    )
     .option('--max <units>', 'only the next so many', wholeNumber)
     .option('--revoke', 'take the approval back')
     .addOption(reasonOption())
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),
+    'approve 20270115-031500-042a1f3 --config sweeper.yaml --source argocd/shop',
     'approve 20270115-031500-042a1f3 --stack EdgeSweeper --max 10',
     'approve 20270115-031500-042a1f3 --stack EdgeSweeper --except shop',
     'approve 20270115-031500-042a1f3 --stack EdgeSweeper --convention flux',
@@ -56,16 +66,25 @@ function keyOf(name: string, findings: readonly Finding[]): string {
   return only && named.length === 1 && !isTaken ? only.key : name;
 }
 
+/** `--except` also takes a source: `argocd/shop`, or `shop` if only one source has that name. */
+function exceptionOf(name: string, findings: readonly Finding[]): string {
+  const key = keyOf(name, findings);
+  if (findings.some((each) => [each.key, each.project].includes(key))) return key;
+  const isNamed = ({ project, source }: Finding) => project === projectOfSource(name) || source?.name === name;
+  const others = findings.filter((each) => !wordsOfFinding(each).isDatum && isNamed(each));
+  const [only, ...more] = new Set(others.map(({ project }) => project));
+  return only && more.length === 0 ? only : name;
+}
+
 async function run(runId: string, options: Options): Promise<void> {
   const { project: projects, convention: conventions, max, revoke } = options;
   const store = await storeOf(options);
   const report = await storedReport(store, runId);
-  const keysOf = (names?: readonly string[]) => names?.map((name) => keyOf(name, report.findings));
   const request = {
     runId,
     projects,
-    units: keysOf(options.unit),
-    except: keysOf(options.except),
+    units: options.unit?.map((name) => keyOf(name, report.findings)),
+    except: options.except?.map((name) => exceptionOf(name, report.findings)),
     conventions,
     max,
     revoke,
@@ -79,4 +98,6 @@ async function run(runId: string, options: Options): Promise<void> {
     );
   }
   print(options.output, approval, (shown) => renderApproval(shown, printableData(report), options, Date.now()));
+  if (options.output === 'json' && approvesNothing(approval))
+    warnOnce('Nothing was approved, since these units need an approval that selects them, such as by --unit.');
 }

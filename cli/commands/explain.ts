@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { explain } from '../../core/index.ts';
+import { explain, isAnswered } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
 import { parseQuery } from '../explain/query.ts';
 import { type OutputOptions, outputOption, withExamples } from '../options.ts';
@@ -13,11 +13,13 @@ export function explainCommand(): Command {
     .description('Say why something is still here, or why it went')
     .argument(
       '<what>',
-      'a hostname, a project, an edge namespace, project/namespace/name, or kind/namespace/name as on the hub; add @MEMBER for one member',
+      'a source (shop, or argocd/shop), a namespace, kind/namespace/name or a hostname; for Datum, also a project, or project/namespace/name; add @MEMBER for one member of Karmada',
     )
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),
+    'explain argocd/shop --config sweeper.yaml',
+    'explain Deployment/apps/web --config sweeper.yaml',
     'explain shop --stack EdgeSweeper',
     'explain www.shop.example.com --stack EdgeSweeper',
     'explain shop/default/web --stack EdgeSweeper',
@@ -32,9 +34,8 @@ async function run(what: string, options: SourceOptions & OutputOptions): Promis
       explain(query, { ...connected, ...attendance }),
     ),
   );
-  const { findings, removals, rescues, located, errors } = explanation;
-  const isAnswered = findings.length + removals.length + rescues.length + located.length > 0;
-  if (!isAnswered || errors.some(({ silenced }) => !silenced)) process.exitCode = EXIT.incomplete;
+  if (!isAnswered(explanation) || explanation.errors.some(({ silenced }) => !silenced))
+    process.exitCode = EXIT.incomplete;
   print(options.output, explanation, (shown) =>
     renderExplanation(shown, { source: options, verb: 'sweep', now: Date.now() }),
   );

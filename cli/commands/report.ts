@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { listRuns, type Store, summarizeLeaks, UsageError } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
-import { type OutputOptions, outputOption, pastTime, withExamples } from '../options.ts';
+import { type OutputOptions, outputOption, pastTime, refuseHtmlOnTerminal, withExamples } from '../options.ts';
 import { allOption, printReport } from '../print-report.ts';
 import { renderLeaks } from '../render/leaks.ts';
 import type { Reader } from '../render/steps.ts';
@@ -21,7 +21,7 @@ interface Options extends SourceOptions, OutputOptions<'table' | 'json' | 'csv' 
 export function reportCommand(): Command {
   const command = new Command('report')
     .description("Show a past run's report, or what leaked over a period")
-    .argument('[run-id]', 'by default, the latest')
+    .argument('[run-id]', 'by default, the latest that no deletion signal started')
     .option('--since <when>', 'sum up what leaked since then: 30d, or a date or time in UTC', pastTime)
     .option('--until <when>', 'end that period just before then; by default, now', pastTime)
     .addOption(allOption().conflicts('since'))
@@ -40,9 +40,7 @@ async function run(runId: string | undefined, options: Options): Promise<void> {
   if (since && runId !== undefined) throw new UsageError('--since sums up many runs. Leave it out, or the run ID.');
   if (since && output === 'csv') throw new UsageError("-o csv lists one run's findings. With --since, use -o json.");
   if (until && !since) throw new UsageError('--until needs --since, which says where the period starts.');
-  if (output === 'html' && process.stdout.isTTY) {
-    throw new UsageError('A web page is no use on a terminal. Add "> report.html", and open that file.');
-  }
+  refuseHtmlOnTerminal(output);
   const store = await storeOf(options);
   const reader: Reader = { source: options, verb: 'sweep', now: Date.now(), all: options.all };
   return since ? showLeaks(store, since, options, reader) : showRun(store, runId, options, reader);

@@ -9,7 +9,7 @@ import {
 } from '../../core/index.ts';
 
 const FORMS =
-  'Give a project, an edge namespace (ns-<UUID>), a hostname, project/namespace/name as its customer knows it, kind/namespace/name as on the hub, or kind/name if it is cluster-scoped.';
+  'Give a source such as argocd/shop, a namespace, a hostname, kind/namespace/name, or kind/name if it is cluster-scoped. For Datum, also a project, or project/namespace/name as its customer knows it.';
 
 const namesEdgeNamespace = (typed: string): boolean => /^ns-[0-9a-f]{8}$/.test(shortened(typed));
 

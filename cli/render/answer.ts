@@ -6,12 +6,15 @@ import {
   isEdgeNamespace,
   type Located,
   type Query,
+  unique,
 } from '../../core/index.ts';
 import { columns, firstOf, wrap } from '../terminal/layout.ts';
 import { bold, caution, dim } from '../terminal/style.ts';
 import { count, listed } from '../terminal/text.ts';
 import { moment, span } from '../terminal/time.ts';
 import { styledStatus } from './finding.ts';
+import { membersNote } from './report.ts';
+import { projectName, wordsOf } from './words.ts';
 
 const MOST_ROWS = 20;
 
@@ -30,17 +33,30 @@ export const addressOf = ({ kind, namespace, name }: Address) => [kind, namespac
 const sourceAddressOf = ({ project, namespace, kind, name }: Address) =>
   [project, namespace, kind, name].filter(Boolean).join('/');
 
-export const placeOf = (cluster: string) => (['hub', 'members'].includes(cluster) ? `the ${cluster}` : cluster);
+/** Names clusters as the reader knows them. Without Karmada or Datum, the hub is just the cluster. */
+export function placesOf(clusters: readonly string[], explanation: Explanation): string {
+  const names: Record<string, string> = { hub: `the ${wordsOf(explanation).cluster}`, members: 'the members' };
+  return listed(
+    unique(clusters).map((cluster) => (Object.hasOwn(names, cluster) && names[cluster]) || cluster),
+    8,
+  );
+}
 
-const placesOf = (clusters: readonly string[]) => listed([...new Set(clusters)].map(placeOf), 8);
+/** True if there may be members, and they were not searched. */
+const skipsMembers = (explanation: Explanation) =>
+  explanation.members === null && !explanation.query.cluster && wordsOf(explanation).cluster === 'hub';
 
-function labelOf(query: Query): string {
+function labelOf(explanation: Explanation): string {
+  const [{ query }, words] = [explanation, wordsOf(explanation)];
   if (query.about === 'source') return sourceAddressOf(query);
+  if (query.about === 'project' && !words.isDatum) return projectName(query.name, words);
   return query.about === 'object' ? addressOf(query) : `${query.about} ${query.name}`;
 }
 
 /** What was meant by a UID, or by the value of a project mark. */
-function hintFor(query: Query): string {
+function hintFor(explanation: Explanation): string {
+  const { query } = explanation;
+  if (!wordsOf(explanation).isDatum && query.about !== 'hostname') return 'Check its spelling.';
   const name = query.about === 'project' ? query.name : '';
   const likely = isEdgeNamespace(`ns-${name}`) ? `ns-${name}` : /^cluster-(.+)/.exec(name)?.[1];
   return likely ? `If that came from a mark or a UID, try ${likely}.` : NOT_FOUND[query.about];
@@ -50,7 +66,8 @@ function byRun({ run, runIds }: ExplainedRemoval, now: number): string {
   return run ? `${run.runId} at ${moment(run.startedAt, now)}` : (runIds.at(-1) ?? '');
 }
 
-function removedAnswer({ query, removed, removals, rescues, retention }: Explanation, now: number): string {
+function removedAnswer(explanation: Explanation, now: number): string {
+  const { query, removed, removals, rescues, retention } = explanation;
   const [latest] = removals;
   if (latest && removed === 'yes') {
     const isPlace = query.about === 'namespace' || (query.about === 'source' && query.name === undefined);
@@ -82,28 +99,27 @@ function removedAnswer({ query, removed, removals, rescues, retention }: Explana
   if (removed === 'unknown') return 'Could not tell, since part of the store could not be read.';
   if (retention === undefined)
     return 'Not this sweeper: its store has no run at all. Check that it is the one you mean.';
-  const from = query.cluster ? ` from ${placeOf(query.cluster)}` : '';
+  const from = query.cluster ? ` from ${placesOf([query.cluster], explanation)}` : '';
   return `No. It saves all that it deletes, and no backup of the last ${span(retention)} has it${from}.`;
 }
 
 function presentAnswer(explanation: Explanation): string {
-  const { query, present, foundOn, searched, removals, located, unjudged, source, members } = explanation;
-  const label = labelOf(query);
+  const { query, present, foundOn, searched, removals, located, unjudged, source } = explanation;
+  const label = labelOf(explanation);
   if (present === 'unknown') return `Could not tell whether ${label} is there now.`;
   if (present === 'yes') {
-    const [which, that] =
-      unjudged.length === located.length ? ['it or its project', 'it'] : ['some of it', 'that part'];
+    const [which, that] = unjudged.length === located.length ? ['it', 'it'] : ['some of it', 'that part'];
     const loose = unjudged.length > 0 ? ` But no rule covers ${which}, so no sweep removes ${that}.` : '';
-    return `Yes, on ${placesOf(foundOn)}.${loose}`;
+    return `Yes, on ${placesOf(foundOn, explanation)}.${loose}`;
   }
-  const isHubOnly = members === null && query.cluster === undefined;
-  const none = `${removals.length > 0 ? `Nothing of ${label} is left` : `Found nothing of ${label}`} on ${placesOf(searched)}`;
-  const answer = isHubOnly ? `${none}, but a member may have it.` : `No. ${none}.`;
+  const none = `${removals.length > 0 ? `Nothing of ${label} is left` : `Found nothing of ${label}`} on ${placesOf(searched, explanation)}`;
+  const answer = skipsMembers(explanation) ? `${none}, but a member may have it.` : `No. ${none}.`;
   const isKnown = source?.state === 'present' || (query.about === 'source' && source && source.missing !== 'project');
-  return isKnown || removals.length > 0 || query.cluster ? answer : `${answer} ${hintFor(query)}`;
+  return isKnown || removals.length > 0 || query.cluster ? answer : `${answer} ${hintFor(explanation)}`;
 }
 
-function upstreamAnswer(source: ExplainedSource, { query, unsearched }: Explanation): string {
+function upstreamAnswer(source: ExplainedSource, explanation: Explanation): string {
+  const { query, unsearched } = explanation;
   const { state, project, namespace, name, kinds, missing, unmirrored = [] } = source;
   if (state === 'unknown') return 'Could not tell.';
   if (missing === 'project') return `No. There is no project ${project}.`;
@@ -113,7 +129,7 @@ function upstreamAnswer(source: ExplainedSource, { query, unsearched }: Explanat
     const other = isGuess ? ` For another kind, give ${project}/${namespace}/KIND/${name}.` : '';
     return `No. ${project}/${namespace} has nothing named ${name} of these kinds: ${kinds.join(', ')}.${other}`;
   }
-  const where = placeOf(query.cluster ?? 'hub');
+  const where = placesOf([query.cluster ?? 'hub'], explanation);
   const which = unmirrored.length < kinds.length ? `The ${unmirrored.join(' and ')}` : 'It';
   const mirror =
     unsearched.length > 0
@@ -122,16 +138,16 @@ function upstreamAnswer(source: ExplainedSource, { query, unsearched }: Explanat
   return `Yes: ${kinds.join(' and ')} ${sourceAddressOf(source)}.${unmirrored.length > 0 ? ` ${mirror}` : ''}`;
 }
 
-function unsearchedAnswer({ unsearched, members, query }: Explanation): string[] {
+function unsearchedAnswer(explanation: Explanation): string[] {
+  const { unsearched } = explanation;
   const whole = new Set(unsearched.filter(({ group }) => group === undefined).map(({ cluster }) => cluster));
-  const parts = unsearched
-    .filter(({ cluster }) => !whole.has(cluster))
-    .map(({ cluster, group, kind }) => `${kind ?? `${group || 'core'} kinds`} on ${placeOf(cluster)}`);
-  const all = [...[...whole].map(placeOf), ...parts];
-  const isOff = members === null && query.cluster === undefined;
+  const all = unsearched.map(({ cluster, group, kind }) => {
+    const part = whole.has(cluster) ? '' : `${kind ?? `${group || 'core'} kinds`} on `;
+    return part + placesOf([cluster], explanation);
+  });
   return [
-    ...(all.length > 0 ? [`${listed(all, 8)}.`] : []),
-    ...(isOff ? ['Members were not checked, since the config has no "members".'] : []),
+    ...(all.length > 0 ? [`${listed(unique(all), 8)}.`] : []),
+    ...(skipsMembers(explanation) ? [membersNote(null)] : []),
   ];
 }
 

@@ -2,6 +2,7 @@ import { stringify } from 'csv-stringify/sync';
 import type { Finding, Report } from '../../core/index.ts';
 import { printable } from '../terminal/text.ts';
 import { mostUrgentFirst, nameOf, notesOn, sizeOf, statusOf } from './finding.ts';
+import { sourceOf } from './words.ts';
 
 const COLUMNS: Record<string, (finding: Finding, report: Report) => string | null | undefined> = {
   run: (_, { runId }) => runId,
@@ -22,6 +23,9 @@ const COLUMNS: Record<string, (finding: Finding, report: Report) => string | nul
   blockingFinalizers: ({ blockingFinalizers }) => blockingFinalizers?.join(' '),
   irreversible: ({ irreversible }) => irreversible?.join(' '),
   notes: (finding) => notesOn(finding).join(' '),
+  source: (finding) => finding.project && sourceOf(finding),
+  doubts: ({ doubts }) => doubts?.map(({ message }) => message).join(' '),
+  leftOnPurpose: ({ leftOnPurpose }) => (leftOnPurpose ? 'yes' : ''),
 };
 
 /** A spreadsheet may trim a cell and, where the decimal mark is a comma, begins a new one at each semicolon. */

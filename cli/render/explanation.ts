@@ -12,12 +12,13 @@ import { paragraphs, wrap } from '../terminal/layout.ts';
 import { bold } from '../terminal/style.ts';
 import { count, listed } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
-import { addressOf, answerLines, locatedLines, placeOf } from './answer.ts';
-import { mostUrgentFirst } from './finding.ts';
+import { addressOf, answerLines, locatedLines, placesOf } from './answer.ts';
+import { mostUrgentFirst, nameOf } from './finding.ts';
 import { findingsTable } from './findings-table.ts';
 import { brakeLines, errorLines } from './report.ts';
-import { nextSection, projectFlags, type Reader, resumeSentence, type Step } from './steps.ts';
+import { mendStep, NO_WITNESS, nextSection, type Reader, resumeSentence, type Step } from './steps.ts';
 import { removalLines, unitLines } from './unit.ts';
+import { scopeOfFinding, sourceOf, wordsOfFinding } from './words.ts';
 
 /** More units than these are left to a table. */
 const MOST_IN_FULL = 4;
@@ -37,16 +38,18 @@ function haltsFor({ halts, lastFullSweep }: Explanation, { approved }: Explained
 function whenItGoes(explanation: Explanation, finding: Explained): string {
   const halts = haltsFor(explanation, finding);
   if (explanation.paused) return 'once the pause is lifted';
-  if (halts.some(({ limit }) => limit === 'witness')) return 'once the hub is shown to belong to this upstream';
+  if (halts.some(({ limit }) => limit === 'witness'))
+    return 'once another object shows that the sources are where the config says';
   if (halts.length > 0) return 'once it is approved, or fits the limits';
   const onlyPlans = explanation.lastFullSweep?.mode === 'plan' ? '; the last full sweep was only a plan' : '';
   return `in the next sweep that applies${onlyPlans}`;
 }
 
-function fateOf(explanation: Explanation, finding: Explained, now: number): string {
+function outlookOf(explanation: Explanation, finding: Explained, now: number): string {
   const { action, verdict, reason, dueAt, lastAttempt, unstripped = [] } = finding;
   if (finding.recovery) return RECOVERY[finding.recovery];
-  if (awaitsApproval(finding)) return 'It stays until someone approves it. No grace ends this wait.';
+  if (awaitsApproval(finding))
+    return `It stays until someone approves it${finding.doubts ? ' by name' : ''}. No grace ends this wait.`;
   if (action === 'held') return 'It stays until the hold is lifted.';
   if (action === 'removing' || lastAttempt?.action === 'blocked') {
     if (unstripped.length > 0) {
@@ -67,58 +70,39 @@ function fateOf(explanation: Explanation, finding: Explained, now: number): stri
     return 'What is terminating will go, although no sweep found it stranded. The audit log of its cluster says who deleted it.';
   }
   if (verdict === 'unknown') return 'It stays. Every sweep asks again.';
-  if (verdict === 'unattributed') {
-    const { convention = 'datum' } = finding;
-    return `No sweep removes it until ${convention === 'datum' ? `its label ${PROJECT_MARK} names a project` : 'its marks name a source'}.`;
-  }
-  if (reason === 'upstream-stuck') return 'It stays until that deletion upstream finishes.';
+  if (verdict === 'unattributed')
+    return `No sweep removes it until ${wordsOfFinding(finding).isDatum ? `its label ${PROJECT_MARK} names a project` : 'its marks name a source'}.`;
+  if (reason === 'upstream-stuck') return 'It stays until the deletion of its source finishes.';
   const isLoose = explanation.query.about === 'object' && finding.unit === 'namespace';
   return isLoose ? 'It stays. It is not judged apart from its namespace.' : 'It stays.';
 }
 
-function hasten(explanation: Explanation, { source }: Reader): Step[] {
-  const { findings, paused, lastFullSweep } = explanation;
+/** For the most urgent unit. What has not begun to go is left to a plan, which shows all that would go with it. */
+function stepsFor({ findings, paused, halts, lastFullSweep }: Explanation, { source }: Reader): Step[] {
   const line = (...words: readonly string[]) => commandLine(source, ...words);
-  const [first] = mostUrgentFirst(findings).filter(({ action }) => ['removing', 'due', 'waiting'].includes(action));
+  const first = mostUrgentFirst(findings).find(({ action, recovery }) =>
+    recovery ? action === 'failed' : ['removing', 'due', 'waiting'].includes(action),
+  );
   if (!first?.project) return [];
-  const sweep = (...flags: readonly string[]) => line('sweep', '--project', first.project ?? '', ...flags);
+  const sweep = (...flags: readonly string[]) => line('sweep', ...scopeOfFinding(first), ...flags);
+  if (first.recovery === 'lost') return [['Make a plan, which prints the command that closes it:', sweep()]];
   if (paused) return [[resumeSentence(paused, 'Lift the pause:'), line('resume')]];
+  if (first.recovery) return [['Put it back now:', sweep('--apply')]];
   const finalizers = first.objects.flatMap((object) => object.finalizers ?? []);
   const isBlocked = first.lastAttempt?.action === 'blocked' && !finalizers.every(isKarmadaFinalizer);
   if (isBlocked || (first.action === 'removing' && first.unstripped?.length)) {
-    const sentence = "Mend the controller behind the finalizer, or strip all of the project's but Karmada's:";
+    const sentence = `Mend the controller behind the finalizer, or strip the finalizers of ${sourceOf(first)}:`;
     return [[sentence, sweep('--force', '--apply')]];
   }
   if (first.action === 'removing') return [['Go on with it now:', sweep('--apply')]];
-  const keep: Step = [`To keep it, label it or its namespace on the hub with ${KEEP}=true.`];
-  if (explanation.halts.some(({ limit }) => limit === 'witness')) {
-    return [['No approval lifts this halt. Check that the hub and the upstream belong together:', line('doctor')]];
-  }
+  if (halts.some(({ limit }) => limit === 'witness')) return [[NO_WITNESS, line('doctor')]];
   const isReported = lastFullSweep && first.firstSeen && !first.new;
-  const plan: Step = ['Make a plan, which prints the command that approves it:', sweep()];
-  if (awaitsApproval(first)) {
-    return [
-      isReported ? ['If it should go, approve it:', line('approve', lastFullSweep.runId, '--unit', first.key)] : plan,
-      keep,
-    ];
-  }
-  const flags = first.action === 'waiting' ? ['--now', '--apply'] : ['--apply'];
-  const remove: Step = ["Remove the project's stranded units now:", sweep(...flags)];
-  if (explanation.halts.length === 0 || first.approved) return [remove, keep];
-  const approve: Step =
-    isReported && lastFullSweep.halts.length > 0
-      ? ['Approve them:', line('approve', lastFullSweep.runId, '--project', first.project)]
-      : plan;
-  return [approve, remove, keep];
-}
-
-function recover({ findings, paused }: Explanation, { source }: Reader): Step[] {
-  const [first] = mostUrgentFirst(findings).filter(({ action, recovery }) => recovery && action === 'failed');
-  if (!first) return [];
-  const sweep = ['sweep', ...projectFlags(first.project ? [first.project] : [])];
-  if (first.recovery === 'lost')
-    return [['Make a plan, which prints the command that closes it:', commandLine(source, ...sweep)]];
-  return paused ? [] : [['Put it back now:', commandLine(source, ...sweep, '--apply')]];
+  return [
+    isReported && awaitsApproval(first)
+      ? [`If ${nameOf(first)} should go, approve it:`, line('approve', lastFullSweep.runId, '--unit', first.key)]
+      : ['Make a plan, which prints the commands that remove it:', sweep()],
+    [`To keep it, label it or its namespace on the ${wordsOfFinding(first).cluster} with ${KEEP}=true.`],
+  ];
 }
 
 /** A unit that several runs removed needs the backups of them all. */
@@ -131,10 +115,6 @@ function undo(removals: readonly ExplainedRemoval[], { query, present }: Explana
 }
 
 function steps(explanation: Explanation, reader: Reader): Step[] {
-  const isBroken = explanation.errors.some(
-    ({ silenced, cause }) => !silenced && !['removal', 'stopped'].includes(cause),
-  );
-  const mend: Step = ['Check the connections, the permissions and the store:', commandLine(reader.source, 'doctor')];
   const isBack = ({ key, state, finding }: ExplainedRemoval) =>
     state === 'back' ||
     finding?.recovery === 'recovered' ||
@@ -146,21 +126,25 @@ function steps(explanation: Explanation, reader: Reader): Step[] {
     );
   const removals = explanation.removals.filter((removal) => !isBack(removal));
   return [
-    ...(isBroken ? [mend] : []),
-    ...recover(explanation, reader),
-    ...hasten(explanation, reader),
+    ...mendStep(explanation.errors, commandLine(reader.source, 'doctor')),
+    ...stepsFor(explanation, reader),
     ...undo(removals.slice(0, MOST_IN_FULL), explanation, reader),
   ];
 }
 
 /** Why each convention did or did not match. Members whose copies read the same share their lines. */
-function readingLines({ located }: Explanation): string[][] {
-  const alike = Map.groupBy(located, (each) => JSON.stringify([addressOf(each), each.readings])).values();
+function readingLines(explanation: Explanation): string[][] {
+  const alike = Map.groupBy(explanation.located, (each) => JSON.stringify([addressOf(each), each.readings])).values();
   return [...alike].slice(0, MOST_IN_FULL).map((same) => {
     const [first] = same;
     if (!first?.readings.length) return [];
     return [
-      bold(`Conventions, for ${addressOf(first)} on ${listed(same.map(({ cluster }) => placeOf(cluster)))}`),
+      bold(
+        `Conventions, for ${addressOf(first)} on ${placesOf(
+          same.map(({ cluster }) => cluster),
+          explanation,
+        )}`,
+      ),
       ...first.readings.flatMap(({ convention, matches, steps }) => [
         `  ${convention} ${matches ? 'matches' : 'does not match'}`,
         ...steps.flatMap((step) => wrap(step, '    ')),
@@ -192,7 +176,7 @@ export function renderExplanation(explanation: Explanation, reader: Reader): str
   const unshown = gone.length - MOST_IN_FULL;
   return paragraphs(
     ...inFull.map((finding) =>
-      unitLines(finding, fateOf(explanation, finding, reader.now), query.about === 'object', reader.now),
+      unitLines(finding, outlookOf(explanation, finding, reader.now), query.about === 'object', reader.now),
     ),
     ...gone.slice(0, MOST_IN_FULL).map((removal) => removalLines(removal, reader.now)),
     unshown > 0 ? [`and ${count(unshown, 'earlier removal')}; -o json lists them all`] : [],

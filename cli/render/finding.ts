@@ -2,14 +2,16 @@ import {
   type Action,
   awaitsApproval,
   CLAIMS_NAMESPACE,
+  type Doubt,
   type Finding,
   HUB,
   isAnchorName,
   type Report,
+  uniqueBy,
 } from '../../core/index.ts';
 import { bad, caution, good, plain, type Style } from '../terminal/style.ts';
 import { listed } from '../terminal/text.ts';
-import { relative } from '../terminal/time.ts';
+import { age, relative } from '../terminal/time.ts';
 
 export type Found = Finding['objects'][number];
 
@@ -57,11 +59,18 @@ export function totalsByStatus({ totals, findings }: Report): Record<Status, num
   return counts;
 }
 
-/** Its notes, led by why it needs approval. */
+/** The doubts that still keep it. An approval by name has answered them. */
+export const doubtsOf = ({ doubts = [], approved, action }: Finding): Doubt[] =>
+  approved || action === 'held' ? [] : doubts;
+
+/** Its notes, led by why it needs approval. A doubt is reason enough, and is shown apart. */
 export function notesOn(finding: Finding): string[] {
-  const reason = awaitsApproval(finding) ? (finding.needsApproval ?? []) : [];
+  const reason = awaitsApproval(finding) && !finding.doubts ? (finding.needsApproval ?? []) : [];
   return [...new Set([reason, finding.notes].flat())];
 }
+
+export const ageOf = ({ createdAt }: Pick<Finding, 'createdAt'>, now: number): string =>
+  createdAt ? age(now - Date.parse(createdAt)) : '-';
 
 /** What its removal takes for good, each as a note. */
 export const lossesOf = ({ irreversible = [] }: Finding): string[] =>
@@ -90,11 +99,16 @@ export function nameOf({ key, namespace, objects }: Pick<Finding, 'key' | 'names
   return [face.kind, namespace, face.name].filter(Boolean).join('/');
 }
 
-/** Counts an object once however many clusters have it, and leaves out namespaces and Karmada's Works. */
-export function sizeOf({ objects }: Finding): number {
-  const own = objects.filter((object) => object.kind !== 'Namespace' && !isWork(object));
-  return new Set(own.map(({ kind, name }) => `${kind}/${name}`)).size;
-}
+/** Each object once, however many clusters have it, and without Karmada's Works. */
+export const objectsOf = ({ objects }: Pick<Finding, 'objects'>): Found[] =>
+  uniqueBy(
+    objects.filter((object) => !isWork(object)),
+    ({ kind, namespace, name }) => `${kind}/${namespace}/${name}`,
+  );
+
+/** A Namespace does not count toward its own size. */
+export const sizeOf = (finding: Finding): number =>
+  objectsOf(finding).filter(({ kind }) => kind !== 'Namespace').length;
 
 export function servedByNote({ servedBy = [], new: isNew }: Finding, now: number): string[] {
   const [since] = servedBy.map((each) => each.since).sort();

@@ -2,8 +2,19 @@ import { type Finding, shortened } from '../../core/index.ts';
 import { columns, firstOf, fits, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { caution, dim } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
-import { age } from '../terminal/time.ts';
-import { lossesOf, mostUrgentFirst, nameOf, notesOn, servedByNote, sizeOf, statusOf, styledStatus } from './finding.ts';
+import {
+  ageOf,
+  doubtsOf,
+  lossesOf,
+  mostUrgentFirst,
+  nameOf,
+  notesOn,
+  servedByNote,
+  sizeOf,
+  statusOf,
+  styledStatus,
+} from './finding.ts';
+import { meaningOf, sourceOf, wordsOfFinding } from './words.ts';
 
 /** Up to this many findings each get a row. More are counted, with a few rows of each sort. */
 export const MOST_ROWS = 30;
@@ -13,11 +24,12 @@ const MOST_HOSTNAMES = 4;
 
 function notesOf(finding: Finding, now: number, most: number): string[] {
   const status = statusOf(finding);
-  // Why upstream gave no proof is among the errors, where it is said once for all the units that it affects.
+  // Why there is no proof is among the errors, where it is said once for all the units that it affects.
   if (status === 'unknown' || status === 'removed') return [];
   // One hold is reason enough, and a restored unit has one on each object.
   if (status === 'held') return finding.notes.slice(0, 1);
-  const notes = firstOf(notesOn(finding), most, 'note', (note) => [note]);
+  const dropped = finding.reason === 'dropped' ? [meaningOf(finding)] : [];
+  const notes = firstOf([...dropped, ...notesOn(finding)], most, 'note', (note) => [note]);
   const isLingering = status === 'removing' || status === 'blocked' || status === 'failed';
   return [...notes, ...(isLingering ? servedByNote(finding, now) : [])];
 }
@@ -32,6 +44,7 @@ function consequenceLines(finding: Finding, all: boolean): string[] {
   const losses = hasLosses(finding) ? lossesOf(finding) : [];
   const willBlock = (action === 'due' || action === 'waiting') && blockingFinalizers.length > 0;
   const warnings = [
+    ...firstOf(doubtsOf(finding), all ? Infinity : MOST_NOTES, 'doubt', ({ message }) => [`Doubt: ${message}`]),
     ...(hostnamesUnread.length > 0 ? [`Its hostnames could not be read from: ${hostnamesUnread.join(', ')}.`] : []),
     ...(willBlock ? [`Will stay until a controller lifts ${blockingFinalizers.join(', ')}.`] : []),
     ...firstOf(losses, all ? Infinity : MOST_NOTES, 'such object', (loss) => [loss]),
@@ -42,20 +55,28 @@ function consequenceLines(finding: Finding, all: boolean): string[] {
   ];
 }
 
-const ageOf = ({ createdAt }: Finding, now: number) => (createdAt ? age(now - Date.parse(createdAt)) : '-');
+const ownerHeading = (findings: readonly Finding[]) =>
+  findings.some((finding) => wordsOfFinding(finding).isDatum) ? 'PROJECT' : 'SOURCE';
 
 /** The heading, and then a row for each finding. */
 function rowsOf(findings: readonly Finding[], now: number, withStatus: boolean): string[] {
   const isMixed = new Set(findings.flatMap(({ convention }) => convention ?? [])).size > 1;
   const cell = (isShown: boolean, text: string) => (isShown ? [text] : []);
-  const head = [...cell(withStatus, 'STATUS'), ...cell(isMixed, 'CONVENTION'), 'PROJECT', 'REASON', 'OBJECTS', 'AGE'];
+  const head = [
+    ...cell(withStatus, 'STATUS'),
+    ...cell(isMixed, 'CONVENTION'),
+    ownerHeading(findings),
+    'REASON',
+    'OBJECTS',
+    'AGE',
+  ];
   const layOut = (name: (finding: Finding) => string) =>
     columns([
       [...head, 'UNIT'].map(dim),
       ...findings.map((finding) => [
         ...cell(withStatus, styledStatus(finding)),
         ...cell(isMixed, finding.convention ?? '-'),
-        finding.project ?? '-',
+        sourceOf(finding),
         finding.reason,
         finding.objects.length > 0 ? numeral(sizeOf(finding)) : '-',
         ageOf(finding, now),
@@ -94,7 +115,10 @@ function tally(findings: readonly Finding[]): string[] {
         numeral(new Set(group.flatMap(({ project }) => project ?? [])).size),
         numeral(group.reduce((sum, finding) => sum + sizeOf(finding), 0)),
       ]);
-  return columns([['STATUS', 'REASON', 'UNITS', 'PROJECTS', 'OBJECTS'].map(dim), ...groups.map(rowOf)]);
+  return columns([
+    ['STATUS', 'REASON', 'UNITS', `${ownerHeading(findings)}S`, 'OBJECTS'].map(dim),
+    ...groups.map(rowOf),
+  ]);
 }
 
 export function findingsTable(findings: readonly Finding[], now: number, all = false): string[] {

@@ -8,6 +8,7 @@ import { totalsByStatus } from './finding.ts';
 import { findingsTable } from './findings-table.ts';
 import { nextSteps } from './next.ts';
 import { nextSection, type Reader } from './steps.ts';
+import { projectName, wordsOf } from './words.ts';
 
 const MOST_ERRORS = 8;
 
@@ -37,9 +38,11 @@ const OUTCOME_STYLES: Record<Report['outcome'], Style> = {
 
 export const styledOutcome = ({ outcome }: Pick<Summary, 'outcome'>): string => OUTCOME_STYLES[outcome](outcome);
 
-export function scopeOf({ scope: { projects, networks } }: Summary, most?: number): string {
-  const names = [...(projects ?? []), ...(networks ?? []).map(({ name }) => `network ${name}`)];
-  return names.length > 0 ? listed(names, most) : 'whole hub';
+export function scopeOf(run: Summary, most?: number): string {
+  const { projects = [], networks = [] } = run.scope;
+  const words = wordsOf(run);
+  const names = [...projects.map((name) => projectName(name, words)), ...networks.map(({ name }) => `network ${name}`)];
+  return names.length > 0 ? listed(names, most) : `whole ${words.cluster}`;
 }
 
 /** The units by what became of them, such as "2 removed, 1 held, 40 live". */
@@ -125,10 +128,15 @@ function conclusion(report: Report): string[] {
   const { outcome, mode, totals, members } = report;
   const lead = `${bold(styledOutcome(report))}: `;
   if (outcome === 'failed') return wrap(`the run could not go on. ${deletionsOf(report)}`, lead);
-  const seen = [count(totals.projects, 'project'), count(totals.namespaces, 'edge namespace')].join(', ');
+  const words = wordsOf(report);
+  const [sources, objects] = [count(totals.projects, words.source), count(totals.objects, 'object')];
+  const read = words.isDatum
+    ? `${sources}, ${count(totals.namespaces, 'edge namespace')} and ${objects}`
+    : `${objects} of ${sources}`;
+  const ofMembers = words.cluster === 'hub' || members?.length ? ` ${membersNote(members)}` : '';
   return [
     ...wrap(`${countsOf(report)}.${mode === 'plan' ? ' A plan deletes nothing.' : ''}`, lead),
-    ...wrap(`Read ${seen} and ${count(totals.objects, 'object')}. ${membersNote(members)}`).map(dim),
+    ...wrap(`Read ${read}.${ofMembers}`).map(dim),
   ];
 }
 

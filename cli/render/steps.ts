@@ -1,3 +1,4 @@
+import type { Problem } from '../../core/index.ts';
 import type { SourceOptions } from '../source.ts';
 import { indented, wrap } from '../terminal/layout.ts';
 import { bold, typed } from '../terminal/style.ts';
@@ -10,6 +11,8 @@ export interface Reader {
   readonly now: number;
   /** They see every finding already. */
   readonly all?: boolean | undefined;
+  /** What to do next, for a report that no store has, and that no command can therefore name. */
+  readonly steps?: readonly Step[] | undefined;
 }
 
 /** A sentence, and the command lines that act on it. */
@@ -24,10 +27,18 @@ export function nextSection(steps: readonly Step[]): string[] {
   return steps.length > 0 ? [bold('Next'), ...steps.flatMap(stepLines)] : [];
 }
 
+export const NO_WITNESS = 'No approval lifts this halt. Check that the config names the right cluster for the sources:';
+
+/** `doctor` helps with any error but a refused removal, or a run that was told to stop. */
+export function mendStep(errors: readonly Problem[], doctor: string): Step[] {
+  const isBroken = errors.some(({ cause, silenced }) => !silenced && !['removal', 'stopped'].includes(cause));
+  return isBroken ? [['Check the connections, the permissions and the store:', doctor]] : [];
+}
+
 /** After an upstream restore, resuming too soon deletes the copies of all that the restore lost. */
 export function resumeSentence({ by }: { readonly by: string }, otherwise: string): string {
   return by === 'edge-sweeper'
-    ? 'The sweeper paused itself. Once upstream has all that it should, and a plan shows nothing live as stranded:'
+    ? 'The sweeper paused itself. Once the restored cluster has all the sources that it should, and a plan shows nothing live as stranded:'
     : otherwise;
 }
 

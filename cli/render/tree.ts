@@ -2,6 +2,7 @@ import { firstOf } from '../terminal/layout.ts';
 import { caution, dim } from '../terminal/style.ts';
 import { listed } from '../terminal/text.ts';
 import { type Found, isWork } from './finding.ts';
+import type { Words } from './words.ts';
 
 const MOST_OBJECTS = 20;
 
@@ -21,7 +22,10 @@ function lineOf(id: string, copies: Copies, everywhere: number): string {
 }
 
 /** The clusters, and then each object once, under its first owner. */
-export function treeLines(objects: readonly Found[]): string[] {
+export function treeLines(
+  objects: readonly Found[],
+  { cluster }: Pick<Words, 'cluster'> = { cluster: 'hub' },
+): string[] {
   const own = objects.filter((object) => !isWork(object));
   // Karmada may be left with nothing but its Works.
   const shown = (own.length > 0 ? own : objects).toSorted((a, b) => Number(!!a.namespace) - Number(!!b.namespace));
@@ -41,5 +45,6 @@ export function treeLines(objects: readonly Found[]): string[] {
   // Objects that own each other have no root, and are reached in the second pass.
   for (const node of [...(children.get(undefined) ?? []), ...nodes]) visit(node, 0);
   const tree = firstOf([...lines.values()], MOST_OBJECTS, 'object', (line) => [line]);
-  return tree.length > 0 ? [dim(`on ${listed(clusters, 8)}`), ...tree] : [];
+  const hasPlaces = tree.length > 0 && (cluster === 'hub' || clusters.length > 1);
+  return hasPlaces ? [dim(`on ${listed(clusters, 8)}`), ...tree] : tree;
 }

@@ -9,9 +9,9 @@ import { firstOf, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim, good } from '../terminal/style.ts';
 import { count, listed } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
-import { nameOf, notesOn, servedByNote, sizeOf, styledStatus } from './finding.ts';
+import { doubtsOf, nameOf, notesOn, servedByNote, sizeOf, styledStatus } from './finding.ts';
 import { treeLines } from './tree.ts';
-import { meaningOf } from './words.ts';
+import { meaningOf, sourceOf, wordsOfFinding } from './words.ts';
 
 const MOST_READS = 10;
 const MOST_NOTES = 8;
@@ -28,10 +28,11 @@ const verbatim = (lines: readonly string[]) => lines.map((line) => MARGIN + line
 const noted = (notes: readonly string[]) => prose(...firstOf(notes, MOST_NOTES, 'note', (note) => [note]));
 
 /** A project's own API is behind a path as long as a line, which is said in two words here and whole in the JSON. */
-function requestOf({ server, request }: Evidence, project: string | null): string {
+function requestOf({ server, request }: Evidence, finding: Finding): string {
+  const { project } = finding;
   const prefix = controlPlanePath(project ?? '');
   if (request.includes(prefix)) return `${request.replace(` at ${prefix}`, '').replace(prefix, '')} in ${project}`;
-  return server === 'upstream' ? request : `${request} on ${server}`;
+  return server === 'upstream' || wordsOfFinding(finding).cluster !== 'hub' ? request : `${request} on ${server}`;
 }
 
 function answerOf({ request, answer, detail }: Evidence): string {
@@ -40,9 +41,10 @@ function answerOf({ request, answer, detail }: Evidence): string {
   return ANSWERS[answer](answer) + (detail ? `: ${detail}` : '');
 }
 
-function reads({ evidence, project }: Finding): string[] {
+function reads(finding: Finding): string[] {
+  const { evidence } = finding;
   const linesOf = (read: Evidence) => [
-    ...verbatim([requestOf(read, project)]),
+    ...verbatim([requestOf(read, finding)]),
     ...wrap(answerOf(read), `${MARGIN}  → `),
   ];
   const rest = evidence.length - MOST_READS;
@@ -61,14 +63,17 @@ function verdict(finding: Finding): string[] {
   ];
 }
 
-function title(status: string, unit: Pick<Finding, 'key' | 'namespace' | 'objects' | 'project'>): string[] {
-  return [`${bold(status)} ${bold(nameOf(unit))}`, ...field('Project', prose(unit.project ?? 'none'))];
+function title(status: string, unit: Parameters<typeof nameOf>[0] & Parameters<typeof sourceOf>[0]): string[] {
+  const label = wordsOfFinding(unit).isDatum ? 'Project' : 'Source';
+  return [`${bold(status)} ${bold(nameOf(unit))}`, ...field(label, prose(unit.project ? sourceOf(unit) : 'none'))];
 }
 
 /** The trees of a live namespace are units of their own. */
 function contents(finding: Finding, isWhole: boolean): string[] {
   const isHome = finding.unit === 'namespace' && finding.verdict === 'live' && !isWhole;
-  return isHome ? prose(count(sizeOf(finding), 'object')) : verbatim(treeLines(finding.objects));
+  return isHome
+    ? prose(count(sizeOf(finding), 'object'))
+    : verbatim(treeLines(finding.objects, wordsOfFinding(finding)));
 }
 
 function approvalLines({ approval }: Pick<Finding, 'approval'> = {}, now: number): string[] {
@@ -87,8 +92,8 @@ function terminatingLines({ terminating = [] }: Explained, now: number): string[
   );
 }
 
-/** `fate` says what happens to it next. */
-export function unitLines(finding: Explained, fate: string, isWhole: boolean, now: number): string[] {
+/** `outlook` says what happens to it next. */
+export function unitLines(finding: Explained, outlook: string, isWhole: boolean, now: number): string[] {
   const { notes, lastAttempt, action } = finding;
   const tried = lastAttempt?.notes.filter((note) => !notes.includes(note)) ?? [];
   const isBlocked = lastAttempt?.action === 'blocked' && action !== 'held';
@@ -98,6 +103,7 @@ export function unitLines(finding: Explained, fate: string, isWhole: boolean, no
   return [
     ...title(finding.terminating ? `${status}, ${bad('but terminating:')}` : status, finding),
     ...verdict(finding),
+    ...field('Doubts', noted(doubtsOf(finding).map(({ message }) => message)).map(caution)),
     ...field('Objects', contents(finding, isWhole)),
     ...field('Deletion', terminatingLines(finding, now)),
     ...field('Approved', approvalLines(finding, now)),
@@ -105,7 +111,7 @@ export function unitLines(finding: Explained, fate: string, isWhole: boolean, no
     ...field(action === 'held' ? 'Hold' : 'Notes', noted(notesOn(finding))),
     ...field('No undo', noted(finding.irreversible ?? [])),
     ...field('Blocker', attempt && tried.length > 0 ? [...prose(attempt), ...noted(tried)] : []),
-    ...field('Outlook', prose(fate)),
+    ...field('Outlook', prose(outlook)),
   ];
 }
 
@@ -133,11 +139,11 @@ export function removalLines(removal: ExplainedRemoval, now: number): string[] {
   const lead = finding?.recovery ? 'Once deleting had begun, that run' : 'That run';
   const then = finding && `${lead} found it ${finding.verdict} (${finding.reason}), by these reads:`;
   return [
-    ...title(state === 'gone' || state === 'back' ? good('removed') : asLeft, removal),
+    ...title(state === 'gone' || state === 'back' ? good('removed') : asLeft, { ...removal, source: finding?.source }),
     ...field('Run', prose(by, ...(runIds.length > 1 ? [`Run ${runIds[0]} was the first to save it.`] : []))),
     ...field('Then', finding && then ? [...prose(then), ...reads(finding)] : []),
     ...field('Approved', approvalLines(finding, now)),
-    ...field('Saved', verbatim(treeLines(objects))),
+    ...field('Saved', verbatim(treeLines(objects, wordsOfFinding(removal)))),
     ...field('No undo', noted(finding?.irreversible ?? [])),
     ...field('Now', prose(`${STATES[state]} ${removal.now ? SOURCES[removal.now.verdict] : ''}`.trim())),
   ];

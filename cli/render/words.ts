@@ -60,6 +60,9 @@ export function sourceOf(finding: Attributed): string {
 export const scopeFlags = (projects: readonly string[] | undefined, words: Words): string[] =>
   (projects ?? []).flatMap((project) => [words.flag, projectName(project, words)]);
 
+export const scopeOfFinding = (finding: Attributed): string[] =>
+  scopeFlags(finding.project === null ? [] : [finding.project], wordsOfFinding(finding));
+
 /** What each reason means for Datum's copies. */
 export const MEANINGS: Record<Reason, string> = {
   exists: 'Upstream has what it belongs to.',

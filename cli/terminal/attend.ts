@@ -12,7 +12,7 @@ const ERASE_LINE = '\r\u001b[K';
 
 const STEPS: Record<Progress['step'], string> = {
   survey: 'Reading the clusters',
-  judge: 'Asking upstream',
+  judge: 'Looking for the sources',
   plan: 'Planning',
   remove: 'Removing',
   report: 'Writing the report',

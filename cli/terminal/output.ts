@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { EXIT } from '../exit.ts';
 import { printable, printableData, printableJson } from './text.ts';
 
@@ -14,6 +15,11 @@ export function print<T>(format: string, result: T, render: (result: T) => reado
 /** Writes lines to stderr. */
 export function warn(...lines: readonly string[]): void {
   process.stderr.write(`${lines.map(printable).join('\n')}\n`);
+}
+
+/** Writes rendered lines to stderr, without their colours. */
+export function warnPlain(lines: readonly string[]): void {
+  if (lines.length > 0) warn(...lines.map(stripVTControlCharacters));
 }
 
 const warned = new Set<string>();

@@ -5,6 +5,7 @@ import { checkRequest, type Scope, type SweepRequest } from '../model/request.ts
 import { StoreError } from '../store/types.ts';
 import { ClockError } from './clock-check.ts';
 import type { Context } from './context.ts';
+import type { Gap } from './coverage.ts';
 import { plan, preview } from './plan/plan.ts';
 import { checkPlan } from './plan/review.ts';
 import { remove } from './remove/remove.ts';
@@ -35,17 +36,22 @@ export async function sweep(request: SweepRequest, context: Context): Promise<Re
   return report(results, run);
 }
 
-/** A plan whose findings include the live units, each with its evidence. It writes nothing, not even to the store. */
-export async function inspect(scope: Scope, context: Context): Promise<{ report: Report; units: Unit[] }> {
+/** A plan that writes nothing, not even to the store. With `keepLive`, its findings include the live units. */
+export async function inspect(
+  scope: Scope,
+  context: Context,
+  { keepLive = true } = {},
+): Promise<{ report: Report; units: Unit[]; gaps: readonly Gap[] }> {
   const run = startRun({ ...scope, apply: false, trigger: 'manual', startedBy: 'explain' }, context);
   try {
     const observed = await survey(run);
     const { inventory } = observed;
-    const judgement = await proveAll(observed, run, true);
+    const judgement = await proveAll(observed, run, keepLive);
     const plan = await preview(inventory, judgement, run);
-    return { report: reportOf({ inventory, judgement, plan }, run), units: plan.decisions.map(({ unit }) => unit) };
+    const units = plan.decisions.map(({ unit }) => unit);
+    return { report: reportOf({ inventory, judgement, plan }, run), units, gaps: inventory.coverage.gaps };
   } catch (error) {
-    return { report: reportOf({ failure: failureOf(error, run) }, run), units: [] };
+    return { report: reportOf({ failure: failureOf(error, run) }, run), units: [], gaps: [] };
   }
 }
 

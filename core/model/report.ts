@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { scanSchema } from './scan.ts';
 
 const time = z.iso.datetime();
 const count = z.int().nonnegative();
@@ -201,6 +202,7 @@ export const reportSchema = summarySchema.extend({
   touched: count
     .optional()
     .describe('How many units this run sent a write to. Absent if the results of its removals were lost.'),
+  scan: scanSchema.optional().describe('Only in the report of a scan, which no store keeps.'),
   errors: z.array(problemSchema),
   findings: z.array(findingSchema).describe('Every unit but the plainly live ones, which totals counts.'),
 });

@@ -4,17 +4,17 @@ import { ALL_MEMBERS, type Gap } from '../../engine/coverage.ts';
 import { problemOfGap, silencer } from '../../engine/report/problems.ts';
 import { inspect } from '../../engine/sweep.ts';
 import type { Unit } from '../../engine/unit.ts';
-import { unique, uniqueBy } from '../../model/collections.ts';
+import { cached, unique, uniqueBy } from '../../model/collections.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
 import { matcher } from '../../model/globs.ts';
 import { isProjectName } from '../../model/kubernetes.ts';
 import { HUB, isNamespace, isTerminating, type ObjectMeta } from '../../model/object.ts';
 import type { Finding, Problem, Report } from '../../model/report.ts';
-import type { Scope } from '../../model/request.ts';
+import { isFull, type Scope } from '../../model/request.ts';
 import { type Attempt, type FullSweep, History, type PastRemoval, type Rescue } from './history.ts';
 import { Hostname } from './hostname.ts';
 import { type Located, Locator, locatedOf, type Whereabouts } from './locate.ts';
-import { names, namesKind, type Query, type SourceQuery } from './query.ts';
+import { hasNamedSources, meaningsOf, names, namesKind, namesProject, type Query, type SourceQuery } from './query.ts';
 import { type ExplainedRemoval, stateOf, wasCarriedOut, wasSpared } from './removal.ts';
 import { type Looking, Search } from './search.ts';
 import { copiesOf, type ExplainedSource, Sources } from './source.ts';
@@ -30,7 +30,7 @@ export interface Explained extends Finding {
   readonly terminating?: readonly Located[] | undefined;
 }
 
-export interface Explanation extends Pick<Report, 'members' | 'halts' | 'paused' | 'errors'> {
+export interface Explanation extends Pick<Report, 'conventions' | 'members' | 'halts' | 'paused' | 'errors'> {
   readonly query: Query;
   /** Whether a sweep removed it, or any of it. `begun` if one saved it, and is not known to have finished. */
   readonly removed: 'yes' | 'begun' | 'no' | 'unknown';
@@ -78,7 +78,9 @@ const isSameGap = ({ cluster = HUB, group }: Pick<Problem, 'cluster' | 'group'>,
   cluster === gap.cluster && group === gap.group;
 
 /** The projects to judge or, for something that does not say whose it is, the whole hub. */
-function scopeOf({ query, located, homes, past }: Clues, { policy }: Context): Scope {
+function scopeOf({ query, located, homes, past }: Clues, { policy, conventions }: Context): Scope {
+  // No label finds the objects of an Application or a release, so the whole cluster is read in any case.
+  if (conventions.some(hasNamedSources)) return {};
   if (query.about === 'project') return { projects: [query.name] };
   if (located.some(({ project }) => project === undefined)) return {};
   if (query.about === 'source') return { projects: [query.project] };
@@ -100,11 +102,11 @@ function unitsOf(located: readonly Located[], all: readonly Finding[]): Finding[
 }
 
 /** The units that a query names as a whole, whatever is in sight of them. */
-function unitsNamed(query: Query, all: readonly Finding[], copies: readonly Located[]): Finding[] {
+function unitsNamed(query: Query, all: readonly Finding[], copies: readonly Located[], isScoped: boolean): Finding[] {
   if (query.about === 'object' || (query.about === 'source' && query.name !== undefined)) return [];
   if (query.about === 'source') return all.filter(({ key }) => copies.some(({ namespace }) => namespace === key));
   if (query.about === 'namespace') return all.filter(({ namespace }) => names(query.name, namespace));
-  return all.filter(({ project }) => query.about === 'project' || project === query.name);
+  return all.filter(({ project }) => (query.about === 'project' && isScoped) || namesProject(query, project));
 }
 
 const unstrippedOf = ({ blockingFinalizers = [], objects }: Finding) =>
@@ -119,6 +121,7 @@ class Inquiry {
   readonly #sources: Sources;
   readonly #only: string | undefined;
   readonly #storeProblems: Problem[] = [];
+  readonly #plans = new Map<string, ReturnType<typeof inspect>>();
 
   constructor(search: Search, only: string | undefined, context: Looking) {
     this.#context = context;
@@ -158,6 +161,7 @@ class Inquiry {
       unjudged: located.filter(isUnjudged),
       source,
       lastFullSweep,
+      conventions: report.conventions,
       members: report.members,
       halts: isComing ? report.halts : [],
       paused: report.paused,
@@ -166,7 +170,8 @@ class Inquiry {
   }
 
   async #judge(clues: Clues): Promise<Judged> {
-    const { report, units } = await inspect(scopeOf(clues, this.#context), this.#context);
+    const scope = scopeOf(clues, this.#context);
+    const { report, units } = await cached(this.#plans, JSON.stringify(scope), () => inspect(scope, this.#context));
     const objects = units.flatMap((unit) => [...unit.objects, ...unit.dependents]);
     return {
       report,
@@ -178,9 +183,11 @@ class Inquiry {
   }
 
   /** What the clusters have of it now, and the units that this is in. */
-  async #present({ query, past, homes, located: found }: Clues, { standing, objects }: Judged) {
+  async #present({ query, past, homes, located: found }: Clues, { report, standing, objects }: Judged) {
     const copies = query.about === 'source' ? await this.#copiesOf(query, objects) : [];
-    const named = unitsNamed(query, standing, copies).filter((finding) => this.#isAbout(finding));
+    const named = unitsNamed(query, standing, copies, !isFull(report.scope)).filter((finding) =>
+      this.#isAbout(finding),
+    );
     const marked = query.about === 'project' && named.length === 0 ? await this.#locator.marked(query.name) : [];
     // For an object's customer name, all that was found so far is its namespace.
     const direct = query.about === 'source' && query.name !== undefined ? [] : found;
@@ -350,7 +357,15 @@ class Inquiry {
   }
 }
 
+/** True if something of that name is there, or was removed. */
+export const isAnswered = ({ findings, removals, rescues, located }: Explanation): boolean =>
+  findings.length + removals.length + rescues.length + located.length > 0;
+
 /** Says what became of something, or will. It writes nothing, and answers from the store even if the hub is down. */
 export async function explain(query: Query, context: Looking): Promise<Explanation> {
-  return new Inquiry(await Search.open(context, query.cluster), query.cluster, context).answer(query);
+  const inquiry = new Inquiry(await Search.open(context, query.cluster), query.cluster, context);
+  const [likeliest = query, other] = meaningsOf(query, context.conventions);
+  const first = await inquiry.answer(likeliest);
+  const second = other && !isAnswered(first) ? await inquiry.answer(other) : undefined;
+  return second && (isAnswered(second) || second.source?.state === 'present') ? second : first;
 }

@@ -12,7 +12,7 @@ import { listRuns, loadReport } from '../../store/reports.ts';
 import type { Store } from '../../store/types.ts';
 import { rescuedIn } from '../rescue/backups.ts';
 import type { Hostname } from './hostname.ts';
-import { names, namesKind, type Query } from './query.ts';
+import { names, namesKind, namesProject, type Query } from './query.ts';
 import { copiesOf } from './source.ts';
 
 /** How far back to look for the last sweep of something. */
@@ -26,6 +26,7 @@ export type FullSweep = Stamp & Pick<Report, 'halts'>;
 /** A unit that was saved and then deleted, wholly or in part. */
 export interface PastRemoval {
   readonly key: string;
+  readonly convention?: string | undefined;
   readonly project: string | null;
   readonly namespace: string;
   /** The runs that saved it, oldest first. */
@@ -122,7 +123,7 @@ export class History {
     const isAbout = (unit: SavedUnit): boolean => {
       switch (query.about) {
         case 'project':
-          return unit.project === query.name;
+          return namesProject(query, unit.project);
         case 'namespace':
           return names(query.name, unit.namespace);
         case 'hostname':
@@ -141,7 +142,8 @@ export class History {
           );
       }
     };
-    const project = query.about === 'source' ? query.project : query.about === 'project' ? query.name : undefined;
+    const project =
+      query.about === 'source' ? query.project : query.about === 'project' && !query.isLoose ? query.name : undefined;
     const search = { ...this.#search, projects: project === undefined ? undefined : [project] };
     const units = await loadBackups(store, undefined, (unit) => isAbout(unit) && own(unit).length > 0, search);
     const bears = (unit: SavedUnit) => own(unit).some((saved) => hostname?.namesIn(saved).length);
@@ -179,7 +181,8 @@ export class History {
       ({ object }) => object.metadata.uid,
     );
     const [objects, chains] = [saved.map(objectOf), this.#chainsOf(latest, saved)];
-    return [{ key, project, namespace, runIds, objects, run: report && stampOf(report), finding, chains }];
+    const convention = finding?.convention ?? this.#conventions[0]?.name;
+    return [{ key, convention, project, namespace, runIds, objects, run: report && stampOf(report), finding, chains }];
   }
 
   async #latest(isWanted: (run: Summary) => boolean): Promise<Report | undefined> {

@@ -1,4 +1,7 @@
-import type { GroupKind, Resource } from '../../model/kubernetes.ts';
+import type { Convention } from '../../model/convention.ts';
+import { type GroupKind, isProjectName, type Resource } from '../../model/kubernetes.ts';
+
+const RELEASE = { group: 'helm.sh', kind: 'Release' };
 
 /** Something upstream, by its customer's names: a project's namespace or, with `name`, an object in it. */
 export interface SourceQuery {
@@ -20,7 +23,7 @@ export interface ObjectQuery {
 }
 
 export type Query = (
-  | { readonly about: 'project'; readonly name: string }
+  | { readonly about: 'project'; readonly name: string; readonly isLoose?: boolean }
   | { readonly about: 'namespace'; readonly name: string }
   | { readonly about: 'hostname'; readonly name: string }
   | ObjectQuery
@@ -29,6 +32,31 @@ export type Query = (
   /** Only as it is on this member, or on the hub. */
   readonly cluster?: string | undefined;
 };
+
+/** Whether its sources have a namespace and a name on a cluster, as an Application has and a Datum project has not. */
+export const hasNamedSources = ({ locate, isFallback }: Convention): boolean => !locate && !isFallback;
+
+/** `shop` names the project `shop` or, if `isLoose`, also the source `argocd/shop`, whose project is `argocd.shop`. */
+export const namesProject = ({ name, isLoose }: { name: string; isLoose?: boolean }, project: string | null): boolean =>
+  project === name || (isLoose === true && project?.slice(project.indexOf('.') + 1) === name);
+
+/** What a query may mean, with the likeliest first. */
+export function meaningsOf(query: Query, conventions: readonly Convention[]): Query[] {
+  const named = conventions.filter(hasNamedSources);
+  if (named.length === 0) return [query];
+  const { cluster } = query;
+  if (query.about === 'project')
+    return [
+      { ...query, isLoose: true },
+      { ...query, about: 'namespace' },
+    ];
+  if (query.about !== 'object') return [query];
+  const kinds = [RELEASE, ...named.flatMap(({ asks = [] }) => asks.flatMap(({ kind }) => kind ?? []))];
+  // Helm's sources are Secrets and ConfigMaps, but whoever names one of those means the object itself.
+  const isSource = !query.namespace || kinds.some((kind) => kind.group !== '' && namesKind(query.kind, kind));
+  const source: Query = { about: 'project', name: `${query.namespace || query.kind}.${query.name}`, cluster };
+  return isSource && isProjectName(source.name) ? [source, query] : [query];
+}
 
 /** Keeps the first eight digits of each UUID in a name, as a narrow table does. */
 export const shortened = (name: string): string => name.replace(/([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, '$1');

@@ -23,7 +23,8 @@ test('explain gives the verdict, the reads, the tree, the members and the time, 
   expect(stdout).toMatch(/ConfigMap\/anchor-.*\n +└ Gateway\/web\n +└ DNSEndpoint\/web/);
   expect(stdout).toContain('Still on m1');
   expect(stdout).toMatch(/its grace would end at .* \(in (30m|29m.*)\)/);
-  expect(stdout).toContain('edge-sweeper sweep --project gone --now --apply');
+  expect(stdout).toMatch(/Make a plan.*\n +edge-sweeper sweep --project gone --config /);
+  expect(stdout).not.toMatch(/--now|--apply/);
 
   const keysOf = async (what) => (await explain(what, '-o', 'json')).json.findings.map(({ key }) => key);
   const forms = [gone.edgeNamespace, `dnsendpoints/${gone.edgeNamespace.slice(0, 11)}/web`, 'web.gone.example.com'];

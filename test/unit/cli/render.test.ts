@@ -246,7 +246,7 @@ test.for([
   'Gateway/n/..',
   'two words',
 ])('explain refuses "%s"', (typed) => {
-  expect(() => parseQuery(typed)).toThrow('Give a project, an edge namespace');
+  expect(() => parseQuery(typed)).toThrow('Give a source such as argocd/shop, a namespace');
 });
 
 test.for([

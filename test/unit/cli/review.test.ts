@@ -110,9 +110,9 @@ test.for([
   ['a\r=1\n\u001b[2J', 'a\\u000d=1 \\u001b[2J'],
 ])('in a spreadsheet, the note %j is text in one cell', ([note, cell]) => {
   const [head, row, end] = renderCsv(reportOf({ findings: [finding('shop', { notes: [note] })] })).split('\n');
-  expect(head).toMatch(/^run,status,project,unit,.*,notes$/);
+  expect(head).toMatch(/^run,status,project,unit,.*,notes,source,doubts,leftOnPurpose$/);
   expect([row, end]).toEqual([
-    `${RUN},due,shop,ns-of-shop,ns-of-shop,,project-gone,0,hub,,,,${NOON},${NOON},,,,${cell}`,
+    `${RUN},due,shop,ns-of-shop,ns-of-shop,,project-gone,0,hub,,,,${NOON},${NOON},,,,${cell},shop,,`,
     '',
   ]);
 });
