@@ -1,11 +1,13 @@
 // npm runs this as `prepare`, under whatever Node the user has, so it is plain JavaScript that Node 20 can run.
 import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { createRequire, isBuiltin } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
+import { NOTICES, noticesOf } from './notices.mjs';
 import { reportTypes } from './report-types.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -125,11 +127,14 @@ async function declare() {
 }
 
 /**
+ * Writes a bundle, and beside it the notices for the third-party code in it.
  * @param {import('esbuild').BuildOptions} options
  * @returns {Promise<string[]>} The files written.
  */
 async function bundle(options) {
-  const { outputFiles } = await build({ ...COMMON, ...options, write: false });
+  const { outputFiles, metafile } = await build({ ...COMMON, ...options, write: false, metafile: true });
+  const directory = options.outdir ?? dirname(options.outfile ?? '');
+  await install(join(directory, NOTICES), Buffer.from(await noticesOf(metafile, root)));
   const isChunk = (/** @type {{ path: string }} */ file) => Number(basename(dirname(file.path)) === 'chunks');
   // Chunks go first, so that the entry never names one that is not there yet.
   for (const file of outputFiles.sort((a, b) => isChunk(b) - isChunk(a))) {
@@ -144,7 +149,7 @@ async function bundle(options) {
  * @param {Uint8Array} contents
  */
 async function install(path, contents, mode = 0o644) {
-  const draft = join(staging, `${basename(path)}.draft`);
+  const draft = join(staging, `${randomUUID()}.draft`);
   await mkdir(dirname(path), { recursive: true });
   await writeFile(draft, contents, { mode });
   await rename(draft, path);

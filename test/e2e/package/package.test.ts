@@ -98,7 +98,7 @@ describe.each([
       out,
       readdirSync(out).find((name) => name.startsWith('asset.')),
     );
-    expect(readdirSync(asset)).toEqual(['index.mjs']);
+    expect(readdirSync(asset)).toEqual(['THIRD-PARTY-NOTICES.txt', 'index.mjs']);
     writeFileSync(join(asset, 'load.mjs'), "import { handler } from './index.mjs'; console.log(typeof handler);");
     expect(await run(asset, [process.execPath, 'load.mjs'], {})).toEqual({ stdout: 'function\n', stderr: '' });
   });
@@ -181,6 +181,22 @@ describe.each([
     ];
     const { stdout } = await run(project, [...tsc, '--module', 'nodenext', 'app.cts']).catch((error) => error);
     expect(stdout.trim().split('\n')).toEqual([expect.stringContaining(`Type '"delete"' is not assignable`)]);
+  });
+
+  test('each bundle has the notices of the packages in it, and of no others', () => {
+    const dist = join(project, 'node_modules/edge-sweeper/dist');
+    const read = (path) => readFileSync(join(dist, path), 'utf8');
+    const named = (directory) =>
+      new Set(read(join(directory, 'THIRD-PARTY-NOTICES.txt')).match(/^\S+(?= \d+\.\d+\.\d+\S*( \(.*\))?$)/gm));
+    // esbuild heads the code of each module with its path.
+    const bundled = (text) =>
+      new Set([...text.matchAll(/^\/\/ .*node_modules\/((@[^/]+\/)?[^/]+)/gm)].map(([, name]) => name));
+
+    expect(bundled(read('cdk/index.js'))).toEqual(named('cdk'));
+    expect([...named('.')]).toEqual(expect.arrayContaining(['commander', 'undici', 'zod', '@kubernetes/client-node']));
+    expect([...named('lambda')]).toEqual(expect.arrayContaining(['@middy/core', 'undici', 'zod']));
+    expect([named('.').has('vitest'), named('lambda').has('commander')]).toEqual([false, false]);
+    expect(read('THIRD-PARTY-NOTICES.txt')).toContain(readFileSync('node_modules/undici/LICENSE', 'utf8').trim());
   });
 
   test("the CLI's entry leaves the AWS clients to chunks that load on demand", () => {

@@ -15,7 +15,7 @@ test('what .dockerignore lets in builds all that the image copies, and a functio
   execFileSync(process.execPath, matchesIn('Dockerfile', /^RUN node (.+)$/gm), { cwd: path });
 
   const copied = matchesIn('Dockerfile', /^COPY --from=build \/src\/(\S+)/gm);
-  expect(copied).toContain('dist/edge-sweeper.js');
+  expect(copied).toEqual(expect.arrayContaining(['dist/edge-sweeper.js', 'dist/THIRD-PARTY-NOTICES.txt']));
   expect(copied.filter((name) => !existsSync(join(path, name)))).toEqual([]);
   expect(readFileSync(join(path, 'dist/lambda/index.mjs'), 'utf8').includes('collectDefaultMetrics')).toBe(false);
 });
