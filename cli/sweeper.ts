@@ -2,6 +2,7 @@ import { parse } from 'node:path';
 import {
   acknowledge,
   type Config,
+  type Delivery,
   messageOf,
   type Notice,
   noticeOf,
@@ -19,16 +20,9 @@ export interface Sweeper {
   readonly sender: Sender;
   /** Whether something else that uses the store pages for wrong deletions, and so must get to see them. */
   readonly isPagedElsewhere: boolean;
-  /** Gives a sentence for each receiver that did not take it, and whether that is all of them. Never rejects. */
-  send(notice: Notice): Promise<{ readonly failures: readonly string[]; readonly isLost: boolean }>;
+  /** Never rejects. */
+  send(notice: Notice): Promise<Delivery>;
 }
-
-const sending =
-  (receivers: number, deliver: (notice: Notice) => Promise<string[]>): Sweeper['send'] =>
-  async (notice) => {
-    const failures = await deliver(notice);
-    return { failures, isLost: receivers > 0 && failures.length === receivers };
-  };
 
 export async function sweeperOf(options: SourceOptions): Promise<Sweeper> {
   if (!isDeployed(options)) {
@@ -36,9 +30,9 @@ export async function sweeperOf(options: SourceOptions): Promise<Sweeper> {
     return {
       config,
       sender: { name: parse(config.origin).name, command: (words) => commandLine(options, ...words.split(' ')) },
-      // A function may share a store in S3, and a command in a pod shares its watcher's.
-      isPagedElsewhere: config.store.startsWith('s3://') || Boolean(process.env.EDGE_SWEEPER_EXEC),
-      send: sending(config.notify.length, (notice) => postNotice(notice, config.notify)),
+      // A command in a pod shares its watcher's store.
+      isPagedElsewhere: Boolean(process.env.EDGE_SWEEPER_EXEC),
+      send: (notice) => postNotice(notice, config.notify),
     };
   }
   const [{ findDeployment }, { readDeployedConfig }, { deliver, senderOf }] = await Promise.all([
@@ -53,12 +47,12 @@ export async function sweeperOf(options: SourceOptions): Promise<Sweeper> {
     config,
     sender: senderOf(settings),
     isPagedElsewhere: true,
-    send: sending(notify.length + (settings.topicArn ? 1 : 0), (notice) => deliver(notice, { ...settings, notify })),
+    send: (notice) => deliver(notice, { ...settings, notify }),
   };
 }
 
-/** Lets the store forget the recoveries that a report gives as done. If that fails, the next run reports them again. */
-export async function forgetRecovered(report: Report, { config }: Sweeper): Promise<void> {
+/** Records that the pages for a report's wrong deletions were taken. If that fails, the next run pages again. */
+export async function acknowledgePages(report: Report, { config }: Sweeper): Promise<void> {
   await acknowledge(report, openStore(config.store)).catch((error: unknown) => warnOnce(messageOf(error)));
 }
 
@@ -66,7 +60,7 @@ export async function forgetRecovered(report: Report, { config }: Sweeper): Prom
 export async function announce(report: Report, sweeper: Sweeper): Promise<void> {
   const notice = noticeOf([report], sweeper.sender);
   if (!notice) return;
-  const { failures, isLost } = await sweeper.send(notice);
+  const { taken, failures } = await sweeper.send(notice);
   for (const failure of failures) warnOnce(failure);
-  if (!isLost && !sweeper.isPagedElsewhere) await forgetRecovered(report, sweeper);
+  if (taken > 0 && !sweeper.isPagedElsewhere) await acknowledgePages(report, sweeper);
 }

@@ -2,7 +2,7 @@
 
 export { Digest } from './alerting/digest.ts';
 export { METRIC_NAMESPACE, type MetricName, metricsOf } from './alerting/metrics.ts';
-export { identityOf, type Notice, noticeOf, type Sender } from './alerting/notice.ts';
+export { type Delivery, identityOf, isUndelivered, type Notice, noticeOf, type Sender } from './alerting/notice.ts';
 export { prometheusName, SERIES, type SeriesName } from './alerting/prometheus.ts';
 export {
   type AlertRule,
@@ -84,7 +84,7 @@ export { type Dispatched, dispatch, type Host, performMessage, widthOf } from '.
 export { isKarmadaFinalizer, karmada } from './propagation/karmada.ts';
 export { type ActionEntry, listActions, loadAction } from './store/actions.ts';
 export { leftAfter } from './store/leaks.ts';
-export { readLedger } from './store/ledger.ts';
+export { isMigrated, readLedger } from './store/ledger.ts';
 export { openStore } from './store/open.ts';
 export { listRuns, loadReport, saveReport } from './store/reports.ts';
 export { newRunId } from './store/run-id.ts';

@@ -110,17 +110,24 @@ export const restoring = onServers(async function* (sandbox) {
 
 export async function* pause(): AsyncGenerator<Figure> {
   const directory = temporaryDirectory();
-  for (const charges of [1000, 10_000]) {
-    const metered = meterStore(openStore(join(directory.path, String(charges))));
-    const chargeOf = (id: number) => ({ id: String(id), runId: newRunId(0), at: 0, namespaces: 1, objects: 9 });
-    await updateLedger(metered.store, (ledger) => ledger.charges.push(...range(0, charges).map(chargeOf)));
+  for (const reservations of [1000, 10_000]) {
+    const metered = meterStore(openStore(join(directory.path, String(reservations))));
+    const reservationOf = (id: number) => ({ id: String(id), runId: newRunId(0), at: 0, namespaces: 1, objects: 9 });
+    await updateLedger(metered.store, (ledger) =>
+      ledger.reservations.push(...range(0, reservations).map(reservationOf)),
+    );
     const check = pauseReader(metered.store);
     await check();
     metered.bytesRead = 0;
     await rounds(10, check);
-    yield figure(`${charges.toLocaleString('en')} charges: bytes of ten more pause checks`, metered.bytesRead, '', {
-      most: 0,
-    });
+    yield figure(
+      `${reservations.toLocaleString('en')} reservations: bytes of ten more pause checks`,
+      metered.bytesRead,
+      '',
+      {
+        most: 0,
+      },
+    );
   }
   await directory.remove();
 }

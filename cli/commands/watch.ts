@@ -5,7 +5,7 @@ import type { Exporter } from '../monitoring/exporter.ts';
 import { type OutputOptions, outputOption, withExamples } from '../options.ts';
 import { renderLogEntry } from '../render/report.ts';
 import { isDeployed, type SourceOptions, whileConnected, withSource } from '../source.ts';
-import { forgetRecovered, type Sweeper, sweeperOf } from '../sweeper.ts';
+import { acknowledgePages, type Sweeper, sweeperOf } from '../sweeper.ts';
 import { STOPPING } from '../sweeping.ts';
 import { attend } from '../terminal/attend.ts';
 import { warn, write } from '../terminal/output.ts';
@@ -62,10 +62,10 @@ async function keepWatching(options: Options, sweeper: Sweeper, exporter: Export
   const unread = new AbortController();
   process.stdout.once('error', () => unread.abort());
   const digest = new Digest(sweeper.sender, async (notice) => {
-    const { failures, isLost } = await sweeper.send(notice);
-    for (const failure of failures) onNote(failure);
-    exporter?.record('FailedNotices', failures.length);
-    return !isLost;
+    const delivery = await sweeper.send(notice);
+    for (const failure of delivery.failures) onNote(failure);
+    exporter?.record('FailedNotices', delivery.failures.length);
+    return delivery;
   });
   // A recovery stays in the store until it is told, so that a watcher which dies first leaves it to the next one.
   const teller = exporter && !isDeployed(options) ? exporter : sweeper.isPagedElsewhere ? undefined : digest;
@@ -74,7 +74,7 @@ async function keepWatching(options: Options, sweeper: Sweeper, exporter: Export
     exporter?.add(report);
     digest.add(report);
     const findings = report.findings.filter((unit) => unit.recovery && teller?.hasTold(unit));
-    if (findings.length > 0) void forgetRecovered({ ...report, findings }, sweeper);
+    if (findings.length > 0) void acknowledgePages({ ...report, findings }, sweeper);
   };
   await whileConnected(sweeper.config, (connected) =>
     attend({ stopping: STOPPING }, ({ signal }) =>

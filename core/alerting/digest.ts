@@ -1,6 +1,15 @@
 import type { Finding, Report } from '../model/report.ts';
 import { isFull } from '../model/request.ts';
-import { healthNoticeOf, identityOf, type Notice, newsOf, noticeOf, type Sender } from './notice.ts';
+import {
+  type Delivery,
+  healthNoticeOf,
+  identityOf,
+  isUndelivered,
+  type Notice,
+  newsOf,
+  noticeOf,
+  type Sender,
+} from './notice.ts';
 import { DEFAULT_THRESHOLDS } from './rules.ts';
 
 /** The least time between two notices, and before one that tells of a new wrong deletion. */
@@ -19,7 +28,7 @@ interface WrongDeletion {
 /** Turns a watcher's many runs into few notices. What no receiver took goes with the next one. */
 export class Digest {
   readonly #sender: Sender;
-  readonly #send: (notice: Notice) => Promise<boolean>;
+  readonly #send: (notice: Notice) => Promise<Delivery>;
   readonly #wrong = new Map<string, WrongDeletion>();
   #runs: Report[] = [];
   #sending: Promise<void> = Promise.resolve();
@@ -28,9 +37,11 @@ export class Digest {
   #isUrgent = false;
   #failures = 0;
   #toldOfFailures = false;
+  /** How many notices no receiver has taken. */
+  undelivered = 0;
 
-  /** `send` never rejects, and tells whether anyone took the notice. */
-  constructor(sender: Sender, send: (notice: Notice) => Promise<boolean>) {
+  /** `send` never rejects. */
+  constructor(sender: Sender, send: (notice: Notice) => Promise<Delivery>) {
     this.#sender = sender;
     this.#send = send;
   }
@@ -58,13 +69,21 @@ export class Digest {
     return this.#inTurn(async () => {
       const notice = noticeOf(runs, this.#sender);
       if (!notice) return;
-      if (await this.#send(notice)) return this.#markTold(runs);
+      const delivery = await this.#deliver(notice);
+      if (delivery.taken > 0) this.#markTold(runs);
+      if (!isUndelivered(delivery)) return;
       const all = [...runs, ...this.#runs];
       this.#runs = all.filter(
         (run, index) => index >= all.length - MOST_RUNS || run.findings.some((unit) => unit.recovery),
       );
       this.#schedule();
     });
+  }
+
+  async #deliver(notice: Notice): Promise<Delivery> {
+    const delivery = await this.#send(notice);
+    if (isUndelivered(delivery)) this.undelivered++;
+    return delivery;
   }
 
   #markTold(runs: readonly Report[]): void {
@@ -91,7 +110,8 @@ export class Digest {
     const isFailing = this.#failures > 0;
     const notice = healthNoticeOf(report, this.#sender);
     void this.#inTurn(async () => {
-      if (isFailing !== this.#toldOfFailures && (await this.#send(notice))) this.#toldOfFailures = isFailing;
+      if (isFailing !== this.#toldOfFailures && !isUndelivered(await this.#deliver(notice)))
+        this.#toldOfFailures = isFailing;
     });
   }
 

@@ -10,6 +10,17 @@ export interface Notice {
   readonly message: string;
 }
 
+/** What became of one notice. With no receivers, it is neither taken nor failed. */
+export interface Delivery {
+  /** How many receivers took it. */
+  readonly taken: number;
+  /** A sentence for each receiver that did not. */
+  readonly failures: readonly string[];
+}
+
+/** True if there were receivers, and none took the notice. */
+export const isUndelivered = ({ taken, failures }: Delivery): boolean => taken === 0 && failures.length > 0;
+
 /** The sweeper that a notice is from. */
 export interface Sender {
   readonly name: string;

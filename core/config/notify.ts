@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Notice } from '../alerting/notice.ts';
+import type { Delivery, Notice } from '../alerting/notice.ts';
 import { slackMessageOf } from '../alerting/slack.ts';
 import { USER_AGENT } from '../kube/auth/access.ts';
 import { dispatcherFor } from '../kube/http/dispatcher.ts';
@@ -57,10 +57,10 @@ async function post(url: URL, body: string, signal: AbortSignal): Promise<void> 
   }
 }
 
-/** Posts a notice to every receiver. Never rejects: it gives one sentence for each that did not take it. */
-export async function postNotice(notice: Notice, receivers: readonly Receiver[]): Promise<string[]> {
+/** Posts a notice to every receiver. Never rejects. */
+export async function postNotice(notice: Notice, receivers: readonly Receiver[]): Promise<Delivery> {
   const body = JSON.stringify(slackMessageOf(notice));
-  const failures = receivers.map(async (receiver, index) => {
+  const attempts = receivers.map(async (receiver, index) => {
     const signal = AbortSignal.timeout(TIMEOUT);
     try {
       await post(await urlOf(receiver, signal), body, signal);
@@ -69,5 +69,6 @@ export async function postNotice(notice: Notice, receivers: readonly Receiver[])
       return [`Cannot post the notice to notify[${index}]: ${messageOf(error)}`];
     }
   });
-  return (await Promise.all(failures)).flat();
+  const failures = (await Promise.all(attempts)).flat();
+  return { taken: receivers.length - failures.length, failures };
 }

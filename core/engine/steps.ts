@@ -1,8 +1,6 @@
 // The steps that come before a plan. `sweep` does them in one process, and the workflow shares them among several.
 import pMap from 'p-map';
 import { chunk } from '../model/collections.ts';
-import { migrate } from '../store/migrate.ts';
-import { checkClock } from './clock-check.ts';
 import { readLast, readPart } from './observe/read.ts';
 import { preload } from './observe/selected.ts';
 import { type Inventory, outlineSurvey, type PackedShard, type Survey, sortSurvey } from './observe/survey.ts';
@@ -25,12 +23,6 @@ export const PARTS_AT_ONCE = 16;
 
 /** Two, so that a slow tenant at the end of one batch does not keep the next batch waiting. */
 export const BATCHES_AT_ONCE = 2;
-
-/** What every run that may write does before it reads a cluster. */
-export async function prepare(run: Run): Promise<void> {
-  await checkClock(run.clusters.hub.until(run.signal));
-  await migrate(run.store);
-}
 
 /** Lists every cluster, and sorts what is in scope into one shard for each tenant. */
 export async function survey(run: Run): Promise<Survey> {

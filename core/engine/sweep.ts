@@ -8,10 +8,11 @@ import type { Context } from './context.ts';
 import type { Gap } from './coverage.ts';
 import { plan, preview } from './plan/plan.ts';
 import { checkPlan } from './plan/review.ts';
+import { prepare } from './prepare.ts';
 import { remove } from './remove/remove.ts';
 import { type Results, report, reportOf } from './report/report.ts';
 import { newRunHeader, openRun, type Run } from './run.ts';
-import { prepare, proveAll, survey } from './steps.ts';
+import { proveAll, survey } from './steps.ts';
 import type { Unit } from './unit.ts';
 
 /**
@@ -24,7 +25,7 @@ export async function sweep(request: SweepRequest, context: Context): Promise<Re
   // Filled in step by step, so that a run which fails still reports how far it got.
   const results: { -readonly [Step in keyof Results]: Results[Step] } = {};
   try {
-    await prepare(run);
+    results.problems = await prepare(run);
     const observed = await survey(run);
     results.inventory = observed.inventory;
     results.judgement = await proveAll(observed, run);

@@ -53,8 +53,8 @@ export interface Unit extends Verdict {
 export const UNJUDGED: Verdict = { verdict: 'unknown', reason: 'no-proof', evidence: [], notes: [] };
 
 export function verdictOf(of: Verdict): Verdict {
-  const { verdict, reason, evidence, notes, found, needsApproval, forbidden, restsOnList, doubts } = of;
-  return { verdict, reason, evidence, notes, found, needsApproval, forbidden, restsOnList, doubts };
+  const { verdict, reason, evidence, notes, found, needsApproval, forbidden, doubts } = of;
+  return { verdict, reason, evidence, notes, found, needsApproval, forbidden, doubts };
 }
 
 /** `<namespace>/<Kind>.<group>/<name>`, from an object's id. */

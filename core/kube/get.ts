@@ -11,7 +11,7 @@ export async function get(api: Api, ref: Ref, whole = false): Promise<Existence>
   const action = `get ${describeRef(ref)}`;
   try {
     const reply = await callObject(api, action, ref, { method: 'GET', accept: whole ? undefined : METADATA });
-    if (provesAbsence(reply, ref)) return { state: 'absent' };
+    if (provesAbsence(reply, ref)) return { state: 'absent', date: reply.date };
     if (!api.holdsSources && missesInAnyGroup(reply, ref) && (await isUnlisted(api, ref))) return { state: 'absent' };
     if (reply.status !== 200 || !isObjectAt(reply.body, ref)) throw refused(api, action, reply);
     return { state: 'present', object: whole ? reply.body : metadataOnly(reply.body) };

@@ -14,7 +14,8 @@ export interface Discovery {
  */
 export type Existence =
   | { readonly state: 'present'; readonly object: KubeObject }
-  | { readonly state: 'absent' }
+  /** `date` is that of the 404, by the server's clock. */
+  | { readonly state: 'absent'; readonly date?: number | undefined }
   | { readonly state: 'unknown'; readonly why: string; readonly status?: number | undefined };
 
 export interface ListOptions {

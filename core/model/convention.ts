@@ -69,8 +69,6 @@ export const sourcesSchema = z.object({
   parts: z.array(z.string()).optional(),
   /** For a namespace: what to give back in its snapshot's `origin`. */
   names: z.array(z.string()).optional(),
-  /** Roles printed before its rule existed may not cover it, so a refusal is no failure: it waits for `rbac`. */
-  needsNewRoles: z.boolean().optional(),
   /** What the finding names as its `rule`. */
   rule: z.string().optional(),
 });
@@ -129,8 +127,6 @@ export interface Verdict {
   readonly expected?: Found | undefined;
   /** The source in `keptBy` that exists. */
   readonly keeper?: SourceRef | undefined;
-  /** It is stranded only if a list left nothing out, since no GET can ask for every source that would keep it. */
-  readonly restsOnList?: boolean | undefined;
   /** It is unknown because a read was forbidden. */
   readonly forbidden?: boolean | undefined;
   readonly needsApproval?: string | undefined;
@@ -223,8 +219,6 @@ export interface Convention {
   readonly tenants?: SourceRef | undefined;
   /** Volumes and their claims go without approval. */
   readonly removesVolumes?: boolean;
-  /** The sources of a removal that format 1 of the store recorded as this question. */
-  sourcesOfQuestion?(question: unknown): Sources | undefined;
   readonly signals?: readonly Signal[];
   /** A sentence for each step by which it did or did not attribute the object. It decides nothing. */
   explain?(object: ObjectMeta, around: Snapshot): string[];

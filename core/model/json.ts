@@ -37,7 +37,3 @@ export function textAt(value: unknown, path: string): string | undefined {
   const found = valueAt(value, path);
   return typeof found === 'string' && found !== '' ? found : undefined;
 }
-
-export function hasLongInteger(value: unknown): boolean {
-  return isRawJSON(value) || (typeof value === 'object' && value !== null && Object.values(value).some(hasLongInteger));
-}

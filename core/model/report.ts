@@ -114,6 +114,11 @@ const findingSchema = z.object({
     .enum(['recovering', 'recovered', 'lost'])
     .optional()
     .describe('It was wanted after its deletion began: whether it is back, on its way, or cannot return.'),
+  newRecovery: z.boolean().optional().describe('This run made the wrong deletion, or is the first to find it.'),
+  pageOwed: z
+    .boolean()
+    .optional()
+    .describe('No receiver had taken the page for the wrong deletion when this run ended.'),
   silenced: z.boolean().optional(),
   action: z.enum(['none', 'waiting', 'held', 'due', 'removing', 'removed', 'blocked', 'failed']),
   notes: z.array(z.string()).describe('Why the action is what it is: holds, finalizers, refusals, what it waits for.'),
@@ -204,6 +209,9 @@ export const reportSchema = summarySchema.extend({
     .describe('How many units this run sent a write to. Absent if the results of its removals were lost.'),
   scan: scanSchema.optional().describe('Only in the report of a scan, which no store keeps.'),
   errors: z.array(problemSchema),
+  omittedFindings: count
+    .optional()
+    .describe('How many findings were dropped from this old report to save space. Its run did nothing to them.'),
   findings: z.array(findingSchema).describe('Every unit but the plainly live ones, which totals counts.'),
 });
 

@@ -1,14 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
 import * as z from 'zod';
-import { hasLongInteger } from '../model/json.ts';
 import type { KubeObject } from '../model/kubernetes.ts';
-import { FORMAT_VERSION, loadDocument, skipUnreadable, type Warn } from './document.ts';
+import { loadDocument, STORE_FORMAT, skipUnreadable, type Warn } from './document.ts';
 import { type Sealed, sealedSchema } from './seal.ts';
 import type { Store } from './types.ts';
-
-/** Only a file with sealed data or a 64-bit integer has it. A reader of format 1 would lose the one and round the other. */
-const EXACT_FORMAT = 2;
 
 /** A file is read whole, also by a function with little memory. */
 const MOST_BYTES = 8 * 2 ** 20;
@@ -52,7 +48,7 @@ const savedUnitSchema = z.object({
 });
 
 const backupSchema = z.object({
-  schemaVersion: z.literal([FORMAT_VERSION, EXACT_FORMAT]),
+  schemaVersion: z.literal([1, 2, STORE_FORMAT]),
   runId: z.string(),
   units: z.array(savedUnitSchema),
 });
@@ -113,8 +109,7 @@ export async function saveBackup(store: Store, runId: string, units: SavedUnit[]
   const byProject = Map.groupBy(await pMap(units, withSeals, { concurrency: 1 }), ({ project }) => project);
   const files = [...byProject].flatMap(([project, own]) => cutByBytes(own).map((part) => ({ project, part })));
   const save = ({ project, part }: (typeof files)[number]) => {
-    const isExact = part.some(({ objects }) => objects.some(({ sealed, object }) => sealed || hasLongInteger(object)));
-    const backup = { schemaVersion: isExact ? EXACT_FORMAT : FORMAT_VERSION, runId, units: part };
+    const backup = { schemaVersion: STORE_FORMAT, runId, units: part };
     return store.put(`backups/${runId}/${newName(project)}`, JSON.stringify(backup));
   };
   await pMap(files, save, { concurrency: CONCURRENCY });
@@ -135,7 +130,7 @@ export async function loadBackups(
   { projects, warn }: BackupSearch = {},
 ): Promise<LoadedUnit[]> {
   const load = async (key: string) => {
-    const backup = (await loadDocument(store, key, backupSchema, EXACT_FORMAT).catch(skipUnreadable(warn)))?.value;
+    const backup = (await loadDocument(store, key, backupSchema, STORE_FORMAT).catch(skipUnreadable(warn)))?.value;
     return backup?.units.map((unit) => ({ ...unit, runId: backup.runId })).filter(wanted) ?? [];
   };
   const keys = (await store.list(runId ? `backups/${runId}/` : 'backups/')).filter(

@@ -2,8 +2,11 @@ import * as z from 'zod';
 import { parseExactly } from '../model/json.ts';
 import { type Store, type Stored, StoreError } from './types.ts';
 
-/** The format of reports and of the ledger. A change that older releases would misread raises it, with a migration. */
+/** The version of a report, and of each other document that has not changed since the first release. */
 export const FORMAT_VERSION = 1;
+
+/** The format of the store as a whole. A change that older releases would misread raises it, with a migration. */
+export const STORE_FORMAT = 3;
 
 const versioned = z.object({ schemaVersion: z.number() });
 

@@ -1,66 +1,70 @@
-// ledger.json keeps format 1, so that during an upgrade a pause from either release stops the other. A release of that
-// format drops the keys that it does not know, so nothing new can live here.
 import * as z from 'zod';
-import { reasonSchema } from '../model/report.ts';
-import { loadDocument, parseDocument } from './document.ts';
+import { loadDocument, parseDocument, STORE_FORMAT } from './document.ts';
 import type { Store, Stored } from './types.ts';
 import { updateDocument } from './update.ts';
 
 const KEY = 'ledger.json';
 
-const sightingSchema = z.object({
-  unit: z.enum(['namespace', 'tree', 'shared']),
-  project: z.string(),
-  namespace: z.string(),
-  clusters: z.array(z.string()),
-  networks: z.array(z.string()).optional(),
-  firstSeen: z.number(),
-  signalled: z.boolean().optional(),
-  approval: z.object({ at: z.number(), by: z.string() }).optional(),
-  removal: z
-    .object({
-      runId: z.string(),
-      state: z.enum(['reserved', 'started', 'removed']),
-      keys: z.array(z.string()),
-      question: z.unknown(),
-      reason: reasonSchema,
-      ids: z.array(z.string()),
-      uids: z.array(z.string()),
-    })
-    .optional(),
-});
-
-/** One unit's part of the limits. Runs that reserve the same unit write the same `id`, and it counts once. */
-const chargeSchema = z.object({
+/** What one run has reserved of the limits for one unit. A unit that several runs reserve counts once. */
+const reservationSchema = z.object({
+  /** The ID of the unit's record. */
   id: z.string(),
   runId: z.string(),
   at: z.number(),
   namespaces: z.number(),
   objects: z.number(),
+  /** The share of `maxPercent` that the unit counts toward, and with how many roots. */
+  share: z.object({ name: z.string(), roots: z.number() }).optional(),
 });
 
 /** Times are in milliseconds since the epoch. */
-const ledgerSchema = z.object({
-  schemaVersion: z.literal(1),
+const currentSchema = z.object({
+  schemaVersion: z.literal(STORE_FORMAT),
   paused: z.object({ reason: z.string(), by: z.string(), at: z.number() }).optional(),
   /** The project at which a run's time ran out. */
   cursor: z.string().optional(),
-  /** Only format 1 writes this and `origins`. A sweep moves both to the unit records. */
-  sightings: z.record(z.string(), sightingSchema),
-  origins: z.record(z.string(), z.object({ project: z.string(), names: z.array(z.string()) })),
-  charges: z.array(chargeSchema),
+  reservations: z.array(reservationSchema),
+  /** When a run last found that upstream had been restored from a backup. */
+  upstreamRestoredAt: z.number().optional(),
+  /** Set until `migrate` has dealt with the other documents. `from` is the ledger as the older release left it. */
+  migration: z.object({ from: z.unknown().optional(), begunAt: z.number().optional() }).optional(),
 });
 
-export type Ledger = z.infer<typeof ledgerSchema>;
-export type Charge = z.infer<typeof chargeSchema>;
+export type Ledger = z.infer<typeof currentSchema>;
+export type Reservation = z.infer<typeof reservationSchema>;
 
-const emptyLedger = (): Ledger => ({ schemaVersion: 1, sightings: {}, origins: {}, charges: [] });
+/** Formats 1 and 2 of the store both gave the ledger version 1. Format 2 packed a share into each ID, after tabs. */
+const olderSchema = currentSchema
+  .pick({ paused: true, cursor: true })
+  .extend({ schemaVersion: z.literal(1), charges: z.array(reservationSchema) });
 
-export async function readLedger(store: Store): Promise<Ledger> {
-  return (await loadDocument(store, KEY, ledgerSchema))?.value ?? emptyLedger();
+/** An older ledger is read as a current one, so the first write to it raises its version and loses nothing. */
+function upgraded(json: unknown): unknown {
+  const older = olderSchema.safeParse(json).data;
+  if (!older) return json;
+  const reservations = older.charges.map((charge) => {
+    const [id, name, roots] = charge.id.split('\t');
+    return { ...charge, id, share: name ? { name, roots: Number(roots) } : undefined };
+  });
+  return { ...older, schemaVersion: STORE_FORMAT, reservations, migration: { from: json } };
 }
 
-const pauseSchema = ledgerSchema.pick({ schemaVersion: true, paused: true });
+const ledgerSchema = z.preprocess(upgraded, currentSchema);
+
+/** An older release wrote no ledger until it had something to put there, so a store without one may be old too. */
+const emptyLedger = (): Ledger => ({ schemaVersion: STORE_FORMAT, reservations: [], migration: {} });
+
+export async function readLedger(store: Store): Promise<Ledger> {
+  return (await loadDocument(store, KEY, ledgerSchema, STORE_FORMAT))?.value ?? emptyLedger();
+}
+
+/** False if the ledger is an older release's. Writing to it would lock that release out. */
+export async function isMigrated(store: Store): Promise<boolean> {
+  const ledger = await loadDocument(store, KEY, z.object({ schemaVersion: z.number() }), STORE_FORMAT);
+  return !ledger || ledger.value.schemaVersion === STORE_FORMAT;
+}
+
+const pauseSchema = currentSchema.pick({ paused: true }).extend({ schemaVersion: z.number() });
 
 /** Asks the store on every call, and fetches the ledger only if it has changed since the last. */
 export function pauseReader(store: Store): () => Promise<Ledger['paused']> {
@@ -69,7 +73,7 @@ export function pauseReader(store: Store): () => Promise<Ledger['paused']> {
     const known = last;
     const stored = await store.get(KEY, known?.stored);
     if (!stored || stored === known?.stored) return stored && known?.paused;
-    last = { stored, paused: parseDocument(store, KEY, stored, pauseSchema).value.paused };
+    last = { stored, paused: parseDocument(store, KEY, stored, pauseSchema, STORE_FORMAT).value.paused };
     return last.paused;
   };
 }

@@ -1,92 +1,125 @@
-// Format 1 kept sightings and origins in the ledger, and knew one convention.
-import { isDeepStrictEqual } from 'node:util';
+// Brings a store of format 1 or 2 to the current one, once. Each step can be repeated, so a kill at any point is safe.
 import pMap from 'p-map';
-import { unique } from '../model/collections.ts';
-import { skipUnreadable } from './document.ts';
-import { type Ledger, readLedger, updateLedger } from './ledger.ts';
-import {
-  LONGEST_RUN,
-  listRecordKeys,
-  noRecords,
-  readRecords,
-  recordsKeyOf,
-  type TenantRecords,
-  type UnitRecord,
-  updateRecords,
-} from './records.ts';
+import * as z from 'zod';
+import type { Sources } from '../model/convention.ts';
+import { reasonSchema } from '../model/report.ts';
+import { parseDocument, STORE_FORMAT, skipUnreadable } from './document.ts';
+import { readLedger, updateLedger } from './ledger.ts';
+import { LONGEST_RUN, listRecordKeys, type UnitRecord, updateRecords } from './records.ts';
 import { startOf } from './run-id.ts';
 import type { Store } from './types.ts';
 
-const CONVENTION = 'datum';
+/** Where the older release's documents are saved, each under its own key. */
+const SAVED = 'before-format-3/';
 const AT_ONCE = { concurrency: 16 };
+const strings = z.array(z.string());
 
-function recordOf(key: string, { sightings }: Ledger): UnitRecord | undefined {
+/** Format 1 had no unit records. It kept these in the ledger, and knew only the convention `datum`. */
+const sightingSchema = z.object({
+  unit: z.enum(['namespace', 'tree', 'shared']),
+  project: z.string(),
+  namespace: z.string(),
+  clusters: strings,
+  networks: strings.optional(),
+  firstSeen: z.number(),
+  signalled: z.boolean().optional(),
+  approval: z.object({ at: z.number(), by: z.string() }).optional(),
+  removal: z
+    .object({
+      runId: z.string(),
+      state: z.enum(['reserved', 'started', 'removed']),
+      keys: strings,
+      reason: reasonSchema,
+      ids: strings,
+      uids: strings,
+    })
+    .optional(),
+});
+
+const firstFormatSchema = z.object({
+  sightings: z.record(z.string(), sightingSchema).default({}),
+  origins: z.record(z.string(), z.object({ project: z.string(), names: strings })).default({}),
+});
+
+type Sightings = z.infer<typeof firstFormatSchema>['sightings'];
+
+/** Finds the sources of a unit from the objects in its backup. Undefined if it has no backup. */
+export type SourcesFinder = (record: UnitRecord) => Promise<Sources | undefined>;
+
+async function recordOf(key: string, sightings: Sightings, findSources?: SourcesFinder): Promise<UnitRecord[]> {
   const sighting = sightings[key];
-  if (!sighting) return undefined;
+  if (!sighting) return [];
   const { unit, project, namespace, clusters, networks, firstSeen, signalled, approval, removal } = sighting;
-  const known = { id: `${key}@${firstSeen}`, key, unit, convention: CONVENTION, namespace, clusters, firstSeen };
-  const sources = networks && { tenant: project, chains: [], parts: networks };
-  const record: UnitRecord = {
-    ...known,
-    state: 'suspected',
-    roots: { [key]: firstSeen },
-    signalled,
-    approval,
-    sources,
+  const sources = { tenant: project, chains: [], parts: networks };
+  const seen: UnitRecord = {
+    ...{ id: `${key}@${firstSeen}`, key, unit, convention: 'datum', namespace, clusters, firstSeen },
+    ...{ state: 'suspected', roots: { [key]: firstSeen }, signalled, approval, sources },
   };
-  if (!removal) return record;
-  const { runId, state, keys, question, reason, ids, uids } = removal;
-  if (key !== keys.find((each) => sightings[each])) return undefined;
-  const until = startOf(runId) + LONGEST_RUN;
-  const progress = state === 'reserved' ? { pending: { [runId]: until } } : { pending: {}, deletedAt: until };
-  return {
-    ...record,
+  if (!removal) return [seen];
+  const { runId, state, keys, reason, ids, uids } = removal;
+  // Each root of a removal has a sighting, and the first stands for them all.
+  if (!findSources || key !== keys.find((each) => sightings[each])) return [];
+  const begun: UnitRecord = {
+    ...seen,
     state: state === 'removed' ? 'removed' : 'deleting',
     roots: Object.fromEntries(keys.map((each) => [each, sightings[each]?.firstSeen ?? firstSeen])),
     reason,
-    removal: { runs: [runId], ids, uids, question, ...progress },
+    removal: { runs: [runId], ids, uids, pending: {}, deletedAt: startOf(runId) + LONGEST_RUN },
   };
+  const found = await findSources(begun);
+  // That release reserved a removal before it saved the unit, and deleted nothing before it had saved it.
+  if (!found && state === 'reserved') return [{ ...seen, roots: begun.roots }];
+  return [{ ...begun, sources: { ...sources, ...found, parts: networks } }];
 }
 
-const tenantsIn = ({ sightings, origins }: Ledger) =>
-  unique([...Object.values(sightings), ...Object.values(origins)].map(({ project }) => project));
-
-function adopt(document: TenantRecords, ledger: Ledger): TenantRecords {
-  for (const [name, { project, names }] of Object.entries(ledger.origins)) {
-    if (project === document.tenant) document.origins[name] ??= names;
-  }
-  for (const [key, { project }] of Object.entries(ledger.sightings)) {
-    const record = project === document.tenant ? recordOf(key, ledger) : undefined;
-    if (!record) continue;
-    const isKnown = document.records.some(({ id, key }) => id === record.id || (key === record.key && !record.removal));
-    if (!isKnown) document.records.push(record);
-  }
-  return document;
-}
-
-/** Moves what a release of format 1 wrote into the unit records. That release may still be running. */
-export async function migrate(store: Store): Promise<void> {
-  const old = await readLedger(store);
-  const tenants = tenantsIn(old);
-  if (tenants.length === 0) return;
-  await pMap(tenants, (tenant) => updateRecords(store, tenant, (document) => adopt(document, old)), AT_ONCE);
-  await updateLedger(store, (ledger) => {
-    for (const part of ['sightings', 'origins'] as const) {
-      for (const [key, moved] of Object.entries(old[part])) {
-        if (isDeepStrictEqual(ledger[part][key], moved)) delete ledger[part][key];
+async function adoptSightings(store: Store, ledger: unknown, findSources?: SourcesFinder): Promise<void> {
+  const stored = { body: JSON.stringify(ledger), version: '' };
+  const { sightings, origins } = parseDocument(store, 'ledger.json', stored, firstFormatSchema).value;
+  const adopt = async (tenant: string) => {
+    const keys = Object.keys(sightings).filter((key) => sightings[key]?.project === tenant);
+    const records = (await pMap(keys, (key) => recordOf(key, sightings, findSources), AT_ONCE)).flat();
+    await updateRecords(store, tenant, (document) => {
+      for (const [name, { project, names }] of Object.entries(origins)) {
+        if (project === tenant) document.origins[name] ??= names;
       }
-    }
-  });
+      const known = new Set(document.records.flatMap(({ id, key }) => [id, key]));
+      document.records.push(...records.filter(({ id, key, removal }) => !known.has(removal ? id : key)));
+    });
+  };
+  const tenants = new Set([...Object.values(sightings), ...Object.values(origins)].map(({ project }) => project));
+  await pMap(tenants, adopt, AT_ONCE);
 }
 
-/** The records of these tenants, or of all, with what has yet to be migrated. Writes nothing, and leaves damage to `plan`. */
-export async function loadRecords(store: Store, ledger: Ledger, tenants?: readonly string[]): Promise<TenantRecords[]> {
-  const keys = tenants?.map(recordsKeyOf) ?? (await listRecordKeys(store));
-  const read = (key: string) => readRecords(store, key).catch(skipUnreadable(() => {}));
-  const stored = (await pMap(keys, read, AT_ONCE)).flatMap((document) => document ?? []);
-  const documents = new Map(stored.map((document) => [document.tenant, document]));
-  for (const tenant of tenantsIn(ledger).filter((each) => tenants?.includes(each) ?? true)) {
-    documents.set(tenant, adopt(documents.get(tenant) ?? noRecords(tenant), ledger));
+/** Saves one document and then raises its version. A damaged one is left for the run to report. */
+async function raise(store: Store, key: string): Promise<void> {
+  for (let stored = await store.get(key); stored; stored = await store.get(key)) {
+    const { value } = parseDocument(store, key, stored, z.looseObject({ schemaVersion: z.number() }), STORE_FORMAT);
+    if (value.schemaVersion === STORE_FORMAT) return;
+    await store.put(SAVED + key, stored.body);
+    if (await store.putIf(key, JSON.stringify({ ...value, schemaVersion: STORE_FORMAT }), stored.version)) return;
   }
-  return [...documents.values()];
+}
+
+/**
+ * Only a sweep can give `findSources`. Without it, the unfinished removals of format 1 stay in the ledger, and the next
+ * sweep ends the migration.
+ */
+export async function migrate(store: Store, now: number, findSources?: SourcesFinder): Promise<void> {
+  if (!(await readLedger(store)).migration) return;
+  // From this write on, an older release refuses the store, and a sweep of its that is running stops deleting.
+  const migration = await updateLedger(store, (ledger) => {
+    if (ledger.migration) ledger.migration.begunAt ??= now;
+    return ledger.migration;
+  });
+  if (!migration) return;
+  if (migration.from) await store.put(`${SAVED}ledger.json`, JSON.stringify(migration.from));
+  const observations = await store.get('observations.json');
+  // Its version stays, so a copy that exists may be the only old one.
+  if (observations) await store.putIf(`${SAVED}observations.json`, observations.body, undefined);
+  await pMap(await listRecordKeys(store), (key) => raise(store, key).catch(skipUnreadable(() => {})), AT_ONCE);
+  if (migration.from) await adoptSightings(store, migration.from, findSources);
+  if (!findSources) return;
+  await updateLedger(store, (ledger) => {
+    ledger.migration = undefined;
+  });
 }

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
+import pMap from 'p-map';
 import * as z from 'zod';
 import { sourcesSchema } from '../model/convention.ts';
 import { reasonSchema } from '../model/report.ts';
-import { loadDocument } from './document.ts';
+import { loadDocument, STORE_FORMAT, skipUnreadable } from './document.ts';
 import type { Store } from './types.ts';
 import { updateDocument } from './update.ts';
 
@@ -31,8 +32,6 @@ const removalSchema = z.object({
   peers: strings.optional(),
   /** Once it is `removed`: when that was, and when upstream last said by its own clock that the source was absent. */
   ended: z.object({ at: z.number(), absentAt: z.number() }).optional(),
-  /** From format 1, in place of the record's `sources`. */
-  question: z.unknown().optional(),
 });
 
 /** All that is remembered of one unit. Times are in milliseconds since the epoch. */
@@ -89,7 +88,8 @@ const seenHoldSchema = z.object({
 });
 
 const tenantSchema = z.object({
-  schemaVersion: z.literal(2),
+  // A document of format 2 differs only in lacking the newer fields, so it can be read before it is migrated.
+  schemaVersion: z.literal([2, STORE_FORMAT]),
   tenant: z.string(),
   records: z.array(recordSchema),
   /** By each namespace of the tenant's that does not say whose it is: the names of its source. */
@@ -103,7 +103,12 @@ export type UnitRecord = z.infer<typeof recordSchema>;
 export type SeenHold = z.infer<typeof seenHoldSchema>;
 export type TenantRecords = z.infer<typeof tenantSchema>;
 
-export const noRecords = (tenant: string): TenantRecords => ({ schemaVersion: 2, tenant, records: [], origins: {} });
+export const noRecords = (tenant: string): TenantRecords => ({
+  schemaVersion: STORE_FORMAT,
+  tenant,
+  records: [],
+  origins: {},
+});
 
 /** A tenant's name comes from a cluster, so any but a plain one is hashed. */
 export function recordsKeyOf(tenant: string): string {
@@ -114,7 +119,14 @@ export function recordsKeyOf(tenant: string): string {
 export const listRecordKeys = (store: Store): Promise<string[]> => store.list(PREFIX);
 
 export async function readRecords(store: Store, key: string): Promise<TenantRecords | undefined> {
-  return (await loadDocument(store, key, tenantSchema, 2))?.value;
+  return (await loadDocument(store, key, tenantSchema, STORE_FORMAT))?.value;
+}
+
+/** The records of these tenants, or of all. A damaged document is left out, for the plan to report. */
+export async function loadRecords(store: Store, tenants?: readonly string[]): Promise<TenantRecords[]> {
+  const keys = tenants?.map(recordsKeyOf) ?? (await listRecordKeys(store));
+  const read = async (key: string) => (await readRecords(store, key).catch(skipUnreadable(() => {}))) ?? [];
+  return (await pMap(keys, read, { concurrency: 16 })).flat();
 }
 
 export function updateRecords<T>(store: Store, tenant: string, change: (document: TenantRecords) => T): Promise<T> {

@@ -4,6 +4,7 @@ import { isRunId } from '../model/request.ts';
 import { loadDocument } from './document.ts';
 import { expireLeaks } from './leaks.ts';
 import { listRecordKeys, readRecords } from './records.ts';
+import { forgetReportSizes } from './reports.ts';
 import { startOf } from './run-id.ts';
 import type { Store } from './types.ts';
 import { updateDocument } from './update.ts';
@@ -41,16 +42,16 @@ async function runsInUse(store: Store): Promise<Set<string>> {
 
 /**
  * Deletes what runs stored whose removals all ended before `cutoff`. Without `backups`, a run that has any keeps them,
- * and its report too. The history of leaks has a retention of its own, which counts back from `now`.
+ * and its report too. All of the run `except` stays. The history of leaks has a retention of its own, which counts back from `now`.
  */
 export async function expire(
   store: Store,
   now: number,
   retention: number,
-  { backups }: { readonly backups: boolean },
+  { backups, except }: { readonly backups: boolean; readonly except?: string | undefined },
 ): Promise<void> {
   const cutoff = now - retention;
-  const isOld = (key: string) => isRunId(runOf(key)) && startOf(runOf(key)) < cutoff;
+  const isOld = (key: string) => isRunId(runOf(key)) && runOf(key) !== except && startOf(runOf(key)) < cutoff;
   const old = await pMap(PREFIXES, async (prefix) => (await store.list(prefix)).filter(isOld));
   const saving = new Set(
     old
@@ -61,11 +62,15 @@ export async function expire(
   const kept = backups && saving.size > 0 ? await runsInUse(store) : saving;
   const keptFrom = (saving.size > 0 && (await loadDocument(store, KEY, retentionSchema, 2))?.value.keptFrom) || {};
   const isExpired = (runId: string) => !kept.has(runId) && (keptFrom[runId] ?? 0) < cutoff;
-  const summaries = old.flat().filter((key) => key.startsWith('runs/'));
-  await expireLeaks(store, summaries.map(runOf).filter(isExpired), now);
-  for (const keys of old.map((all) => all.filter((key) => isExpired(runOf(key))))) {
-    if (keys.length > 0) await store.delete(keys);
+  const expired = old.map((keys) => keys.filter((key) => isExpired(runOf(key))));
+  const [summaries = [], reports = []] = expired;
+  try {
+    await expireLeaks(store, summaries.map(runOf), now);
+  } finally {
+    // Keeping the totals may take a write, which a full disk refuses until these are deleted.
+    for (const keys of expired) if (keys.length > 0) await store.delete(keys);
   }
+  await forgetReportSizes(store, reports.map(runOf));
   if (!backups || !Object.keys(keptFrom).some(isExpired)) return;
   await updateDocument(store, KEY, retentionSchema, none, (document) => {
     document.keptFrom = Object.fromEntries(Object.entries(document.keptFrom).filter(([, time]) => time >= cutoff));

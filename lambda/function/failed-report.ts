@@ -2,7 +2,7 @@ import { type Report, reportSchema, type SweepRequest, VERSION } from '../../cor
 
 /** The report of a run that never reached the engine, or died in it. */
 export function failedReport(request: SweepRequest & { runId: string }, startedAt: number, message: string): Report {
-  const { runId, trigger, startedBy, apply, projects, now, force } = request;
+  const { runId, trigger, startedBy, apply, projects, now, force, plan } = request;
   const counters = Object.keys(reportSchema.shape.totals.shape);
   return reportSchema.parse({
     schemaVersion: 1,
@@ -14,7 +14,7 @@ export function failedReport(request: SweepRequest & { runId: string }, startedA
     startedBy,
     startedAt: new Date(startedAt).toISOString(),
     finishedAt: new Date().toISOString(),
-    scope: { projects, now, force },
+    scope: { projects, now, force, plan },
     totals: Object.fromEntries(counters.map((counter) => [counter, 0])),
     members: null,
     halts: [],

@@ -2,6 +2,7 @@ import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import {
   acknowledge,
   awsSession,
+  type Delivery,
   METRIC_NAMESPACE,
   messageOf,
   metricsOf,
@@ -19,16 +20,19 @@ import type { Audience } from './settings.ts';
 /** The function's last word on a run. */
 export async function announce(report: Report, audience: Audience): Promise<void> {
   logReport(report);
-  await publish(report, audience);
+  const { taken } = await publish(report, audience);
+  if (taken === 0) return;
   // If this fails, the next run pages again.
   await acknowledge(report, openStore(audience.store)).catch((error: unknown) => logger.warn(messageOf(error)));
 }
 
 /** Emits a finished run's metrics and sends its notice. Never rejects: the run has happened either way. */
-export async function publish(report: Report, audience: Audience): Promise<void> {
+export async function publish(report: Report, audience: Audience): Promise<Delivery> {
   if (audience.service) emitMetrics(report, audience.service);
   const notice = noticeOf([report], senderOf(audience));
-  for (const failure of notice ? await deliver(notice, audience) : []) logger.error(failure, { runId: report.runId });
+  const delivery = notice ? await deliver(notice, audience) : { taken: 0, failures: [] };
+  for (const failure of delivery.failures) logger.error(failure, { runId: report.runId });
+  return delivery;
 }
 
 export function senderOf({ stack, functionName }: Audience): Sender {
@@ -36,14 +40,18 @@ export function senderOf({ stack, functionName }: Audience): Sender {
   return { name: functionName ?? stack, command: (words) => `edge-sweeper ${words} ${target}` };
 }
 
-/** Sends a notice to the topic and to each webhook, and gives a sentence for each that did not take it. */
-export async function deliver(notice: Notice, { topicArn, notify = [] }: Audience): Promise<string[]> {
+/** Sends a notice to the topic and to each webhook. Never rejects. */
+export async function deliver(notice: Notice, { topicArn, notify = [] }: Audience): Promise<Delivery> {
   const toTopic = (arn: string) =>
     send(notice, arn).then(
       () => [],
       (error: unknown) => [`Cannot send the notice to ${arn}: ${messageOf(error)}`],
     );
-  return (await Promise.all([topicArn ? toTopic(topicArn) : [], postNotice(notice, notify)])).flat();
+  const [ofTopic, { taken, failures }] = await Promise.all([
+    topicArn ? toTopic(topicArn) : [],
+    postNotice(notice, notify),
+  ]);
+  return { taken: taken + (topicArn && ofTopic.length === 0 ? 1 : 0), failures: [...ofTopic, ...failures] };
 }
 
 function emitMetrics(report: Report, service: string): void {

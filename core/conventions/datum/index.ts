@@ -8,7 +8,6 @@ import { adviceFor, namingFor, stepsOf } from './explain.ts';
 import { connectorOf, IROH_KEYS, IROH_MATCH, IROH_PLACE } from './iroh.ts';
 import * as kinds from './kinds.ts';
 import { isEdgeNamespace, MARK_KEYS, marksOf, PROJECT_MARK, projectSelector } from './marks.ts';
-import { sourcesOfQuestion } from './questions.ts';
 import { review } from './review.ts';
 import {
   attributeIrohRecord,
@@ -140,7 +139,6 @@ export function datum(options: DatumOptions): Convention {
     naming: namingFor(upstream),
     advice: adviceFor(upstream),
     removesVolumes: true,
-    sourcesOfQuestion: (question) => sourcesOfQuestion(question, chains),
     signals: isMilo ? [PROJECT_DELETED, NETWORK_DELETED] : [NETWORK_DELETED],
     noWitness: 'No edge namespace matches upstream by UID',
   };

@@ -64,7 +64,7 @@ export function attributeShared(
 ): Attribution | Unattributed | undefined {
   if (rule.claims === 'domain') {
     const marks = domainOwnerOf(object);
-    const more = { rule: rule.name, goesAfter: [zonesOf(object.name)], needsNewRoles: true };
+    const more = { rule: rule.name, goesAfter: [zonesOf(object.name)] };
     if (marks?.project !== undefined) return byNames(marks, marks.project, chains, more);
     const written = object.fields?.[DOMAIN_OWNER_FIELD];
     return written === undefined ? undefined : invalidMark('owner', written);

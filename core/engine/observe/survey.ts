@@ -12,12 +12,11 @@ import {
 } from '../../model/object.ts';
 import { inScope, isFull, namespacesIn } from '../../model/request.ts';
 import { readLedger } from '../../store/ledger.ts';
-import { loadRecords } from '../../store/migrate.ts';
 import { type Observations, readObservations } from '../../store/observations.ts';
-import type { TenantRecords, UnitRecord } from '../../store/records.ts';
+import { loadRecords, type TenantRecords, type UnitRecord } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import type { Coverage } from '../coverage.ts';
-import { isOpen, isRemoving, isSuperseded, withSources } from '../record/record.ts';
+import { hasRoots, isRemoving, isSuperseded, needsRecheck } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import type { Unit } from '../unit.ts';
 import {
@@ -297,9 +296,9 @@ function fromCursor(shards: Iterable<PackedShard>, cursor = ''): PackedShard[] {
 /** Whose namespaces are, by the records of those that are stranded and the origins of those that do not say. */
 function originsIn(documents: readonly TenantRecords[]) {
   return documents.flatMap(({ tenant, origins, records }) => {
-    const stranded = records.flatMap(({ namespace, sources }) =>
-      sources?.names ? [[namespace, sources.names] as const] : [],
-    );
+    const stranded = records
+      .filter((each) => each.state !== 'removed' || hasRoots(each))
+      .flatMap(({ namespace, sources }) => (sources?.names ? [[namespace, sources.names] as const] : []));
     return [...Object.entries(origins), ...stranded].map(([name, names]) => [name, { tenant, names }] as const);
   });
 }
@@ -309,8 +308,7 @@ export async function outlineSurvey(run: Run): Promise<Outline> {
   run.onProgress?.({ step: 'survey' });
   const { store, request } = run;
   const [ledger, { kinds }] = await Promise.all([readLedger(store), readObservations(store)]);
-  const loaded = await loadRecords(store, ledger, isFull(request) ? undefined : (request.projects ?? []));
-  const documents = loaded.map((each) => withSources(each, run));
+  const documents = await loadRecords(store, isFull(request) ? undefined : (request.projects ?? []));
   const remembered = documents.flatMap(({ origins, records }) => [
     ...Object.keys(origins),
     ...records.map(({ namespace }) => namespace),
@@ -326,8 +324,7 @@ async function recordsOfNamed(snapshotNamed: (name: string) => Snapshot | undefi
     return (snapshot && attributeSnapshot(conventions, snapshot)?.tenant) || [];
   });
   const tenants = unique(owners).filter((tenant) => !request.projects?.includes(tenant));
-  const loaded = tenants.length > 0 ? await loadRecords(store, await readLedger(store), tenants) : [];
-  return loaded.map((each) => withSources(each, run));
+  return loadRecords(store, tenants);
 }
 
 /** The objects of all partitions that something in another snapshot may own, by their owners' UIDs. */
@@ -368,7 +365,7 @@ export async function sortSurvey(outline: Outline, read: readonly Part[], run: R
   const sorter = new Sorter({ ...run, coverage, dependentsOf });
   const open = documents.flatMap(({ tenant, records }) =>
     records
-      .filter((each) => isOpen(each) && sorter.isInScope(tenant, each.namespace, each.sources?.parts))
+      .filter((each) => needsRecheck(each, run) && sorter.isInScope(tenant, each.namespace, each.sources?.parts))
       .map((record) => ({ tenant, record })),
   );
   const saved = new Set(open.flatMap(({ record }) => record.removal?.uids ?? []));

@@ -31,16 +31,18 @@ export interface Decision {
 export const isSelected = (record: UnitRecord, now: number): boolean =>
   record.approval?.selected === true && (isApproved(record, now) || record.removal?.deletedAt !== undefined);
 
-/** Applies holds, approvals and the grace to a stranded unit, and moves its record on to `due`. */
+export const graceEndOf = ({ firstSeen, signalled }: UnitRecord, { policy }: Pick<Run, 'policy'>): number =>
+  firstSeen + Math.min(policy.grace, signalled ? policy.graceAfterSignal : Infinity);
+
+/** Applies holds, approvals and the grace to a stranded unit. */
 export function decide(judged: Unit, record: UnitRecord, { policy, request }: Run, now: number): Decision {
-  const { firstSeen, signalled, removal, exceptedBy } = record;
+  const { firstSeen, removal, exceptedBy } = record;
   const reasons = [judged.needsApproval ?? [], `${exceptedBy} left it out of an approval.`].flat();
   const unit = exceptedBy && !judged.finishing ? { ...judged, needsApproval: reasons.join(' ') } : judged;
-  const dueAt = firstSeen + Math.min(policy.grace, signalled ? policy.graceAfterSignal : Infinity);
+  const dueAt = graceEndOf(record, { policy });
   // A run beside this one may have dated it later than this run's own sight of it.
   const isGraceOver = Math.max(now, firstSeen) >= dueAt;
   const isDue = request.now || removal !== undefined || isGraceOver;
-  if (record.state === 'suspected' && isGraceOver) record.state = 'due';
   const isExcluded = matcher(policy.projects.exclude)(unit.tenant ?? '');
   const holds = [...unit.holds, ...(isExcluded ? ['Its project is in projects.exclude.'] : [])];
   const awaitsApproval = unit.needsApproval !== undefined && !isSelected(record, now);

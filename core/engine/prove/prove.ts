@@ -53,7 +53,6 @@ async function follow(chain: Chain, reader: UpstreamReader): Promise<Verdict & {
         found,
         expected,
         isReplaced: reason === source.replaced,
-        restsOnList: source.anyNamespace,
       };
     }
     found.push(link.found);
@@ -77,8 +76,7 @@ export async function followAll(chains: readonly Chain[], reader: UpstreamReader
     verdicts[0];
   if (!decisive) return { verdict: 'unattributed', reason: 'no-marks', evidence: [], notes: ['It names no source.'] };
   const evidence = verdicts.flatMap((verdict) => verdict.evidence);
-  const restsOnList = verdicts.some((verdict) => verdict.restsOnList) || undefined;
-  return { ...decisive, restsOnList, evidence: uniqueBy(evidence, ({ request, detail }) => `${request} ${detail}`) };
+  return { ...decisive, evidence: uniqueBy(evidence, ({ request, detail }) => `${request} ${detail}`) };
 }
 
 /** What else would go with a stranded unit must not be live. */

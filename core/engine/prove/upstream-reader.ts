@@ -124,7 +124,8 @@ export class UpstreamReader {
       const answers = await pMap(namespaces, getIn, { concurrency: SEARCHES_AT_ONCE });
       const others = answers.filter(({ evidence }) => evidence.answer !== 'absent');
       const detail = `${answers.length - others.length} of ${answers.length} namespaces lack it`;
-      return [...others, { evidence: this.evidence(server.on, request, 'absent', detail) }];
+      const serverTime = answers.find(({ evidence }) => evidence.serverTime)?.evidence.serverTime;
+      return [...others, { evidence: { ...this.evidence(server.on, request, 'absent', detail), serverTime } }];
     };
     const key = `${server.on} ${request} ${createHash('sha256').update(namespaces.join()).digest('base64')}`;
     const isSound = (answers: Got[]) => answers.every(({ evidence }) => evidence.answer !== 'unknown');
@@ -135,7 +136,10 @@ export class UpstreamReader {
     const request = `GET ${server.path ?? ''}${pathOf(ref)}`;
     return cached(this.#gets, `${server.on} ${request}`, async (): Promise<Got> => {
       const answer = await this.#reader(server).get(ref);
-      if (answer.state === 'absent') return { evidence: this.evidence(server.on, request, 'absent') };
+      if (answer.state === 'absent') {
+        const serverTime = answer.date === undefined ? undefined : new Date(answer.date).toISOString();
+        return { evidence: { ...this.evidence(server.on, request, 'absent'), serverTime } };
+      }
       if (answer.state === 'unknown') {
         return { evidence: this.evidence(server.on, request, 'unknown', answer.why), status: answer.status };
       }

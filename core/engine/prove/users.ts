@@ -90,7 +90,6 @@ export async function lookForUsers(
 
   const snapshots = [...snapshotsOf(listed).values()];
   const users = [...selectedBy(indexSelected(snapshots, run.conventions), usedBy)];
-  let restsOnList: true | undefined;
   for (const snapshot of snapshots) {
     // Only upstream can say whose a namespace is that does not say so itself.
     const namespace = namespaceOf(snapshot);
@@ -101,11 +100,10 @@ export async function lookForUsers(
     const verdict = await followAll(Array.isArray(supposed.witness) ? supposed.witness : supposed.chains, reader);
     if (verdict.verdict === 'live' || verdict.verdict === 'unknown')
       return { verdict: { ...verdict, found: foundOf(namespace) }, users };
-    if (verdict.verdict === 'unattributed') restsOnList = true;
     if (peers.includes(addressOf(namespace))) users.push(addressOf(namespace));
   }
   const verdict = verdictByUsers(unit, usedBy, users, (user) => peers.includes(user), reader.now);
   const inUse = listed.filter((each) => users.includes(addressOf(each)) && !peers.includes(addressOf(each)));
   const [oldest] = inUse.sort((a, b) => a.createdAt - b.createdAt);
-  return { verdict: { ...verdict, restsOnList, found: oldest && foundOf(oldest) }, users };
+  return { verdict: { ...verdict, found: oldest && foundOf(oldest) }, users };
 }

@@ -1,8 +1,7 @@
 // Questions about a record. Only transition.ts changes one.
 import type { Verdict } from '../../model/convention.ts';
 import { onHub, type Snapshot } from '../../model/object.ts';
-import type { TenantRecords, UnitRecord } from '../../store/records.ts';
-import { type Context, conventionNamed } from '../context.ts';
+import type { UnitRecord } from '../../store/records.ts';
 import type { Run } from '../run.ts';
 import { UNJUDGED, type Unit } from '../unit.ts';
 
@@ -59,17 +58,6 @@ export function lastDeleteOf({ removal }: UnitRecord): number | undefined {
 export function isWronged(record: UnitRecord, { found = [] }: Verdict): boolean {
   const latest = record.removal?.ended?.absentAt ?? (lastDeleteOf(record) ?? 0) + RE_CREATION;
   return isRecovering(record) || found.every(({ createdAt }) => createdAt <= latest);
-}
-
-/** Gives the removals of format 1 their sources. */
-export function withSources(document: TenantRecords, context: Pick<Context, 'conventions'>): TenantRecords {
-  for (const record of document.records.filter(({ removal }) => removal?.question)) {
-    const sources = conventionNamed(context, record.convention)?.sourcesOfQuestion?.(record.removal?.question);
-    if (!sources || !record.removal) continue;
-    record.sources = { ...sources, parts: record.sources?.parts };
-    record.removal.question = undefined;
-  }
-  return document;
 }
 
 /** A unit with no objects, by which a record's sources can be proven and reported. */

@@ -54,6 +54,8 @@ export type RecordEvent =
   /** The sources exist, and want nothing that was deleted. */
   | { readonly type: 'not-wanted' }
   | { readonly type: 'recovery'; readonly progress: RecoveryProgress; readonly at: number }
+  /** A unit that was being put back has lost its source again, so it counts as removed. */
+  | { readonly type: 'stranded-again'; readonly verdict: Verdict; readonly at: number }
   /** A receiver took the page for the wrong deletion. */
   | { readonly type: 'paged' };
 
@@ -116,6 +118,8 @@ export function transition(record: UnitRecord, event: RecordEvent): UnitRecord {
       const progress = { at: event.at, notes: [...notes], missing, paged: recovery?.paged };
       return { ...record, state: event.progress.state, roots: {}, recovery: progress };
     }
+    case 'stranded-again':
+      return { ...withProgress({ ended: endOf(event.verdict, event.at) }), state: 'removed', recovery: undefined };
     case 'paged':
       return { ...record, recovery: recovery && { ...recovery, paged: true } };
   }

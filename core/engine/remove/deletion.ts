@@ -160,8 +160,7 @@ export class Deletion {
     const standing = this.#standing(unit).filter((object) => !isWork(object) && !isClosing(object));
     const unseen = blindSpots(coverage, outlineOf(unit));
     const holds = holdsOf(this.held);
-    const needsRoles =
-      unit.sources?.needsNewRoles || standing.some(({ resource }) => clusters.propagation.isBinding(resource));
+    const needsRoles = standing.some(({ resource }) => clusters.propagation.isBinding(resource));
 
     let action: Action = 'removed';
     if (left.length + standing.length + unseen.length > 0 || this.#isStopped) action = 'removing';

@@ -14,11 +14,12 @@ import { metaReader } from '../observe/meta.ts';
 import type { Order } from '../plan/plan.ts';
 import { UpstreamReader } from '../prove/upstream-reader.ts';
 import { recordDeleting, recordOutcomes } from '../record/removals.ts';
+import { recoverAll } from '../recover/orders.ts';
 import type { Run } from '../run.ts';
 import { type Backend, backendsIn, listBackends } from './backends.ts';
 import { readEarlierBackups } from './earlier-backups.ts';
 import type { Step } from './next-action.ts';
-import type { Outcome, Removals } from './outcome.ts';
+import { joinRemovals, type Outcome, type Removals } from './outcome.ts';
 import { PauseSignal } from './pause-signal.ts';
 import { Removal, type RemovalContext } from './removal.ts';
 import { Room } from './room.ts';
@@ -98,8 +99,6 @@ class Remover {
 
   async removeRound(orders: readonly Order[]): Promise<void> {
     const removals = orders.map((order) => new Removal(order, this.context));
-    const recoveries = removals.filter(({ order }) => order.recover);
-    await pMap(recoveries, (removal) => removal.execute({ do: 'recover' }), { concurrency: UNITS_AT_ONCE });
 
     // A signal's run deletes the contents at once, and looks beyond the namespace only before that goes.
     const afterObjects: Step[] = ['delete-abandoned', 'delete-namespaces'];
@@ -236,8 +235,14 @@ class Remover {
 }
 
 /** Removes reserved units and recovers wanted ones. A failure stops its unit and no other, and each has an outcome. */
-export async function remove(orders: readonly Order[], coverage: Coverage, run: Run): Promise<Removals> {
-  if (orders.length === 0) return { outcomes: [], gaps: [], problems: [] };
+export async function remove(all: readonly Order[], coverage: Coverage, run: Run): Promise<Removals> {
+  const recovered = await recoverAll(
+    all.filter(({ recover }) => recover),
+    coverage,
+    run,
+  );
+  const orders = all.filter(({ recover }) => !recover);
+  if (orders.length === 0) return recovered;
   const backends = await listBackends(
     orders.map(({ unit }) => unit),
     run,
@@ -254,5 +259,8 @@ export async function remove(orders: readonly Order[], coverage: Coverage, run: 
     pause.close();
   }
   const problems = [...remover.problems, ...(pause.problem ? [pause.problem] : [])];
-  return { outcomes: remover.outcomes, gaps: remover.context.coverage.gaps.slice(coverage.gaps.length), problems };
+  return joinRemovals([
+    recovered,
+    { outcomes: remover.outcomes, gaps: remover.context.coverage.gaps.slice(coverage.gaps.length), problems },
+  ]);
 }

@@ -90,10 +90,9 @@ export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps
   const { unit, record, dueAt } = decision;
   const recovery = recoveryOf(decision, outcome);
   if (decision.recover && !recovery) return [];
-  const { verdict, reason, evidence, notes, needsApproval = unit.needsApproval, forbidden } = outcome?.verdict ?? unit;
+  const { verdict, reason, evidence, notes, needsApproval = unit.needsApproval } = outcome?.verdict ?? unit;
   const alsoKeys = unit.roots.slice(1).map(withoutGroup);
   const isRemoving = decision.action === 'due' && decision.started;
-  const lacksRoles = forbidden && unit.sources?.needsNewRoles;
   const standing = decision.recover && recovery !== 'recovered' ? 'failed' : isRemoving ? 'removing' : decision.action;
   const action = outcome?.action ?? standing;
   const objects = outcome?.objects?.length ? outcome.objects : [...unit.objects, ...unit.dependents];
@@ -127,7 +126,9 @@ export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps
     unreviewed: decision.unreviewed || outcome?.unreviewed || undefined,
     lacksRole: outcome?.lacksRole || undefined,
     recovery,
-    action: lacksRoles && action === 'none' ? 'waiting' : action,
+    newRecovery: (recovery && !record?.recovery) || undefined,
+    pageOwed: (recovery && !record?.recovery?.paged) || undefined,
+    action,
     notes: unique([
       ...notes,
       ...decision.notes,

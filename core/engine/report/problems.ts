@@ -19,10 +19,12 @@ export function problemOfGap(gap: Gap): Problem {
 /** One problem for each way in which a finding falls short, unless one already says the same for the whole run. */
 export function problemsOfFindings(findings: readonly Finding[], known: readonly Problem[]): Problem[] {
   const said = new Set(known.map(({ message }) => message));
-  return findings.flatMap(({ key, project, verdict, action, notes: [why = ''] }): Problem[] => {
+  return findings.flatMap(({ key, project, verdict, action, recovery, newRecovery, notes: [why = ''] }): Problem[] => {
+    // It names no project, since no silence may cover a wrong deletion.
+    if (newRecovery || (recovery && action === 'failed'))
+      return [{ cause: 'removal', message: `${key} was wrongly deleted. ${why}` }];
     const about = { project: project ?? undefined };
-    if (verdict === 'unknown' && action !== 'waiting')
-      return said.has(why) ? [] : [{ cause: 'upstream', message: why, ...about }];
+    if (verdict === 'unknown') return said.has(why) ? [] : [{ cause: 'upstream', message: why, ...about }];
     if (action !== 'blocked' && action !== 'failed') return [];
     return [{ cause: 'removal', message: `${key}: ${why}`, ...about }];
   });

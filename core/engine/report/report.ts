@@ -2,15 +2,17 @@ import { uniqueBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Finding, Problem, Report } from '../../model/report.ts';
 import { isFull, reportedScope } from '../../model/request.ts';
-import { isInFuture } from '../../model/time.ts';
 import { VERSION } from '../../model/version.ts';
 import { updateLedger } from '../../store/ledger.ts';
+import { loadRecords } from '../../store/records.ts';
 import { saveReport } from '../../store/reports.ts';
-import { expire, keepFrom } from '../../store/retention.ts';
+import { keepFrom } from '../../store/retention.ts';
 import type { Inventory } from '../observe/survey.ts';
-import { recordIdOf } from '../plan/limits.ts';
+import type { Decision } from '../plan/decide.ts';
 import type { Plan } from '../plan/plan.ts';
+import { lastKnownRecovery } from '../plan/rechecks.ts';
 import type { Judgement } from '../prove/judge.ts';
+import { isWrongDeletion } from '../record/record.ts';
 import type { Removals } from '../remove/outcome.ts';
 import type { Run } from '../run.ts';
 import { findingOf, isoOf } from './findings.ts';
@@ -26,14 +28,16 @@ export interface Results {
   readonly problems?: readonly Problem[] | undefined;
   /** Its steps may have gone further than is known. */
   readonly isLost?: boolean | undefined;
+  /** For a run that got no plan: the wrong deletions that the store has. */
+  readonly wrongDeletions?: readonly Decision[] | undefined;
   /** Why it could not run. */
   readonly failure?: Problem | undefined;
 }
 
-function findingsOf({ inventory, plan, removals }: Results, run: Run): Finding[] {
+function findingsOf({ inventory, plan, removals, wrongDeletions = [] }: Results, run: Run): Finding[] {
   const gaps = [...(inventory?.coverage.gaps ?? []), ...(removals?.gaps ?? [])];
   const outcomes = new Map(removals?.outcomes.map((outcome) => [outcome.id, outcome]));
-  const findings = (plan?.decisions ?? []).flatMap((decision) =>
+  const findings = (plan?.decisions ?? wrongDeletions).flatMap((decision) =>
     findingOf(decision, outcomes.get(decision.record?.id ?? ''), gaps, run),
   );
   // Within a project, shared objects come last, as they go last.
@@ -75,7 +79,11 @@ function touchedBy({ plan, removals, isLost }: Results): number | undefined {
   return outcomes.filter(({ touched }) => touched).length;
 }
 
-function outcomeOf({ plan, failure }: Results, errors: readonly Problem[], { request }: Run): Report['outcome'] {
+function outcomeOf(
+  { plan, failure = plan?.failure }: Results,
+  errors: readonly Problem[],
+  { request }: Run,
+): Report['outcome'] {
   if (failure) return 'failed';
   if (request.apply && plan?.paused) return 'paused';
   if (request.apply && plan?.halts.length) return 'halted';
@@ -83,7 +91,7 @@ function outcomeOf({ plan, failure }: Results, errors: readonly Problem[], { req
 }
 
 export function reportOf(results: Results, run: Run): Report {
-  const { inventory, judgement, plan, removals, failure } = results;
+  const { inventory, judgement, plan, removals, failure = plan?.failure } = results;
   const { request, clock } = run;
   const isSilenced = silencer(run.policy.silence, clock.now());
   const flag = <T extends Problem | Finding>(each: T): T => (isSilenced(each) ? { ...each, silenced: true } : each);
@@ -125,36 +133,35 @@ export function reportOf(results: Results, run: Run): Report {
 
 /** Gives back the share of the limits of the units that were not touched, and tells whether sweeping is now paused. */
 function refund(removals: Removals | undefined, { store, id }: Run): Promise<Plan['paused']> {
-  // A unit with no outcome stays charged, since nobody knows how far it got.
+  // A unit with no outcome stays reserved, since nobody knows how far it got.
   const untouched = removals?.outcomes.filter(({ touched, action }) => !touched && action !== 'removing');
   const unused = new Set(untouched?.map((outcome) => outcome.id));
   return updateLedger(store, (ledger) => {
-    ledger.charges = ledger.charges.filter((charge) => charge.runId !== id || !unused.has(recordIdOf(charge)));
+    ledger.reservations = ledger.reservations.filter((each) => each.runId !== id || !unused.has(each.id));
     return ledger.paused;
   });
 }
 
-/** A backup's retention counts from the end of its removal, and has run out only if the hub's clock agrees. */
-async function applyRetention(
-  { decisions, orders, paused, time }: Plan,
-  removals: Removals | undefined,
-  run: Run,
-): Promise<void> {
-  const { store, request, policy } = run;
+/** A backup's retention counts from the end of its removal. */
+function extendRetention({ decisions, orders }: Plan, removals: Removals | undefined, run: Run): Promise<void> {
   const touched = new Set(removals?.outcomes.flatMap(({ id, touched }) => (touched ? id : [])));
-  const relied = [
+  const inUse = [
     ...decisions.flatMap(({ record }) => record?.removal?.runs ?? []),
     // A unit that had not changed was not saved again.
     ...orders.flatMap(({ record }) => (touched.has(record.id) && record.savedBy) || []),
   ];
-  const isBackdated = orders.length > 0 && isInFuture(time.latest, run.startedAt);
-  await keepFrom(store, isBackdated ? [...relied, run.id] : relied, Math.max(time.latest, run.clock.now()));
-  if (paused || !isFull(request) || run.signal.aborted) return;
-  await expire(store, Math.min(time.earliest, run.startedAt), policy.backup.retention, { backups: request.apply });
+  return keepFrom(run.store, inUse, run.clock.now());
 }
 
-/** Closes a run: settles its reservations, expires what is old, and saves the report. Never rejects. */
-export async function report(results: Results, run: Run): Promise<Report> {
+/** A run that fails still reports these, so that their pages are sent. If the store fails too, it has none to report. */
+async function storedWrongDeletions({ store, request }: Run): Promise<Decision[]> {
+  const documents = await loadRecords(store, isFull(request) ? undefined : (request.projects ?? [])).catch(() => []);
+  return documents.flatMap(({ records }) => records.filter(isWrongDeletion).map(lastKnownRecovery));
+}
+
+/** Closes a run: settles its reservations and saves the report. Never rejects. */
+export async function report(given: Results, run: Run): Promise<Report> {
+  const results = given.plan ? given : { ...given, wrongDeletions: await storedWrongDeletions(run) };
   const { store } = run;
   run.onProgress?.({ step: 'report' });
   // A report that is saved under a wrong time would be listed out of order, and expire too soon or too late.
@@ -171,8 +178,8 @@ export async function report(results: Results, run: Run): Promise<Report> {
     plan = { ...plan, paused: await refund(results.removals, run) };
   });
   await attempt(
-    'Old backups could not be expired',
-    async () => plan && (await applyRetention(plan, results.removals, run)),
+    'The retention of backups could not be extended',
+    async () => plan && (await extendRetention(plan, results.removals, run)),
   );
   const build = () => reportOf({ ...results, plan, problems }, run);
   let built = build();

@@ -86,9 +86,9 @@ function sourcesOf({ claims, chains = [], keptBy = [], isKeptMirror, doubt }: Dr
   const own = uniqueBy([...all.flatMap((claim) => claim.chains), ...chains]);
   const others = [...all.flatMap((claim) => claim.keptBy ?? []), ...keptBy.flatMap((claim) => claim.chains)];
   const some = <T>(values: T[]) => (values.length > 0 ? uniqueBy(values) : undefined);
-  const { tenant, usedBy, names, rule, needsNewRoles } = first;
+  const { tenant, usedBy, names, rule } = first;
   return {
-    ...{ tenant, usedBy, names, rule, needsNewRoles, chains: own },
+    ...{ tenant, usedBy, names, rule, chains: own },
     keptBy: some(others.filter((chain) => !own.some((start) => startsWith(chain, start)))),
     goesAfter: some(all.flatMap(({ goesAfter = [] }) => goesAfter)),
     parts: some(all.flatMap(({ parts = [] }) => parts)),

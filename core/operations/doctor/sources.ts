@@ -37,12 +37,9 @@ const MOST_TRIES = 20;
 interface Probe {
   readonly source: SourceRef;
   readonly before: Chain;
-  /** Sweeps are complete without this read. */
-  readonly isOptional: boolean;
 }
 
-const probesOf = (chain: Chain, isOptional = false): Probe[] =>
-  chain.map((source, index) => ({ source, before: chain.slice(0, index), isOptional }));
+const probesOf = (chain: Chain): Probe[] => chain.map((source, index) => ({ source, before: chain.slice(0, index) }));
 
 /** The verdict of the first probe that gets as far as its source. */
 async function tryProbes(probes: readonly Probe[], reader: UpstreamReader): Promise<Verdict | undefined> {
@@ -108,7 +105,7 @@ class SourceChecks {
       return (tenant !== undefined && advice?.chainsIn(tenant)) || [];
     });
     const probes = [
-      ...claims.flatMap((claim) => chainsOf(claim).flatMap((chain) => probesOf(chain, claim.needsNewRoles))),
+      ...claims.flatMap((claim) => chainsOf(claim).flatMap((chain) => probesOf(chain))),
       ...inTenants.flatMap((chain) => probesOf(chain)),
       ...asksOn(on, conventions).flatMap(({ kind, underPath, optional }) =>
         kind && !underPath && !optional ? probesOf([{ on, kind, namespace: 'default' }]) : [],
@@ -123,7 +120,7 @@ class SourceChecks {
       const verdict = verdicts[index];
       if (verdict?.verdict === 'unknown') {
         const check = failed(on, verdict.notes.join(' '), verdict.forbidden ? this.#roleOn(on) : fix);
-        this.checks.push(same.every(({ isOptional }) => isOptional) ? { ...check, status: 'note' } : check);
+        this.checks.push(check);
       } else if (verdict) read.push(same[0]?.source.kind.kind ?? '');
     }
     if (read.length > 0) this.checks.push(ok(on, `Can read ${on === 'hub' ? 'as sources ' : ''}${listed(read)}.`));

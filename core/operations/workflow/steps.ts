@@ -4,6 +4,7 @@ import pMap from 'p-map';
 import { readLast, readPart } from '../../engine/observe/read.ts';
 import { type Inventory, outlineSurvey, sortSurvey } from '../../engine/observe/survey.ts';
 import { type Order, type Plan, plan } from '../../engine/plan/plan.ts';
+import { prepare } from '../../engine/prepare.ts';
 import {
   type Judge,
   type Judgement,
@@ -17,7 +18,7 @@ import { joinRemovals } from '../../engine/remove/outcome.ts';
 import { phasesOf, remove } from '../../engine/remove/remove.ts';
 import type { Results } from '../../engine/report/report.ts';
 import type { Run } from '../../engine/run.ts';
-import { batchesOf, completeJudgement, prepare } from '../../engine/steps.ts';
+import { batchesOf, completeJudgement } from '../../engine/steps.ts';
 import { chunk, sum } from '../../model/collections.ts';
 import type { Problem } from '../../model/report.ts';
 import type { Sorted, StepResults, Workspace } from './workspace.ts';

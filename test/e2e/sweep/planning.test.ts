@@ -254,7 +254,7 @@ describe('pause', () => {
     expect(await sweeper.apply()).toMatchObject({ outcome: 'paused', paused: { reason: 'incident' } });
     expect(actionsOf(await sweeper.plan())).toEqual(['complete', 'due']);
     expect(writesTo(world.karmada)).toEqual([]);
-    expect((await sweeper.ledger()).charges).toEqual([]);
+    expect((await sweeper.ledger()).reservations).toEqual([]);
     expect(await sweeper.use(({ store }) => store.list('backups/'))).toEqual([]);
     await sweeper.use(resume);
     expect(actionsOf(await sweeper.apply())).toEqual(['complete', 'removed']);

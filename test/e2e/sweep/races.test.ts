@@ -27,7 +27,7 @@ describe('between the verdict and the first delete', () => {
 
     expect(findingsOf(await sweeper.apply())).toEqual(['gone live exists none']);
     expect(writesTo(world.karmada)).toEqual([]);
-    expect(await sweeper.ledger()).toMatchObject({ charges: [] });
+    expect(await sweeper.ledger()).toMatchObject({ reservations: [] });
   });
 
   test('an owner that is created again keeps its tree', async ({ world }) => {

@@ -39,8 +39,9 @@ describe('an owner that returns during the delete', () => {
     const next = await runCli(sweep);
 
     await expectBack(world, gone);
-    expect(storyOf(next.json)).toEqual(['complete', 'none recovered']);
-    expect(storyOf((await runCli(sweep)).json)).toEqual(['complete']);
+    expect(storyOf(next.json)).toEqual(['incomplete', 'none recovered']);
+    const later = await runCli(sweep);
+    expect([next.status, later.status, ...storyOf(later.json)]).toEqual([1, 0, 'complete', 'none recovered']);
   });
 
   test('is recovering for as long as the put-back fails, also in a plan, which writes nothing', async ({ world }) => {
@@ -87,7 +88,7 @@ describe('an owner that returns during the delete', () => {
     const { hub, sweeper } = await proxied(world);
     before(hub, LAST_DELETE, () => ownerReturns(world));
 
-    expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+    expect(storyOf(await sweeper.apply())).toEqual(['incomplete', 'none recovered']);
     expect((await world.hub.get(secret)).data).toEqual(secret.data);
 
     await world.factory.deleteOwner(gone.owner);
@@ -154,7 +155,7 @@ test('a wrong deletion is told although a later backup has the object’s succes
   // The look before a removal comes after its verdict.
   before(hub, { path: `/namespaces/${namespace}/secrets` }, () => ownerReturns(world));
 
-  expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+  expect(storyOf(await sweeper.apply())).toEqual(['incomplete', 'none recovered']);
 });
 
 test('a worker that takes over a removal also puts back what the killed one deleted', async ({ world }) => {
@@ -181,7 +182,7 @@ test('a worker that takes over a removal also puts back what the killed one dele
     return sweepByWorkers(request, { ...context, store: mortal }, { queue: 'sound', isDead: () => isDead, replace });
   });
 
-  expect(storyOf(report)).toEqual(['complete', 'none recovered']);
+  expect(storyOf(report)).toEqual(['incomplete', 'none recovered']);
   await expectBack(world, gone);
 });
 
@@ -213,7 +214,7 @@ test('the original is put back, and not what a controller made in its place duri
   await world.hub.create({ kind: 'DNSEndpoint', metadata: { name, namespace, ownerReferences }, spec: {} });
   after(hub, LAST_DELETE, () => ownerReturns(world));
 
-  expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+  expect(storyOf(await sweeper.apply())).toEqual(['incomplete', 'none recovered']);
   expect((await world.hub.get(gone.dnsEndpoint)).spec).toEqual(gone.dnsEndpoint.spec);
 });
 
@@ -361,7 +362,7 @@ describe('after a proof that failed once the deletes were sent', () => {
     await ownerReturns(world);
     mend();
 
-    expect(storyOf(await sweeper.apply())).toEqual(['complete', 'none recovered']);
+    expect(storyOf(await sweeper.apply())).toEqual(['incomplete', 'none recovered']);
     await expectBack(world, gone);
   });
 
@@ -416,7 +417,7 @@ describe('a new project that takes the name of one that is being removed', () =>
 
     await expectBack(world, gone);
     expect(await standing(world.hub, [other.object, other.dnsEndpoint, loose])).toEqual([]);
-    expect(storyOf(report)).toEqual(['complete', 'none recovered']);
+    expect(storyOf(report)).toEqual(['incomplete', 'none recovered']);
   });
 });
 

@@ -63,7 +63,7 @@ test('what a unit gains after the survey of the run that applies also keeps it',
     { action: 'waiting', unreviewed: true, notes: [`Since run ${plan} it has gained ConfigMap late.`] },
   ]);
   expect(writesTo(world.karmada)).toEqual([]);
-  expect((await sweeper.ledger()).charges).toEqual([]);
+  expect((await sweeper.ledger()).reservations).toEqual([]);
 });
 
 test('a first plan foresees the halt, and a plan lifts neither the grace nor the limits', async ({ world }) => {

@@ -151,7 +151,7 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     expect(report).toMatchObject({ outcome: 'complete', totals: { stranded: 3 } });
     expect(await loadReport(store, runId)).toEqual(report);
     expect([await left(world, gone), await left(world, live)]).toEqual([0, 9]);
-    expect(new Set((await readLedger(store)).charges.map(({ id }) => id)).size).toBe(3);
+    expect(new Set((await readLedger(store)).reservations.map(({ id }) => id)).size).toBe(3);
     expect(metricsIn(workersLog() + results.map(({ log }) => log).join(''))).toHaveLength(1);
     expect(await notices()).toHaveLength(1);
   });
@@ -169,7 +169,7 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
 
     expect(await loadReport(store, runId)).toMatchObject({ outcome: 'complete', totals: { stranded: 3 } });
     expect([await left(world, gone), await left(world, live)]).toEqual([0, 9]);
-    expect((await readLedger(store)).charges).toHaveLength(3);
+    expect((await readLedger(store)).reservations).toHaveLength(3);
     expect(metricsIn(workersLog())).toHaveLength(1);
   });
 

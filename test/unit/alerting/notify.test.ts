@@ -15,7 +15,7 @@ test('each receiver gets the notice as JSON, by its URL, a variable, or a URL wi
   const [plain, named] = await Promise.all([startWebhook(), startWebhook(204)]);
   vi.stubEnv('HOOK', `${named.url.replace('//', '//me:p%40ss@')}?a=b\n`);
 
-  expect(await postNotice(NOTICE, [{ url: plain.url }, { urlFromEnv: 'HOOK' }])).toEqual([]);
+  expect(await postNotice(NOTICE, [{ url: plain.url }, { urlFromEnv: 'HOOK' }])).toEqual({ taken: 2, failures: [] });
 
   expect(plain.texts()).toEqual(['edge-sweeper: 1 removed (prod)\n```\nRemoved: 1 unit\n```']);
   expect(plain.posts[0].headers['content-type']).toBe('application/json');
@@ -47,7 +47,7 @@ test('a busy receiver is tried twice, and a dead one is named by its place and k
   vi.stubEnv('NO_SCHEME', `127.0.0.1${SECRET_PATH}`);
   const receivers = [...hooks.map(({ url }) => ({ url })), { urlFromEnv: 'UNSET' }, { urlFromEnv: 'NO_SCHEME' }];
 
-  const failures = await postNotice(NOTICE, receivers);
+  const { failures } = await postNotice(NOTICE, receivers);
 
   expect(hooks.map(({ posts }) => posts.length)).toEqual([2, 2, 1, 1, 0]);
   expect(failures).toEqual(

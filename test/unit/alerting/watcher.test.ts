@@ -23,7 +23,7 @@ describe("a watcher's notices", () => {
     const receiver = { isUp: true, notices: [] };
     const digest = new Digest({ name: 'prod', command: (words) => `edge-sweeper ${words}` }, async (notice) => {
       if (receiver.isUp) receiver.notices.push(notice);
-      return receiver.isUp;
+      return receiver.isUp ? { taken: 1, failures: [] } : { taken: 0, failures: ['down'] };
     });
     const add = (report, then = 1000) => digest.add(report) ?? vi.advanceTimersByTimeAsync(then);
     const subjects = () => receiver.notices.map(({ subject }) => /: (.*) \(prod\)/.exec(subject)[1]);

@@ -173,7 +173,7 @@ test('a removal that was begun twice gives back no share of the limits', async (
     expect(await run.space.claim(run.queue[0], '1')).toBe(false);
     await run.space.write('remove/0', { outcomes: [outcome], gaps: [], problems: [] });
     await run.drain();
-    return (await readLedger(run.store)).charges.length;
+    return (await readLedger(run.store)).reservations.length;
   };
   expect([await chargesAfter(['1']), await chargesAfter(['1', '2'])]).toEqual([0, 1]);
 });

@@ -45,8 +45,10 @@ function behavesAsAStore(newLocation: () => string) {
 
   test('the pause check fetches the ledger only once it has changed', async () => {
     const store = openStore(newLocation());
-    const charge = (id) => ({ id: `${id}`, runId: 'run', at: 0, namespaces: 1, objects: 9 });
-    await updateLedger(store, (ledger) => ledger.charges.push(...Array.from({ length: 1000 }, (_, id) => charge(id))));
+    const reservation = (id) => ({ id: `${id}`, runId: 'run', at: 0, namespaces: 1, objects: 9 });
+    await updateLedger(store, (ledger) =>
+      ledger.reservations.push(...Array.from({ length: 1000 }, (_, id) => reservation(id))),
+    );
     const fetched = new Set();
     const get = (...args) => store.get(...args).then((stored) => fetched.add(stored) && stored);
     const read = pauseReader({ ...store, get });

@@ -19,13 +19,17 @@ import type { Finding } from '../../model/report.ts';
 import { recreate, whyRedacted } from '../../recreate/recreate.ts';
 import { loadBackups, type Saved } from '../../store/backups.ts';
 import type { UnitRecord } from '../../store/records.ts';
+import type { Coverage } from '../coverage.ts';
 import { clusterNamed, findCluster } from '../members.ts';
+import type { ToMeta } from '../observe/meta.ts';
 import { followAll } from '../prove/prove.ts';
 import type { UpstreamReader } from '../prove/upstream-reader.ts';
 import { isRecovering, isWronged, lastDeleteOf } from '../record/record.ts';
+import type { Run } from '../run.ts';
 import { attribute, claimsOf } from '../units/attribution.ts';
 import { OwnerGraph } from '../units/owner-graph.ts';
-import type { RereadContext } from './reread.ts';
+
+type RecoveryContext = Run & { readonly toMeta: ToMeta; readonly coverage: Coverage };
 
 export interface Recovery {
   /** Undefined if nothing that was deleted is wanted. */
@@ -57,10 +61,10 @@ type Copy = ObjectMeta & { readonly saved: Saved };
  */
 async function savedCopies(
   { record, inMemory, isAllInMemory }: RecoveryRequest,
-  context: RereadContext,
+  context: RecoveryContext,
   onUnread: (error: unknown) => void,
 ): Promise<Copy[] | undefined> {
-  const { runs = [], uids = [], pending = {} } = record.removal ?? {};
+  const { runs = [], uids = [] } = record.removal ?? {};
   const load = (runId: string) =>
     loadBackups(
       context.store,
@@ -74,8 +78,7 @@ async function savedCopies(
     });
   const earlier = await Promise.all(runs.map(load));
   const all = [...earlier.flat(2).flatMap(({ objects }) => objects), ...inMemory];
-  // Format 1 recorded a removal, pending under its run's ID, before it saved or deleted anything.
-  if (all.length === 0 && runs.some((runId) => !(runId in pending))) return undefined;
+  if (all.length === 0 && runs.length > 0) return undefined;
   const copies = all.map((saved) => ({ ...context.toMeta(saved.cluster, saved.resource, saved.object), saved }));
   const byPlace = Map.groupBy(
     copies.filter((copy) => !isTerminating(copy)),
@@ -85,7 +88,10 @@ async function savedCopies(
 }
 
 /** The hub makes Works and their copies again by itself, and a member's controllers what has an owner there. */
-function oursToCreate(copies: readonly Copy[], { clusters: { propagation } }: RereadContext): (copy: Copy) => boolean {
+function oursToCreate(
+  copies: readonly Copy[],
+  { clusters: { propagation } }: RecoveryContext,
+): (copy: Copy) => boolean {
   const onTheHub = new Set(copies.filter(onHub).map(addressOf));
   const works = new Set(copies.filter(isWork).map(({ namespace, name }) => `${namespace}/${name}`));
   return (copy) => {
@@ -123,7 +129,7 @@ async function withOwnSources(
   { record }: RecoveryRequest,
   copies: readonly Copy[],
   reader: UpstreamReader,
-  context: RereadContext,
+  context: RecoveryContext,
 ) {
   const snapshot = snapshotsOf(copies).get(record.namespace) ?? emptySnapshot(record.namespace);
   snapshot.origin = { tenant: record.sources?.tenant ?? '', names: record.sources?.names ?? [] };
@@ -149,7 +155,7 @@ async function withOwnSources(
 }
 
 /** Whether the object that has a copy's name is another tenant's, or was made for another source. */
-function isTaken(copy: Copy, existing: ObjectMeta, { conventions }: RereadContext): boolean {
+function isTaken(copy: Copy, existing: ObjectMeta, { conventions }: RecoveryContext): boolean {
   const sourcesOf = (object: ObjectMeta) => {
     const claims = claimsOf(
       attribute(conventions, object, { ...emptySnapshot(copy.namespace ?? ''), objects: [object] }),
@@ -163,7 +169,7 @@ async function putBack(
   wanted: readonly Copy[],
   works: readonly Copy[],
   { mayWrite }: RecoveryRequest,
-  context: RereadContext,
+  context: RecoveryContext,
 ): Promise<Recovery> {
   const { clusters, lastCall, clock, toMeta } = context;
   const look = async (copy: Copy) => {
@@ -224,7 +230,7 @@ async function putBack(
 export async function recover(
   request: RecoveryRequest,
   reader: UpstreamReader,
-  context: RereadContext,
+  context: RecoveryContext,
 ): Promise<Recovery> {
   const { record, verdict, survivors } = request;
   if (!survivors && !isWronged(record, verdict)) return { state: undefined, notes: [] };

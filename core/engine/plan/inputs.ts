@@ -1,0 +1,144 @@
+// Reads all that a plan depends on, so that deciding needs no request.
+import pMap from 'p-map';
+import { unique } from '../../model/collections.ts';
+import { messageOf } from '../../model/errors.ts';
+import type { Problem, Report } from '../../model/report.ts';
+import { isFull } from '../../model/request.ts';
+import { skipUnreadable } from '../../store/document.ts';
+import { type Ledger, readLedger } from '../../store/ledger.ts';
+import { type Observations, readObservations } from '../../store/observations.ts';
+import { listRecordKeys, readRecords, recordsKeyOf, type SeenHold } from '../../store/records.ts';
+import { selectedBy } from '../observe/selected.ts';
+import type { Inventory } from '../observe/survey.ts';
+import type { Judgement } from '../prove/judge.ts';
+import type { ShardVerdicts } from '../prove/shard.ts';
+import { verdictByUsers } from '../prove/users.ts';
+import type { Run } from '../run.ts';
+import { addressesOf, type Unit, withoutGroup } from '../unit.ts';
+import { loadPlan } from './review.ts';
+import { readRevisions, whyWentBack } from './revisions.ts';
+import { conventionOfPool, findWitnesses } from './witness.ts';
+
+export interface PlanInputs {
+  readonly run: Run;
+  readonly now: number;
+  readonly inventory: Inventory;
+  readonly judgement: Judgement;
+  /** Every unit but the plainly live ones. */
+  readonly units: readonly Unit[];
+  readonly rechecks: ShardVerdicts['rechecks'];
+  /** The tenants that the run had no time to judge. */
+  readonly undecided: ReadonlySet<string>;
+  /** By tenant. */
+  readonly holds: ReadonlyMap<string, readonly SeenHold[]>;
+  /** The roots of the units that are live, and of those that are unknown. */
+  readonly live: ReadonlySet<string>;
+  readonly unknown: ReadonlySet<string>;
+  /** The UIDs of the hub objects that a removal saved, and that are not being deleted. */
+  readonly standingUids: ReadonlySet<string>;
+  /** The UIDs of the objects in the units that are stranded or unknown. */
+  readonly openUids: ReadonlySet<string>;
+  /** Those of them that another owner keeps. */
+  readonly keptUids: ReadonlySet<string>;
+  /** The pools that have a witness. */
+  readonly witnessed: ReadonlySet<string>;
+  hasWitness(convention: string): boolean;
+  /** The ledger and the observations as they were stored before this plan. */
+  readonly ledger: Ledger;
+  readonly known: Observations;
+  /** Undefined if they could not be read. */
+  readonly revisions: Observations['revisions'] | undefined;
+  /** Why upstream seems to have been restored from a backup, if this run is the one to find that. */
+  readonly wentBack: string | undefined;
+  /** The report that the request names as its `plan`. */
+  readonly review: Report | undefined;
+  /** By key: the files of records in scope that cannot be read. */
+  readonly damaged: ReadonlyMap<string, Problem>;
+  /** Nothing is removed if there is one. */
+  readonly problems: readonly Problem[];
+}
+
+/** True for a unit that is to be removed, now or later. */
+export const isToRemove = ({ verdict, finishing }: Unit): boolean => verdict === 'stranded' || finishing === true;
+
+const uidsOf = (units: readonly Unit[]) => new Set(units.flatMap(({ objects }) => objects.map(({ uid }) => uid)));
+
+/** A shared object is stranded only if all its users are, which is known once every tenant is judged. */
+function withUsers(units: readonly Unit[], { selected }: Inventory, now: number): Unit[] {
+  const stranded = new Set(units.filter(({ verdict }) => verdict === 'stranded').flatMap(addressesOf));
+  return units.map((unit) => {
+    const usedBy = unit.verdict === 'stranded' && unit.sources?.usedBy;
+    return usedBy
+      ? { ...unit, ...verdictByUsers(unit, usedBy, selectedBy(selected, usedBy), (user) => stranded.has(user), now) }
+      : unit;
+  });
+}
+
+/** The files that the survey has read are not read again. */
+async function findDamaged(inventory: Inventory, { store, request }: Run): Promise<Map<string, Problem>> {
+  const read = new Set(inventory.recorded.map(recordsKeyOf));
+  const keys = isFull(request) ? await listRecordKeys(store) : (request.projects ?? []).map(recordsKeyOf);
+  const damaged = new Map<string, Problem>();
+  const check = (key: string) =>
+    readRecords(store, key).catch(skipUnreadable((message) => damaged.set(key, { cause: 'store', message })));
+  await pMap(
+    keys.filter((key) => !read.has(key)),
+    check,
+    { concurrency: 16 },
+  );
+  return damaged;
+}
+
+export async function readPlanInputs(inventory: Inventory, judgement: Judgement, run: Run): Promise<PlanInputs> {
+  run.onProgress?.({ step: 'plan' });
+  const { shards } = judgement;
+  const judged = withUsers(
+    shards.flatMap((shard) => shard.units),
+    inventory,
+    run.clock.now(),
+  );
+  const rechecks = Object.fromEntries(shards.flatMap((shard) => Object.entries(shard.rechecks)));
+  const stranded = judged.filter(({ verdict }) => verdict === 'stranded');
+  const isEveryPoolWanted = isFull(run.request) || Object.keys(rechecks).length > 0;
+  const wanted = unique([
+    ...stranded.flatMap(({ pools, peer }) => [...pools, ...(peer ? [peer.pool] : [])]),
+    ...(isEveryPoolWanted ? run.conventions.map(({ name }) => name) : []),
+  ]);
+  // A search that is cut short says nothing about upstream, and a stopped run deletes nothing either way.
+  const witnessed = run.signal.aborted ? new Set<string>() : await findWitnesses(wanted, inventory, judgement, run);
+  const problems: Problem[] = [];
+  // The ledger second: a run that finds a restore writes the ledger first, so one of the two shows that restore.
+  const known = await readObservations(run.store);
+  const ledger = await readLedger(run.store);
+  const revisions = await readRevisions(witnessed, run).catch((error: unknown) => {
+    problems.push({
+      cause: 'upstream',
+      message: `${messageOf(error)} Nothing is removed until it shows that it has not gone back in time.`,
+    });
+    return undefined;
+  });
+  const units = judged.map((unit) =>
+    unit.peer && isToRemove(unit) && !witnessed.has(unit.peer.pool)
+      ? { ...unit, needsApproval: unit.needsApproval ?? unit.peer.otherwise }
+      : unit,
+  );
+  const rootsOf = (verdict: Unit['verdict']) =>
+    units.filter((unit) => unit.verdict === verdict).flatMap(({ roots }) => roots);
+  const asksOnlyHub = (name: string) =>
+    run.conventions.some((each) => each.name === name && each.asks?.every(({ on }) => on === 'hub'));
+  return {
+    ...{ inventory, judgement, run, units, rechecks, witnessed, ledger, known, revisions, problems },
+    wentBack: revisions && whyWentBack(revisions, known.revisions),
+    review: await loadPlan(run.request, run.store),
+    damaged: await findDamaged(inventory, run),
+    now: run.clock.now(),
+    undecided: new Set(judgement.undecided),
+    holds: new Map(shards.flatMap(({ tenant, holds }) => (holds.length > 0 ? [[tenant, holds]] : []))),
+    live: new Set([...shards.flatMap(({ live }) => live), ...rootsOf('live')]),
+    unknown: new Set(rootsOf('unknown').flatMap((root) => [root, withoutGroup(root)])),
+    standingUids: new Set(inventory.standing),
+    openUids: uidsOf(units.filter((unit) => isToRemove(unit) || unit.verdict === 'unknown')),
+    keptUids: uidsOf(units.filter((unit) => isToRemove(unit) && unit.isKeptMirror)),
+    hasWitness: (name) => asksOnlyHub(name) || witnessed.values().some((pool) => conventionOfPool(pool) === name),
+  };
+}
