@@ -11,7 +11,7 @@ export function outputOption(formats: readonly string[] = ['table', 'json']): Op
 }
 
 /** Repeatable. An unset shell variable must never widen a command to every project, so an empty name is refused. */
-export function projectOption(description: string): Option {
+function projectOption(description: string): Option {
   return new Option('-p, --project <name>', `${description} (repeatable)`).argParser(
     (name: string, earlier: readonly string[] = []) => {
       checkProjectNames([name]);

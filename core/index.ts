@@ -38,7 +38,7 @@ export { validate } from './model/input/problems.ts';
 export { suggest } from './model/input/suggest.ts';
 export { parseYaml } from './model/input/yaml.ts';
 export { isNamespaceName, isObjectName, isProjectName } from './model/kubernetes.ts';
-export { KEEP } from './model/labels.ts';
+export { KEEP, RESTORED_BY } from './model/labels.ts';
 export type { LeakFigures, Leaks } from './model/leaks.ts';
 export { HUB } from './model/object.ts';
 export {
@@ -71,6 +71,7 @@ export type { ExplainedSource } from './operations/explain/source.ts';
 export { summarizeLeaks } from './operations/leaks.ts';
 export { originOfRescue, type RescueContext, restoreRescued } from './operations/rescue/backups.ts';
 export { listRescuable, type RescueList } from './operations/rescue/list.ts';
+export { describeNode } from './operations/rescue/nodes.ts';
 export { type RescueResult, rescue } from './operations/rescue/rescue.ts';
 export type { NamedServer } from './operations/rescue/server.ts';
 export { type RestoreRequest, type RestoreResult, restore } from './operations/restore/restore.ts';

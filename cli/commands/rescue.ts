@@ -1,48 +1,55 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { listRescuable, rescue, UsageError } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
-import { namesSweeper, onServer, type ServerOptions, serverFlags } from '../named-server.ts';
+import { namesSweeper, onServer, type ServerOptions, serverFlags, withServer } from '../named-server.ts';
 import {
   type OutputOptions,
   oneValue,
   outputOption,
   type ReasonOptions,
   reasonOption,
+  repeated,
   withExamples,
 } from '../options.ts';
 import { renderRescuable, renderRescue } from '../render/rescue.ts';
 import { commandLine, type SourceOptions, withSource } from '../source.ts';
 import { attend } from '../terminal/attend.ts';
 import { print } from '../terminal/output.ts';
+import { shellWords } from '../terminal/text.ts';
 import { currentUser, identifiedUser } from '../user.ts';
 
 interface Options extends SourceOptions, ServerOptions, OutputOptions, ReasonOptions {
   readonly namespace?: string;
   readonly strip?: readonly string[];
+  readonly secrets?: 'save' | 'discard';
   readonly apply?: boolean;
 }
 
 export function rescueCommand(): Command {
-  const command = new Command('rescue')
+  const command = withServer(new Command('rescue'), 'the server')
     .summary('List, explain and clear stuck or vanished namespaces')
     .description(
       'List, explain and clear the namespaces of any server that are stuck terminating, or gone with their objects still stored. If you name a sweeper, its pause is obeyed and its store gets the backup. Otherwise that goes to ~/.local/state/edge-sweeper.',
     )
-    .requiredOption('--kubeconfig <file>', 'the server', oneValue)
-    .option('--context <name>', 'by default, the current one', oneValue)
     .option('-n, --namespace <name>', 'the one to explain or clear; without it, list them', oneValue)
     .option(
       '--strip <glob>',
       "finalizers to strip, never Karmada's (repeatable); by default none if it is stuck, and all if it is gone",
-      (glob: string, earlier: readonly string[] = []) => [...new Set([...earlier, oneValue(glob, undefined)])],
+      repeated,
+    )
+    .addOption(
+      new Option(
+        '--secrets <answer>',
+        "what becomes of Secrets' data: save it unencrypted in the backup, or discard it",
+      ).choices(['save', 'discard']),
     )
     .option('--apply', 'back up and delete what is in it, and then the namespace')
     .addOption(reasonOption())
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),
-    'rescue --kubeconfig shop.yaml',
-    'rescue --kubeconfig shop.yaml --namespace staging',
+    'rescue',
+    'rescue --context shop --namespace staging',
     "rescue --kubeconfig shop.yaml --namespace staging --strip 'example.com/*' --apply",
   );
 }
@@ -75,13 +82,21 @@ async function run(options: Options): Promise<void> {
   const result = await onServer(options, async (server, context) => {
     const by = apply ? await identifiedUser(context.store) : currentUser();
     const request = { namespace, strip, apply, by, reason: options.reason };
-    return attend(doing, ({ signal }) => rescue(server, request, { ...context, signal }));
+    const secrets = options.secrets ? options.secrets === 'save' : context.secrets;
+    return attend(doing, ({ signal }) => rescue(server, request, { ...context, secrets, signal }));
   });
   process.exitCode = EXIT[result.outcome];
   const again = (...more: readonly string[]) =>
-    rescueLine(options, namespace, ...(strip ?? []).flatMap((glob) => ['--strip', glob]), ...more);
+    rescueLine(
+      options,
+      namespace,
+      ...(strip ?? []).flatMap((glob) => ['--strip', glob]),
+      ...(options.secrets ? ['--secrets', options.secrets] : []),
+      ...more,
+    );
   const commands = {
     again,
+    kubectl: (...words: readonly string[]) => shellWords(['kubectl', ...words, ...serverFlags(options)]),
     restoring: (runId: string) => commandLine(options, 'restore', runId, ...serverFlags(options)),
     resuming: namesSweeper(options) ? commandLine(options, 'resume') : undefined,
   };

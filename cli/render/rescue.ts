@@ -1,18 +1,27 @@
-import type { RescueList, RescueResult } from '../../core/index.ts';
+import { describeNode, type RescueList, type RescueResult } from '../../core/index.ts';
 import { columns, firstOf, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, dim } from '../terminal/style.ts';
-import { count, listed, numeral, shellWords } from '../terminal/text.ts';
+import { count, listed, numeral } from '../terminal/text.ts';
 import { moment, span } from '../terminal/time.ts';
 import { nextSection, resumeSentence, type Step } from './steps.ts';
 
 const MOST_ROWS = 30;
 const MOST_NOTES = 8;
 
-const FATES = { yes: 'to strip', no: 'not stripped', never: "Karmada's, never stripped" };
+const STRIPPING = { yes: 'to strip', no: 'not stripped', never: "Karmada's, never stripped" };
+
+const SECRET_DATA: Record<RescueResult['secrets']['data'], string> = {
+  saved: 'Their data is saved in the backup, unencrypted.',
+  sealed: 'Their data is saved in the backup, sealed for the recipients of backup.secrets.',
+  discarded: 'Their data is not saved, and cannot be restored.',
+  unanswered: 'Their data would not be saved, so nothing is deleted until --secrets says what to do with it.',
+};
 
 export interface RescueCommands {
   /** This rescue as a plan, with more flags. */
   again(...more: readonly string[]): string;
+  /** A kubectl command for the same server. */
+  kubectl(...words: readonly string[]): string;
   restoring(runId: string): string;
   /** Undefined if no sweeper was named. */
   readonly resuming: string | undefined;
@@ -49,7 +58,8 @@ function table({ objects }: RescueResult): string[] {
   return [head, ...firstOf(rows, MOST_ROWS, 'object', (row) => [row])];
 }
 
-function causes({ finalizers, apiServices, webhooks, conditions, dependents }: RescueResult): string[] {
+function causes(result: RescueResult): string[] {
+  const { finalizers, nodes, apiServices, webhooks, conditions, dependents, secrets } = result;
   const item = (head: string, ...sentences: readonly string[]) => [
     ...wrap(head).map(bold),
     ...indented(firstOf(sentences, MOST_NOTES, 'line', (sentence) => wrap(sentence))),
@@ -57,8 +67,14 @@ function causes({ finalizers, apiServices, webhooks, conditions, dependents }: R
   return [
     ...finalizers.flatMap(({ name, objects, strip, risks }) =>
       item(
-        `Finalizer ${name} (${FATES[strip]}), on ${listed(objects, 3)}`,
+        `Finalizer ${name} (${STRIPPING[strip]}), on ${listed(objects, 3)}`,
         ...risks.map((risk) => `If stripped: ${risk}`),
+      ),
+    ),
+    ...nodes.flatMap((node) =>
+      item(
+        `Pod ${listed(node.pods, 3)} on ${describeNode(node)}`,
+        'A Pod stays until its node says that it has stopped.',
       ),
     ),
     ...apiServices.flatMap(({ name, why }) => item(`APIService ${name} is down`, why)),
@@ -67,6 +83,7 @@ function causes({ finalizers, apiServices, webhooks, conditions, dependents }: R
     ),
     ...(conditions.length > 0 ? item('Kubernetes says', ...conditions.map(({ message }) => message)) : []),
     ...(dependents.length > 0 ? item('The Namespace owns these, which may go with it', listed(dependents)) : []),
+    ...(secrets.names.length > 0 ? item(`Secrets: ${listed(secrets.names)}`, SECRET_DATA[secrets.data]) : []),
   ];
 }
 
@@ -83,27 +100,43 @@ function summary(result: RescueResult, now: number): string {
   return `Cleared ${found} from ${namespace}${terminatingSince ? ', and it is gone' : ''}.`;
 }
 
-function steps(result: RescueResult, { again, restoring, resuming }: RescueCommands): Step[] {
-  const { mode, outcome, state, objects, finalizers, apiServices, webhooks, paused, runId, backup } = result;
+function steps(result: RescueResult, { again, kubectl, restoring, resuming }: RescueCommands): Step[] {
+  const { mode, outcome, state, objects, finalizers, apiServices, webhooks, paused, runId, backup, secrets } = result;
   const all: Step[] = [];
   if (paused && resuming) all.push([resumeSentence(paused, 'Once the reason for the pause is past:'), resuming]);
   if (outcome !== 'complete' || mode === 'plan') {
     if (apiServices.length > 0) {
       const names = apiServices.map(({ name }) => name);
       all.push([
-        'Mend the server behind each APIService. Only if it is gone for good, against this cluster:',
-        shellWords(['kubectl', 'delete', 'apiservice', ...names]),
+        'Mend the server behind each APIService. Only if it is gone for good:',
+        kubectl('delete', 'apiservice', ...names),
       ]);
     }
     if (webhooks.some((webhook) => webhook.state === 'dead')) {
       all.push(['Mend each webhook that is down. Only if it is gone for good, take it out of its configuration.']);
+    }
+    const unconfirmed = result.nodes.flatMap((node) => (['gone', 'not-ready'].includes(node.state) ? node.pods : []));
+    if (unconfirmed.length > 0) {
+      all.push([
+        'Bring each node back. Only if its machine is off or gone, so that these Pods cannot still be running:',
+        kubectl('delete', 'pod', ...unconfirmed, '--namespace', result.namespace, '--grace-period=0', '--force'),
+      ]);
     }
     const kept = finalizers.find(({ strip }) => strip === 'no');
     if (kept) {
       const sentence = "Mend each finalizer's controller. If one is gone for good, clean up after it, and plan with:";
       all.push([sentence, again('--strip', kept.name)]);
     }
-    if (outcome !== 'complete') all.push(['Then, with any errors mended, clear what is left:', again('--apply')]);
+    if (secrets.data === 'unanswered' && secrets.names.length > 0) {
+      all.push(
+        [
+          "Back up and delete all of it, with the Secrets' data saved unencrypted:",
+          again('--secrets', 'save', '--apply'),
+        ],
+        ["Or do so, and lose the Secrets' data for good:", again('--secrets', 'discard', '--apply')],
+      );
+    } else if (outcome !== 'complete')
+      all.push(['Then, with any errors mended, clear what is left:', again('--apply')]);
     else if (state === 'stuck' || objects.length > 0) {
       all.push(['Back up and delete all of it, stripping only what is marked "to strip":', again('--apply')]);
     }
@@ -124,7 +157,8 @@ export function renderRescue(result: RescueResult, commands: RescueCommands, now
     ],
     [
       ...wrap(summary(result, now)),
-      ...(backup ? wrap(`The backup, without readable Secret data, is in ${backup}`) : []),
+      ...(backup ? wrap(`The backup is in ${backup}`) : []),
+      ...wrap(`The server is ${result.server}`).map(dim),
       ...(commands.resuming ? [] : wrap("No sweeper was named, so no sweeper's pause is obeyed.").map(dim)),
     ],
     nextSection(steps(result, commands)),

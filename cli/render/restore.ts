@@ -1,4 +1,4 @@
-import { KEEP, type RestoreResult } from '../../core/index.ts';
+import { KEEP, RESTORED_BY, type RestoreResult } from '../../core/index.ts';
 import { columns, firstOf, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, dim, good, plain } from '../terminal/style.ts';
 import { count, listed, numeral, shellWords } from '../terminal/text.ts';
@@ -12,11 +12,12 @@ export interface RestoreCommands {
   /** The command line that carries out this restore. */
   readonly applying: string;
   planningSince(time: string): string;
+  /** What leads kubectl to a cluster. Undefined if no kubeconfig does. */
+  kubectlFlags(cluster: string): readonly string[] | undefined;
 }
 
 const MOST_ROWS = 30;
 const MOST_GROUPS = 20;
-const MOST_LABELLED = 12;
 const STYLES = { created: good, present: plain, replaced: plain, skipped: bad, unusable: bad };
 
 export const isAmiss = ({ result }: Restored): boolean => result === 'skipped' || result === 'unusable';
@@ -73,24 +74,35 @@ function summary({ objects, mode, runs, damaged }: RestoreResult): string[] {
   ];
 }
 
-/** Names each object, since a selector would also lift the holds that others placed. */
-function liftKeep(created: readonly Restored[]): Step {
-  const sentence = `What was created has the label ${KEEP}, so no sweep takes it again. To lift that, against its cluster:`;
-  const label = (namespace: string | undefined, ...targets: readonly string[]) =>
-    shellWords(['kubectl', 'label', ...(namespace ? ['-n', namespace] : []), ...targets, `${KEEP}-`]);
-  if (created.length > MOST_LABELLED) return [sentence, label('NAMESPACE', 'namespace/NAMESPACE', 'KIND/NAME')];
-  const namespaces = [...Map.groupBy(created, homeOf)];
-  const targetOf = ({ kind, name }: Restored) => `${kind.toLowerCase()}/${name}`;
-  return [sentence, ...namespaces.map(([namespace, own]) => label(namespace, ...new Set(own.map(targetOf))))];
+/** The selector finds only what a restore holds, so that the holds of others stay. */
+function liftKeep({ kept }: RestoreResult, { kubectlFlags }: RestoreCommands): Step[] {
+  return kept.map(({ cluster, resources, selector }) => {
+    const flags = kubectlFlags(cluster);
+    const label = [
+      'label',
+      resources.join(','),
+      '--all-namespaces',
+      '--selector',
+      selector,
+      `${KEEP}-`,
+      `${RESTORED_BY}-`,
+    ];
+    return [
+      `What is back on ${cluster} has the label ${KEEP}, so no sweep takes it again. Once its source is back too, lift that${flags ? '' : `, with kubectl pointed at ${cluster}`}:`,
+      shellWords(['kubectl', ...label, ...(flags ?? [])]),
+    ];
+  });
 }
 
-function steps(
-  { objects, groups, mode, damaged }: RestoreResult,
-  { applying, planningSince }: RestoreCommands,
-): Step[] {
+function steps(result: RestoreResult, commands: RestoreCommands): Step[] {
+  const { objects, groups, mode, damaged } = result;
+  const { applying, planningSince } = commands;
   const created = objects.filter(({ result }) => result === 'created' || result === 'unusable');
   if (mode === 'plan' && objects.some(({ result }) => result === 'created')) {
-    const create: Step = [`Create the ${count(created.length, 'object')}:`, applying];
+    const create: Step = [
+      `Create the ${count(created.length, 'object')}, with the label ${KEEP} so that no sweep takes them again:`,
+      applying,
+    ];
     const [latest] = groups;
     if (!latest || latest.runId === groups.at(-1)?.runId) return [create];
     const sentence = 'What went earlier may have been deleted on purpose. To plan only the last removal:';
@@ -100,10 +112,7 @@ function steps(
     'Mend what is still needed, as said above, then run it again. That is safe to repeat:',
     applying,
   ];
-  const all = [
-    ...(objects.some(isAmiss) || damaged.length > 0 ? [retry] : []),
-    ...(mode === 'apply' && created.length > 0 ? [liftKeep(created)] : []),
-  ];
+  const all = [...(objects.some(isAmiss) || damaged.length > 0 ? [retry] : []), ...liftKeep(result, commands)];
   return all.length > 0 ? all : [['Nothing to do: it is all there.']];
 }
 

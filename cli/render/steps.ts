@@ -41,6 +41,3 @@ export function resumeSentence({ by }: { readonly by: string }, otherwise: strin
     ? 'The sweeper paused itself. Once the restored cluster has all the sources that it should, and a plan shows nothing live as stranded:'
     : otherwise;
 }
-
-export const projectFlags = (projects: readonly string[] = []): string[] =>
-  projects.flatMap((project) => ['--project', project]);

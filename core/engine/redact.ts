@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { isKind, type KubeObject, SECRET } from '../model/kubernetes.ts';
+import { managersToSave } from '../model/managers.ts';
 import { isWork, type ObjectMeta } from '../model/object.ts';
 import type { SecretsPolicy } from '../model/policy.ts';
 import type { Saved } from '../store/backups.ts';
@@ -44,8 +45,7 @@ function withoutCarriedSecrets(work: Manifest): Manifest {
 /** An object as a backup holds it. */
 export function toSaved(meta: ObjectMeta, whole: KubeObject, secrets: SecretsPolicy): Saved {
   const { cluster, resource } = meta;
-  const { managedFields: _managedFields, ...metadata } = whole.metadata as KubeObject['metadata'] & Manifest;
-  const object = { ...whole, metadata };
+  const object = { ...whole, metadata: { ...whole.metadata, managedFields: managersToSave(whole.metadata) } };
   if (secrets === true) return { cluster, resource, object };
   const isSecret = isKind(resource, SECRET);
   const vetted = withoutSecretData(isWork(meta) ? withoutCarriedSecrets(object) : object, isSecret);

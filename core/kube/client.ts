@@ -8,7 +8,7 @@ import { PoolLimit } from './http/pool-limit.ts';
 import { list } from './list.ts';
 import type { Writer } from './types.ts';
 import { type WatchEvent, type WatchOptions, watch } from './watch.ts';
-import { create, finalize, remove, setFinalizers } from './write.ts';
+import { create, finalize, remove, setFinalizers, setManagers } from './write.ts';
 
 export const CONNECTIONS = { main: 64, member: 8, allMembers: 512 } as const;
 
@@ -69,6 +69,7 @@ export function openClient(
       setFinalizers: (ref, guard, finalizers) => setFinalizers(api, ref, guard, finalizers),
       finalize: (namespace, finalizers) => finalize(api, namespace, finalizers),
       create: (resource, namespace, manifest) => create(api, resource, namespace, manifest),
+      setManagers: (ref, uid, managedFields) => setManagers(api, ref, uid, managedFields),
       at: (prefix) => clientOf({ ...api, prefix: under(prefix) }),
       until: (signal) => clientOf({ ...api, signal: combine(api.signal, signal) }),
       proxied: (name, prefix) =>

@@ -74,6 +74,8 @@ export interface Writer extends Reader {
   finalize(namespace: KubeObject, finalizers: readonly string[]): Promise<Remains>;
   /** A taken name is a `KubeError` with status 409. */
   create(resource: Resource, namespace: string | undefined, manifest: object): Promise<KubeObject>;
+  /** Replaces the `managedFields` of the object with this UID. A create cannot set them. */
+  setManagers(ref: Ref, uid: string, managedFields: readonly object[]): Promise<void>;
   /** Another cluster, proxied under a path of this one. It has its own connections and rate, so it delays no other. */
   proxied(name: string, prefix: string): Writer;
   until(signal: AbortSignal): Writer;

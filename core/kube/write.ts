@@ -74,6 +74,12 @@ export async function create(api: Api, resource: Resource, namespace: string | u
   throw refused(api, action, reply, resource.kind === 'Secret' ? valuesOfSecret(manifest) : []);
 }
 
+export async function setManagers(api: Api, ref: Ref, uid: string, managedFields: readonly object[]): Promise<void> {
+  const action = `patch ${describeRef(ref)}`;
+  const reply = await callObject(api, action, ref, { method: 'PATCH', body: { metadata: { uid, managedFields } } });
+  if (!isSuccess(reply)) throw refused(api, action, reply);
+}
+
 async function settle(api: Api, reply: Reply, { action, ref, uid, tookEffect }: Write): Promise<Remains> {
   if (provesAbsence(reply, ref)) return GONE;
   if (missesNoOther(reply, ref) && (await isUnlisted(api, ref))) return GONE;

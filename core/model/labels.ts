@@ -7,5 +7,8 @@ export const TEMPORARY = 'edge-sweeper.io/scaffold';
 /** Annotates a re-created object with the UID that it had before. */
 export const RESTORED_FROM = 'edge-sweeper.io/restored-from';
 
+/** Labels what a restore gave the keep label with that restore's ID, so that one selector finds it all. */
+export const RESTORED_BY = 'edge-sweeper.io/restored-by';
+
 /** The one hold that no label or annotation asked for. */
 export const HELD_FOR_KIND = 'its kind: deleting it can delete all that it manages, so that is left to a person';

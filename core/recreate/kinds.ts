@@ -1,5 +1,5 @@
 /** What Kubernetes' own controllers make of an object that comes back. */
-import { type Fields, listOf, textAt, valueAt } from '../model/json.ts';
+import { type Fields, fieldsOf, listOf, textAt, valueAt } from '../model/json.ts';
 import type { KubeObject, OwnerReference, Ref } from '../model/kubernetes.ts';
 import { kindIdOf, kindOfOwner } from '../model/object.ts';
 import type { Saved } from '../store/backups.ts';
@@ -7,6 +7,7 @@ import type { Saved } from '../store/backups.ts';
 export const POD = '/Pod';
 export const JOB = 'batch/Job';
 export const SERVICE = '/Service';
+export const QUOTA = '/ResourceQuota';
 export const ACCOUNT = '/ServiceAccount';
 export const CLAIM = '/PersistentVolumeClaim';
 export const VOLUME = '/PersistentVolume';
@@ -41,6 +42,18 @@ export function makerOf(saved: Saved): OwnerReference | undefined {
 /** Whether the controller of a workload has acted on it. A hub may run none. */
 export const isObserved = ({ status }: KubeObject): boolean =>
   ['observedGeneration', 'startTime', 'conditions'].some((field) => valueAt(status, field) !== undefined);
+
+/** Admission goes by a quota's status, which its controller writes a moment after the create. A hub may run none. */
+export const isEnforcedQuota = ({ kind, status }: KubeObject): boolean =>
+  kind === 'ResourceQuota' && valueAt(status, 'hard') !== undefined && valueAt(status, 'used') !== undefined;
+
+/** True if a quota allowed fewer objects of some workload or custom kind than there were, and so would refuse some. */
+export function isExceededQuota(saved: Saved): boolean {
+  const [hard, used] = ['spec.hard', 'status.used'].map((path) => fieldsOf(valueAt(saved.object, path)));
+  const isExceeded = (key: string) =>
+    /^count\/.+\.|replicationcontrollers$/.test(key) && Number(used?.[key]) > Number(hard?.[key]);
+  return kindOf(saved) === QUOTA && Object.keys(hard ?? {}).some(isExceeded);
+}
 
 const ENDPOINT_CONTROLLER = /^endpoint(-controller|slice(mirroring)?-controller\.k8s\.io)$/;
 
@@ -97,3 +110,7 @@ export function accountOfToken(saved: Saved): string | undefined {
   const isToken = kindOf(saved) === '/Secret' && saved.object.type === 'kubernetes.io/service-account-token';
   return isToken ? saved.object.metadata.annotations?.['kubernetes.io/service-account.name'] : undefined;
 }
+
+/** True for a Secret whose data only a backup can bring back. Kubernetes issues a ServiceAccount's token anew. */
+export const hasSecretData = (saved: Saved): boolean =>
+  kindOf(saved) === '/Secret' && !accountOfToken(saved) && Object.keys(fieldsOf(saved.object.data)).length > 0;

@@ -1,10 +1,10 @@
 import { type Fields, fieldsOf, listOf, valueAt } from '../model/json.ts';
 import type { OwnerReference } from '../model/kubernetes.ts';
-import { KEEP, RESTORED_FROM } from '../model/labels.ts';
+import { RESTORED_BY, RESTORED_FROM } from '../model/labels.ts';
 import { onHub } from '../model/object.ts';
 import type { Propagation } from '../model/propagation.ts';
 import type { Saved } from '../store/backups.ts';
-import { ACCOUNT_UID, CLAIM, JOB, kindOf, POD, VOLUME } from './kinds.ts';
+import { ACCOUNT_UID, CLAIM, isExceededQuota, JOB, kindOf, POD, VOLUME } from './kinds.ts';
 
 export interface Manifest extends Fields {
   readonly metadata: Fields & { readonly labels: Fields; readonly annotations: Fields };
@@ -54,7 +54,7 @@ export function manifestOf(saved: Saved): Manifest {
   const { name, generateName, namespace, labels, annotations } = saved.object.metadata;
   const kind = kindOf(saved);
   const isStale = (key: string) =>
-    key === RESTORED_FROM ||
+    [RESTORED_FROM, RESTORED_BY].includes(key) ||
     (kind === JOB && JOB_UID_LABEL.test(key)) ||
     ([CLAIM, VOLUME].includes(kind) && BINDING_MARK.test(key));
   const metadata = {
@@ -75,16 +75,22 @@ export function caveatsOf(saved: Saved): string[] {
     has(POD, valueAt(spec, 'ephemeralContainers')) && 'It lacks its ephemeral containers, which a create refuses.',
     has(POD, valueAt(spec, 'nodeName')) && `It is scheduled anew, and was on ${valueAt(spec, 'nodeName')}.`,
     has(JOB, valueAt(status, 'startTime')) && 'It had begun, and starts over.',
+    isExceededQuota(saved) && 'It comes after the workloads, since it would have refused some of them.',
     saved.withheld && `It lacks the annotation ${saved.withheld.join(', ')}, which quoted a Secret.`,
   ].filter((caveat) => typeof caveat === 'string');
 }
 
-/** With its owners and our own marks. The old UID is left out where the annotations have no room for it. */
-export function marked(manifest: Manifest, uid: string, ownerReferences: OwnerReference[], keep: boolean): Manifest {
+/** With its owners and our own marks. The old UID is left out if it would make the annotations too large. */
+export function marked(
+  manifest: Manifest,
+  uid: string,
+  ownerReferences: OwnerReference[],
+  ours: Fields = {},
+): Manifest {
   const { labels, annotations } = manifest.metadata;
   const withUid = { ...annotations, [RESTORED_FROM]: uid };
   const fits = Buffer.byteLength(Object.entries(withUid).flat().join('')) <= MOST_ANNOTATION_BYTES;
-  const marks = { labels: keep ? { ...labels, [KEEP]: 'true' } : labels, annotations: fits ? withUid : annotations };
+  const marks = { labels: { ...labels, ...ours }, annotations: fits ? withUid : annotations };
   return { ...manifest, metadata: { ...manifest.metadata, ...marks, ownerReferences } };
 }
 

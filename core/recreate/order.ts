@@ -7,9 +7,11 @@ import {
   accountOfToken,
   CLAIM,
   DEFINITION,
+  isExceededQuota,
   kindOf,
   ownersOf,
   POD,
+  QUOTA,
   refOf,
   STATEFUL_SET,
   WORKLOADS,
@@ -20,22 +22,40 @@ import { uidsIn } from './uids.ts';
 const isBuiltIn = ({ resource: { group } }: Saved) =>
   /^([a-z]*|(rbac\.authorization|networking|storage|scheduling|node|discovery|resource)\.k8s\.io)$/.test(group);
 
-const isGuard = (saved: Saved) =>
-  kindOf(saved) === '/ResourceQuota' || /^(admission|api)registration\.k8s\.io$/.test(saved.resource.group);
+/** It calls a server that one of the workloads may run, and refuses everything until that is ready. */
+const callsServer = ({ resource }: Saved) => /^(APIService|\w+WebhookConfiguration)$/.test(resource.kind);
 
-/**
- * Earlier ranks go first. What Pods use comes before them. A LimitRange would change or refuse a Pod that is older than
- * it. Custom kinds may need a webhook that one of the workloads serves. A new quota or webhook refuses everything until
- * it is ready.
- */
+/** Network plugins, meshes and gateways each have kinds of their own that restrict, and name them alike. */
+const isCustomPolicy = (saved: Saved) => /(Policy|Quota|PeerAuthentication)$/.test(saved.resource.kind);
+
+/** Earlier ranks are created first. */
+const RANK = {
+  /** What Pods use, and the built-in policies that restrict their traffic. */
+  basics: 0,
+  customPolicies: 1,
+  barePods: 2,
+  /** After what is already admitted, which they could refuse or change, and before what makes new Pods. */
+  admissionRules: 3,
+  workloads: 4,
+  /** They may need a webhook that one of the workloads serves. */
+  customKinds: 5,
+  last: 6,
+};
+
 function rankOf(saved: Saved): number {
   const kind = kindOf(saved);
-  if (isGuard(saved)) return 5;
-  if (WORKLOADS.includes(kind)) return 3;
-  if (kind === '/LimitRange') return 2;
-  if (kind === POD) return 1;
-  return isBuiltIn(saved) || kind === DEFINITION ? 0 : 4;
+  if (callsServer(saved) || isExceededQuota(saved)) return RANK.last;
+  if ([QUOTA, '/LimitRange'].includes(kind) || kind.startsWith('admissionregistration.k8s.io/'))
+    return RANK.admissionRules;
+  if (WORKLOADS.includes(kind)) return RANK.workloads;
+  if (kind === POD) return RANK.barePods;
+  if (isBuiltIn(saved) || kind === DEFINITION) return RANK.basics;
+  return isCustomPolicy(saved) ? RANK.customPolicies : RANK.customKinds;
 }
+
+const restricts = (saved: Saved) =>
+  kindOf(saved) === 'networking.k8s.io/NetworkPolicy' ||
+  [RANK.customPolicies, RANK.admissionRules].includes(rankOf(saved));
 
 /** The objects that go back to one cluster, and how they refer to each other. */
 export class Batch {
@@ -74,6 +94,14 @@ export class Batch {
     const needs = new Map(this.#objects.map((saved) => [saved, this.#needs(saved)]));
     const wants = new Map(this.#objects.map((saved) => [saved, this.#wants(saved)]));
     const ranks = new Map(this.#objects.map((saved) => [saved, rankOf(saved)]));
+    // What restricts must not wait for an owner that comes after the workloads.
+    const urgent = new Set(this.#objects.filter(restricts));
+    for (const saved of urgent) {
+      for (const owner of needs.get(saved) ?? []) {
+        ranks.set(owner, Math.min(ranks.get(owner) ?? 0, RANK.admissionRules));
+        urgent.add(owner);
+      }
+    }
     const left = new Set(this.#objects);
     const firstLeft = (others: Saved[] = []) => others.find((other) => left.has(other));
     while (left.size > 0) {

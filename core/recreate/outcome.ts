@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/kubernetes.ts';
-import { KEEP, RESTORED_FROM } from '../model/labels.ts';
+import { KEEP, RESTORED_BY, RESTORED_FROM } from '../model/labels.ts';
 import { isNamespace } from '../model/object.ts';
 import type { Saved } from '../store/backups.ts';
 import { contentOf, describe, differences, isLoss } from './differences.ts';
@@ -18,11 +18,16 @@ export interface Outcome {
   readonly why?: string | undefined;
   /** It is needed, and neither it nor its operator's own version of it is there to use. */
   readonly lost?: boolean;
+  /** The ID of the restore whose keep label it has. */
+  readonly keptBy?: string | undefined;
 }
 
 export const lost = (why: string): Outcome => ({ result: 'skipped', why, lost: true });
 export const unusable = (why: string): Outcome => ({ result: 'unusable', why, lost: true });
 export const replaced = (why: string): Outcome => ({ result: 'replaced', why });
+
+export const keeperOf = ({ metadata: { labels } }: KubeObject): string | undefined =>
+  labels?.[KEEP] === 'true' ? labels[RESTORED_BY] : undefined;
 
 const PRESENT: Outcome = { result: 'present' };
 
@@ -64,7 +69,7 @@ export function ofExisting(saved: Saved, existing: KubeObject): Outcome {
   }
   if (saved.redacted) return { result: 'skipped', why: 'Another Secret has its name. Their data cannot be compared.' };
   // What we created without the old UID is known by having all that we sent.
-  const isUnmarked = !marked(manifest, wasUid, [], false).metadata.annotations[RESTORED_FROM];
+  const isUnmarked = !marked(manifest, wasUid, []).metadata.annotations[RESTORED_FROM];
   const content = isUnmarked
     ? differences(contentOf(manifest), contentOf(existing)).filter(isLoss)
     : differences(contentOf(saved.object), contentOf(existing));

@@ -1,10 +1,11 @@
 import pMap from 'p-map';
-import { apiVersionOf } from '../kube/paths.ts';
+import { apiVersionOf, describeResource } from '../kube/paths.ts';
 import { retryBriefly } from '../kube/poll.ts';
 import { describeFailure, isConflict, lacksNamespace } from '../kube/refusals.ts';
 import { KubeError, type Writer } from '../kube/types.ts';
 import { messageOf } from '../model/errors.ts';
 import { isKind, type KubeObject, NAMESPACES, type OwnerReference, type Ref, SECRET } from '../model/kubernetes.ts';
+import { KEEP, RESTORED_BY } from '../model/labels.ts';
 import { addressOf, isNamespace, kindOfOwner, onHub } from '../model/object.ts';
 import type { Propagation } from '../model/propagation.ts';
 import type { Clock } from '../model/time.ts';
@@ -12,6 +13,7 @@ import type { Saved } from '../store/backups.ts';
 import {
   ACCOUNT_UID,
   accountOfToken,
+  isEnforcedQuota,
   isObserved,
   kindOf,
   makerOf,
@@ -23,6 +25,7 @@ import {
   whyDerived,
   whyFinished,
 } from './kinds.ts';
+import { restoreManagers } from './managers.ts';
 import {
   caveatsOf,
   type Manifest,
@@ -33,7 +36,7 @@ import {
   withoutToken,
 } from './manifest.ts';
 import { Batch } from './order.ts';
-import { lost, type Outcome, ofCreated, ofExisting, replaced, unusable } from './outcome.ts';
+import { keeperOf, lost, type Outcome, ofCreated, ofExisting, replaced, unusable } from './outcome.ts';
 import { Target } from './target.ts';
 import { mapUids, uidsIn } from './uids.ts';
 import { Verifier, volumeOf } from './verify.ts';
@@ -57,6 +60,8 @@ export interface Recreated extends Outcome {
   readonly kind: string;
   readonly namespace: string | undefined;
   readonly name: string;
+  /** As kubectl takes it, such as `deployments.apps`. */
+  readonly resource: string;
   /** The UID that it had. */
   readonly uid: string;
 }
@@ -68,6 +73,8 @@ export interface RecreateOptions {
   readonly apply: boolean;
   /** Adds the keep label, so that no sweep takes it again. */
   readonly keep: boolean;
+  /** What the history calls this restore. It is written beside the keep label. */
+  readonly id?: string;
   /** No later attempt will have the data of these Secrets, so they do not wait for a terminating owner. */
   readonly isLastChanceForSecrets?: boolean;
 }
@@ -79,8 +86,8 @@ const isInvalid = (error: unknown) => error instanceof KubeError && [400, 422].i
 
 export const whyRedacted = ({ sealed }: Saved): string =>
   sealed
-    ? 'Its data is sealed, and was not opened. That takes "edge-sweeper restore --identity FILE".'
-    : 'Its data was not saved, since backup.secrets is false.';
+    ? 'Its data is sealed, and was not opened. Give restore the file that holds the key, with --identity.'
+    : 'Its data was not saved, since backup.secrets did not ask for it.';
 
 /** Re-creates objects on one cluster. */
 class Restorer {
@@ -128,7 +135,7 @@ class Restorer {
       const fault = await this.#fault(saved, outcome, verifier).catch((error: unknown) =>
         unusable(`It could not be checked. ${messageOf(error)}`),
       );
-      return [saved, fault ?? outcome] as const;
+      return [saved, fault ? { ...fault, keptBy: outcome.keptBy } : outcome] as const;
     };
     return new Map(await pMap(this.#outcomes, verify, { concurrency: CONCURRENCY }));
   }
@@ -166,14 +173,26 @@ class Restorer {
       return lost('Another object had its name, and is gone again.');
     }
     this.#uids.set(addressOf(ref), Promise.resolve(created.metadata.uid));
-    return ofCreated(saved, manifest, created, caveats);
+    if (apply) caveats.push(...(await this.#finish(saved, ref, created)));
+    return { ...ofCreated(saved, manifest, created, caveats), keptBy: keeperOf(created) };
+  }
+
+  /** What must follow a create for the object to behave as it did. Returns how it still differs. */
+  async #finish(saved: Saved, ref: Ref, created: KubeObject): Promise<string[]> {
+    const caveats = await restoreManagers(this.#target.writer, saved, ref, created);
+    if (isEnforcedQuota(saved.object)) {
+      const last = await this.#target.lookUntil(ref, isEnforcedQuota).catch(() => undefined);
+      if (!last || !isEnforcedQuota(last))
+        caveats.push('Kubernetes did not enforce it yet when the workloads came back.');
+    }
+    return caveats;
   }
 
   #compare(saved: Saved, ref: Ref, existing: KubeObject, left?: Outcome): Outcome {
     this.#uids.set(addressOf(ref), Promise.resolve(usableUid(existing)));
     if (existing.metadata.deletionTimestamp) this.#delayed.add(saved);
     const outcome = ofExisting(saved, existing);
-    return outcome.result === 'present' ? outcome : (left ?? outcome);
+    return { ...(outcome.result === 'present' ? outcome : (left ?? outcome)), keptBy: keeperOf(existing) };
   }
 
   /** What a controller made, and would make a second time beside ours. */
@@ -245,7 +264,8 @@ class Restorer {
     const missing = unlinked.map(({ kind, name }) => `${kind} ${name}`);
     if (missing.length > 0) caveats.push(`Its owner is missing: ${missing.join(', ')}.`);
     const owners = links.filter((link) => link !== undefined);
-    return { manifest: marked(manifest, uid, owners, this.#options.keep), caveats };
+    const { keep, id } = this.#options;
+    return { manifest: marked(manifest, uid, owners, keep ? { [KEEP]: 'true', [RESTORED_BY]: id } : {}), caveats };
   }
 
   /** Undefined if its name is taken. */
@@ -312,6 +332,11 @@ const planned = (manifest: Manifest): KubeObject => ({
   metadata: { name: '', uid: PLANNED, resourceVersion: '' },
 });
 
+export function resultOf({ cluster, resource, object }: Saved, outcome: Outcome): Recreated {
+  const { namespace, name, uid } = object.metadata;
+  return { cluster, kind: resource.kind, resource: describeResource(resource), namespace, name, uid, ...outcome };
+}
+
 /**
  * Creates saved objects again, each after what it needs, and then looks whether they are there and usable. It
  * overwrites nothing.
@@ -324,10 +349,7 @@ export async function recreate(all: readonly Saved[], options: RecreateOptions):
     const outcomes = writer
       ? await new Restorer(writer, new Batch(own), propagated, options).run()
       : own.map((saved) => [saved, lost(`${cluster} is not among the config's members.`)] as const);
-    return [...outcomes].map(([{ resource, object }, outcome]) => {
-      const { namespace, name, uid } = object.metadata;
-      return { cluster, kind: resource.kind, namespace, name, uid, ...outcome };
-    });
+    return [...outcomes].map(([saved, outcome]) => resultOf(saved, outcome));
   };
   return (await Promise.all([...Map.groupBy(objects, ({ cluster }) => cluster)].map(recreateOn))).flat();
 }

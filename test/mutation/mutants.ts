@@ -194,10 +194,15 @@ export const MUTANTS: readonly Mutant[] = [
     ['nor does a wrong clock', 'core/engine/prepare', 'await checkClock(', 'void ('],
   ]),
   ...inSuite('e2e/restore/controllers', [
+    ['a quota is back before the workloads', 'core/recreate/order', 'admissionRules: 3', 'admissionRules: 9', 'works as it did'],
     ['a finished Job does not run again', 'core/recreate/recreate', 'if (finished)', 'if (false)', 'Job'],
   ]),
   ...inSuite('e2e/rescue/vanished', [
     ['rescue refuses a namespace that exists', 'core/operations/rescue/rescue', '!found || found.meta.temporary', 'true', 'in use'],
+  ]),
+  ...inSuite('e2e/rescue/stuck', [
+    ['rescue asks before it destroys Secret data', 'core/operations/rescue/rescue', 'plan.secrets.names.length > 0', 'false', 'only on an answer'],
+    ['rescue changes nothing under a wrong clock', 'core/operations/rescue/rescue', 'if (apply) await checkClock', 'if (false) await checkClock', 'only on an answer'],
   ]),
   ...inSuite('e2e/watch/watch', [
     ['the first list is no signal', 'core/operations/watch/signals', "type !== 'INITIAL'", 'true', 'no signals'],

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isKind, type KubeObject, SECRET } from '../../model/kubernetes.ts';
+import { managersToSave } from '../../model/managers.ts';
 import type { ObjectMeta } from '../../model/object.ts';
 import type { SecretsPolicy } from '../../model/policy.ts';
 import { toSaved } from '../redact.ts';
@@ -74,7 +75,7 @@ export class Wholes {
 
   /** Throws `TooLarge`, and keeps nothing more, once a limit would be passed. */
   keep(meta: ObjectMeta, read: KubeObject): void {
-    const object = { ...read, metadata: { ...read.metadata, managedFields: undefined } };
+    const object = { ...read, metadata: { ...read.metadata, managedFields: managersToSave(read.metadata) } };
     const bytes = Buffer.byteLength(JSON.stringify(object));
     const whole = { meta, object, bytes, isSecret: this.#isSecret(meta, object) };
     this.#check(whole);

@@ -13,7 +13,7 @@ import { identify, isSameServer, type NamedServer } from './server.ts';
 
 export interface RescueContext extends Pick<Context, 'store' | 'clock' | 'signal' | 'warn'> {
   readonly propagation: Propagation;
-  /** The sweeper's `backup.secrets`. Only sealing carries over: these Secrets are of another server. */
+  /** What to do with the data of Secrets. While it is undefined, a rescue that would destroy some changes nothing. */
   readonly secrets?: SecretsPolicy | undefined;
 }
 
@@ -28,7 +28,7 @@ export function saveRescued(
   const objects = all.map(({ meta, object }) => {
     // Only what has a target is searched for the Secrets that it carries.
     const target = propagation.isWork(meta.resource) && { target: { member: '', namespace } };
-    return toSaved({ ...meta, ...target }, object, typeof secrets === 'object' && secrets);
+    return toSaved({ ...meta, ...target }, object, secrets);
   });
   const unit = { key: namespace, project: null, namespace, reason: 'rescued', server, objects };
   return saveBackup(rescuedIn(store), runId, [unit]);
@@ -73,9 +73,12 @@ export async function restoreRescued(
     const doubt = origin.server
       ? `Rescue ${runId} was on ${origin.server.url}, and the server at ${url} is not known to be that cluster.`
       : `The backup of rescue ${runId} does not say which server it came from, and the kubeconfig leads to ${url}.`;
-    throw new UsageError(`${doubt} Nothing was created. If it does belong there, add --to-server ${url}`);
+    throw new UsageError(
+      `${doubt} Nothing was created. Name its cluster with --kubeconfig or --context. If it does belong here, add --to-server ${url}`,
+    );
   }
   const clusters = { hub: writer, propagation: context.propagation };
   const result = await restore(request, { ...context, store: rescuedIn(context.store), clusters }, context.store);
-  return { ...result, objects: result.objects.map((each) => ({ ...each, cluster: url })), server: url, isOrigin };
+  const onServer = <T>(all: readonly T[]) => all.map((each) => ({ ...each, cluster: url }));
+  return { ...result, objects: onServer(result.objects), kept: onServer(result.kept), server: url, isOrigin };
 }

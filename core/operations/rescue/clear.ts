@@ -33,6 +33,8 @@ export interface ClearingOptions extends RescueContext {
 export class Clearing {
   readonly notes: string[] = [];
   readonly errors: string[] = [];
+  /** What was deleted and is still terminating, by UID. */
+  readonly left = new Map<string, ObjectMeta>();
   readonly #options: ClearingOptions;
   readonly #metas: readonly ObjectMeta[];
 
@@ -120,6 +122,7 @@ export class Clearing {
   /** Takes over what a stage has to say, and tells whether it left nothing. */
   #settle(deleter: Deleter): boolean {
     this.notes.push(...deleter.notes);
+    for (const meta of deleter.left) this.left.set(meta.uid, meta);
     if (this.#options.pause.signal.aborted) return false;
     this.errors.push(...deleter.errors.map(messageOf), ...holdsOf(deleter.held), ...deleter.describeLeft());
     return deleter.isClear;

@@ -1,3 +1,4 @@
+import { checkClock, whyClockIsWrong } from '../../engine/clock-check.ts';
 import { isSweptKind } from '../../engine/observe/cluster.ts';
 import { PauseSignal } from '../../engine/remove/pause-signal.ts';
 import { holdsOf } from '../../engine/unit.ts';
@@ -6,7 +7,10 @@ import { messageOf, UsageError } from '../../model/errors.ts';
 import { matcher } from '../../model/globs.ts';
 import { isNamespaceName } from '../../model/kubernetes.ts';
 import { isTerminating } from '../../model/object.ts';
+import type { SecretsPolicy } from '../../model/policy.ts';
 import type { Report } from '../../model/report.ts';
+import { listed } from '../../model/words.ts';
+import { hasSecretData } from '../../recreate/kinds.ts';
 import { type Requester, saveAction } from '../../store/actions.ts';
 import { readPause } from '../../store/ledger.ts';
 import { newRunId } from '../../store/run-id.ts';
@@ -15,6 +19,7 @@ import { type RescueContext, rescuedIn, saveRescued } from './backups.ts';
 import { type Causes, findCauses, NO_CAUSES } from './causes.ts';
 import { Clearing } from './clear.ts';
 import { explainFinalizers, type FinalizerFinding, labelOf } from './finalizers.ts';
+import { describeNode, findNodes, type NodeFinding } from './nodes.ts';
 import { type Found, isEvent, ServerReader } from './read.ts';
 import { identify, type NamedServer } from './server.ts';
 
@@ -39,6 +44,12 @@ export interface RescueResult extends Causes {
   /** What the Namespace owns elsewhere, each as `Kind/name`. It is saved, and left to the garbage collector. */
   readonly dependents: readonly string[];
   readonly finalizers: readonly FinalizerFinding[];
+  readonly nodes: readonly NodeFinding[];
+  /** The Secrets that have data, and what becomes of it. With `unanswered`, nothing is deleted. */
+  readonly secrets: {
+    readonly names: readonly string[];
+    readonly data: 'saved' | 'sealed' | 'discarded' | 'unanswered';
+  };
   readonly paused?: Report['paused'];
   /** Where all of it was saved. */
   readonly backup?: string | undefined;
@@ -70,6 +81,11 @@ async function rescuable(server: ServerReader, name: string): Promise<Found | un
   );
 }
 
+function secretDataUnder(policy: SecretsPolicy): RescueResult['secrets']['data'] {
+  if (policy === undefined) return 'unanswered';
+  return policy === true ? 'saved' : policy ? 'sealed' : 'discarded';
+}
+
 async function pauseIn(store: Store): Promise<Report['paused']> {
   const paused = await readPause(store);
   return paused && { ...paused, at: iso(paused.at) };
@@ -82,7 +98,8 @@ async function examine(
 ): Promise<Examined> {
   const { namespace } = request;
   const { propagation, signal } = context;
-  const server = await ServerReader.open(signal ? writer.until(signal) : writer, propagation);
+  const reader = signal ? writer.until(signal) : writer;
+  const server = await ServerReader.open(reader, propagation);
   const around = await rescuable(server, namespace);
   const stuck = around?.meta.temporary ? undefined : around;
   const kinds = server.kinds.filter((resource) => resource.namespaced && (stuck || isSweptKind(resource, propagation)));
@@ -111,6 +128,13 @@ async function examine(
     dependents: dependents.map(labelOf),
     finalizers,
     ...causes,
+    nodes: await findNodes(reader, contents),
+    secrets: {
+      names: [...contents, ...dependents]
+        .filter(({ meta, object }) => hasSecretData({ ...meta, object }))
+        .map(({ meta }) => meta.name),
+      data: secretDataUnder(context.secrets),
+    },
     notes: idle.map((glob) => `--strip ${glob} matches no finalizer here.`),
     errors,
   };
@@ -145,9 +169,23 @@ async function carryOut(target: NamedServer, examined: Examined, runId: string, 
     pause.close();
   }
   const isStopped = pause.signal.aborted;
+  const waiting = contents.flatMap(({ meta: { uid }, object }) => {
+    const meta = clearing.left.get(uid);
+    return meta ? { meta, object } : [];
+  });
+  const nodes = isStopped ? plan.nodes : await findNodes(target.writer, waiting);
+  if (!isStopped)
+    clearing.errors.unshift(...nodes.map((node) => `Pod ${listed(node.pods, 3)} waits for ${describeNode(node)}.`));
   const isPaused = isStopped && !pause.problem && !context.signal?.aborted;
   const stop = isStopped && !isPaused ? [pause.problem?.message ?? 'It was stopped before it had finished.'] : [];
-  return { backup, refusal, isPaused, notes: clearing.notes, errors: [...server.errors, ...clearing.errors, ...stop] };
+  return {
+    backup,
+    refusal,
+    isPaused,
+    nodes,
+    notes: clearing.notes,
+    errors: [...server.errors, ...clearing.errors, ...stop],
+  };
 }
 
 /** Explains a namespace that is stuck terminating, or gone with its objects still stored, and on request clears it. */
@@ -160,6 +198,9 @@ export async function rescue(
   const { store, clock } = context;
   if (!isNamespaceName(namespace)) throw new UsageError(`${JSON.stringify(namespace)} is not a namespace name.`);
   const startedAt = clock.now();
+  if (apply) await checkClock(target.writer);
+  const skew = apply ? undefined : await whyClockIsWrong(target.writer);
+  if (skew) context.warn?.(skew);
   const examined = await examine(target, request, context);
   const { plan, strip } = examined;
   // A plan is of use even while the store is not.
@@ -185,6 +226,10 @@ export async function rescue(
   const begun: RescueResult = { ...plan, mode: 'apply', outcome: 'incomplete', runId, paused: await pauseIn(store) };
   if (begun.paused) return record({ ...begun, outcome: 'paused' });
   if (examined.isHeld) return record(begun);
+  if (plan.secrets.data === 'unanswered' && plan.secrets.names.length > 0) {
+    const question = 'Nothing was deleted, since no backup would have the data of its Secrets. Answer with --secrets.';
+    return record({ ...begun, errors: [...begun.errors, question] });
+  }
 
   await record({ ...begun, errors: ['It has not ended, or was killed.'] });
   const done = await carryOut(target, examined, runId, context);
@@ -194,6 +239,7 @@ export async function rescue(
     outcome: done.isPaused ? 'paused' : errors.length > 0 ? 'incomplete' : 'complete',
     paused: done.isPaused ? await pauseIn(store).catch(() => undefined) : undefined,
     backup: done.backup,
+    nodes: done.nodes,
     notes: [...plan.notes, ...done.notes],
     errors,
   };

@@ -1,9 +1,11 @@
 import pMap from 'p-map';
 import type { Context } from '../../engine/context.ts';
 import { findCluster } from '../../engine/members.ts';
+import { unique } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
+import { RESTORED_BY } from '../../model/labels.ts';
 import { checkProjectNames, isRunId } from '../../model/request.ts';
-import { type Recreated, recreate } from '../../recreate/recreate.ts';
+import { type Recreated, recreate, resultOf } from '../../recreate/recreate.ts';
 import { actionEntry, type Requester, recordAction } from '../../store/actions.ts';
 import { type BackupSearch, type LoadedUnit, loadBackups } from '../../store/backups.ts';
 import { skipUnreadable } from '../../store/document.ts';
@@ -12,6 +14,7 @@ import { startOf } from '../../store/run-id.ts';
 import { type IdentityFile, keyringOf } from '../../store/seal.ts';
 import type { Store } from '../../store/types.ts';
 import { type Selected, select } from './select.ts';
+import { findTaken, whyTaken } from './taken.ts';
 import { unseal } from './unseal.ts';
 
 /** Every given filter must hold. */
@@ -42,9 +45,18 @@ export interface RestoreResult {
   readonly runs: readonly string[];
   /** Newest first. */
   readonly groups: readonly RestoreGroup[];
-  readonly objects: readonly (Omit<Recreated, 'lost'> & { readonly runId: string; readonly unit: string })[];
+  readonly objects: readonly (Omit<Recreated, 'lost' | 'keptBy' | 'resource'> & {
+    readonly runId: string;
+    readonly unit: string;
+  })[];
   /** Backups that are unreadable or gone, and may hold more of what was asked for. */
   readonly damaged: readonly string[];
+  /** Where these objects have the keep label of a restore, and the label selector that finds them. */
+  readonly kept: readonly {
+    readonly cluster: string;
+    readonly resources: readonly string[];
+    readonly selector: string;
+  }[];
 }
 
 function check({ runId, projects, units }: RestoreRequest): void {
@@ -136,6 +148,15 @@ async function groupsOf(store: Store, selected: readonly Selected[]): Promise<Re
   return groups.sort((a, b) => b.runId.localeCompare(a.runId));
 }
 
+function keptOf(results: readonly Recreated[]): RestoreResult['kept'] {
+  const kept = results.filter(({ keptBy }) => keptBy);
+  return [...Map.groupBy(kept, ({ cluster }) => cluster)].map(([cluster, own]) => {
+    const ids = unique(own.map(({ keptBy }) => keptBy));
+    const selector = ids.length === 1 ? `${RESTORED_BY}=${ids[0]}` : `${RESTORED_BY} in (${ids.join(',')})`;
+    return { cluster, resources: unique(own.map(({ resource }) => resource)).sort(), selector };
+  });
+}
+
 /** What was asked for, in a few words. */
 function targetOf({ runId, projects }: RestoreRequest): Record<string, string> {
   if (runId !== undefined) return { run: runId };
@@ -153,9 +174,8 @@ export async function restore(
   const keyring = identities.length > 0 ? await keyringOf(identities) : undefined;
   const damaged = new Set<string>();
   const units = await find(store, request, damaged);
-  const selected = keyring
-    ? await unseal(select(units, clusters.propagation), keyring, (message) => damaged.add(message))
-    : select(units, clusters.propagation);
+  const { toCreate, copies } = select(units, clusters.propagation);
+  const selected = keyring ? await unseal(toCreate, keyring, (message) => damaged.add(message)) : toCreate;
   const groups = await groupsOf(store, selected);
 
   const runs = [...new Set(units.map(({ runId }) => runId))];
@@ -165,10 +185,13 @@ export async function restore(
   if (apply) await recordAction({ store: history, warn }, { ...entry, outcome: 'incomplete' });
 
   const cluster = (name: string) => (signal ? findCluster(clusters, name)?.until(signal) : findCluster(clusters, name));
-  const results = await recreate(
-    selected.map(({ saved }) => saved),
-    { cluster, clock, apply, keep: true, propagation: clusters.propagation },
-  );
+  const { propagation } = clusters;
+  const savedOf = (all: readonly Selected[]) => all.map(({ saved }) => saved);
+  const [created, taken] = await Promise.all([
+    recreate(savedOf(selected), { cluster, clock, apply, keep: true, id: entry.runId, propagation }),
+    findTaken(savedOf(copies), cluster, propagation, warn),
+  ]);
+  const results = [...created, ...taken.map((copy) => resultOf(copy, { result: 'skipped', why: whyTaken(copy) }))];
   if (apply) {
     const byResult = Map.groupBy(results, ({ result }) => result);
     const objects = Object.fromEntries([...byResult].map(([result, { length }]) => [result, length]));
@@ -177,15 +200,18 @@ export async function restore(
     await recordAction({ store: history, warn }, { ...entry, outcome, finishedAt, details: { ...details, objects } });
   }
   const idOf = (cluster: string, { uid, name }: { uid: string; name: string }) => `${cluster}/${uid}/${name}`;
-  const unitOf = new Map(selected.map(({ saved, unit }) => [idOf(saved.cluster, saved.object.metadata), unit]));
+  const unitOf = new Map(
+    [...selected, ...copies].map(({ saved, unit }) => [idOf(saved.cluster, saved.object.metadata), unit]),
+  );
   return {
     mode: apply ? 'apply' : 'plan',
     runs,
     groups,
-    objects: results.map(({ lost: _lost, ...object }) => {
+    objects: results.map(({ lost: _lost, keptBy: _keptBy, resource: _resource, ...object }) => {
       const { runId = '', key: unit = '' } = unitOf.get(idOf(object.cluster, object)) ?? {};
       return { ...object, runId, unit };
     }),
     damaged: [...damaged],
+    kept: keptOf(results),
   };
 }

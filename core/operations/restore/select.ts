@@ -1,7 +1,7 @@
 import { NAMESPACES } from '../../model/kubernetes.ts';
 import { addressOf, HUB, isNamespace, onHub } from '../../model/object.ts';
 import type { Propagation } from '../../model/propagation.ts';
-import { refOf } from '../../recreate/kinds.ts';
+import { isDefaultAccount, isRootCa, refOf } from '../../recreate/kinds.ts';
 import type { LoadedUnit, Saved } from '../../store/backups.ts';
 
 /** An object to create, and the removal that took it. */
@@ -34,15 +34,26 @@ function bareNamespace(cluster: string, name: string): Saved {
   return { cluster, resource: NAMESPACES, object: { apiVersion: 'v1', kind: 'Namespace', metadata } };
 }
 
-/** What to create of some units, oldest first. Works, and the copies of hub objects, are propagated anew. */
-export function select(units: readonly LoadedUnit[], { isWork, isBinding }: Propagation): Selected[] {
+interface Chosen {
+  readonly toCreate: readonly Selected[];
+  /** The members' copies of hub objects, which the hub propagates anew. */
+  readonly copies: readonly Selected[];
+}
+
+/** Chooses from some units, given oldest first. Works and bindings are left for the hub to make again. */
+export function select(units: readonly LoadedUnit[], { isWork, isBinding, describe }: Propagation): Chosen {
   const merged = new Map<string, Selected>();
   for (const unit of units) {
     for (const saved of unit.objects.filter(({ resource }) => !isWork(resource) && !isBinding(resource))) {
       merged.set(placeOf(saved), better(merged.get(placeOf(saved)), { saved, unit }));
     }
   }
-  const own = [...merged.values()].filter(({ saved }) => onHub(saved) || !merged.has(placeOf(saved, HUB)));
+  const roleOf = ({ saved }: Selected) => {
+    if (onHub(saved) || !merged.has(placeOf(saved, HUB))) return 'own';
+    if (isNamespace(refOf(saved)) || isRootCa(saved) || isDefaultAccount(saved)) return 'onEveryCluster';
+    return describe(saved.cluster, saved.resource, saved.object.metadata).managed ? 'copies' : 'own';
+  };
+  const { own = [], copies = [] } = Object.groupBy(merged.values(), roleOf);
   const chosen = new Map(own.map((each) => [placeOf(each.saved), each]));
   const namespaces = new Map(units.filter(({ key, namespace }) => key === namespace).map((unit) => [unit.key, unit]));
   for (const { saved } of own.filter((each) => !isNamespace(refOf(each.saved)))) {
@@ -50,5 +61,5 @@ export function select(units: readonly LoadedUnit[], { isWork, isBinding }: Prop
     const bare = unit && bareNamespace(saved.cluster, unit.namespace);
     if (bare) chosen.set(placeOf(bare), merged.get(placeOf(bare)) ?? { saved: bare, unit });
   }
-  return [...chosen.values()];
+  return { toCreate: [...chosen.values()], copies };
 }

@@ -103,11 +103,14 @@ export function writeNeeds(cluster: Cluster, setup: Setup, { access, force }: Wr
   const bindings = propagation.bindings.map((each) => need(each, 'get', 'delete'));
   return [
     ...reach.kinds.map((kind) => (isKind(kind, NAMESPACES) ? need(kind, ...verbs) : need(kind, 'get', ...verbs))),
+    ...onlyFor('restoring who applied each field', applies ? [] : reach.kinds.map((kind) => need(kind, 'patch'))),
     ...onlyFor('putting back what a Namespace owned', collected),
     ...(strips && reach.namespaces.length > 0 ? [need(FINALIZE, 'update')] : []),
     ...(isHub && members && applies
       ? [need(propagation.works, 'delete'), ...onlyFor('a binding that outlived its object', bindings)]
       : []),
-    ...(isHub && members === 'proxied' ? [need(proxyOf(setup), ...verbs, ...(strips ? ['update'] : []))] : []),
+    ...(isHub && members === 'proxied'
+      ? [need(proxyOf(setup), ...verbs, ...(strips ? ['update'] : []), ...(applies ? [] : ['patch']))]
+      : []),
   ];
 }

@@ -1,6 +1,7 @@
 import { unique } from '../../model/collections.ts';
 import type { Match, Requirement } from '../../model/convention.ts';
 import type { Resource } from '../../model/kubernetes.ts';
+import { RESTORED_FROM } from '../../model/labels.ts';
 import { kindIdOf } from '../../model/object.ts';
 import type { Propagation } from '../../model/propagation.ts';
 import { type Manifest, nameFor } from './manifests.ts';
@@ -88,6 +89,16 @@ function isPutBack({ resource, namespace = '', owners }: Reach['collected'][numb
   );
 }
 
+const isUnchanged = (field: string) => `object.metadata.?${field} == oldObject.metadata.?${field}`;
+
+/** A restore follows its create with this one update. */
+const SETS_ONLY_MANAGERS = allOf(
+  `variables.metadata.?annotations[?${literal(RESTORED_FROM)}].hasValue()`,
+  'size(dyn(object)) == size(dyn(oldObject))',
+  'dyn(object).all(key, key == "metadata" || dyn(object)[key] == dyn(oldObject)[key])',
+  ...['labels', 'annotations', 'finalizers', 'ownerReferences'].map(isUnchanged),
+);
+
 /** The tests, in CEL, of which a write must pass one. */
 export function placesOf(reach: Reach, cluster: Cluster, propagation: Propagation): string[] {
   const { works, worksPrefix, bindings, copies } = propagation;
@@ -133,7 +144,7 @@ export function policyManifests(user: string, places: readonly string[]): Manife
         "edge-sweeper may not write to Kubernetes' own Namespaces.",
       ),
       refusing(
-        'request.operation != "UPDATE" || has(variables.metadata.deletionTimestamp)',
+        `request.operation != "UPDATE" || has(variables.metadata.deletionTimestamp) || (${SETS_ONLY_MANAGERS})`,
         'edge-sweeper may change only what is terminating.',
       ),
     ],

@@ -37,7 +37,7 @@ test('a stuck namespace is listed, explained, paused, cleared, in the history, a
   const { namespace, objects } = await plantStuck(upstream, 'shop', [configMap('left', 'example.com/cleanup')]);
   const proxy = await world.proxy(world.servers.upstream);
   const config = world.writeConfig();
-  const cli = (...args) => runCli([...args, '--config', config]);
+  const cli = (...args) => runCli([...args, '--config', config], { env: { KUBECONFIG: world.kubeconfigs.bareHub } });
   const rescue = (...flags) => cli('rescue', '--kubeconfig', proxy.kubeconfig, ...flags);
   const clear = () => rescue('-n', 'shop', '--strip', 'example.com/*', '--reason', 'stuck', '--apply', '-o', 'json');
   const { use, plan } = sweeperOf(world);
@@ -123,4 +123,23 @@ test('a backup of the first release names no server, so a person must', async ({
 
   expect((await restore('--apply', '--to-server', url)).status).toBe(0);
   expect([(await world.upstream.get(left)).data, await world.hub.exists(left)]).toEqual([{ a: 'b' }, false]);
+});
+
+test('rescue follows KUBECONFIG, and asks before it destroys the data of a Secret', async ({ world }) => {
+  const { upstream } = world;
+  const data = { password: btoa('hunter2') };
+  const { objects } = await plantStuck(upstream, 'shop', [{ kind: 'Secret', metadata: { name: 'db' }, data }]);
+  const proxy = await world.proxy(world.servers.upstream);
+  const env = { KUBECONFIG: proxy.kubeconfig, XDG_STATE_HOME: world.directory };
+  const cli = (line) => runCli(line.split(' '), { env });
+  const printed = ({ stdout }, end) => new RegExp(`(?<=^ +edge-sweeper ).*${end}.*`, 'm').exec(stdout)[0];
+
+  const [plan, unanswered] = await Promise.all([cli('rescue -n shop'), cli('rescue -n shop --apply')]);
+  expect(plan.stdout).toMatch(/Secrets: db\n +Their data would not be saved.*--secrets discard --apply/s);
+  expect([plan.status, unanswered.status, writesTo(proxy)]).toEqual([0, 1, []]);
+
+  const saved = await cli(printed(unanswered, '--secrets save'));
+  expect([saved.status, await upstream.exists(objects[0])]).toEqual([0, false]);
+  const restored = await cli(`${printed(saved, 'restore')} --apply`);
+  expect([restored.status, (await upstream.get(objects[0])).data]).toEqual([0, data]);
 });

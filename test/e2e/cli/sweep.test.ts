@@ -33,7 +33,13 @@ test('following the advice leads from a plan through a halt and a removal to a r
   expect(await world.hub.exists(gone.anchor)).toBe(false);
   const restored = await follow(restorePlan, 'restore');
   expect(restored.status).toBe(0);
-  expect(restored.stdout).toMatch(/kubectl label -n ns-.* gateway\/web .*edge-sweeper\.io\/keep-$/m);
+  const [, labelSelector] =
+    /kubectl label configmaps,.*gateways\.gateway\S* .*--selector (\S+) edge-sweeper\.io\/keep- .*--kubeconfig \//.exec(
+      restored.stdout,
+    );
+  expect((await world.hub.list('Gateway', { labelSelector })).map(({ metadata }) => metadata.namespace)).toEqual([
+    gone.edgeNamespace,
+  ]);
   for (const object of gone.tree) expect(await world.hub.exists(object)).toBe(true);
 });
 

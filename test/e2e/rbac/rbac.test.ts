@@ -111,6 +111,11 @@ test('the restoring roles put a project back, and cannot delete it', async ({ wo
   expect(objects.map(({ result, why }) => why ?? result)).toEqual(gone.all.map(() => 'created'));
   expect(await standing(world.hub, gone.all)).toEqual(namesOf(gone.all));
   expect(await attempt(world.hub, 'DELETE', `/api/v1/namespaces/${gone.edgeNamespace}`)).toContain('cannot delete');
+  const anchor = `/api/v1/namespaces/${gone.edgeNamespace}/configmaps/${gone.anchor.metadata.name}`;
+  expect(await attempt(world.hub, 'PATCH', anchor, { metadata: { managedFields: [{}] } })).toContain('allowed');
+  for (const change of [{ data: { a: 'b' } }, { metadata: { labels: { 'edge-sweeper.io/keep': null } } }]) {
+    expect(await attempt(world.hub, 'PATCH', anchor, change)).toContain('may change only what is terminating');
+  }
 });
 
 test('the policy refuses a write anywhere else, and the roles cannot lift it', async ({ world, account }) => {

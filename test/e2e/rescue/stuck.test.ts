@@ -2,6 +2,7 @@ import { describe, expect } from 'vitest';
 import { pause, resume } from '../../../core/operations/controls/pause.ts';
 import { rescuedIn } from '../../../core/operations/rescue/backups.ts';
 import { listRescuable } from '../../../core/operations/rescue/list.ts';
+import { rescue } from '../../../core/operations/rescue/rescue.ts';
 import { loadBackups } from '../../../core/store/backups.ts';
 import { failure } from '../../support/proxy.ts';
 import { referenceTo, test, waitFor } from '../../support/sandbox.ts';
@@ -316,4 +317,55 @@ describe('what stops it', () => {
     });
     expect(finalizeCalls(proxy)).toEqual([]);
   });
+});
+
+test('a Pod that no node will ever confirm has its node named, by the plan and by the failure', async ({ world }) => {
+  const { upstream } = world;
+  const node = (name, status) => ({
+    kind: 'Node',
+    metadata: { name },
+    status: { conditions: [{ type: 'Ready', status }] },
+  });
+  await upstream.createAll([node('up', 'True'), node('down', 'Unknown')]);
+  const pod = (nodeName) => ({
+    kind: 'Pod',
+    metadata: { name: `on-${nodeName}` },
+    spec: { nodeName, containers: [{ name: 'a', image: 'a' }], terminationGracePeriodSeconds: 1 },
+  });
+  await plantStuck(upstream, 'shop', ['up', 'down', 'lost'].map(pod));
+  const { plan, apply } = await upstreamOf(world);
+
+  expect((await plan('shop')).nodes).toEqual([
+    { name: 'down', state: 'not-ready', pods: ['on-down'] },
+    { name: 'lost', state: 'gone', pods: ['on-lost'] },
+  ]);
+  expect((await apply('shop')).errors.slice(0, 3)).toEqual([
+    'Pod on-down waits for the node down, which is not ready.',
+    'Pod on-lost waits for the node lost, which no longer exists.',
+    'Pod on-up waits for the node up, which is ready.',
+  ]);
+});
+
+test('the data of a Secret goes only on an answer, and nothing goes under a wrong clock', async ({ world }) => {
+  const data = { key: btoa('hunter2') };
+  const annotations = { 'kubernetes.io/service-account.name': 'a' };
+  const { objects } = await plantStuck(world.upstream, 'shop', [
+    { kind: 'Secret', metadata: { name: 'db' }, data },
+    { kind: 'Secret', metadata: { name: 'token', annotations }, type: 'kubernetes.io/service-account-token', data },
+  ]);
+  const { proxy, apply } = await upstreamOf(world);
+  const discard = () =>
+    onServer(world, proxy.kubeconfig, (server, context) =>
+      rescue(server, { namespace: 'shop', apply: true, by: 'test' }, { ...context, secrets: false }),
+    );
+
+  expect(await apply('shop')).toMatchObject({ outcome: 'incomplete', secrets: { names: ['db'], data: 'unanswered' } });
+  const date = new Date(Date.now() + 3_600_000).toUTCString();
+  proxy.intercept({ path: /^\/api$/ }, () => ({ json: {}, headers: { date } }), { times: 1 });
+  await expect(discard()).rejects.toThrow(/clock is 1h behind.*Nothing was changed/);
+  expect(writesTo(proxy)).toEqual([]);
+
+  const discarded = await discard();
+  expect([discarded.outcome, await standing(world.upstream, objects)]).toEqual(['complete', []]);
+  expect(JSON.stringify(await savedBy(world, discarded))).not.toContain(data.key);
 });

@@ -104,13 +104,22 @@ async function plant(hub, namespace) {
     until('Endpoints', 'web'),
     ...RUNNING.map(podOf),
   ]);
-  await make('ResourceQuota', 'quota', { spec: { hard: { pods: '1' } } });
+  await make('ResourceQuota', 'quota', { spec: { scopes: ['NotBestEffort'], hard: { pods: '2' } } });
+  await make('ResourceQuota', 'exceeded', { spec: { hard: { 'count/statefulsets.apps': '0' } } });
+  for (const name of ['quota', 'exceeded']) await until('ResourceQuota', name, ({ status }) => status.used);
+  const { selector, template } = workload('capped');
+  const requesting = [{ ...containers[0], resources: { requests: { cpu: '1m' } } }];
+  await make('Deployment', 'capped', {
+    spec: { replicas: 6, selector, template: { ...template, spec: { containers: requesting } } },
+  });
+  await until('Deployment', 'capped', isRefusedPods);
   return {
     token: await until('Secret', 'token', ({ data }) => data?.token),
     service: await hub.get(at('Service', 'web')),
   };
 }
 
+const isRefusedPods = ({ status }) => status.conditions?.some(({ message }) => /exceeded quota/.test(message));
 const isBound = ({ status }) => status.phase === 'Bound';
 
 test('what comes back works as it did, or its result says why not', async ({ world, onTestFinished }) => {
@@ -135,12 +144,8 @@ test('what comes back works as it did, or its result says why not', async ({ wor
   const unbind = (name) =>
     hub.patch({ kind: 'PersistentVolume', name }, { spec: { claimRef: { uid: null, resourceVersion: null } } });
   await unbind('database');
-  // Kubernetes nearly always wins these races, and here always. The quota would refuse a Pod that came after it.
+  // Kubernetes nearly always wins this race, and here always.
   proxy.intercept({ path: '/serviceaccounts/default' }, async () => void (await until('ServiceAccount', 'default')));
-  proxy.intercept(
-    { method: 'POST', path: '/resourcequotas' },
-    async () => void (await Promise.all(RUNNING.map(podOf))),
-  );
 
   async function restore() {
     const { status, json } = await runCli(['restore', '--project', 'gone', '--apply', '-o', 'json', ...config]);
@@ -150,7 +155,8 @@ test('what comes back works as it did, or its result says why not', async ({ wor
   const { status, said, objects } = await restore();
 
   expect.soft(status).toBe(1);
-  expect.soft(proxy.requests.findLast(({ method }) => method === 'POST').path).toMatch(/\/resourcequotas$/);
+  await Promise.all([until('Deployment', 'capped', isRefusedPods), ...RUNNING.map(podOf)]);
+  expect.soft(await pods('app=capped')).toHaveLength(2);
   const expected = {
     'Job/succeeded': /^skipped It had finished/,
     'Job/failed': /^skipped It had finished/,
@@ -167,6 +173,8 @@ test('what comes back works as it did, or its result says why not', async ({ wor
     'Service/web': new RegExp(`^created .*nodePort \\(was ${taken.nodePort}.*clusterIP \\(was "${clusterIP}"`),
     'Endpoints/web': /^(present|replaced)/,
     'ResourceQuota/quota': /^created$/,
+    'ResourceQuota/exceeded': /^created It comes after the workloads/,
+    'StatefulSet/db': /^created$/,
   };
   for (const [object, pattern] of Object.entries(expected)) expect.soft(said[object], object).toMatch(pattern);
   for (const { kind, name } of objects.filter(({ result }) => ['created', 'present'].includes(result))) {

@@ -1,8 +1,12 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
+import { approve } from '../../../core/operations/controls/approve.ts';
 import { restore } from '../../../core/operations/restore/restore.ts';
+import { tolerate } from '../../../sandbox/admin.ts';
+import { Link } from '../../../sandbox/http.ts';
 import { after, before, proxied, savedBy } from '../../support/faults.ts';
+import { failure } from '../../support/proxy.ts';
 import { referenceTo, test } from '../../support/sandbox.ts';
 import { findingsOf, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
 
@@ -95,7 +99,11 @@ test('straight after a sweep, it waits for Kubernetes to finish with the namespa
   const { runId } = await sweeper.apply();
   const plan = await restoring(sweeper, { runId, apply: false });
 
-  expect(await restoring(sweeper, { runId })).toEqual({ ...plan, mode: 'apply' });
+  expect(await restoring(sweeper, { runId })).toEqual({
+    ...plan,
+    mode: 'apply',
+    kept: [expect.objectContaining({ cluster: 'hub' })],
+  });
   expect(await standing(world.hub, gone.all)).toEqual(namesOf(gone.all));
 });
 
@@ -193,4 +201,79 @@ test('what only a member had goes back to that member', async ({ world }) => {
 
   expect(await standing(world.members.m1, gone.all)).toEqual(namesOf(gone.all));
   expect(await standing(world.hub, gone.all)).toEqual([]);
+});
+
+test('what was applied server-side goes back to its manager, who can drop a key and an owner again', async ({
+  world,
+}) => {
+  const { gone } = await plantOrphan(world);
+  const metadata = { name: 'applied', namespace: gone.edgeNamespace };
+  const link = new Link(world.servers.hub);
+  onTestFinished(() => link.close());
+  const apply = (data, more = {}) =>
+    link.read({
+      method: 'PATCH',
+      path: `/api/v1/namespaces/${metadata.namespace}/configmaps/applied`,
+      query: new URLSearchParams({ fieldManager: 'gitops' }),
+      headers: { authorization: `Bearer ${world.servers.hub.token}`, 'content-type': 'application/apply-patch+yaml' },
+      body: Buffer.from(
+        JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { ...metadata, ...more }, data }),
+      ),
+    });
+  await apply({ changed: '1', dropped: '1' }, { ownerReferences: [referenceTo(gone.anchor)] });
+  const { hub, sweeper } = await proxied(world);
+  const { runId } = await sweeper.apply();
+  const whyApplied = async () =>
+    (await restoring(sweeper, { runId })).objects.find(({ name }) => name === 'applied').why;
+
+  hub.intercept({ method: 'PATCH' }, () => failure(403, 'User "a" cannot patch resource "configmaps"'), { times: 1 });
+  expect(await whyApplied()).toMatch(/no longer belong to gitops.*rbac hub --access restore/);
+  await world.hub.delete({ kind: 'ConfigMap', ...metadata });
+  expect(await whyApplied()).toBeUndefined();
+  await apply({ changed: '2' });
+
+  const after = await world.hub.get({ kind: 'ConfigMap', ...metadata });
+  expect([after.data, after.metadata.ownerReferences]).toEqual([{ changed: '2' }, undefined]);
+  expect(after.metadata.labels).toMatchObject({ 'edge-sweeper.io/keep': 'true' });
+});
+
+test('a member’s own object under the name of a hub object is named, and one that was saved comes back', async ({
+  world,
+}) => {
+  const { gone } = await plantPurged(world);
+  const { m1, m2 } = world.members;
+  const own = (name) => ({
+    kind: 'ConfigMap',
+    metadata: { name, namespace: gone.edgeNamespace },
+    data: { of: 'member' },
+  });
+  const [earlier, later] = await world.hub.createAll(
+    ['earlier', 'later'].map((name) => ({ ...own(name), data: { of: 'hub' } })),
+  );
+  await world.karmada.propagate([gone.namespace, later]);
+  await m1.create(own('earlier'));
+  const sweeper = sweeperOf(world, { ...FINALIZING, members: { via: 'karmada' } });
+  const { runId: planned, findings } = await sweeper.plan();
+  await sweeper.use((context) =>
+    approve({ runId: planned, by: 'test', units: findings.map(({ key }) => key) }, context),
+  );
+  const { runId } = await sweeper.apply();
+  await world.karmada.reconcile();
+  for (const cluster of [world.hub, m1, m2]) {
+    for (const object of [earlier, later, gone.namespace]) await cluster.delete(object).catch(tolerate(404));
+    await cluster.forceFinalize(gone.edgeNamespace);
+  }
+  await m2.create({ kind: 'Namespace', metadata: { name: gone.edgeNamespace } });
+  await m2.create(own('later'));
+
+  const { objects } = await restoring(sweeper, { runId });
+
+  expect(objects.filter(({ cluster, kind }) => cluster !== 'hub' && kind === 'ConfigMap')).toMatchObject([
+    { cluster: 'm1', name: 'earlier', result: 'created' },
+    { cluster: 'm2', name: 'later', result: 'skipped', why: expect.stringContaining('m2 has its own ConfigMap') },
+  ]);
+  expect([(await m1.get(earlier)).data, (await world.hub.get(earlier)).data]).toEqual([
+    { of: 'member' },
+    { of: 'hub' },
+  ]);
 });

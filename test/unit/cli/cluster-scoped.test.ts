@@ -13,9 +13,10 @@ test("restore does not take a cluster-scoped object's name for a namespace", () 
   const objects = [role, namespace].map((object) => ({ ...object, result: 'created', runId: 'run', unit: 'unit' }));
   const groups = [{ runId: 'run', units: ['unit'], removedAt: '2026-01-01T00:00:00Z' }];
 
-  const text = renderRestore({ mode: 'apply', objects, groups, runs: ['run'], damaged: [] }, {}, 0).join('\n');
+  const text = renderRestore({ mode: 'apply', objects, groups, runs: ['run'], damaged: [], kept: [] }, {}, 0).join(
+    '\n',
+  );
 
   expect(text).toContain('cluster-scoped on hub');
-  expect(text).toContain('kubectl label clusterrole/view-shop edge-sweeper.io/keep-');
-  expect(text).toContain('kubectl label -n shop namespace/shop edge-sweeper.io/keep-');
+  expect(text).toContain('shop on hub');
 });
