@@ -36,6 +36,8 @@ export interface Context {
   readonly signal?: AbortSignal | undefined;
   /** When `signal` will abort, if known. Judging then stops early enough to leave time for removing. */
   readonly deadline?: number | undefined;
+  /** Only for `inspect`: it reads nothing on the clusters but this namespace, as a user confined to it can. */
+  readonly within?: string | undefined;
   /** Hears that an action took effect without its entry in the history. */
   readonly warn?: ((message: string) => void) | undefined;
   readonly onProgress?: ((progress: Progress) => void) | undefined;

@@ -1,10 +1,11 @@
 // The steps that come before a plan. `sweep` does them in one process, and the workflow shares them among several.
 import pMap from 'p-map';
 import { chunk } from '../model/collections.ts';
-import { readLast, readPart } from './observe/read.ts';
+import { needsWideLook } from './observe/look.ts';
+import { readLast, readPart } from './observe/parts.ts';
 import { preload } from './observe/selected.ts';
-import { type Inventory, outlineSurvey, type PackedShard, type Survey, sortSurvey } from './observe/survey.ts';
-import { widen } from './plan/widen.ts';
+import type { PackedShard } from './observe/shards.ts';
+import { type Inventory, isReviewed, outlineSurvey, type Survey, sortSurvey } from './observe/survey.ts';
 import {
   type Judgement,
   joinJudgements,
@@ -25,8 +26,8 @@ export const PARTS_AT_ONCE = 16;
 export const BATCHES_AT_ONCE = 2;
 
 /** Lists every cluster, and sorts what is in scope into one shard for each tenant. */
-export async function survey(run: Run): Promise<Survey> {
-  const outline = await outlineSurvey(run);
+export async function survey(run: Run, mayNarrowPlan = true): Promise<Survey> {
+  const outline = await outlineSurvey(run, mayNarrowPlan);
   const parts = await pMap(outline.parts.keys(), readPart(outline, run), { concurrency: PARTS_AT_ONCE });
   if (!outline.read) parts.push(await readLast(outline, run));
   return sortSurvey(outline, parts, run);
@@ -38,8 +39,15 @@ export function batchesOf(shards: readonly PackedShard[], mostTenants = BATCH.en
   return shards.length > 0 ? chunk(shards, size, ({ objects }) => objects) : [[]];
 }
 
-/** Asks for the source of every unit. It empties the survey's `shards`, so that each is freed once it is judged. */
-export async function proveAll({ inventory, shards }: Survey, run: Run, keepLive = false): Promise<Judgement> {
+/**
+ * Asks for the source of every unit. It empties the survey's `shards`, so that each is freed once it is judged. If a plan
+ * read only a few namespaces, and a stranded unit may reach beyond them, it surveys the whole hub and judges again.
+ */
+export async function proveAll(
+  { inventory, shards }: Survey,
+  run: Run,
+  keepLive = false,
+): Promise<{ inventory: Inventory; judgement: Judgement }> {
   const [total, until] = [shards.length, judgingEnds(run)];
   const batches = batchesOf(shards.splice(0));
   const tenantLists = await listTenants(total, until, run);
@@ -47,12 +55,21 @@ export async function proveAll({ inventory, shards }: Survey, run: Run, keepLive
   const judgements = await pMap([...batches.keys()], () => judge(batches.shift() ?? []), {
     concurrency: BATCHES_AT_ONCE,
   });
-  return completeJudgement(joinJudgements(judgements), inventory, run);
+  const verdicts = joinJudgements(judgements);
+  if (inventory.coverage.isNarrow && isReviewed(run) && mayReachBeyond(verdicts, run))
+    return proveAll(await survey(run, false), run, keepLive);
+  return { inventory, judgement: await completeJudgement(verdicts, inventory, run) };
+}
+
+/** Whether the look before a delete would list more than the namespaces of the units that may go. */
+function mayReachBeyond({ shards }: Judgement, run: Run): boolean {
+  const going = shards.flatMap(({ units }) => units).filter((unit) => unit.verdict === 'stranded' || unit.finishing);
+  return needsWideLook(going, true) || going.some((unit) => heldWhile(unit, run).length > 0);
 }
 
 /** Adds what is read once for all batches: what each removal would take with it, and what holds a unit from elsewhere. */
 export async function completeJudgement(verdicts: Judgement, inventory: Inventory, run: Run): Promise<Judgement> {
-  const judgement = await widen(await withConsequences(verdicts, run), inventory, run);
+  const judgement = await withConsequences(verdicts, run);
   const selectors = judgement.shards
     .flatMap(({ units }) => units)
     .flatMap((unit) => [unit.sources?.usedBy ?? [], unit.sources?.goesAfter ?? [], heldWhile(unit, run)].flat());

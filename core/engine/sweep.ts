@@ -28,9 +28,9 @@ export async function sweep(request: SweepRequest, context: Context): Promise<Re
     results.problems = await prepare(run);
     const observed = await survey(run);
     results.inventory = observed.inventory;
-    results.judgement = await proveAll(observed, run);
-    results.plan = await plan(results.inventory, results.judgement, run);
-    results.removals = await remove(results.plan.orders, results.inventory.coverage, run);
+    const { inventory, judgement } = Object.assign(results, await proveAll(observed, run));
+    results.plan = await plan(inventory, judgement, run);
+    results.removals = await remove(results.plan.orders, inventory.coverage, run);
   } catch (error) {
     results.failure = failureOf(error, run);
   }
@@ -45,9 +45,7 @@ export async function inspect(
 ): Promise<{ report: Report; units: Unit[]; gaps: readonly Gap[] }> {
   const run = startRun({ ...scope, apply: false, trigger: 'manual', startedBy: 'explain' }, context);
   try {
-    const observed = await survey(run);
-    const { inventory } = observed;
-    const judgement = await proveAll(observed, run, keepLive);
+    const { inventory, judgement } = await proveAll(await survey(run), run, keepLive);
     const plan = await preview(inventory, judgement, run);
     const units = plan.decisions.map(({ unit }) => unit);
     return { report: reportOf({ inventory, judgement, plan }, run), units, gaps: inventory.coverage.gaps };

@@ -1,7 +1,7 @@
 import { messageOf } from '../model/errors.ts';
 import type { Connection, Reply, Request } from './http/connection.ts';
 import { deniedBy, explainReply, type Refusal } from './replies.ts';
-import { KubeError } from './types.ts';
+import { KubeError, type Reader } from './types.ts';
 
 /** One view of a server: what messages call it, the path that it is served under, and when to give up. */
 export interface Api {
@@ -31,8 +31,24 @@ export async function call(api: Api, action: string, request: Request): Promise<
   }
 }
 
+/** Why a signal aborted, when that is the server's silence and not the end of the run. */
+class NoAnswer extends Error {}
+
+/** Gives up the requests of `read` after so many milliseconds. Their errors then say that the server did not answer. */
+export function answerWithin<T>(
+  milliseconds: number,
+  reader: Reader,
+  read: (reader: Reader) => Promise<T>,
+): Promise<T> {
+  const controller = new AbortController();
+  const giveUp = () => controller.abort(new NoAnswer(`no answer within ${milliseconds / 1000}s`));
+  const timer = setTimeout(giveUp, milliseconds).unref();
+  return read(reader.until(controller.signal)).finally(() => clearTimeout(timer));
+}
+
 export function unanswered({ name, signal }: Api, action: string, cause: unknown): KubeError {
-  const why = signal.aborted ? 'the run was stopped' : messageOf(cause).trim();
+  const stopped = signal.reason instanceof NoAnswer ? signal.reason.message : 'the run was stopped';
+  const why = signal.aborted ? stopped : messageOf(cause).trim();
   return new KubeError(`${name}: cannot ${action}: ${why.replace(/\.?$/, '.')}`, undefined, { cause, server: name });
 }
 

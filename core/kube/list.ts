@@ -47,9 +47,10 @@ export async function list<T>(api: Api, resource: Resource, options: ListOptions
 async function readPages<T>(
   api: Api,
   resource: Resource,
-  { namespace, labelSelector, whole, sample, cached, limit, managedFields }: ListOptions & { readonly limit: number },
+  options: ListOptions & { readonly limit: number },
   pick: Picker<T>,
 ): Promise<Listed<T>> {
+  const { namespace, labelSelector, whole, sample = Infinity, cached, limit, managedFields } = options;
   const action = `list ${describeResource(resource)}${namespace === undefined ? '' : ` in ${namespace}`}`;
   if (namespace !== undefined && !isNamespaceName(namespace)) throw unanswered(api, action, 'that name is not valid');
   const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
@@ -58,6 +59,7 @@ async function readPages<T>(
   if (cached) query.set('resourceVersion', '0');
 
   const items: T[] = [];
+  let seen = 0;
   // A function of its own, since a loop's variables would keep each page in memory while the next is awaited.
   const readPage = async () => {
     const path = `${collectionPathOf(resource, namespace)}?${query}`;
@@ -65,9 +67,10 @@ async function readPages<T>(
     const page = reply.body;
     if (reply.status !== 200 || !isPage(page, resource, whole)) throw refused(api, action, reply);
 
-    for (const item of page.items?.slice(0, sample) ?? []) {
+    for (const item of page.items ?? []) {
       // A server that ignores the path must not put other namespaces' objects in this one.
       if (resource.namespaced && namespace && (item.metadata.namespace ?? namespace) !== namespace) continue;
+      if (seen++ >= sample) break;
       const picked = pick(
         whole ? { ...type, ...item } : managedFields ? { metadata: item.metadata } : metadataOnly(item),
       );
@@ -78,7 +81,8 @@ async function readPages<T>(
   const tokens = new Set<string>();
   for (;;) {
     const { continue: next, resourceVersion = '' } = await readPage();
-    if (!next || sample !== undefined) return { items, resourceVersion };
+    // A page may be short, or even empty, and still not be the last. Only the lack of a token ends a list.
+    if (!next || seen >= sample) return { items, resourceVersion };
     if (tokens.has(next)) throw unanswered(api, action, 'the server sends the same page again');
     tokens.add(next);
     query.set('continue', next);

@@ -25,7 +25,7 @@ export interface ListOptions {
   readonly whole?: boolean;
   /** For objects that may be large: pages so short that each is a few tens of MB at most. */
   readonly smallPages?: boolean;
-  /** Reads one page of at most this many. The result is a sample, never the whole. */
+  /** Stops after this many objects. It gives fewer only if there are no more. */
   readonly sample?: number;
   /** Lets the server answer from its cache, which may be old. Good for finding where to look, never for proof. */
   readonly cached?: boolean;

@@ -14,6 +14,12 @@ export function cached<Key, Value>(map: Map<Key, Value>, key: Key, make: () => V
   return value;
 }
 
+/** A function that makes its value on the first call, and gives the same one after that. */
+export function once<Value>(make: () => Value): () => Value {
+  let value: Value | undefined;
+  return () => (value ??= make());
+}
+
 export interface ChunkSize {
   readonly entries: number;
   readonly objects: number;

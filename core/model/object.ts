@@ -61,6 +61,8 @@ export interface Snapshot {
 
 export const emptySnapshot = (name: string): Snapshot => ({ name, namespaces: [], objects: [], works: [] });
 
+export const objectsOf = ({ namespaces, objects, works }: Snapshot): ObjectMeta[] => namespaces.concat(objects, works);
+
 export const isNamespace = ({ resource }: Ref): boolean => isKind(resource, NAMESPACES);
 export const isWork = ({ target }: ObjectMeta): boolean => target !== undefined;
 export const isTerminating = ({ deletedAt }: ObjectMeta): boolean => deletedAt !== undefined;

@@ -1,8 +1,9 @@
 import type { Context } from '../engine/context.ts';
-import { type Gap, gapOf } from '../engine/coverage.ts';
-import { findCluster, listMembers } from '../engine/members.ts';
-import { Scan } from '../engine/observe/cluster.ts';
-import { readEverything } from '../engine/observe/read.ts';
+import type { Gap } from '../engine/coverage.ts';
+import { listMembers } from '../engine/members.ts';
+import type { ClusterReader } from '../engine/observe/cluster.ts';
+import { Fleet } from '../engine/observe/fleet.ts';
+import { eachSnapshots, observe } from '../engine/observe/observe.ts';
 import {
   type Attributed,
   attribute,
@@ -13,16 +14,17 @@ import {
   isSystemNamespace,
   namespaceOf,
 } from '../engine/units/attribution.ts';
+import { type DependentsOf, indexByOwner } from '../engine/units/dependents.ts';
 import type { Writer } from '../kube/types.ts';
+import { unique } from '../model/collections.ts';
 import type { Convention } from '../model/convention.ts';
-import { HUB, type ObjectMeta, onHub, type Snapshot, snapshotsOf } from '../model/object.ts';
+import { HUB, type ObjectMeta, objectsOf, onHub, type Snapshot } from '../model/object.ts';
 
 /** What one cluster showed of itself, read as a sweep reads it. */
 export interface Visit {
   readonly name: string;
   /** Missing if it was not reached. */
-  readonly reached?: { readonly writer: Writer; readonly scan: Scan } | undefined;
-  readonly objects: readonly ObjectMeta[];
+  readonly reached?: ClusterReader<Writer> | undefined;
   /** What could not be seen. */
   readonly gaps: readonly Gap[];
 }
@@ -39,6 +41,7 @@ export interface Visits {
   readonly hub: Visit;
   readonly members: readonly Visit[];
   readonly copies: readonly Copy[];
+  readonly dependentsOf: DependentsOf;
 }
 
 function copiesIn(snapshot: Snapshot, conventions: readonly Convention[]): Copy[] {
@@ -59,33 +62,25 @@ function copiesIn(snapshot: Snapshot, conventions: readonly Convention[]): Copy[
 
 /** Discovers the hub and the members and, with `lists`, also reads what they hold. Never rejects. */
 export async function visitAll(context: Pick<Context, 'clusters' | 'conventions'>, lists: boolean): Promise<Visits> {
-  const { clusters, conventions } = context;
-
-  async function visit(name: string): Promise<Visit> {
-    const writer = findCluster(clusters, name) ?? clusters.hub;
-    let scan: Scan | undefined;
-    try {
-      scan = await Scan.open(name, writer, context);
-      const objects = lists ? await readEverything(scan, conventions) : [];
-      return { name, reached: { writer, scan }, objects, gaps: scan.gaps };
-    } catch (error) {
-      const gaps = [...(scan?.gaps ?? []), gapOf(name, undefined, error)];
-      return { name, reached: scan && { writer, scan }, objects: [], gaps };
-    }
+  const { signal } = new AbortController();
+  const listed = await listMembers(context.clusters);
+  const fleet = Fleet.of(listed, { ...context, signal }, { hubMayFail: true });
+  const observed = await observe(lists ? {} : { kinds: [] }, fleet);
+  const copies: Copy[][] = [];
+  const owned: ObjectMeta[][] = [];
+  for await (const snapshots of eachSnapshots([observed], signal, true)) {
+    copies.push(snapshots.flatMap((each) => copiesIn(each, context.conventions)));
+    owned.push(snapshots.flatMap(objectsOf).filter(({ owners }) => owners));
   }
-
-  async function visitMembers(): Promise<Visit[]> {
-    const { members, gaps } = await listMembers(clusters);
-    const asked = (members ?? []).filter((name) => !gaps.some(({ cluster }) => cluster === name));
-    return [
-      ...(await Promise.all(asked.map(visit))),
-      ...gaps.map((gap) => ({ name: gap.cluster, objects: [], gaps: [gap] })),
-    ];
-  }
-
-  const [hub, members] = await Promise.all([visit(HUB), visitMembers()]);
-  const snapshots = snapshotsOf([hub, ...members].flatMap(({ objects }) => objects));
-  return { hub, members, copies: [...snapshots.values()].flatMap((each) => copiesIn(each, conventions)) };
+  const gaps = Map.groupBy([...observed.gaps, ...listed.gaps], ({ cluster }) => cluster);
+  const visit = (name: string): Visit => ({ name, reached: fleet.readers.get(name), gaps: gaps.get(name) ?? [] });
+  const members = unique([...fleet.names, ...gaps.keys()]).filter((name) => name !== HUB);
+  return {
+    hub: visit(HUB),
+    members: members.map(visit),
+    copies: copies.flat(),
+    dependentsOf: indexByOwner(owned.flat()),
+  };
 }
 
 export const isOf = ({ attributed }: Copy, { name }: Convention): boolean =>

@@ -24,7 +24,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['an invalid project is unattributed', 'core/conventions/datum/chains', 'if (!isProjectName(project))', 'if (false)', 'empty, invalid'],
     ['an invalid namespace name is not asked for', 'core/conventions/datum/edge', '.filter(isNamespaceName)', '', 'no valid name'],
     ['contents that disagree are unattributed', 'core/conventions/datum/edge', 'others.length > 0', 'false', 'marks that disagree'],
-    ['projects.include bounds a run', 'core/engine/observe/survey', 'return this.#isIncluded(tenant) && ', 'return ', 'projects.include'],
+    ['projects.include bounds a run', 'core/engine/observe/shards', 'return this.#isIncluded(tenant) && ', 'return ', 'projects.include'],
     ['"single" is unattributed', 'core/conventions/datum/review', 'sources.tenant === NO_MILO_PROJECT', 'false', 'empty, invalid'],
     ['a plain upstream owns one name', 'core/conventions/datum/chains', 'project === this.#upstream.clusterName', 'true', 'plain Kubernetes'],
     ['a project without default proves nothing', 'core/conventions/datum/chains', 'path === undefined ? undefined :', 'true ? undefined :', 'lists no default'],
@@ -41,7 +41,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['an unseen owner keeps its dependent', 'core/engine/units/owner-graph', 'if (!isListed || this.#isHidden(kind))', 'if (false)', 'outside its namespace'],
     ['what is owned is not judged alone', 'core/engine/units/owner-graph', 'if (keeps) node.keepers', 'if (false) node.keepers', 'stale marks'],
     ['fewer marks are never judged alone', 'core/conventions/datum/edge', 'marks.project !== undefined && marks.namespace !== undefined', 'true', 'all five marks'],
-    ['a named live owner keeps the tree', 'core/engine/units/units', 'chains: nodes.flatMap(', 'chains: roots.flatMap(', 'names a live owner'],
+    ['a named live owner keeps the tree', 'core/engine/units/build', 'chains: nodes.flatMap(', 'chains: roots.flatMap(', 'names a live owner'],
     ["another project's marks are left", 'core/conventions/datum/edge', 'project === tenant ?', 'true ?', 'another project than'],
     ['dependents go before owners', 'core/engine/remove/deleter', '.reverse()', '', 'dependents first'],
   ]),
@@ -108,7 +108,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['the kinds of earlier runs are remembered', 'core/engine/observe/kinds', '[known[convention], ', '[undefined, ', 'cannot be listed'],
     ['the last look takes in new objects', 'core/engine/observe/look', "if (unit === 'namespace') return snapshot;", "if (unit === 'namespace') return { ...snapshot, objects: snapshot.objects.filter(({ uid }) => objects.some((each) => each.uid === uid)) };", 'its unit'],
     ['a hold stops a delete in flight', 'core/engine/remove/deleter', 'const guard = { uid: meta.uid, resourceVersion: meta.resourceVersion };', 'const guard = { uid: meta.uid };', 'in flight'],
-    ['what a Namespace owns elsewhere is in its unit', 'core/engine/units/units', 'if (!isInGraph && ', 'if (false && ', 'garbage collector'],
+    ['what a Namespace owns elsewhere is in its unit', 'core/engine/units/dependents', 'if (!isInGraph && ', 'if (false && ', 'garbage collector'],
     ['a live dependent elsewhere keeps it', 'core/engine/units/units', ', ...elsewhere]', ']', 'a live project'],
   ]),
   ...inSuite('e2e/sweep/remembered', [
@@ -134,7 +134,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a mirror that an owner keeps needs approval', 'core/engine/units/units', 'isKeptMirror ? KEPT_BY_OWNER', 'false ? KEPT_BY_OWNER', 'uninstalled kind'],
   ]),
   ...inSuite('e2e/sweep/shares', [
-    ['an anchor that owns nothing does not count', 'core/engine/units/units', 'attributed.placeholder && ', 'false && ', 'own nothing'],
+    ['an anchor that owns nothing does not count', 'core/engine/units/owner-graph', 'attributed.placeholder && ', 'false && ', 'own nothing'],
     ['signals obey maxPercent', 'core/engine/plan/orders', "run.request.trigger === 'signal'", 'false', 'signals start'],
   ]),
   ...inSuite('e2e/sweep/upstream-restore', [

@@ -1,12 +1,13 @@
-import { cached } from '../../model/collections.ts';
+import { cached, unique } from '../../model/collections.ts';
 import type { Selector } from '../../model/convention.ts';
-import { type GroupKind, isKind, NAMESPACES } from '../../model/kubernetes.ts';
+import { type GroupKind, isKind } from '../../model/kubernetes.ts';
 import {
   emptySnapshot,
   idOf,
   isNamespace,
   kindIdOf,
   type ObjectMeta,
+  objectsOf,
   onHub,
   type Snapshot,
   snapshotsOf,
@@ -14,21 +15,32 @@ import {
 import type { Coverage, Gap } from '../coverage.ts';
 import type { Run } from '../run.ts';
 import { heldWhile, type Unit } from '../unit.ts';
-import { indexByOwner } from '../units/units.ts';
-import { type Scan, Scans } from './cluster.ts';
-import { isSelectable } from './read.ts';
+import { type DependentsOf, indexByOwner, ownedFromOutside } from '../units/dependents.ts';
+import { Fleet } from './fleet.ts';
+import { FEW_NAMESPACES } from './narrow.ts';
+import { eachSnapshots, observe } from './observe.ts';
 import { indexSelected, preload, type Selected, selectedBy } from './selected.ts';
-import { eachPartition, ownedFromOutside, Spool } from './spool.ts';
 
 /** A look that ended this long ago is repeated. */
 const MAX_AGE = 30_000;
 
-/** Up to this many namespaces are listed one by one. For more, a list of each kind over the whole cluster is less work. */
-const FEW = 3;
+const namespacesOf = (units: readonly Unit[]) => unique(units.map(({ namespace }) => namespace));
+
+/**
+ * Whether a look at these units lists the whole of every cluster. A cluster-scoped object can own something in any
+ * namespace. Without `beyond`, what a Namespace owns is left to a later look.
+ */
+export function needsWideLook(units: readonly Unit[], beyond: boolean): boolean {
+  const ownsAnywhere = (object: ObjectMeta) => !object.resource.namespaced && (beyond || !isNamespace(object));
+  return (
+    namespacesOf(units).length > FEW_NAMESPACES ||
+    units.some((unit) => unit.namespace === '' || unit.objects.some(ownsAnywhere))
+  );
+}
 
 /** The metadata of every kind in and around some units, on every cluster, read after they were judged. */
 export class Look {
-  readonly dependentsOf: (uid: string) => readonly ObjectMeta[];
+  readonly dependentsOf: DependentsOf;
   readonly #snapshots: Map<string, Snapshot>;
   readonly #selected: Selected;
   readonly #selectable: readonly GroupKind[] | undefined;
@@ -106,10 +118,7 @@ export class Looks {
     this.#run = run;
     this.#coverage = coverage;
     this.#signal = signal;
-    const ownsAnywhere = (object: ObjectMeta) => !object.resource.namespaced && (beyond || !isNamespace(object));
-    this.#isWide =
-      new Set(units.map(({ namespace }) => namespace)).size > FEW ||
-      units.some((unit) => unit.namespace === '' || unit.objects.some(ownsAnywhere));
+    this.#isWide = needsWideLook(units, beyond);
   }
 
   async current(): Promise<Look> {
@@ -122,45 +131,29 @@ export class Looks {
 
   async #take(): Promise<Look> {
     const run = this.#run;
-    const { members, gaps } = this.#coverage;
-    const names = new Set(this.#units.map(({ namespace }) => namespace));
+    const { gaps } = this.#coverage;
+    const namespaces = namespacesOf(this.#units);
     const selectors = this.#units.flatMap((unit) => [...(unit.sources?.goesAfter ?? []), ...heldWhile(unit, run)]);
     const selectable = this.#isWide ? undefined : selectors.map(({ kind }) => kind);
-    const matters = (object: ObjectMeta) =>
-      names.has(object.namespace ?? '') || object.owners !== undefined || isSelectable(run.conventions, object);
+    const fleet = Fleet.of(this.#coverage, { ...run, signal: this.#signal });
+    const observed = await observe(selectable ? { namespaces, everywhere: selectable } : {}, fleet);
+    const keyOf = ({ cluster, group, kind }: Gap) => [cluster, group, kind].join();
+    const known = new Set(gaps.map(keyOf));
+    gaps.push(...observed.gaps.filter((gap) => !known.has(keyOf(gap))));
 
-    const spool = new Spool();
-    const read = async (scan: Scan) => {
-      const listings = (selectable ? scan.kinds : scan.allKinds).flatMap((resource) =>
-        !selectable || selectable.some((kind) => isKind(kind, resource))
-          ? [{ resource }]
-          : [...names].map((namespace) => ({ resource, namespace })),
-      );
-      const handles = await scan.keep(listings, spool.add);
-      // Namespaces come last, so that their holds are the freshest that can be had.
-      const refs = [...names].map((name) => ({ resource: NAMESPACES, name }));
-      return handles.concat(selectable ? (await scan.get(refs)).map(spool.add) : await scan.keepNamespaces(spool.add));
-    };
-    const scans = new Scans(members, gaps, run, this.#signal);
-    const spooled = spool.seal(await scans.gather(read, spool.add));
-    const known = new Set(gaps.map(({ cluster, group, kind }) => [cluster, group, kind].join()));
-    gaps.push(...(await scans.gaps()).filter(({ cluster, group, kind }) => !known.has([cluster, group, kind].join())));
-
+    const isOurs = new Set(namespaces);
     const objects: ObjectMeta[][] = [];
     const indexes: Selected[] = [];
     const counts = new Map<string, number>();
-    await eachPartition([spooled], this.#signal, (all) => {
-      for (const [resource, own] of Map.groupBy(all.filter(onHub), (object) => object.resource))
+    for await (const snapshots of eachSnapshots([observed], this.#signal, true)) {
+      for (const [resource, own] of Map.groupBy(
+        snapshots.flatMap(objectsOf).filter(onHub),
+        (object) => object.resource,
+      ))
         counts.set(kindIdOf(resource), (counts.get(kindIdOf(resource)) ?? 0) + own.length);
-      for (const snapshot of snapshotsOf(all).values()) {
-        objects.push(
-          names.has(snapshot.name) ? [...snapshot.namespaces, ...snapshot.objects] : ownedFromOutside(snapshot),
-        );
-      }
-      indexes.push(
-        indexSelected(snapshotsOf(all.filter((each) => matters(each) || isNamespace(each))).values(), run.conventions),
-      );
-    });
+      objects.push(snapshots.flatMap((each) => (isOurs.has(each.name) ? objectsOf(each) : ownedFromOutside(each))));
+      indexes.push(indexSelected(snapshots, run.conventions));
+    }
     const selected = indexes.flat();
     preload(selected, selectors);
     return new Look(objects.flat(), selected, selectable, counts, run);

@@ -1,22 +1,17 @@
 // Keeps all that was listed, packed, and gives it back a few namespaces at a time. Nothing is dropped on the way.
-import { setImmediate } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { cached } from '../../model/collections.ts';
 import type { Resource } from '../../model/kubernetes.ts';
-import { type ObjectMeta, type Snapshot, snapshotNameOf } from '../../model/object.ts';
-import { indexByOwner } from '../units/units.ts';
+import { type ObjectMeta, snapshotNameOf } from '../../model/object.ts';
 import { type Packed, packJson, unpack } from './packed.ts';
 
-const PARTITIONS = 256;
+export const PARTITIONS = 256;
 
 /** How much JSON a partition gathers before it is packed. */
 const CHUNK = 16_384;
 
 /** For a spool that is one of a few, and for one of hundreds. */
 export const LOOSE = { alone: 2 * 2 ** 20, among: 32_768 };
-
-/** After a partition of this many objects, timers and sockets get their turn. */
-const LONG = 1000;
 
 /** Stands for an object in a `Spool`. */
 export type Handle = number;
@@ -44,11 +39,6 @@ export class Spool {
   /** The first `loose` bytes of JSON are not compressed, which spares a small run the time. */
   constructor(loose = LOOSE.alone) {
     this.#loose = loose;
-  }
-
-  static of(objects: readonly ObjectMeta[]): Spooled {
-    const spool = new Spool();
-    return spool.seal(objects.map(spool.add));
   }
 
   readonly add = (object: ObjectMeta): Handle => {
@@ -95,39 +85,4 @@ export function objectsIn(spools: readonly Spooled[], partition: number): Object
     }
   }
   return objects;
-}
-
-export async function eachPartition(
-  spools: readonly Spooled[],
-  signal: AbortSignal,
-  take: (objects: ObjectMeta[], partition: number) => void,
-): Promise<void> {
-  for (let partition = 0; partition < PARTITIONS; partition++) {
-    if (!spools.some(({ chunks }) => chunks[partition])) continue;
-    const objects = objectsIn(spools, partition);
-    if (objects.length > 0) take(objects, partition);
-    if (objects.length < LONG) continue;
-    await setImmediate();
-    signal.throwIfAborted();
-  }
-}
-
-/** The last pass over these spools, which gives back the memory of each partition as it goes. */
-export const drainPartitions: typeof eachPartition = (spools, signal, take) =>
-  eachPartition(spools, signal, (objects, partition) => {
-    for (const { chunks } of spools) chunks[partition] = undefined;
-    take(objects, partition);
-  });
-
-/**
- * Those of a snapshot's objects that name an owner which is not in it, and all that they own there. The garbage
- * collector can reach no other from outside, so these are all that other snapshots need to know of it.
- */
-export function ownedFromOutside({ namespaces, objects, works }: Snapshot): ObjectMeta[] {
-  const all = [...namespaces, ...objects, ...works];
-  const uids = new Set(all.map(({ uid }) => uid));
-  const reached = new Set(all.filter(({ owners }) => owners?.some(({ uid }) => !uids.has(uid))));
-  const dependentsOf = indexByOwner(reached.size > 0 ? all : []);
-  for (const owner of reached) for (const dependent of dependentsOf(owner.uid)) reached.add(dependent);
-  return [...reached];
 }

@@ -8,12 +8,12 @@ import { isFull } from '../../model/request.ts';
 import { listRecordKeys, recordsKeyOf } from '../../store/records.ts';
 import { type Context, conventionNamed } from '../context.ts';
 import { metaReader } from '../observe/meta.ts';
-import { type Candidate, candidatesOf, type Inventory } from '../observe/survey.ts';
+import type { Inventory } from '../observe/survey.ts';
 import type { Judgement } from '../prove/judge.ts';
 import { followAll } from '../prove/prove.ts';
 import { UpstreamReader } from '../prove/upstream-reader.ts';
 import type { Run } from '../run.ts';
-import { attributeSnapshot } from '../units/attribution.ts';
+import { attributeSnapshot, type Candidate, candidatesOf } from '../units/attribution.ts';
 
 const MAX_TRIES = 20;
 

@@ -3,7 +3,7 @@ import { unique } from '../../model/collections.ts';
 import type { Problem } from '../../model/report.ts';
 import { inScope } from '../../model/request.ts';
 import type { Coverage } from '../coverage.ts';
-import { type PackedShard, unpackShard } from '../observe/survey.ts';
+import { type PackedShard, unpackShard } from '../observe/shards.ts';
 import { abortAt, type Run } from '../run.ts';
 import type { Unit } from '../unit.ts';
 import { findConsequences } from './consequences.ts';

@@ -5,14 +5,15 @@ import { isTerminating, type ObjectMeta } from '../../model/object.ts';
 import { inScope } from '../../model/request.ts';
 import type { SeenHold } from '../../store/records.ts';
 import type { Coverage } from '../coverage.ts';
-import { type Candidate, candidatesOf, type Section, type Shard } from '../observe/survey.ts';
+import type { Section, Shard } from '../observe/shards.ts';
 import { recordedUnit, versionOf } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { seenHoldsIn, seenHoldsOf } from '../seen-holds.ts';
 import { rootIdOf, UNJUDGED, type Unit, verdictOf } from '../unit.ts';
-import { type Claim, claimsOf, namespaceOf } from '../units/attribution.ts';
-import { type Node, OwnerGraph } from '../units/owner-graph.ts';
-import { claimOn, counts, indexByOwner, namespaceUnit, shareOf, treeUnit, type UnitContext } from '../units/units.ts';
+import { type Candidate, type Claim, candidatesOf, claimsOf, namespaceOf, shareOf } from '../units/attribution.ts';
+import { buildUnits, type Units } from '../units/build.ts';
+import { indexByOwner } from '../units/dependents.ts';
+import { claimOn, counts, type Node } from '../units/owner-graph.ts';
 import { followAll, prove } from './prove.ts';
 import type { UpstreamReader } from './upstream-reader.ts';
 import { lookForUsers } from './users.ts';
@@ -56,18 +57,18 @@ class ShardJudge {
     this.#isIncluded = matcher(context.policy.projects.include);
   }
 
-  async judgeSection(section: Section): Promise<void> {
-    const { snapshot, claim, outside, records } = section;
-    const context = { ...this.#context, dependentsOf: indexByOwner(outside) };
+  async judgeSection({ snapshot, claim, outside, records }: Section): Promise<void> {
+    const context = this.#context;
+    const units = buildUnits(snapshot, records, context, indexByOwner(outside));
     const all = [...snapshot.namespaces, ...snapshot.objects, ...outside];
     this.result.holds.push(...seenHoldsOf(snapshot.name, all, context.clock.now()));
-    if (!claim) return this.#judgeTrees(section, undefined, context);
+    if (!claim) return this.#judgeTrees(units, undefined);
 
     this.#count(shareOf(claim, 'namespaces'));
     const own = await this.#verdictOn(claim, namespaceOf(snapshot));
     const isBegun = (namespace: ObjectMeta) =>
       isTerminating(namespace) && records.some(({ removal }) => removal?.uids.includes(namespace.uid));
-    const unit = () => namespaceUnit(snapshot, claim, context);
+    const unit = () => units.namespace(claim);
     const judged = own.verdict === 'live' ? undefined : await prove(unit(), this.#reader, context);
     const verdict = judged ?? own;
     if (verdict.verdict !== 'stranded' && snapshot.namespaces.some(isBegun)) {
@@ -81,7 +82,7 @@ class ShardJudge {
     const flagged: Verdict = isInherited ? { ...own, reason: 'scaffold-left', notes: [...own.notes, note] } : own;
     this.#add([snapshot.name], judged ?? flagged, () => judged ?? unit());
     if (claim.encloses ? verdict.verdict === 'live' : verdict.verdict !== 'stranded')
-      await this.#judgeTrees(section, claim.encloses ? own : undefined, context);
+      await this.#judgeTrees(units, claim.encloses ? own : undefined);
   }
 
   async judgeUnit(unit: Unit): Promise<void> {
@@ -101,9 +102,9 @@ class ShardJudge {
   }
 
   /** `around` is the verdict on the live namespace that encloses them, if one does. */
-  async #judgeTrees({ snapshot, records }: Section, around: Verdict | undefined, context: JudgeContext & UnitContext) {
-    const graph = new OwnerGraph(snapshot, records, context);
-    const unitOf = (nodes: readonly Node[]) => treeUnit(graph, nodes, around !== undefined, context);
+  async #judgeTrees(units: Units, around: Verdict | undefined) {
+    const [{ snapshot }, graph, context] = [units, units.graph(), this.#context];
+    const unitOf = (nodes: readonly Node[]) => units.tree(nodes, around !== undefined);
     const isOurs = (node: Node) =>
       claimsOf(claimOn(node))
         .slice(0, 1)

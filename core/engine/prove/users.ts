@@ -5,7 +5,8 @@ import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
 import { addressOf, HUB, type ObjectMeta, snapshotsOf } from '../../model/object.ts';
 import { conventionNamed } from '../context.ts';
 import { type Coverage, describeGap, hidesKind } from '../coverage.ts';
-import { type Scan, Scans } from '../observe/cluster.ts';
+import { type ClusterReader, listingsOf } from '../observe/cluster.ts';
+import { Fleet } from '../observe/fleet.ts';
 import { describeAddress, indexSelected, selectedBy } from '../observe/selected.ts';
 import type { Run } from '../run.ts';
 import type { Unit } from '../unit.ts';
@@ -67,18 +68,18 @@ export async function lookForUsers(
   const { locate } = convention ?? {};
   const tenant = unit.tenant ?? '';
   const selectors = locate ? [locate.selector([tenant]) ?? [], locate.unlabelled].flat() : [undefined];
-  const listOn = async (scan: Scan) => {
-    if (isKind(usedBy.kind, NAMESPACES))
-      return (await Promise.all(selectors.map((labelSelector) => scan.namespaces({ labelSelector })))).flat();
-    const listings = scan.served.filter((resource) => isKind(resource, usedBy.kind)).map((resource) => ({ resource }));
-    return scan.list(listings, () => true);
+  const listOn = async (cluster: ClusterReader) => {
+    const kinds = cluster.served.filter((resource) => isKind(resource, usedBy.kind));
+    if (!isKind(usedBy.kind, NAMESPACES)) return cluster.list(listingsOf(kinds), (object) => object);
+    const lists = selectors.map((labelSelector) => cluster.listNamespaces({ labelSelector }, (object) => object));
+    return (await Promise.all(lists)).flat();
   };
   let listed: ObjectMeta[];
   try {
-    const { members, gaps } = run.coverage;
-    const scans = new Scans(members, gaps, run, run.lastCall);
-    listed = await scans.each(listOn);
-    const gap = [...gaps, ...(await scans.gaps())].find(
+    const fleet = Fleet.of(run.coverage, { ...run, signal: run.lastCall });
+    listed = await fleet.each(listOn);
+    run.lastCall.throwIfAborted();
+    const gap = [...run.coverage.gaps, ...fleet.gaps].find(
       (each) => each.forbidden || hidesKind(each, `${usedBy.kind.group}/${usedBy.kind.kind}`),
     );
     if (gap) throw new Error(`${describeGap(gap)} cannot be checked.`);

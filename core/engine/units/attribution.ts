@@ -1,6 +1,6 @@
-import type { Attribution, Convention, Unattributed } from '../../model/convention.ts';
+import type { Attribution, Chain, Convention, Unattributed } from '../../model/convention.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
-import { HUB, type ObjectMeta, onHub, type Snapshot } from '../../model/object.ts';
+import { HUB, kindIdOf, type ObjectMeta, onHub, type Snapshot } from '../../model/object.ts';
 
 /** What one convention says of an object. */
 export type Claim = Attribution & { readonly convention: string };
@@ -75,3 +75,27 @@ export const poolOf = ({ convention, pool }: Claim): string =>
 /** A source on the hub itself needs no proof that the two belong together. */
 export const needsWitness = ({ chains, pool }: Claim): boolean =>
   pool !== undefined || chains.length === 0 || chains.some((chain) => chain.every(({ on }) => on !== 'hub'));
+
+/** The pool of one convention's roots of one kind. */
+export const peerPoolOf = ({ convention }: Attributed, { resource }: ObjectMeta): string =>
+  `${convention} ${kindIdOf(resource)}`;
+
+/** Which share of `maxPercent` a root counts toward. */
+export const shareOf = (claim: Claim, what: 'namespaces' | 'objects'): string => `${what} of ${poolOf(claim)}`;
+
+/** A copy whose source, if it is there, would show that its pool's servers belong together. */
+export interface Candidate {
+  readonly pool: string;
+  readonly tenant: string;
+  readonly chains: Chain[];
+}
+
+export function candidatesOf(attributed: Attributed | undefined, object: ObjectMeta): Candidate[] {
+  return claimsOf(attributed).flatMap((claim) => {
+    const { tenant, witness, needsLivePeer } = claim;
+    return [
+      ...(witness ? [{ pool: poolOf(claim), tenant, chains: witness === true ? claim.chains : witness }] : []),
+      ...(needsLivePeer ? [{ pool: peerPoolOf(claim, object), tenant, chains: claim.chains }] : []),
+    ];
+  });
+}

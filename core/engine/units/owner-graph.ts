@@ -28,6 +28,15 @@ export type GraphContext = Pick<Context, 'conventions' | 'clusters'> & {
   readonly coverage: Pick<Coverage, 'hubKinds' | 'gaps'>;
 };
 
+/** Whether a root counts toward `maxPercent`. */
+export const counts = ({ attributed, dependents }: Node): boolean =>
+  attributed !== undefined && !isRefused(attributed) && !(attributed.placeholder && dependents.length === 0);
+
+/** Whose a node is. For a leftover, only the record of its removal still tells. */
+export function claimOn({ attributed, record, isLeftover }: Node): Attributed | undefined {
+  return isLeftover && record?.sources ? { ...record.sources, convention: record.convention } : attributed;
+}
+
 /** The nodes that can be reached from these. */
 function reach(from: Iterable<Node>, next: (node: Node) => readonly Node[]): Set<Node> {
   const reached = new Set(from);
@@ -95,13 +104,13 @@ export class OwnerGraph {
    * would take it then, whatever its own verdict. `despiteOwners` go whoever keeps them.
    */
   treeOf(roots: readonly Node[], despiteOwners: readonly Node[] = []): Node[] {
-    const seeds = new Set(roots);
+    const [seeds, forced] = [new Set(roots), new Set(despiteOwners)];
     let going = reach([...roots, ...despiteOwners], ({ dependents }) => dependents);
     for (let size = -1; size !== going.size; ) {
       size = going.size;
       const goes = (node: Node) => {
         const holders = node.keepers.length > 0 || seeds.has(node) ? node.keepers : node.owners;
-        return despiteOwners.includes(node) || (!node.outsider && holders.every((holder) => going.has(holder)));
+        return forced.has(node) || (!node.outsider && holders.every((holder) => going.has(holder)));
       };
       going = new Set(going.values().filter(goes));
     }
@@ -115,8 +124,10 @@ export class OwnerGraph {
     const groups: Node[][] = [];
     for (const first of left) {
       left.delete(first);
-      const related = ({ owners, dependents, record }: Node) =>
-        [...owners, ...dependents, ...((record && byRecord.get(record)) || [])].filter((node) => left.delete(node));
+      const related = ({ owners, dependents, record }: Node) => {
+        const saved = (record && byRecord.get(record)?.splice(0)) || [];
+        return [...owners, ...dependents, ...saved].filter((node) => left.delete(node));
+      };
       groups.push([...reach([first], related)]);
     }
     return groups;

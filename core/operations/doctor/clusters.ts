@@ -90,23 +90,23 @@ class Examination {
     return { fix: `Check the server and the credentials that "${key}" names in ${origin}.` };
   }
 
-  async #reading({ writer, scan }: Reached): Promise<Check[]> {
+  async #reading({ client: writer, served, swept }: Reached): Promise<Check[]> {
     const { name } = this.#visit;
     const gaps = this.#gaps();
     if (this.#visit.gaps.some(isForbidden)) return gaps;
     const fix = this.#checking.roleFor(this.#server, 'read', this.#user);
-    const needs = readNeeds(this.#server, this.#checking, scan.served).filter((need) => need !== LIST_EVERYTHING);
+    const needs = readNeeds(this.#server, this.#checking, served).filter((need) => need !== LIST_EVERYTHING);
     try {
       const refusals = await checkNeeds(name, writer, needs, fix);
       const isWhole = gaps.length === 0 && refusals.every(({ status }) => status !== 'failed');
-      return [...(isWhole ? [ok(name, `Can read all ${count(scan.allKinds.length, 'kind')}.`)] : gaps), ...refusals];
+      return [...(isWhole ? [ok(name, `Can read all ${count(swept.length, 'kind')}.`)] : gaps), ...refusals];
     } catch (error) {
       return [...gaps, note(name, `Some permissions could not be checked: ${messageOf(error)}`)];
     }
   }
 
   /** Unless it was asked for, not being able to apply is only noted. */
-  async #writing({ writer }: Reached): Promise<Check[]> {
+  async #writing({ client: writer }: Reached): Promise<Check[]> {
     const { name } = this.#visit;
     const { roleFor, force, propagation, access: wanted } = this.#checking;
     const access = wanted === 'read' ? 'apply' : wanted;
@@ -154,13 +154,13 @@ export async function checkClusters(
   const { hub, members } = visits;
   const isProxied = checking.members === 'proxied';
   const reachOn = (cluster: Cluster, all: readonly Visit[]) => {
-    const served = all.flatMap(({ reached }) => reached?.scan.allKinds ?? []);
+    const served = all.flatMap(({ reached }) => reached?.swept ?? []);
     return reachOf(checking.conventions, cluster, { visits, served, remembered });
   };
   const [onHub, onMembers] = [reachOn('hub', [hub]), reachOn('member', members)];
-  const hubUser = hub.reached && (await whoAmI(hub.reached.writer));
+  const hubUser = hub.reached && (await whoAmI(hub.reached.client));
   const examine = async (visit: Visit) => {
-    const user = visit === hub || isProxied ? hubUser : visit.reached && (await whoAmI(visit.reached.writer));
+    const user = visit === hub || isProxied ? hubUser : visit.reached && (await whoAmI(visit.reached.client));
     return new Examination(visit, checking, user, visit === hub ? onHub : onMembers).checks();
   };
   // Members behind a hub that is down would only repeat its failure.

@@ -65,7 +65,7 @@ class SourceChecks {
   async reach(on: Server): Promise<boolean> {
     const { visits, upstream, conventions } = this.#asking;
     if (on === 'hub') {
-      this.#users.hub = visits.hub.reached && (await whoAmI(visits.hub.reached.writer));
+      this.#users.hub = visits.hub.reached && (await whoAmI(visits.hub.reached.client));
       return visits.hub.reached !== undefined;
     }
     if (!upstream) return false;

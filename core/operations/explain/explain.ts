@@ -284,7 +284,7 @@ class Inquiry {
       ? `There is no member ${cluster}. Without "@${cluster}", every member is searched.`
       : `${cluster} cannot be searched, since the config has no "members".`;
     if (past.length === 0) throw new UsageError(message);
-    gaps.push({ cluster, message });
+    this.#search.knownGaps.push({ cluster, message });
   }
 
   async #copiesOf(query: SourceQuery, objects: readonly ObjectMeta[]): Promise<Located[]> {

@@ -1,3 +1,4 @@
+import { listingsOf } from '../../engine/observe/cluster.ts';
 import { readObject } from '../../kube/read-object.ts';
 import type { Convention } from '../../model/convention.ts';
 import {
@@ -51,24 +52,26 @@ export class Hostname {
 
   /** Its claims, and all that serves or publishes it, in any namespace of any cluster. */
   async bearers(search: Search): Promise<{ meta: ObjectMeta; hostnames: string[] }[]> {
-    const candidates = await search.each(async ({ scan, reader, ofKinds, list }) => {
-      const keep = (resource: Resource, object: KubeObject) =>
-        this.consider({ resource, object }) ? { cluster: scan.cluster, resource, object } : undefined;
-      const claimed = this.#claims.map(({ kind, namespace }) =>
-        ofKinds(
-          scan.served.filter((each) => isKind(each, kind)),
-          async (resource) => {
-            const object = await readObject(reader, { resource, namespace, name: this.#name }, true);
-            return object ? [{ cluster: scan.cluster, resource, object }] : [];
-          },
-        ),
+    const candidates = await search.each(async (cluster) => {
+      const claims = this.#claims.flatMap(({ kind, namespace }) =>
+        cluster.served.flatMap((resource) => (isKind(resource, kind) ? { resource, namespace, name: this.#name } : [])),
       );
-      return (
-        await Promise.all([...claimed, list(scan.served.filter(carriesHostnames), { whole: true }, keep)])
-      ).flat();
+      const claimed = cluster.eachKind(claims, async (ref) => {
+        const { resource } = ref;
+        const object = await readObject(cluster.client, ref, true);
+        return object ? [{ meta: cluster.toMeta(cluster.name, resource, object), resource, object }] : [];
+      });
+      const serving = cluster.list(
+        listingsOf(cluster.served.filter(carriesHostnames), { whole: true }),
+        (meta, object) => {
+          const whole = { meta, resource: meta.resource, object };
+          return this.consider(whole) ? whole : undefined;
+        },
+      );
+      return (await Promise.all([claimed, serving])).flat();
     }, mayCarryHostnames);
     return candidates
-      .map((each) => ({ meta: search.toMeta(each.cluster, each.resource, each.object), hostnames: this.namesIn(each) }))
+      .map((each) => ({ meta: each.meta, hostnames: this.namesIn(each) }))
       .filter(({ hostnames }) => hostnames.length > 0);
   }
 

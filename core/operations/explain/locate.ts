@@ -1,5 +1,15 @@
 import type { Context } from '../../engine/context.ts';
-import { attribute, attributeAlone, attributeSnapshot, claimsOf, isRefused } from '../../engine/units/attribution.ts';
+import { type ClusterReader, listingsOf } from '../../engine/observe/cluster.ts';
+import { Fleet } from '../../engine/observe/fleet.ts';
+import { eachSnapshots, observe } from '../../engine/observe/observe.ts';
+import {
+  attribute,
+  attributeAlone,
+  attributeSnapshot,
+  claimsOf,
+  isRefused,
+  namespaceOf,
+} from '../../engine/units/attribution.ts';
 import { cached, unique } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
 import { NAMESPACES, type Resource } from '../../model/kubernetes.ts';
@@ -14,7 +24,7 @@ import {
 } from '../../model/object.ts';
 import type { Hostname } from './hostname.ts';
 import { mayBeShortened, names, namesKind, type ObjectQuery } from './query.ts';
-import type { Place, Search } from './search.ts';
+import type { Looking, Search } from './search.ts';
 
 /** What one convention makes of an object. */
 export interface Reading {
@@ -86,24 +96,24 @@ export function locatedOf(object: ObjectMeta, project: string | undefined): Loca
 /** Finds what a query names, and whose it is, so that only that project need be judged. */
 export class Locator {
   readonly #search: Search;
-  readonly #context: Context;
+  readonly #context: Looking;
   readonly #snapshots = new Map<string, Promise<Snapshot>>();
 
-  constructor(search: Search, context: Context) {
+  constructor(search: Search, context: Looking) {
     this.#search = search;
     this.#context = context;
   }
 
   async object({ kind, namespace, name }: Omit<ObjectQuery, 'about'>): Promise<Whereabouts> {
     const served: Resource[] = [];
-    const kindsOn = ({ scan }: Place) => scan.served.filter((each) => namesKind(kind, each));
+    const kindsOn = (cluster: ClusterReader) => cluster.served.filter((each) => namesKind(kind, each));
     const objects = await this.#search.each(
-      (place) => {
-        served.push(...kindsOn(place));
-        const kinds = kindsOn(place).filter(({ namespaced }) => namespaced === (namespace !== ''));
-        return this.#named(place, kinds, namespace, name);
+      (cluster) => {
+        served.push(...kindsOn(cluster));
+        const kinds = kindsOn(cluster).filter(({ namespaced }) => namespaced === (namespace !== ''));
+        return this.#named(cluster, kinds, namespace, name);
       },
-      (_, place) => kindsOn(place).length === 0,
+      (_, cluster) => kindsOn(cluster).length === 0,
     );
     if (namespace === '' && served.length > 0 && served.every(({ namespaced }) => namespaced)) {
       throw new UsageError(`Every ${served[0]?.kind} is in a namespace. Give it as ${kind}/NAMESPACE/${name}.`);
@@ -116,7 +126,7 @@ export class Locator {
       const readings = readingsOf(object, around, this.#context);
       return { ...locatedOf(object, projectOf(object, around, this.#context)), readings };
     });
-    const onTheHub = (place: Place) => this.#named(place, [NAMESPACES], '', namespace);
+    const onTheHub = (cluster: ClusterReader) => this.#named(cluster, [NAMESPACES], '', namespace);
     const namespaces = namespace === '' ? [] : await this.#search.each(onTheHub, undefined, [HUB]);
     const homes = namespaces.map(async (each) => ({
       name: each.name,
@@ -141,40 +151,34 @@ export class Locator {
   async marked(project: string): Promise<Located[]> {
     const selectors = unique(this.#context.conventions.flatMap(({ locate }) => locate?.selector([project]) ?? []));
     const find = (labelSelector: string) =>
-      this.#search.each(({ scan, list }) =>
-        list([NAMESPACES, ...scan.allKinds], { labelSelector }, (resource, object) =>
-          locatedOf(this.#search.toMeta(scan.cluster, resource, object), project),
-        ),
+      this.#search.each((cluster) =>
+        cluster.list(listingsOf([NAMESPACES, ...cluster.swept], { labelSelector }), (meta) => locatedOf(meta, project)),
       );
     return (await Promise.all(selectors.map(find))).flat();
   }
 
   /** Either name may be shortened. */
-  #named({ scan, ofKinds, list }: Place, kinds: readonly Resource[], namespace: string, name: string) {
-    if (!mayBeShortened(namespace) && !mayBeShortened(name)) {
-      return ofKinds(kinds, (resource) => scan.get([{ resource, namespace: namespace || undefined, name }]));
-    }
-    const options = {
-      namespace: mayBeShortened(namespace) ? undefined : namespace || undefined,
-      managedFields: this.#context.conventions.some(({ reads }) => reads.managers) || undefined,
-    };
-    return list(kinds, options, (resource, object) =>
-      names(name, object.metadata.name) && names(namespace, object.metadata.namespace)
-        ? this.#search.toMeta(scan.cluster, resource, object)
-        : undefined,
+  #named(cluster: ClusterReader, kinds: readonly Resource[], namespace: string, name: string) {
+    const listings = listingsOf(kinds, { namespace: mayBeShortened(namespace) ? undefined : namespace || undefined });
+    if (!mayBeShortened(namespace) && !mayBeShortened(name))
+      return cluster.eachKind(listings, (listing) =>
+        cluster.get([{ resource: listing.resource, namespace: listing.namespace, name }]),
+      );
+    return cluster.list(listings, (meta) =>
+      names(name, meta.name) && names(namespace, meta.namespace) ? meta : undefined,
     );
   }
 
   /** Its namespace on the hub, with the contents if a convention may judge it by them. If the hub has none, itself. */
   async #around(object: ObjectMeta): Promise<Snapshot> {
     const name = snapshotNameOf(object);
-    const read = async ({ scan }: Place) => {
-      const namespaces = await scan.get([{ resource: NAMESPACES, name }]);
-      const isJudged = this.#context.conventions.some((each) =>
-        namespaces[0] ? each.concerns(namespaces[0]) : !each.isFallback && each.concernsNamespace(name),
-      );
-      const listings = isJudged ? scan.kinds.map((resource) => ({ resource, namespace: name })) : [];
-      return [{ ...emptySnapshot(name), namespaces, objects: await scan.list(listings, () => true) }];
+    const { conventions, signal } = this.#context;
+    const read = async (hub: ClusterReader) => {
+      const bare = { ...emptySnapshot(name), namespaces: await hub.get([{ resource: NAMESPACES, name }]) };
+      if (!conventions.some((each) => each.attribute(namespaceOf(bare), bare))) return [bare];
+      // A fleet of its own, since a kind that is missing here cannot hide what is sought.
+      const fleet = new Fleet([HUB], this.#context, { discovery: hub.discovery });
+      return (await Array.fromAsync(eachSnapshots([await observe({ namespaces: [name] }, fleet)], signal))).flat();
     };
     const snapshot = await cached(this.#snapshots, name, async () => {
       const [found] = name === '' ? [] : await this.#search.each(read, undefined, [HUB]);

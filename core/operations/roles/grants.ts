@@ -34,7 +34,7 @@ interface Seen extends Pick<Grants, 'unseen'> {
 }
 
 const NOTHING: Seen = {
-  visits: { hub: { name: 'hub', objects: [], gaps: [] }, members: [], copies: [] },
+  visits: { hub: { name: 'hub', gaps: [] }, members: [], copies: [], dependentsOf: () => [] },
   upstream: [],
   remembered: {},
   unseen: [],
@@ -88,7 +88,7 @@ export async function grantsFor(setup: Setup, { server, user, access, force }: G
   }
   const servers = server ? [server] : serversOf(setup);
   const { visits, upstream, remembered, ...seen } = await look(setup, servers, access);
-  const onHub = visits.hub.reached?.scan.served ?? [];
+  const onHub = visits.hub.reached?.served ?? [];
   const unseen = new Set(seen.unseen);
 
   function sourcesOn(on: SourceKind['on'], served: readonly Resource[]) {
@@ -111,7 +111,7 @@ export async function grantsFor(setup: Setup, { server, user, access, force }: G
     if (access === 'read') return reading;
     // A member that is away, or joins later, gets what the hub propagates.
     const clusters = server === 'hub' ? [visits.hub] : [visits.hub, ...visits.members];
-    const served = clusters.flatMap(({ reached }) => reached?.scan.allKinds ?? []);
+    const served = clusters.flatMap(({ reached }) => reached?.swept ?? []);
     const reach = reachOf(setup.conventions, server, { visits, served, remembered });
     for (const convention of setup.conventions.filter(dependsOnCopies)) {
       const isOpen = convention.writes?.some(({ kind, on = server }) => !kind && on === server);

@@ -1,6 +1,6 @@
 // How far the conventions' removals reach: by what they declare and, where that is open, by what was seen.
 import { isSystemNamespace } from '../../engine/units/attribution.ts';
-import { indexByOwner } from '../../engine/units/units.ts';
+import type { DependentsOf } from '../../engine/units/dependents.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Convention, Match } from '../../model/convention.ts';
 import { NAMESPACES, namesGroupKind, type Resource } from '../../model/kubernetes.ts';
@@ -38,8 +38,6 @@ const namesNamespaces = ({ kind }: Match) => kind !== undefined && namesGroupKin
 export const dependsOnCopies = ({ writes = [] }: Convention): boolean =>
   writes.length > 0 && !writes.some(namesNamespaces);
 
-type DependentsOf = ReturnType<typeof indexByOwner>;
-
 function ownershipsUnder(roots: readonly ObjectMeta[], dependentsOf: DependentsOf): Ownership[] {
   const reached = new Set(roots);
   const found: Ownership[] = [];
@@ -61,14 +59,10 @@ interface Seen {
   readonly visits: Visits;
   readonly served: readonly Resource[];
   readonly remembered: Observations['kinds'];
-  readonly dependentsOf: DependentsOf;
 }
 
-function reachOfOne(
-  convention: Convention,
-  cluster: Cluster,
-  { visits, served, remembered, dependentsOf }: Seen,
-): Reach {
+function reachOfOne(convention: Convention, cluster: Cluster, { visits, served, remembered }: Seen): Reach {
+  const { dependentsOf } = visits;
   const roots = (convention.writes ?? []).filter(({ on = cluster }) => on === cluster);
   const copies = visits.copies.filter((copy) => !copy.isEnclosed && isOf(copy, convention)).map(({ object }) => object);
   // What was removed is seen no more, and may have to be restored.
@@ -122,10 +116,9 @@ const distinct = <T>(values: readonly T[]) =>
 export function reachOf(
   conventions: readonly Convention[],
   cluster: Cluster,
-  { visits, served, remembered }: Omit<Seen, 'dependentsOf'>,
+  { visits, served, remembered }: Seen,
 ): Reach {
-  const dependentsOf = indexByOwner([visits.hub, ...visits.members].flatMap(({ objects }) => objects));
-  const seen = { visits, served: served.filter(isGrantable), remembered, dependentsOf };
+  const seen = { visits, served: served.filter(isGrantable), remembered };
   const all = conventions.map((convention) => reachOfOne(convention, cluster, seen));
   return {
     roots: all.flatMap(({ roots }) => roots),

@@ -1,7 +1,7 @@
 // A sweep is these steps in order, each a list of tasks. Any task may be killed and done again, or done twice.
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
-import { readLast, readPart } from '../../engine/observe/read.ts';
+import { readLast, readPart } from '../../engine/observe/parts.ts';
 import { type Inventory, outlineSurvey, sortSurvey } from '../../engine/observe/survey.ts';
 import { type Order, type Plan, plan } from '../../engine/plan/plan.ts';
 import { prepare } from '../../engine/prepare.ts';

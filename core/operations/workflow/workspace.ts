@@ -1,5 +1,6 @@
-import type { Part } from '../../engine/observe/read.ts';
-import type { Inventory, Outline, PackedShard } from '../../engine/observe/survey.ts';
+import type { Observed } from '../../engine/observe/observe.ts';
+import type { PackedShard } from '../../engine/observe/shards.ts';
+import type { Inventory, Outline } from '../../engine/observe/survey.ts';
 import type { Plan } from '../../engine/plan/plan.ts';
 import type { Judgement, TenantLists } from '../../engine/prove/judge.ts';
 import type { Removals } from '../../engine/remove/outcome.ts';
@@ -16,8 +17,8 @@ export interface Sorted {
 
 /** What one task of each step gives. */
 export interface StepResults {
-  read: Part;
-  'read-last': Part;
+  read: Observed;
+  'read-last': Observed;
   sort: Sorted;
   judge: Judgement;
   /** A unit that serves a webhook must go after all the others, which only one process can see to. */

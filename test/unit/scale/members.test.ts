@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { MAX_MEMBERS } from '../../../core/engine/members.ts';
-import { MEMBERS_AT_ONCE } from '../../../core/engine/observe/cluster.ts';
+import { MEMBERS_AT_ONCE } from '../../../core/engine/observe/fleet.ts';
 import { sweep } from '../../../core/engine/sweep.ts';
 import { CONNECTIONS } from '../../../core/kube/client.ts';
 import { requestTo, smallFleet, syntheticFleet } from '../../support/synthetic.ts';

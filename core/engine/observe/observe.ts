@@ -1,0 +1,124 @@
+// The one way in which a sweep lists the clusters: for its survey, and again for each look before a delete.
+import { setImmediate } from 'node:timers/promises';
+import { unique } from '../../model/collections.ts';
+import type { Place } from '../../model/convention.ts';
+import { type GroupKind, isKind, NAMESPACES, namesGroupKind, type Resource } from '../../model/kubernetes.ts';
+import { HUB, isWork, kindIdOf, type ObjectMeta, type Snapshot, snapshotsOf } from '../../model/object.ts';
+import { type Gap, gapOf } from '../coverage.ts';
+import { type ClusterReader, type Listing, listingsOf } from './cluster.ts';
+import type { Fleet } from './fleet.ts';
+import { type Handle, LOOSE, objectsIn, PARTITIONS, Spool, type Spooled } from './spool.ts';
+
+/** After a partition of this many objects, timers and sockets get their turn. */
+const LONG = 1000;
+
+/** What to list. With no field, it is every swept kind and every Namespace. */
+export interface ObserveScope {
+  /** Only these kinds. Namespaces are listed only if they are among them. */
+  readonly kinds?: readonly Resource[];
+  /** Only what is in these namespaces, and their Namespace objects. */
+  readonly namespaces?: readonly string[];
+  /** With `namespaces`: kinds that are listed in every namespace all the same. */
+  readonly everywhere?: readonly GroupKind[];
+  /** With `namespaces`: of a namespace that some of these places name, only those places are listed. */
+  readonly places?: readonly Place[];
+  /** With `namespaces`: also reads the Works that the copies name, since no label can select those. */
+  readonly followsWorks?: boolean;
+  /** With `namespaces`: a Namespace that cannot be read is a gap, and not the failure of its cluster. */
+  readonly namespaceMayFail?: boolean;
+}
+
+/** What `observe` saw, as plain data. `eachSnapshots` gives the objects back. */
+export interface Observed {
+  readonly objects: Spooled;
+  readonly gaps: readonly Gap[];
+  /** The kinds that its clusters serve. */
+  readonly served: readonly string[];
+}
+
+/** Lists the metadata of everything in scope, on each cluster of the fleet. What it cannot list is among the `gaps`. */
+export async function observe(scope: ObserveScope, fleet: Fleet): Promise<Observed> {
+  const { signal, clusters } = fleet.context;
+  const spool = new Spool(fleet.names.includes(HUB) ? LOOSE.alone : LOOSE.among);
+  const works: NonNullable<ObjectMeta['work']>[] = [];
+  const keep = (object: ObjectMeta) => {
+    if (scope.followsWorks && object.work) works.push(object.work);
+    // A Work that does not say what it carries belongs to no snapshot.
+    return isWork(object) || !clusters.propagation.isWork(object.resource) ? spool.add(object) : undefined;
+  };
+
+  const listed = await fleet.each(async (cluster) => {
+    const objects = await cluster.list(listingsIn(scope, cluster), keep);
+    // Namespaces come last, or the objects of one that was created meanwhile would seem to have no namespace.
+    return objects.concat(await readNamespaces(scope, cluster, keep));
+  });
+  // A hold that a member showed before it failed still counts.
+  const held = [...fleet.readers.values()].flatMap(({ name, held }) => (fleet.isDown(name) ? [...held.values()] : []));
+  const more = held.flatMap((object) => keep(object) ?? []);
+  const carriers = works.length > 0 ? (await readWorks(works, fleet)).flatMap((work) => keep(work) ?? []) : [];
+  // Reads that were given up say nothing about the clusters.
+  signal.throwIfAborted();
+
+  const answering = [...fleet.readers.values()].filter(({ name }) => !fleet.isDown(name));
+  const served = unique(answering.flatMap((cluster) => cluster.served.map(kindIdOf)));
+  return { objects: spool.seal(listed.concat(more, carriers)), gaps: fleet.gaps, served };
+}
+
+/** The lists that cover a place. They come from the server's cache, so they only tell where to look. */
+export function listingsAt({ namespace, kind, selector }: Place, { swept }: ClusterReader): Listing[] {
+  const kinds = swept.filter((resource) => resource.namespaced && (!kind || namesGroupKind(kind, resource)));
+  return listingsOf(kinds, { namespace, labelSelector: selector, cached: true });
+}
+
+function listingsIn(scope: ObserveScope, cluster: ClusterReader): Listing[] {
+  const { kinds = cluster.swept, namespaces, everywhere = [], places = [] } = scope;
+  if (!namespaces) return listingsOf(kinds.filter((resource) => !isKind(resource, NAMESPACES)));
+  const namespaced = kinds.filter((resource) => resource.namespaced);
+  const { wide = [], narrow = [] } = Object.groupBy(namespaced, (resource) =>
+    everywhere.some((kind) => isKind(kind, resource)) ? 'wide' : 'narrow',
+  );
+  const inNamespace = (namespace: string) => {
+    const own = places.filter((place) => place.namespace === namespace);
+    return own.length > 0 ? own.flatMap((place) => listingsAt(place, cluster)) : listingsOf(narrow, { namespace });
+  };
+  return [...listingsOf(wide), ...namespaces.flatMap(inNamespace)];
+}
+
+async function readNamespaces(
+  { kinds = [NAMESPACES], namespaces, namespaceMayFail }: ObserveScope,
+  cluster: ClusterReader,
+  keep: (object: ObjectMeta) => Handle | undefined,
+): Promise<Handle[]> {
+  if (!kinds.some((kind) => isKind(kind, NAMESPACES))) return [];
+  if (!namespaces) return cluster.listNamespaces({}, keep);
+  const refs = namespaces.map((name) => ({ resource: NAMESPACES, name }));
+  const found = await (namespaceMayFail ? cluster.eachKind(refs, (ref) => cluster.get([ref])) : cluster.get(refs));
+  return found.flatMap((object) => keep(object) ?? []);
+}
+
+async function readWorks(works: readonly NonNullable<ObjectMeta['work']>[], fleet: Fleet): Promise<ObjectMeta[]> {
+  const hub = await fleet.open(HUB);
+  const resource = hub.served.find(fleet.context.clusters.propagation.isWork);
+  if (!resource) return [];
+  return hub.get(works.map((work) => ({ resource, ...work }))).catch((error: unknown) => {
+    hub.gaps.push({ ...gapOf(HUB, resource, error), forbidden: false });
+    return [];
+  });
+}
+
+/**
+ * Gives what was observed as snapshots, a few at a time so that they need not all be in memory. With `isLast`, it also
+ * frees what it has given, and `observed` is empty afterwards.
+ */
+export async function* eachSnapshots(observed: readonly Observed[], signal: AbortSignal, isLast = false) {
+  const spools = observed.map(({ objects }) => objects);
+  for (let partition = 0; partition < PARTITIONS; partition++) {
+    if (!spools.some(({ chunks }) => chunks[partition])) continue;
+    const objects = objectsIn(spools, partition);
+    for (const { chunks } of isLast ? spools : []) chunks[partition] = undefined;
+    yield [...snapshotsOf(objects).values()] satisfies Snapshot[];
+    if (objects.length < LONG) continue;
+    await setImmediate();
+    signal.throwIfAborted();
+  }
+}

@@ -1,0 +1,218 @@
+// A shard is all that one tenant has on the clusters. Each is judged without regard to any other.
+import { cached, sum, unique } from '../../model/collections.ts';
+import { matcher } from '../../model/globs.ts';
+import { isNamespace, isTerminating, isWork, type ObjectMeta, objectsOf, type Snapshot } from '../../model/object.ts';
+import { inScope, isFull, namespacesIn } from '../../model/request.ts';
+import type { TenantRecords, UnitRecord } from '../../store/records.ts';
+import { conventionNamed } from '../context.ts';
+import type { Run } from '../run.ts';
+import type { Unit } from '../unit.ts';
+import { type Candidate, type Claim, candidatesOf, claimsOf, isRefused, namespaceOf } from '../units/attribution.ts';
+import { buildUnits, type Units } from '../units/build.ts';
+import { collectedWith, type DependentsOf, indexByOwner } from '../units/dependents.ts';
+import { claimOn, type GraphContext, type Node } from '../units/owner-graph.ts';
+import { SeenKinds } from './kinds.ts';
+import { type Packed, pack, unpack } from './packed.ts';
+
+/** A namespace that is judged as a whole, or some objects of another namespace that are related by ownership. */
+export interface Section {
+  readonly snapshot: Snapshot;
+  /** For a whole namespace. */
+  readonly claim?: Claim | undefined;
+  /** What its objects own outside its owner graph. */
+  readonly outside: readonly ObjectMeta[];
+  /** The removals under way in it. */
+  readonly records: readonly UnitRecord[];
+}
+
+export interface Shard {
+  readonly tenant: string;
+  readonly sections: Section[];
+  /** Those that are one object each, and need no owner graph. */
+  readonly units: Unit[];
+  /** The removals that must be asked about again. */
+  readonly records: UnitRecord[];
+}
+
+type Piece = Pick<Shard, 'sections' | 'units'>;
+
+/** A shard as it waits to be judged. */
+export interface PackedShard extends Pick<Shard, 'tenant' | 'records'> {
+  /** One for each partition in which the tenant has something. */
+  readonly pieces: Packed<Piece>[];
+  objects: number;
+}
+
+export function unpackShard({ tenant, records, pieces }: PackedShard): Shard {
+  const unpacked = pieces.map((piece) => unpack(piece));
+  return {
+    tenant,
+    records,
+    sections: unpacked.flatMap(({ sections }) => sections),
+    units: unpacked.flatMap(({ units }) => units),
+  };
+}
+
+/** What sorting finds that is in no shard. */
+export interface Unsharded {
+  readonly unattributed: Unit[];
+  /** By tenant: its namespaces that do not say themselves whose they are, with the names of their sources. */
+  readonly origins: Record<string, TenantRecords['origins']>;
+  /** Possible witnesses from among what is out of scope. */
+  readonly candidates: Candidate[];
+  readonly totals: { projects: number; namespaces: number; objects: number };
+}
+
+/** Sorts snapshots into shards, and leaves out what is not in the run's scope. */
+export class Sorter {
+  readonly shards = new Map<string, PackedShard>();
+  readonly kinds = new SeenKinds();
+  readonly found: Unsharded = {
+    unattributed: [],
+    origins: {},
+    candidates: [],
+    totals: { projects: 0, namespaces: 0, objects: 0 },
+  };
+  readonly #unpacked = new Map<string, Piece>();
+  readonly #context: Run & GraphContext;
+  readonly #ownedElsewhere: DependentsOf;
+  readonly #isIncluded: (tenant: string) => boolean;
+
+  /** `ownedElsewhere` gives the dependents that are in another snapshot than their owner. */
+  constructor(context: Run & GraphContext, ownedElsewhere: DependentsOf) {
+    this.#context = context;
+    this.#ownedElsewhere = ownedElsewhere;
+    this.#isIncluded = matcher(context.policy.projects.include);
+  }
+
+  add(snapshot: Snapshot, records: readonly UnitRecord[]): void {
+    const { namespaces, objects, works, origin } = snapshot;
+    if (namespaces.length + objects.length === 0 && works.every(isTerminating) && !origin) return;
+    const ownedHere = indexByOwner(objectsOf(snapshot));
+    const dependentsOf = (uid: string) => [...this.#ownedElsewhere(uid), ...ownedHere(uid)];
+    const units = buildUnits(snapshot, records, this.#context, dependentsOf);
+    const attributed = units.attributeNamespace();
+    if (attributed && !isRefused(attributed)) {
+      if (this.#addNamespace(units, attributed, records) || attributed.encloses) return;
+    } else if (attributed && this.#addUnattributed(units.namespace(attributed))) {
+      this.found.totals.namespaces++;
+      this.found.totals.objects += objects.length;
+    }
+    const inTrees = this.#addTrees(units);
+    if (!attributed && this.#context.conventions.some(({ isFallback }) => isFallback)) this.#addLone(units, inTrees);
+  }
+
+  /** Moves what was added into the shards. */
+  pack(): void {
+    for (const [tenant, piece] of this.#unpacked) {
+      const shard = this.shardOf(tenant);
+      shard.pieces.push(pack(piece));
+      shard.objects += sum(piece.sections.map(({ snapshot }) => objectsOf(snapshot).length));
+      shard.objects += sum(piece.units.map(({ objects }) => objects.length));
+    }
+    this.#unpacked.clear();
+  }
+
+  shardOf(tenant: string): PackedShard {
+    return cached(this.shards, tenant, () => ({ tenant, pieces: [], objects: 0, records: [] }));
+  }
+
+  isInScope(tenant: string, namespace: string, parts: readonly string[] | undefined): boolean {
+    return this.#isIncluded(tenant) && inScope(this.#context.request, tenant, namespace, parts);
+  }
+
+  #pieceOf(tenant: string): Piece {
+    return cached(this.#unpacked, tenant, () => ({ sections: [], units: [] }));
+  }
+
+  /** Returns whether the namespace is in scope. */
+  #addNamespace(units: Units, claim: Claim, records: readonly UnitRecord[]): boolean {
+    const { snapshot } = units;
+    const { name, namespaces, objects } = snapshot;
+    const { tenant, inferred, names = [] } = claim;
+    const isNamed = this.#isIncluded(tenant) && namespacesIn(this.#context.request).includes(name);
+    if (!isNamed && !this.isInScope(tenant, name, undefined)) return this.#passOver(claim, namespaceOf(snapshot));
+    const outside = collectedWith([...namespaces, ...objects], units.dependentsOf, this.#context);
+    this.#addSection(claim, { snapshot, claim, records, outside });
+    if (inferred) this.found.origins[tenant] = { ...this.found.origins[tenant], [name]: names };
+    this.found.totals.namespaces++;
+    return true;
+  }
+
+  /** Returns the objects that are in a tree, whether or not that is in scope. */
+  #addTrees(units: Units): Set<ObjectMeta> {
+    const { snapshot } = units;
+    const graph = units.graph();
+    const isOurs = (node: Node) => {
+      const [claim] = claimsOf(claimOn(node));
+      return (
+        claim && (this.isInScope(claim.tenant, snapshot.name, claim.parts) || this.#passOver(claim, node.objects[0]))
+      );
+    };
+    const inTrees = new Set<ObjectMeta>();
+    for (const nodes of graph.split(graph.nodes)) {
+      const judged = nodes.filter((node) => graph.isRoot(node) || graph.isKeptMirror(node));
+      if (judged.length === 0) continue;
+      const all = unique(nodes.flatMap((node) => node.objects));
+      for (const object of all) inTrees.add(object);
+      const [claim] = judged.filter(isOurs).flatMap((node) => claimsOf(claimOn(node)));
+      if (claim) {
+        const { works = [], objects = [] } = Object.groupBy(all, (object) => (isWork(object) ? 'works' : 'objects'));
+        const records = unique(nodes.flatMap(({ record }) => record ?? []));
+        const outside = collectedWith(objects, units.dependentsOf, this.#context);
+        this.#addSection(claim, { snapshot: { ...snapshot, objects, works }, records, outside });
+        continue;
+      }
+      for (const node of judged.filter(({ attributed }) => attributed && isRefused(attributed))) {
+        this.#addUnattributed(units.tree(graph.treeOf([node], [node]), false));
+      }
+    }
+    return inTrees;
+  }
+
+  #addLone(units: Units, inTrees: ReadonlySet<ObjectMeta>): void {
+    const { snapshot } = units;
+    for (const object of objectsOf(snapshot)) {
+      const attributed = !inTrees.has(object) && units.attributeLone(object);
+      if (!attributed) continue;
+      if (isRefused(attributed)) this.#addUnattributed(units.lone(object, attributed));
+      else if (!this.isInScope(attributed.tenant, snapshot.name, undefined)) this.#passOver(attributed, object);
+      else {
+        const unit = units.lone(object, attributed);
+        this.#pieceOf(attributed.tenant).units.push(unit);
+        this.found.candidates.push(...candidatesOf(attributed, object));
+        this.found.totals[isNamespace(object) ? 'namespaces' : 'objects']++;
+        this.#noteKinds(attributed, [...unit.objects, ...unit.dependents]);
+      }
+    }
+  }
+
+  #addSection(claim: Claim, section: Section): void {
+    this.#pieceOf(claim.tenant).sections.push(section);
+    this.#noteKinds(claim, [...section.snapshot.objects, ...section.outside]);
+    this.found.totals.objects += section.snapshot.objects.length;
+  }
+
+  #noteKinds({ convention: name }: Claim, objects: readonly ObjectMeta[]): void {
+    const convention = conventionNamed(this.#context, name);
+    if (convention) this.kinds.add(convention, objects);
+  }
+
+  /** An object that is out of scope can still be a witness. */
+  #passOver(claim: Claim, object: ObjectMeta | undefined): false {
+    if (object && this.#isIncluded(claim.tenant)) this.found.candidates.push(...candidatesOf(claim, object));
+    return false;
+  }
+
+  /** Returns whether the unit is in scope. */
+  #addUnattributed(unit: Unit): boolean {
+    const { request } = this.#context;
+    const tenantOf = conventionNamed(this.#context, unit.convention)?.locate?.tenantOf;
+    const isNamed = [unit.tenant, ...unit.objects.map((object) => tenantOf?.(object))].some((tenant) =>
+      request.projects?.includes(tenant ?? ''),
+    );
+    const isOurs = (isFull(request) || isNamed) && (unit.tenant === null || this.#isIncluded(unit.tenant));
+    if (isOurs) this.found.unattributed.push(unit);
+    return isOurs;
+  }
+}

@@ -1,0 +1,47 @@
+// What the garbage collector deletes along with an object, in any namespace and on any cluster.
+import { isWork, type ObjectMeta, objectsOf, onHub, type Snapshot, snapshotNameOf } from '../../model/object.ts';
+import type { Context } from '../context.ts';
+
+/** Gives the objects that name the object with this UID as an owner. */
+export type DependentsOf = (uid: string) => readonly ObjectMeta[];
+
+export function indexByOwner(objects: Iterable<ObjectMeta>): DependentsOf {
+  const index = new Map<string, ObjectMeta[]>();
+  for (const object of objects) {
+    for (const { uid } of object.owners ?? []) index.get(uid)?.push(object) ?? index.set(uid, [object]);
+  }
+  return (uid) => index.get(uid) ?? [];
+}
+
+/**
+ * What the garbage collector would take with these, beyond their owner graph. One that has another owner too is among
+ * them, since that owner may be in a unit of its own.
+ */
+export function collectedWith(
+  objects: readonly ObjectMeta[],
+  dependentsOf: DependentsOf,
+  { clusters: { propagation } }: Pick<Context, 'clusters'>,
+): ObjectMeta[] {
+  const reached = new Map(objects.map((object) => [object.uid, object]));
+  const home = objects[0] && snapshotNameOf(objects[0]);
+  for (const owner of reached.values()) {
+    for (const object of dependentsOf(owner.uid)) {
+      const isInGraph = onHub(object) && snapshotNameOf(object) === home;
+      if (!isInGraph && !isWork(object) && !propagation.isBinding(object.resource)) reached.set(object.uid, object);
+    }
+  }
+  return [...reached.values()].slice(objects.length);
+}
+
+/**
+ * Those of a snapshot's objects that name an owner which is not in it, and all that they own there. The garbage
+ * collector can reach no other from outside, so these are all that other snapshots need to know of it.
+ */
+export function ownedFromOutside(snapshot: Snapshot): ObjectMeta[] {
+  const all = objectsOf(snapshot);
+  const uids = new Set(all.map(({ uid }) => uid));
+  const reached = new Set(all.filter(({ owners }) => owners?.some(({ uid }) => !uids.has(uid))));
+  const dependentsOf = indexByOwner(reached.size > 0 ? all : []);
+  for (const owner of reached) for (const dependent of dependentsOf(owner.uid)) reached.add(dependent);
+  return [...reached];
+}
