@@ -1,14 +1,16 @@
 import * as z from 'zod';
 import { withApproval } from '../conventions/approval.ts';
-import { argocd } from '../conventions/argocd.ts';
+import { argocd } from '../conventions/argocd/index.ts';
 import { datum } from '../conventions/datum/index.ts';
 import { flux } from '../conventions/flux.ts';
 import { conventionOf } from '../conventions/form/convention.ts';
 import { FormError } from '../conventions/form/form.ts';
+import { helm } from '../conventions/helm.ts';
 import { holdingSources } from '../conventions/holding-sources.ts';
 import { hypershift } from '../conventions/hypershift.ts';
 import { karmada } from '../conventions/karmada.ts';
 import { kcp } from '../conventions/kcp.ts';
+import { withSharing } from '../conventions/sharing.ts';
 import type { Convention } from '../model/convention.ts';
 import { UsageError } from '../model/errors.ts';
 import { type Origin, problemAt } from '../model/input/problems.ts';
@@ -16,7 +18,7 @@ import { suggest } from '../model/input/suggest.ts';
 import type { Config } from './schema.ts';
 import { fields, section, text } from './shapes.ts';
 
-const BUILT_IN = ['datum', 'karmada', 'hypershift', 'kcp', 'flux', 'argocd'] as const;
+const BUILT_IN = ['datum', 'karmada', 'hypershift', 'kcp', 'flux', 'argocd', 'helm'] as const;
 
 const dnsLabel = (what: string) =>
   text.regex(/^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$/, `must be ${what}, in lower case, digits and dashes.`);
@@ -111,10 +113,13 @@ const mapping = z.discriminatedUnion(
     builtIn('argocd', 'approved', {
       with: section({
         ...gitOps,
-        namespace: namespace.default('argocd').describe("Argo CD's own namespace."),
-        installationID: identifier.optional().describe('The installationID in argocd-cm, if it has one.'),
+        namespace: namespace.default('argocd').describe("Argo CD's own namespace, if no argocd-cm is found."),
+        installationID: identifier
+          .optional()
+          .describe('Judge only this installation. By default, each that has an argocd-cm.'),
       }),
     }),
+    builtIn('helm', 'approved', {}),
     form,
   ],
   {
@@ -162,19 +167,30 @@ function plainConventionOf(entry: ConventionEntry, config: Config): Convention {
     case 'kcp':
       return kcp(entry.with);
     case 'flux':
-      return holdingSources(conventionOf(flux(entry.with)));
+      return flux(entry.with);
     case 'argocd':
-      return holdingSources(conventionOf(argocd(entry.with)));
+      return argocd(entry.with);
+    case 'helm':
+      return helm({ besideFlux: config.conventions.some(({ use }) => use === 'flux') });
     default:
       return conventionOf(entry);
   }
 }
 
+/** Adds what the entry asks for, both to the convention and to the one that it settles into. */
+function completed(plain: Convention, entry: ConventionEntry): Convention {
+  const { settle } = plain;
+  const held = entry.use === 'flux' || entry.use === 'argocd' ? holdingSources(plain) : plain;
+  // One operator owns everything in an edge namespace, so there nobody else can want a copy.
+  const shared = entry.use === 'datum' ? held : withSharing(held);
+  return {
+    ...(entry.remove === 'approved' ? withApproval(shared) : shared),
+    ...(settle && { settle: async (listOn) => completed(await settle(listOn), entry) }),
+  };
+}
+
 export function conventionsOf(config: Config): Convention[] {
-  return config.conventions.map((entry) => {
-    const convention = plainConventionOf(entry, config);
-    return entry.remove === 'approved' ? withApproval(convention) : convention;
-  });
+  return config.conventions.map((entry) => completed(plainConventionOf(entry, config), entry));
 }
 
 /** Refuses a config whose other keys do not fit its conventions. */

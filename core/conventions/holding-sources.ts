@@ -7,7 +7,7 @@ import { HELD_FOR_KIND } from '../model/labels.ts';
  * apps, holds its unit: its controller would delete what we neither saw nor saved.
  */
 export function holdingSources(convention: Convention): Convention {
-  const kinds = convention.asks?.flatMap(({ kind }) => kind ?? []) ?? [];
+  const kinds = convention.asks?.flatMap(({ kind, optional }) => (kind && !optional ? kind : [])) ?? [];
   return {
     ...convention,
     holdOf: (object) =>

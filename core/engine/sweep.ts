@@ -6,6 +6,7 @@ import { StoreError } from '../store/types.ts';
 import { ClockError } from './clock-check.ts';
 import type { Context } from './context.ts';
 import type { Gap } from './coverage.ts';
+import { settled } from './doubts/lists.ts';
 import { plan, preview } from './plan/plan.ts';
 import { checkPlan } from './plan/review.ts';
 import { prepare } from './prepare.ts';
@@ -20,12 +21,13 @@ import type { Unit } from './unit.ts';
  * everything afresh and takes up the records. Rejects only with a `UsageError`, before anything is written.
  */
 export async function sweep(request: SweepRequest, context: Context): Promise<Report> {
-  const run = startRun(request, context);
+  let run = startRun(request, context);
   await checkPlan(request, run.store);
   // Filled in step by step, so that a run which fails still reports how far it got.
   const results: { -readonly [Step in keyof Results]: Results[Step] } = {};
   try {
     results.problems = await prepare(run);
+    run = await settled(run);
     const observed = await survey(run);
     results.inventory = observed.inventory;
     const { inventory, judgement } = Object.assign(results, await proveAll(observed, run));
@@ -43,8 +45,9 @@ export async function inspect(
   context: Context,
   { keepLive = true } = {},
 ): Promise<{ report: Report; units: Unit[]; gaps: readonly Gap[] }> {
-  const run = startRun({ ...scope, apply: false, trigger: 'manual', startedBy: 'explain' }, context);
+  let run = startRun({ ...scope, apply: false, trigger: 'manual', startedBy: 'explain' }, context);
   try {
+    run = await settled(run);
     const { inventory, judgement } = await proveAll(await survey(run), run, keepLive);
     const plan = await preview(inventory, judgement, run);
     const units = plan.decisions.map(({ unit }) => unit);

@@ -46,6 +46,12 @@ export interface Unit extends Verdict {
   readonly isAlone?: boolean;
   /** It goes although an owner keeps it. */
   readonly isKeptMirror?: boolean;
+  /** It is a namespace that is held for something live in it. Its contents are judged one by one, and are not in it. */
+  readonly hasLiveContents?: boolean;
+  /** What names its objects from outside it. A user that does not stay is in another stranded unit, which has `address`. */
+  readonly users?: readonly { uid: string; address: string; stays: boolean; goesFirst: boolean }[];
+  /** It goes after the units with an earlier turn, or with none. */
+  readonly turn?: number | undefined;
   /** We began to delete this namespace, so it is finished although it is no longer proven stranded. */
   readonly finishing?: boolean;
 }

@@ -56,6 +56,7 @@ async function readPages<T>(
   const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
   const query = new URLSearchParams({ limit: String(limit) });
   if (labelSelector) query.set('labelSelector', labelSelector);
+  if (options.name) query.set('fieldSelector', `metadata.name=${options.name}`);
   if (cached) query.set('resourceVersion', '0');
 
   const items: T[] = [];

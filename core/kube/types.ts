@@ -21,12 +21,14 @@ export type Existence =
 export interface ListOptions {
   readonly namespace?: string | undefined;
   readonly labelSelector?: string | undefined;
+  /** Only the objects of this name, which a role for that name alone allows. */
+  readonly name?: string | undefined;
   /** Whole objects, not only their metadata. */
   readonly whole?: boolean;
   /** For objects that may be large: pages so short that each is a few tens of MB at most. */
   readonly smallPages?: boolean;
   /** Stops after this many objects. It gives fewer only if there are no more. */
-  readonly sample?: number;
+  readonly sample?: number | undefined;
   /** Lets the server answer from its cache, which may be old. Good for finding where to look, never for proof. */
   readonly cached?: boolean;
   /** Keeps `managedFields` in the metadata. */

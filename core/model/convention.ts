@@ -5,6 +5,7 @@ import type { GroupKind, Metadata } from './kubernetes.ts';
 import type { ObjectMeta, Snapshot } from './object.ts';
 import { type Doubt, type Evidence, type Finding, type Reason, reasonSchema } from './report.ts';
 import type { Scope } from './request.ts';
+import type { ListKind, Sharing } from './sharing.ts';
 
 const groupKindSchema = z.object({ group: z.string(), kind: z.string() });
 
@@ -26,6 +27,10 @@ const sourceRefSchema = z.object({
   uid: z.string().optional(),
   /** What its system calls it, if that is not its kind. */
   called: z.string().optional(),
+  /** It is any object, of its kind or the other ones, that fits `selector` and has its `name` in `nameLabel`. */
+  labelled: z.object({ selector: z.string(), nameLabel: z.string(), otherKinds: z.array(groupKindSchema) }).optional(),
+  /** It keeps the copy only while its inventory has this address. Otherwise the copy is `dropped`. */
+  mustList: z.string().optional(),
   /** It may be in any namespace of its server. */
   anyNamespace: z.boolean().optional(),
   /** It counts as absent once it is being deleted. */
@@ -191,6 +196,10 @@ export interface Convention {
   attribute(object: ObjectMeta, around: Snapshot): Attribution | Unattributed | undefined;
   /** It judges only what no other convention attributes, and each cluster's object apart. */
   readonly isFallback?: boolean;
+  /** The convention for one run, once it has read how its system is installed and what its sources list. */
+  settle?(listOn: (server: SourceRef['on']) => ListKind): Promise<Convention>;
+  /** Others may want its copies too. Without this, its sources alone decide, and its units have no doubts. */
+  readonly sharing?: Sharing | undefined;
   /** The kinds that its author named, as `Kind` or `Kind.group`. Their finalizers and contents raise no doubt. */
   readonly meantKinds?: readonly string[];
   /** What deleting this object destroys outside the cluster, which no restore brings back. */

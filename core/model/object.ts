@@ -20,7 +20,7 @@ export interface ObjectMeta extends Ref {
   /** Set once it is terminating, with the `finalizers` that hold it. */
   deletedAt?: number;
   finalizers?: readonly string[];
-  /** Until it is terminating: the finalizers that it has, but for those of propagation. */
+  /** Until it is terminating: the finalizers that it has, but for those of propagation on a Work or a binding. */
   finalizersAhead?: readonly string[];
   /** The label or annotation that holds it. */
   hold?: string;
@@ -100,3 +100,7 @@ export function describeObject(
 ): string {
   return `${object.resource.kind} ${object.name}${onHub(object) ? '' : ` on ${object.cluster}`}`;
 }
+
+/** Such as "Deployment apps/web". */
+export const describeRef = ({ resource, namespace, name }: Ref): string =>
+  `${resource.kind} ${namespace ? `${namespace}/` : ''}${name}`;

@@ -236,8 +236,21 @@ export function approvedBy({
   doubts = [],
 }: {
   readonly reason: Reason;
-  readonly doubts?: readonly Pick<Doubt, 'cause'>[] | undefined;
+  readonly doubts?: readonly Doubt[] | undefined;
 }): 'convention' | 'project' | 'unit' {
   if (doubts.some(({ cause }) => cause !== 'no-witness')) return 'unit';
   return doubts.length > 0 || reason === 'dropped' ? 'project' : 'convention';
 }
+
+/** The same for one doubt in every run. The text of a failure varies, so all unreadable kinds count as one doubt. */
+export function idOfDoubt({ cause, object, message }: Doubt): string {
+  if (cause === 'unreadable' || cause === 'no-witness' || cause === 'system') return cause;
+  const isOneOfSeveral = !object || cause === 'shared' || cause === 'sets-something-off';
+  return `${cause} ${isOneOfSeveral ? message : [object.cluster, object.kind, object.namespace, object.name].join('/')}`;
+}
+
+/** What an approval must have been given in view of. Anything that appears later voids it. */
+export const questionsOf = ({ reason, doubts = [] }: Parameters<typeof approvedBy>[0]): string[] => [
+  ...(reason === 'dropped' ? [reason] : []),
+  ...doubts.map(idOfDoubt),
+];

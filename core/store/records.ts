@@ -49,9 +49,15 @@ const recordSchema = z.object({
   sources: sourcesSchema.optional(),
   clusters: strings,
   signalled: z.boolean().optional(),
-  /** With `selected`, it also answers `needsApproval`. */
+  /** With `selected`, it also answers `needsApproval`. `answers` are the doubts that it was given in view of. */
   approval: z
-    .object({ at: z.number(), by: z.string(), reason: z.string().optional(), selected: z.boolean().optional() })
+    .object({
+      at: z.number(),
+      by: z.string(),
+      reason: z.string().optional(),
+      selected: z.boolean().optional(),
+      answers: strings.optional(),
+    })
     .optional(),
   /** Who left it out of an approval. It then needs one of its own. */
   exceptedBy: z.string().optional(),

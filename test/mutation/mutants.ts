@@ -49,9 +49,9 @@ export const MUTANTS: readonly Mutant[] = [
     ['a list never proves absence', 'core/engine/prove/find', '(await reader.get(source, { resource, namespace, name }))', '(listed ? undefined : await reader.get(source, { resource, namespace, name }))', 'what a list omits'],
     ['unknown is not absent', 'core/engine/prove/find', 'if (failed) return', 'if (false) return', 'a failed read'],
     ['only a 404 that names the object proves', 'core/kube/replies', 'return details?.name === name &&', 'return reply.status === 404 || details?.name === name &&', 'gives no proof'],
-    ['an unserved kind is unknown', 'core/engine/prove/find', "if ('evidence' in resource) return unknown(resource);", "if ('evidence' in resource) return { state: 'absent', evidence: [] };", 'not served'],
-    ['no proof comes from a cache', 'core/engine/prove/upstream-reader', '{ sample }, toFound', '{ sample, cached: true }, toFound', 'a cache may answer'],
     ['a run needs a witness', 'core/engine/plan/orders', 'unit.pools.filter((pool) => !witnessed.has(pool))', '[]', 'different upstream'],
+    ['an unserved kind is unknown', 'core/engine/prove/find', "return unknown(resource);\n  const { name, uid", "return { state: 'absent', evidence: [] };\n  const { name, uid", 'not served'],
+    ['no proof comes from a cache', 'core/engine/prove/upstream-reader', 'list(resource, options, pick)', 'list(resource, { ...options, cached: true }, pick)', 'a cache may answer'],
     ['a witness matches by UID', 'core/conventions/datum/edge', '? true : chains.toNamespace(home)', '? true : true', 'new UIDs'],
   ]),
   ...inSuite('e2e/sweep/planning', [

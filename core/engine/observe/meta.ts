@@ -21,7 +21,7 @@ function pick(keys: readonly string[], from: Record<string, string> | undefined)
 
 /** Reduces objects to what a sweep with these conventions needs of them. */
 export function metaReader(conventions: readonly Convention[], propagation: Propagation): ToMeta {
-  const keys = unique(conventions.flatMap(({ reads }) => reads.keys));
+  const keys = unique(conventions.flatMap(({ reads, sharing }) => [...reads.keys, ...(sharing?.keys ?? [])]));
   const fields = conventions.flatMap(({ reads }) => reads.fields ?? []);
   const readsManagers = conventions.some(({ reads }) => reads.managers);
 
@@ -43,7 +43,8 @@ export function metaReader(conventions: readonly Convention[], propagation: Prop
       meta.deletedAt = Date.parse(metadata.deletionTimestamp);
       meta.finalizers = metadata.finalizers ?? [];
     } else if (metadata.finalizers) {
-      const foreign = metadata.finalizers.filter((finalizer) => !propagation.ownsFinalizer(finalizer));
+      const isCarrier = propagation.isWork(resource) || propagation.isBinding(resource);
+      const foreign = metadata.finalizers.filter((finalizer) => !(isCarrier && propagation.ownsFinalizer(finalizer)));
       if (foreign.length > 0) meta.finalizersAhead = foreign;
     }
     Object.assign(meta, propagation.describe(cluster, resource, metadata));

@@ -79,7 +79,12 @@ export function applyDependencies(decisions: readonly Decision[], selected: Sele
           .map((address) => holdBy(address, selector.because)),
       );
       const selectors = action === 'due' ? [unit.sources?.goesAfter ?? [], unit.sources?.usedBy ?? []].flat() : [];
-      const staying = selectors.flatMap((selector) => selectedBy(selected, selector)).find(stays);
+      const users = action === 'due' ? (unit.users ?? []).filter((user) => !user.stays) : [];
+      const earlier = [
+        ...selectors.flatMap((selector) => selectedBy(selected, selector)),
+        ...users.map((user) => user.address),
+      ];
+      const staying = earlier.find(stays);
       if (holds.length > 0) Object.assign(decision, { action: 'held', counts: false }).notes.push(...holds);
       else if (staying)
         Object.assign(decision, { action: 'waiting' }).notes.push(

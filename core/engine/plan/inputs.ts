@@ -8,6 +8,8 @@ import { skipUnreadable } from '../../store/document.ts';
 import { type Ledger, readLedger } from '../../store/ledger.ts';
 import { type Observations, readObservations } from '../../store/observations.ts';
 import { listRecordKeys, readRecords, recordsKeyOf, type SeenHold } from '../../store/records.ts';
+import { mayHaveDoubts } from '../doubts/doubt.ts';
+import { withDoubts } from '../doubts/doubts.ts';
 import { selectedBy } from '../observe/selected.ts';
 import type { Inventory } from '../observe/survey.ts';
 import type { Judgement } from '../prove/judge.ts';
@@ -15,6 +17,7 @@ import type { ShardVerdicts } from '../prove/shard.ts';
 import { verdictByUsers } from '../prove/users.ts';
 import type { Run } from '../run.ts';
 import { addressesOf, type Unit, withoutGroup } from '../unit.ts';
+import { hubPoolOf } from '../units/attribution.ts';
 import { loadPlan } from './review.ts';
 import { readRevisions, whyWentBack } from './revisions.ts';
 import { conventionOfPool, findWitnesses } from './witness.ts';
@@ -102,6 +105,7 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
   const isEveryPoolWanted = isFull(run.request) || Object.keys(rechecks).length > 0;
   const wanted = unique([
     ...stranded.flatMap(({ pools, peer }) => [...pools, ...(peer ? [peer.pool] : [])]),
+    ...stranded.filter((unit) => unit.pools.length === 0 && mayHaveDoubts(unit, run)).map(hubPoolOf),
     ...(isEveryPoolWanted ? run.conventions.map(({ name }) => name) : []),
   ]);
   // A search that is cut short says nothing about upstream, and a stopped run deletes nothing either way.
@@ -117,11 +121,17 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
     });
     return undefined;
   });
-  const units = judged.map((unit) =>
+  const hasWitness = (name: string) => witnessed.values().some((pool) => conventionOfPool(pool) === name);
+  const withPeers = judged.map((unit) =>
     unit.peer && isToRemove(unit) && !witnessed.has(unit.peer.pool)
       ? { ...unit, needsApproval: unit.needsApproval ?? unit.peer.otherwise }
       : unit,
   );
+  // What was dropped has its source, and so is a witness too.
+  const shown = new Set([...witnessed, ...stranded.filter(({ reason }) => reason === 'dropped').map(hubPoolOf)]);
+  const lacksWitness = (unit: Unit) =>
+    unit.pools.length === 0 && !shown.has(hubPoolOf(unit)) && !hasWitness(unit.convention);
+  const units = await withDoubts(withPeers, lacksWitness, inventory.coverage, run);
   const rootsOf = (verdict: Unit['verdict']) =>
     units.filter((unit) => unit.verdict === verdict).flatMap(({ roots }) => roots);
   const asksOnlyHub = (name: string) =>
@@ -139,6 +149,6 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
     standingUids: new Set(inventory.standing),
     openUids: uidsOf(units.filter((unit) => isToRemove(unit) || unit.verdict === 'unknown')),
     keptUids: uidsOf(units.filter((unit) => isToRemove(unit) && unit.isKeptMirror)),
-    hasWitness: (name) => asksOnlyHub(name) || witnessed.values().some((pool) => conventionOfPool(pool) === name),
+    hasWitness: (name) => asksOnlyHub(name) || hasWitness(name),
   };
 }

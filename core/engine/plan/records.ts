@@ -2,10 +2,12 @@
 import { unique, uniqueBy } from '../../model/collections.ts';
 import { matcher } from '../../model/globs.ts';
 import { isNamespace, isWork, onHub } from '../../model/object.ts';
+import { questionsOf } from '../../model/report.ts';
 import { inScope, isFull } from '../../model/request.ts';
 import type { TenantRecords, UnitRecord } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import { hides } from '../coverage.ts';
+import { isAnswered } from '../record/record.ts';
 import { newRecord, type Sighting, transition } from '../record/transition.ts';
 import { rememberHolds, seenHoldsIn, withSeenHolds, wouldSee } from '../seen-holds.ts';
 import { type Unit, withoutGroup } from '../unit.ts';
@@ -30,7 +32,7 @@ function continues(unit: Unit, record: UnitRecord): boolean {
   return !record.removal || isSaved || !own.some((object) => unit.unit !== 'namespace' || isNamespace(object));
 }
 
-/** A unit is as old as its youngest root, and approved only if all of its roots are. */
+/** A unit is as old as its youngest root, and approved only if all of its roots are and no doubt has appeared since. */
 function sightingOf(unit: Unit, earlier: readonly UnitRecord[], own: UnitRecord | undefined, inputs: PlanInputs) {
   const { run, now, inventory } = inputs;
   const { key, convention, namespace, reason, sources } = unit;
@@ -43,6 +45,7 @@ function sightingOf(unit: Unit, earlier: readonly UnitRecord[], own: UnitRecord 
   const unseen = earlier
     .flatMap(({ clusters }) => clusters)
     .filter((name) => inventory.coverage.gaps.some((gap) => hides(gap, name)));
+  const isStillApproved = (record: UnitRecord) => record.approval && isAnswered(record, questionsOf(unit));
   // The sources of what is already deleted must stay absent too.
   const chains = uniqueBy([...((own?.removal && own.sources?.chains) || []), ...(sources?.chains ?? [])]);
   return {
@@ -51,7 +54,7 @@ function sightingOf(unit: Unit, earlier: readonly UnitRecord[], own: UnitRecord 
     sources: sources && { ...sources, chains },
     clusters: unique([...unit.objects.map(({ cluster }) => cluster), ...unseen]).sort(),
     signalled: isHeard || (isKnown && earlier.every(({ signalled }) => signalled)) || undefined,
-    approval: isKnown && earlier.every(({ approval }) => approval) ? earlier[0]?.approval : undefined,
+    approval: isKnown && earlier.every(isStillApproved) ? earlier[0]?.approval : undefined,
     exceptedBy: earlier.find(({ exceptedBy }) => exceptedBy)?.exceptedBy,
   } satisfies Sighting;
 }

@@ -1,12 +1,12 @@
 // Whether one source exists. Only a direct GET proves that it does not.
 import type { Found, SourceRef } from '../../model/convention.ts';
-import { NAMESPACES, type Resource } from '../../model/kubernetes.ts';
+import { NAMESPACES, type Ref, type Resource } from '../../model/kubernetes.ts';
 import type { Evidence } from '../../model/report.ts';
 import type { Answer, Got, Listed, UpstreamReader } from './upstream-reader.ts';
 
 export type Existence = { readonly evidence: readonly Evidence[]; readonly expected?: Found | undefined } & (
   | { readonly state: 'present'; readonly found: Found }
-  | { readonly state: 'absent'; readonly isReplaced: boolean }
+  | { readonly state: 'absent'; readonly isReplaced: boolean; readonly isDropped?: boolean }
   | { readonly state: 'unknown'; readonly why: string; readonly status: number | undefined }
   /** No list has it, and it has no name to ask for. */
   | { readonly state: 'nameless' }
@@ -78,12 +78,44 @@ async function findByUid(source: SourceRef, resource: Resource, byName: readonly
   return conclude(source, answers, [{ ...listed.evidence, detail: `none has UID ${uid}` }]);
 }
 
+/** No GET can name such a source. It is absent if a list of each kind, by its own labels, ends and is empty. */
+async function findByLabels(source: SourceRef, labelled: NonNullable<SourceRef['labelled']>, reader: UpstreamReader) {
+  const { namespace, name } = source;
+  const { selector, nameLabel, otherKinds } = labelled;
+  const own = { namespace, labelSelector: `${selector},${nameLabel}=${name}` };
+  const evidence: Evidence[] = [];
+  // One list over the whole server shows all the sources that are present.
+  for (const options of reader.usesLists ? [{ labelSelector: selector }, own] : [own]) {
+    for (const kind of [source.kind, ...otherKinds]) {
+      const resource = await reader.resolve({ ...source, kind });
+      if ('evidence' in resource) return unknown(resource);
+      const listed = await reader.list(source, resource, { ...options, nameLabel });
+      const got = gotFrom(listed, `${namespace}/${name}`);
+      if (got) return conclude(source, [got], []);
+      if (options !== own) continue;
+      if (!listed.found) return unknown(listed);
+      evidence.push({ ...listed.evidence, answer: 'absent' });
+    }
+  }
+  return conclude(source, [], evidence);
+}
+
+/** A source that no longer lists the copy counts as absent for it. */
+async function findListing(source: SourceRef, ref: Ref, address: string, reader: UpstreamReader): Promise<Existence> {
+  const got = await reader.get(source, ref, true);
+  if (!got.inventory || got.inventory.has(address)) return conclude(source, [got], []);
+  const detail = `${got.evidence.detail}, which no longer lists it`;
+  return { state: 'absent', isReplaced: false, isDropped: true, evidence: [{ ...got.evidence, detail }] };
+}
+
 /** `within` is the Namespace that the link before found. */
 export async function find(source: SourceRef, within: string | undefined, reader: UpstreamReader): Promise<Existence> {
+  if (source.labelled) return findByLabels(source, source.labelled, reader);
   const resource = await reader.resolve(source);
   if ('evidence' in resource) return unknown(resource);
   const { name, uid, expects } = source;
   const namespace = resource.namespaced ? (source.namespace ?? within) : undefined;
+  if (source.mustList && name) return findListing(source, { resource, namespace, name }, source.mustList, reader);
   // That a server has any tenant at all is checked when they are judged.
   const listed =
     reader.usesLists || (expects && expects.name !== '*') ? await reader.list(source, resource) : undefined;

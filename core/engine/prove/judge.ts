@@ -3,6 +3,7 @@ import { unique } from '../../model/collections.ts';
 import type { Problem } from '../../model/report.ts';
 import { inScope } from '../../model/request.ts';
 import type { Coverage } from '../coverage.ts';
+import { Inventories } from '../doubts/inventories.ts';
 import { type PackedShard, unpackShard } from '../observe/shards.ts';
 import { abortAt, type Run } from '../run.ts';
 import type { Unit } from '../unit.ts';
@@ -99,7 +100,7 @@ export async function openJudge(
   const signal = judgingSignal(until, run);
   const reader = UpstreamReader.open(run, signal, { lists: true });
   const { problems } = await readTenants(total, run, reader, tenantLists);
-  const context = { ...run, coverage, keepLive };
+  const context = { ...run, coverage, keepLive, inventories: new Inventories(run, signal) };
   const inTurn = pLimit(CONCURRENCY);
   let done = 0;
   const judgeOne = async (shard: PackedShard) => {

@@ -44,7 +44,7 @@ async function follow(chain: Chain, reader: UpstreamReader): Promise<Verdict & {
       return { verdict: 'unattributed', reason: 'no-marks', evidence, notes: [note] };
     }
     if (link.state === 'absent') {
-      const reason = (link.isReplaced && source.replaced) || source.gone || 'source-gone';
+      const reason = link.isDropped ? 'dropped' : (link.isReplaced && source.replaced) || source.gone || 'source-gone';
       return {
         verdict: 'stranded',
         reason,
@@ -72,7 +72,7 @@ export async function followAll(chains: readonly Chain[], reader: UpstreamReader
     verdicts.find(({ verdict }) => verdict === 'live') ??
     verdicts.find(({ verdict }) => verdict === 'unknown') ??
     verdicts.find(({ verdict }) => verdict === 'unattributed') ??
-    verdicts.find(({ isReplaced }) => isReplaced) ??
+    verdicts.find(({ isReplaced, reason }) => isReplaced || reason === 'dropped') ??
     verdicts[0];
   if (!decisive) return { verdict: 'unattributed', reason: 'no-marks', evidence: [], notes: ['It names no source.'] };
   const evidence = verdicts.flatMap((verdict) => verdict.evidence);

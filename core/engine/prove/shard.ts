@@ -5,6 +5,7 @@ import { isTerminating, type ObjectMeta } from '../../model/object.ts';
 import { inScope } from '../../model/request.ts';
 import type { SeenHold } from '../../store/records.ts';
 import type { Coverage } from '../coverage.ts';
+import type { Inventories } from '../doubts/inventories.ts';
 import type { Section, Shard } from '../observe/shards.ts';
 import { recordedUnit, versionOf } from '../record/record.ts';
 import type { Run } from '../run.ts';
@@ -37,6 +38,7 @@ export interface ShardVerdicts {
 
 export type JudgeContext = Run & {
   readonly coverage: Coverage;
+  readonly inventories: Inventories;
   /** Also returns the plainly live units, to explain them. */
   readonly keepLive: boolean;
 };
@@ -69,7 +71,7 @@ class ShardJudge {
     const isBegun = (namespace: ObjectMeta) =>
       isTerminating(namespace) && records.some(({ removal }) => removal?.uids.includes(namespace.uid));
     const unit = () => units.namespace(claim);
-    const judged = own.verdict === 'live' ? undefined : await prove(unit(), this.#reader, context);
+    const judged = own.verdict === 'live' ? undefined : await this.#prove(unit());
     const verdict = judged ?? own;
     if (verdict.verdict !== 'stranded' && snapshot.namespaces.some(isBegun)) {
       const reason = verdict.verdict === 'live' ? 'deletion-begun' : verdict.reason;
@@ -81,14 +83,14 @@ class ShardJudge {
     const note = `It was created only to be cleared, and is live again. Remove its labels ${TEMPORARY} and ${context.clusters.propagation.skipLabel}.`;
     const flagged: Verdict = isInherited ? { ...own, reason: 'scaffold-left', notes: [...own.notes, note] } : own;
     this.#add([snapshot.name], judged ?? flagged, () => judged ?? unit());
-    if (claim.encloses ? verdict.verdict === 'live' : verdict.verdict !== 'stranded')
+    if (claim.encloses ? verdict.verdict === 'live' : verdict.verdict !== 'stranded' || judged?.hasLiveContents)
       await this.#judgeTrees(units, claim.encloses ? own : undefined);
   }
 
   async judgeUnit(unit: Unit): Promise<void> {
     this.result.holds.push(...seenHoldsIn(unit, this.#context.clock.now()));
     if (unit.share) this.#count(unit.share.name);
-    const judged = await prove(unit, this.#reader, this.#context);
+    const judged = await this.#prove(unit);
     this.#add(unit.roots, judged, () => judged);
   }
 
@@ -144,11 +146,15 @@ class ShardJudge {
     }
     const judgeTree = async (nodes: Node[]) => {
       const unit = unitOf(nodes);
-      const judged = await prove(unit, this.#reader, context, unit.sources?.usedBy && UNUSED);
+      const judged = await this.#prove(unit, unit.sources?.usedBy && UNUSED);
       add(judged.roots, judged, () => judged);
     };
     const mirrors = graph.treeOf([], kept).filter((node) => !going.has(node));
     await Promise.all([...graph.split([...going]), ...graph.split(mirrors)].map(judgeTree));
+  }
+
+  async #prove(unit: Unit, unused?: Verdict): Promise<Unit> {
+    return this.#context.inventories.check(await prove(unit, this.#reader, this.#context, unused));
   }
 
   /** By the sources that it has in every convention. */

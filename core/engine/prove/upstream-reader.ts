@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import pMap from 'p-map';
 import { describeResource, pathOf } from '../../kube/paths.ts';
-import { type Discovery, KubeError, type Reader } from '../../kube/types.ts';
+import { type Discovery, KubeError, type ListOptions, type Reader } from '../../kube/types.ts';
 import { cached } from '../../model/collections.ts';
 import type { Found, SourceRef } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
@@ -24,12 +24,21 @@ export interface Answer {
 
 export interface Got extends Answer {
   readonly found?: Found;
+  /** If it was asked for: the addresses of the objects that the source wants. */
+  readonly inventory?: ReadonlySet<string> | undefined;
 }
 
 /** A list can show that something is present. That it lacks something proves nothing. */
 export interface Listed extends Answer {
   /** Undefined if the list failed. */
   readonly found: readonly Found[] | undefined;
+}
+
+interface ListRequest extends Pick<ListOptions, 'namespace' | 'labelSelector'> {
+  readonly sample?: number | undefined;
+  readonly given?: Listed | undefined;
+  /** Each object is known by the value of this label, in place of its name. */
+  readonly nameLabel?: string;
 }
 
 function toFound({ metadata }: KubeObject): Found {
@@ -40,7 +49,7 @@ function toFound({ metadata }: KubeObject): Found {
 
 /** What the readers of one run have in common. */
 interface Shared {
-  readonly context: Pick<Context, 'clusters' | 'upstream' | 'clock'>;
+  readonly context: Pick<Context, 'clusters' | 'upstream' | 'clock'> & Partial<Pick<Context, 'conventions'>>;
   readonly signal: AbortSignal;
   readonly discoveries: Map<string, Promise<Discovery>>;
   readonly resources: Map<string, Resource>;
@@ -94,16 +103,16 @@ export class UpstreamReader {
   }
 
   /** `given` takes the place of the request. */
-  list(
-    server: Server,
-    resource: Resource,
-    { sample, given }: { sample?: number | undefined; given?: Listed | undefined } = {},
-  ): Promise<Listed> {
+  list(server: Server, resource: Resource, { given, nameLabel, ...options }: ListRequest = {}): Promise<Listed> {
     const { on, path } = server;
-    const request = `LIST ${describeResource(resource)}${path ? ` at ${path}` : ''}`;
+    const { namespace, labelSelector } = options;
+    const where = [path && `at ${path}`, namespace && `in ${namespace}`, labelSelector && `with ${labelSelector}`];
+    const request = ['LIST', describeResource(resource), ...where].filter(Boolean).join(' ');
+    const pick = (object: KubeObject) =>
+      nameLabel ? { ...toFound(object), name: object.metadata.labels?.[nameLabel] ?? '' } : toFound(object);
     const read = async (): Promise<Listed> => {
       try {
-        const found = await this.#reader(server).list(resource, { sample }, toFound);
+        const found = await this.#reader(server).list(resource, options, pick);
         return { found, evidence: this.evidence(on, request, 'present', `${found.length} listed`) };
       } catch (error) {
         return { found: undefined, ...this.#failure(on, request, error) };
@@ -132,10 +141,10 @@ export class UpstreamReader {
     return cached(this.#searches, key, () => this.#share(key, read, isSound));
   }
 
-  get(server: Server, ref: Ref): Promise<Got> {
+  get(server: Server, ref: Ref, withInventory = false): Promise<Got> {
     const request = `GET ${server.path ?? ''}${pathOf(ref)}`;
-    return cached(this.#gets, `${server.on} ${request}`, async (): Promise<Got> => {
-      const answer = await this.#reader(server).get(ref);
+    return cached(this.#gets, `${server.on} ${request} ${withInventory}`, async (): Promise<Got> => {
+      const answer = await this.#reader(server).get(ref, { whole: withInventory });
       if (answer.state === 'absent') {
         const serverTime = answer.date === undefined ? undefined : new Date(answer.date).toISOString();
         return { evidence: { ...this.evidence(server.on, request, 'absent'), serverTime } };
@@ -144,7 +153,11 @@ export class UpstreamReader {
         return { evidence: this.evidence(server.on, request, 'unknown', answer.why), status: answer.status };
       }
       const found = toFound(answer.object);
-      return { found, evidence: this.evidence(server.on, request, 'present', `UID ${found.uid}`) };
+      const conventions = withInventory ? this.#shared.context.conventions : undefined;
+      const inventory = conventions
+        ?.map(({ sharing }) => sharing?.inventoryOf?.(answer.object, ref.resource))
+        .find(Boolean);
+      return { found, inventory, evidence: this.evidence(server.on, request, 'present', `UID ${found.uid}`) };
     });
   }
 

@@ -79,3 +79,7 @@ export function recordedUnit({ key, roots, unit, convention, namespace, sources 
 /** Changes whenever a run takes the record's removal further. */
 export const versionOf = ({ state, removal }: UnitRecord): string =>
   JSON.stringify([state, removal?.uids, removal?.pending, removal?.deletedAt]);
+
+/** True if its approval was given in view of all these doubts. */
+export const isAnswered = ({ approval }: UnitRecord, questions: readonly string[]): boolean =>
+  questions.every((question) => approval?.answers?.includes(question));

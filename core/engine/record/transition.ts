@@ -151,7 +151,8 @@ function mergedProgress(stored: Progress, ours: Progress): Partial<Progress> {
 /** Undefined if no server said that a source was absent, since there is then no answer that could prove false. */
 function endOf(verdict: Verdict | undefined, at: number): Progress['ended'] {
   const absences = verdict?.evidence.filter(({ answer }) => answer === 'absent') ?? [];
-  if (absences.length === 0) return undefined;
+  // A source may list a dropped object again whenever its authors like, which makes no removal wrong.
+  if (absences.length === 0 || verdict?.reason === 'dropped') return undefined;
   return { at, absentAt: Math.min(...absences.map((each) => Date.parse(each.serverTime ?? each.at))) };
 }
 

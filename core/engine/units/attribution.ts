@@ -95,7 +95,11 @@ export function candidatesOf(attributed: Attributed | undefined, object: ObjectM
     const { tenant, witness, needsLivePeer } = claim;
     return [
       ...(witness ? [{ pool: poolOf(claim), tenant, chains: witness === true ? claim.chains : witness }] : []),
+      ...(needsWitness(claim) ? [] : [{ pool: hubPoolOf(claim), tenant, chains: claim.chains }]),
       ...(needsLivePeer ? [{ pool: peerPoolOf(claim, object), tenant, chains: claim.chains }] : []),
     ];
   });
 }
+
+/** Where a convention's copies with a source on the hub are witnesses. Lacking one there is a doubt, and halts nothing. */
+export const hubPoolOf = ({ convention }: { readonly convention: string }): string => `hub:${convention}`;

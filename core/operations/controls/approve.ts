@@ -1,7 +1,14 @@
-import { APPROVAL_LIFE, hasRoots, isApproved, isWrongDeletion, lastDeleteOf } from '../../engine/record/record.ts';
+import {
+  APPROVAL_LIFE,
+  hasRoots,
+  isAnswered,
+  isApproved,
+  isWrongDeletion,
+  lastDeleteOf,
+} from '../../engine/record/record.ts';
 import { transition } from '../../engine/record/transition.ts';
 import { UsageError } from '../../model/errors.ts';
-import type { Finding, Report } from '../../model/report.ts';
+import { approvedBy, type Finding, questionsOf, type Report } from '../../model/report.ts';
 import { checkProjectNames } from '../../model/request.ts';
 import { listed } from '../../model/words.ts';
 import { actionEntry, type Requester, recordAction } from '../../store/actions.ts';
@@ -37,6 +44,8 @@ export interface Approval {
   readonly remaining: number;
   /** How many need approval, and were left out since nothing selected them. */
   readonly unselected: number;
+  /** The units that were passed over, since they have a doubt or were dropped, and only a narrower option approves them. */
+  readonly doubted: readonly string[];
   /** How many were left out since their convention had no witness. */
   readonly unwitnessed: number;
   readonly expiresAt?: string | undefined;
@@ -183,9 +192,11 @@ function approveAll(store: Store, findings: readonly Finding[], request: Approva
     if (finding.recovery) return { result: 'closed', record: undefined };
     if (record.exceptedBy && !isApproved(record, now) && !isByName) return { result: 'unselected', record };
     const selected = finding.needsApproval || record.exceptedBy ? true : undefined;
-    if (isApproved(record, now) && (record.approval?.selected || !selected)) return { record };
+    const answers = questionsOf(finding);
+    if (isApproved(record, now) && (record.approval?.selected || !selected) && isAnswered(record, answers))
+      return { record };
     if (changed >= max) return { result: 'remaining', record };
-    const approval = { at: now, by, reason, selected };
+    const approval = { at: now, by, reason, selected, answers: answers.length > 0 ? answers : undefined };
     return { result: 'changed', record: transition(record, { type: 'approved', approval }) };
   });
 }
@@ -203,7 +214,11 @@ export async function approve(request: ApprovalRequest, { store, clock, warn }: 
   const meant = select(report, request).filter((finding) => !excepted.has(finding));
   const selects = (projects ?? units ?? conventions) !== undefined;
   const findings = meant.filter((each) => revoke || each.recovery || !lacksWitness(report, each));
-  const chosen = findings.filter(({ needsApproval }) => !needsApproval || revoke || selects);
+  const selected = findings.filter(({ needsApproval }) => !needsApproval || revoke || selects);
+  const isAnsweredBy = { unit: units, project: units ?? projects, convention: true };
+  const { chosen = [], doubted = [] } = Object.groupBy(selected, (each) =>
+    revoke || isAnsweredBy[approvedBy(each)] ? 'chosen' : 'doubted',
+  );
 
   const now = clock.now();
   await migrate(store, now);
@@ -225,7 +240,8 @@ export async function approve(request: ApprovalRequest, { store, clock, warn }: 
   return {
     ...{ runId, revoked: revoke, ...done },
     remaining: keysWith('remaining').length,
-    unselected: findings.length - chosen.length + keysWith('unselected').length,
+    unselected: findings.length - selected.length + keysWith('unselected').length,
+    doubted: doubted.filter(({ approved }) => !approved).map(({ key }) => key),
     unwitnessed: meant.length - findings.length,
     expiresAt: revoke ? undefined : new Date(now + APPROVAL_LIFE).toISOString(),
   };

@@ -1,0 +1,192 @@
+// Asks of each stranded unit whether someone may still want it: once for the plan, and again before its deletes.
+
+import { cached, unique } from '../../model/collections.ts';
+import { matcher } from '../../model/globs.ts';
+import { addressOf } from '../../model/object.ts';
+import { type Doubt, idOfDoubt } from '../../model/report.ts';
+import { count } from '../../model/words.ts';
+import { readRecords, recordsKeyOf } from '../../store/records.ts';
+import { conventionNamed } from '../context.ts';
+import type { Coverage } from '../coverage.ts';
+import type { Run } from '../run.ts';
+import type { Unit } from '../unit.ts';
+import { doubtsIn } from './contents.ts';
+import { mayHaveDoubts } from './doubt.ts';
+import { Inventories } from './inventories.ts';
+import { listersOf } from './lists.ts';
+import { doubtsOfUsers, findUsers, partsOf, type User } from './users.ts';
+import { findOtherWriters } from './writers.ts';
+
+/** A PriorityClass may have thousands of users, and a report names this many for each cause. */
+const MOST_NAMED = 20;
+
+const NO_WITNESS: Doubt = {
+  cause: 'no-witness',
+  message:
+    'Nothing else with such marks has its source on this cluster. The sources may be elsewhere, or the convention may be wrong.',
+};
+
+interface Suspect {
+  readonly unit: Unit;
+  /** All but those of being in use, which depend on what else stays. */
+  readonly doubts: Doubt[];
+  readonly users: readonly User[];
+}
+
+async function examine(units: readonly Unit[], coverage: Coverage, run: Run, signal: AbortSignal): Promise<Suspect[]> {
+  const listOn = listersOf(run, signal);
+  const [users, written] = await Promise.all([findUsers(units, listOn), findOtherWriters(units, listOn, run)]);
+  // Reads that were given up must not pass for kinds that cannot be read, since that would void approvals.
+  if (units.length > 0) signal.throwIfAborted();
+  const writers = Map.groupBy(written, ({ unit }) => unit);
+  return units.map((unit) => {
+    const convention = conventionNamed(run, unit.convention);
+    const doubts = [
+      ...(writers.get(unit) ?? []).map(({ doubt }) => doubt),
+      ...(convention ? doubtsIn(unit, convention, coverage) : []),
+      ...(unit.doubts ?? []),
+      ...(users.get(unit)?.unread ?? []),
+    ];
+    return { unit, doubts, users: users.get(unit)?.users ?? [] };
+  });
+}
+
+function shortened(doubts: readonly Doubt[]): Doubt[] {
+  return [...Map.groupBy(doubts, ({ cause }) => cause)].flatMap(([cause, all]) => {
+    const rest = all.length - MOST_NAMED;
+    const named = all.sort((a, b) => (a.message < b.message ? -1 : 1)).slice(0, MOST_NAMED);
+    return rest > 0 ? [...named, { cause, message: `The same holds for ${count(rest, 'more object')}.` }] : named;
+  });
+}
+
+/** Those of these units that stay whatever their doubts: the held ones, and those left out of an approval. */
+async function keptAmong(units: readonly Unit[], { store, policy }: Run): Promise<Unit[]> {
+  const isExcluded = matcher(policy.projects.exclude);
+  const kept: Unit[] = [];
+  for (const [tenant, own] of Map.groupBy(units, (unit) => unit.tenant ?? '')) {
+    // The plan reports a damaged file, and keeps that tenant's units.
+    const document = await readRecords(store, recordsKeyOf(tenant)).catch(() => undefined);
+    const excepted = new Set(
+      document?.records.filter((each) => each.exceptedBy && !each.approval).map(({ key }) => key),
+    );
+    kept.push(...own.filter(({ key, holds }) => holds.length > 0 || isExcluded(tenant) || excepted.has(key)));
+  }
+  return kept;
+}
+
+/** Each unit's turn comes after those of its users. Units that use each other, and all behind them, share the last. */
+function turnsOf(usersOf: ReadonlyMap<Unit, readonly Unit[]>): Map<Unit, number> {
+  const turns = new Map<Unit, number>();
+  let left = [...usersOf.keys()].filter((unit) => usersOf.get(unit)?.length);
+  for (let turn = 1; left.length > 0; turn++) {
+    const waiting = new Set(left);
+    const free = left.filter((unit) => !usersOf.get(unit)?.some((user) => waiting.has(user)));
+    for (const unit of free.length > 0 ? free : left) turns.set(unit, turn);
+    left = left.filter((unit) => !turns.has(unit));
+  }
+  return turns;
+}
+
+/** The same units, with the doubts of the stranded ones and the order in which those may go. */
+export async function withDoubts(
+  units: readonly Unit[],
+  lacksWitness: (unit: Unit) => boolean,
+  coverage: Coverage,
+  run: Run,
+): Promise<readonly Unit[]> {
+  const candidates = units.filter((unit) => mayHaveDoubts(unit, run));
+  if (candidates.length === 0) return units;
+  const suspects = await examine(candidates, coverage, run, run.signal);
+  const stranded = units.filter(({ verdict }) => verdict === 'stranded');
+  const unitWith = new Map(stranded.flatMap((unit) => partsOf(unit).map(({ uid }) => [uid, unit] as const)));
+  const unitOf = ({ uid, ownerUids }: User) => unitWith.get(uid) ?? unitWith.get(ownerUids[0] ?? '');
+  const usersOf = new Map(
+    suspects.map(({ unit, users }) => [unit, unique(users.flatMap((user) => unitOf(user) ?? []))]),
+  );
+  const usedBy = new Map<Unit, Unit[]>();
+  for (const [unit, users] of usersOf) for (const user of users) cached(usedBy, user, () => []).push(unit);
+
+  // A lack of witnesses is common to all of a convention's units, and one approval answers it for them all.
+  const isInDoubt = ({ doubts, users }: Suspect) => doubts.length > 0 || users.some((user) => !unitOf(user));
+  const staying = new Set([
+    ...(await keptAmong([...usedBy.keys()], run)),
+    ...suspects.filter(isInDoubt).map(({ unit }) => unit),
+  ]);
+  for (const unit of staying) for (const used of usedBy.get(unit) ?? []) staying.add(used);
+  const stays = (user: User) => {
+    const unit = unitOf(user);
+    return !unit || staying.has(unit);
+  };
+
+  const turns = turnsOf(usersOf);
+  const doubted = new Map(
+    suspects.map(({ unit, doubts, users }): [Unit, Unit] => {
+      const inUse = doubtsOfUsers(users.filter(stays), unit);
+      const all = shortened([...inUse, ...doubts, ...(lacksWitness(unit) ? [NO_WITNESS] : [])]);
+      const turn = turns.get(unit);
+      const usedUntil = users.map((user) => ({
+        uid: user.uid,
+        address: addressOf(unitOf(user)?.objects[0] ?? user),
+        stays: stays(user),
+        goesFirst: !stays(user) && turns.get(unitOf(user) ?? unit) !== turn,
+      }));
+      const needsApproval = whyApproval(unit, all) ?? unit.needsApproval;
+      return [unit, { ...unit, doubts: all, needsApproval, turn, users: usedUntil }];
+    }),
+  );
+  return units.map((unit) => doubted.get(unit) ?? unit);
+}
+
+function whyApproval({ reason }: Unit, doubts: readonly Doubt[]): string | undefined {
+  if (doubts.length > 0) return 'Someone may still want it.';
+  return reason === 'dropped' ? 'Its source dropped it and did not prune it, which may be on purpose.' : undefined;
+}
+
+/** Why a unit must stay after all. */
+export interface Objection {
+  readonly action: 'held' | 'waiting';
+  readonly notes: readonly string[];
+  /** Those that the plan did not know of. */
+  readonly doubts: readonly Doubt[];
+}
+
+/**
+ * Checks units again, as a look before their deletes shows them. Each pair is a unit as it was planned and as it is now.
+ * It gives the objections by planned unit.
+ */
+export async function recheckDoubts(
+  pairs: readonly { readonly planned: Unit; readonly fresh: Unit }[],
+  coverage: Coverage,
+  run: Run,
+  signal: AbortSignal,
+): Promise<Map<Unit, Objection>> {
+  const inventories = new Inventories(run, signal);
+  const asked = pairs.filter(({ fresh }) => mayHaveDoubts(fresh, run));
+  const checked = await Promise.all(asked.map(({ fresh }) => inventories.check({ ...fresh, holds: [], doubts: [] })));
+  const suspects = await examine(checked, coverage, run, signal);
+  return new Map(
+    asked.flatMap(({ planned }, index) => {
+      const objection = suspects[index] && objectionTo(planned, suspects[index]);
+      return objection ? [[planned, objection] as const] : [];
+    }),
+  );
+}
+
+function objectionTo(planned: Unit, { unit, doubts, users }: Suspect): Objection | undefined {
+  if (unit.verdict === 'live') return { action: 'waiting', notes: unit.notes, doubts: [] };
+  if (unit.holds.length > 0) return { action: 'held', notes: unit.holds, doubts: [] };
+  const known = new Map(planned.users?.map((user) => [user.uid, user]));
+  const knownAs = ({ uid, ownerUids }: User) => known.get(uid) ?? known.get(ownerUids[0] ?? '');
+  const staying = users.filter((user) => knownAs(user)?.stays ?? true);
+  const answered = new Set(planned.doubts?.map(idOfDoubt));
+  const added = shortened([...doubtsOfUsers(staying, unit), ...doubts]).filter(
+    (each) => !answered.has(idOfDoubt(each)),
+  );
+  if (added.length > 0)
+    return { action: 'waiting', notes: ['A doubt has appeared since it was judged.'], doubts: added };
+  const late = doubtsOfUsers(
+    users.filter((user) => knownAs(user)?.goesFirst),
+    unit,
+  );
+  return late[0] && { action: 'waiting', notes: [`${late[0].message} It stays until that is gone.`], doubts: [] };
+}

@@ -1,0 +1,85 @@
+// A mark says who wrote an object once. This asks whether a live source wants it now.
+import { cached, unique, uniqueBy } from '../../model/collections.ts';
+import { describeRef, isNamespace, isTerminating, isWork, type ObjectMeta, onHub } from '../../model/object.ts';
+import type { Doubt, Evidence } from '../../model/report.ts';
+import type { Deployer, Want } from '../../model/sharing.ts';
+import { type Context, conventionNamed } from '../context.ts';
+import type { Unit } from '../unit.ts';
+import { doubtOf, mayHaveDoubts, subjectOf, unreadable } from './doubt.ts';
+import { listersOf, type Servers, UPSTREAM } from './lists.ts';
+
+type Found = Want & { readonly object: ObjectMeta; readonly server: string };
+
+/** Reads the sources of a system on a server once, and only when a stranded unit has an object there. */
+export class Inventories {
+  readonly #context: Servers & Pick<Context, 'clock'>;
+  readonly #listOn: ReturnType<typeof listersOf>;
+  readonly #read = new Map<Deployer, Map<string, ReturnType<Deployer['read']>>>();
+
+  constructor(context: Servers & Pick<Context, 'clock'>, signal: AbortSignal) {
+    this.#context = context;
+    this.#listOn = listersOf(context, signal);
+  }
+
+  /** The unit as live if a source wants it, or else with the holds and the doubts that sources give it. */
+  async check(unit: Unit): Promise<Unit> {
+    if (!mayHaveDoubts(unit, this.#context)) return unit;
+    const { wants, doubts } = await this.#wantsOf(unit);
+    const sentenceOf = (want: Found) => want.sentence(subjectOf(want.object, unit));
+    const { keep = [], hold = [], doubt = [] } = Object.groupBy(wants, ({ effect }) => effect);
+    const keeper = keep.find(({ object }) => unit.unit !== 'namespace' || isNamespace(object));
+    if (keeper) {
+      const evidence = [...unit.evidence, this.#evidenceOf(keeper)];
+      const notes = [sentenceOf(keeper)];
+      return { ...unit, verdict: 'live', reason: 'exists', evidence, notes, needsApproval: undefined };
+    }
+    // An object whose HelmRelease exists needs no advice on how to uninstall it.
+    const holders = keep.length > 0 ? keep : hold;
+    const holds = unique([...unit.holds, ...onePerSource(holders).map(sentenceOf)]);
+    if (unit.unit === 'namespace' && keep.length > 0) {
+      return { ...unit, holds, objects: unit.objects.filter(isNamespace), dependents: [], hasLiveContents: true };
+    }
+    const listed = onePerSource(doubt).map((want) =>
+      doubtOf('listed-elsewhere', { ...want.source, cluster: want.server }, sentenceOf(want)),
+    );
+    return { ...unit, holds, doubts: [...listed, ...doubts] };
+  }
+
+  async #wantsOf(unit: Unit): Promise<{ wants: Found[]; doubts: Doubt[] }> {
+    const { propagation } = this.#context.clusters;
+    const deployers = conventionNamed(this.#context, unit.convention)?.sharing?.deployers ?? [];
+    const objects = [...unit.objects, ...unit.dependents].filter(
+      (object) => !isTerminating(object) && !isWork(object) && !propagation.isBinding(object.resource),
+    );
+    const doubts: Doubt[] = [];
+    const ask = async (deployer: Deployer, server: string, own: readonly ObjectMeta[]): Promise<Found[]> => {
+      const byServer = cached(this.#read, deployer, () => new Map());
+      try {
+        const wantsOf: (object: ObjectMeta) => Want[] = await cached(byServer, server, () =>
+          deployer.read(this.#listOn(server)),
+        );
+        return own.flatMap((object) => wantsOf(object).map((want) => ({ ...want, object, server })));
+      } catch (error) {
+        doubts.push(unreadable('Whether a live source lists it', error));
+        return [];
+      }
+    };
+    const asked = deployers.flatMap((deployer) => {
+      const isUpstream = deployer.on === UPSTREAM;
+      const own = objects.filter((object) => (!isUpstream || onHub(object)) && (deployer.concerns?.(object) ?? true));
+      const byServer = Map.groupBy(own, ({ cluster }) => (isUpstream ? UPSTREAM : cluster));
+      return [...byServer].map(([server, some]) => ask(deployer, server, some));
+    });
+    return { wants: (await Promise.all(asked)).flat(), doubts: uniqueBy(doubts) };
+  }
+
+  #evidenceOf({ server, source }: Found): Evidence {
+    const at = new Date(this.#context.clock.now()).toISOString();
+    const request = `LIST ${source.resource.plural}`;
+    return { server, request, answer: 'present', detail: `${describeRef(source)} wants it`, at };
+  }
+}
+
+/** The first want of each source. */
+const onePerSource = (wants: readonly Found[]): Found[] =>
+  uniqueBy(wants.toReversed(), ({ server, source }) => `${server} ${describeRef(source)}`);
