@@ -9,6 +9,8 @@ export interface CustomKind {
   readonly plural?: string;
   /** @default Namespaced */
   readonly scope?: 'Namespaced' | 'Cluster';
+  /** Whether its status is a subresource. @default true */
+  readonly hasStatus?: boolean;
 }
 
 /** What customers write upstream and operators mirror to the edge. */
@@ -37,8 +39,15 @@ export const KARMADA_KINDS: readonly CustomKind[] = [
   { group: 'work.karmada.io', version: 'v1alpha2', kind: 'ResourceBinding' },
 ];
 
-/** A definition that keeps any field and has the status subresource. */
-export function crdOf({ group, kind, version = 'v1', scope = 'Namespaced', ...names }: CustomKind): Manifest {
+/** A definition that keeps any field. */
+export function crdOf({
+  group,
+  kind,
+  version = 'v1',
+  scope = 'Namespaced',
+  hasStatus = true,
+  ...names
+}: CustomKind): Manifest {
   const plural = names.plural ?? `${kind.toLowerCase()}s`;
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   return {
@@ -53,7 +62,9 @@ export function crdOf({ group, kind, version = 'v1', scope = 'Namespaced', ...na
       group,
       scope,
       names: { kind, plural },
-      versions: [{ name: version, served: true, storage: true, schema, subresources: { status: {} } }],
+      versions: [
+        { name: version, served: true, storage: true, schema, subresources: hasStatus ? { status: {} } : undefined },
+      ],
     },
   };
 }

@@ -1,5 +1,6 @@
 import {
   AGE,
+  ARGOCD,
   CFN_LINT,
   ETCD,
   HELM,
@@ -9,6 +10,7 @@ import {
   NODE,
   OPENSSL,
   PROMETHEUS,
+  REDIS,
 } from './tools.mjs';
 
 /**
@@ -28,8 +30,12 @@ const tasks = {
   start: { tools: SANDBOX, commands: (args) => [BUILD, ['node', 'sandbox/demo.ts', ...args]] },
   test: {
     tools: [...SANDBOX, OPENSSL],
-    optionalTools: [KUBECTL, MOTO, CFN_LINT, LAMBDA_EMULATOR, AGE, HELM, PROMETHEUS],
+    optionalTools: [KUBECTL, MOTO, CFN_LINT, LAMBDA_EMULATOR, AGE, HELM, PROMETHEUS, ARGOCD, REDIS],
     commands: (args) => [BUILD, ['vitest', 'run', ...args]],
+  },
+  playground: {
+    tools: [...SANDBOX, KUBECTL, HELM, ARGOCD, REDIS],
+    commands: (args) => [BUILD, ['node', 'sandbox/playground.ts', ...args]],
   },
   build: { tools: [NODE], commands: (args) => [[...BUILD, ...args]] },
   check: { tools: [NODE], commands: (args) => [['biome', 'ci', ...args], ['tsc']] },

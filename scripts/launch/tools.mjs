@@ -113,3 +113,12 @@ export const PROMETHEUS = {
   companions: ['promtool'],
   suits: () => spawnSync('promtool', ['--version']).status === 0,
 };
+
+/**
+ * One program is every component of Argo CD.
+ * @type {Tool}
+ */
+export const ARGOCD = { name: 'Argo CD', program: 'argocd', conda: 'argocd-cli' };
+
+/** @type {Tool} */
+export const REDIS = { name: 'Redis', program: 'redis-server', conda: 'redis-server' };

@@ -23,3 +23,12 @@ export const outcomesOf = ({ findings }) =>
 
 export const CLAIM = { spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } } };
 export const SERVICE = { spec: { clusterIP: 'None' } };
+
+/** Each finding's reason, action and doubts, by its key. */
+export const doubtsOf = ({ findings }) =>
+  Object.fromEntries(
+    findings.map(({ key, reason, action, doubts }) => [
+      key,
+      `${reason} ${action}${doubts ? `: ${doubts.map(({ message }) => message).join(' ')}` : ''}`,
+    ]),
+  );
