@@ -41,6 +41,7 @@ export { isNamespaceName, isObjectName, isProjectName } from './model/kubernetes
 export { KEEP, RESTORED_BY } from './model/labels.ts';
 export type { LeakFigures, Leaks } from './model/leaks.ts';
 export { HUB } from './model/object.ts';
+export { ANSWERS } from './model/questions.ts';
 export {
   type Action,
   approvedBy,

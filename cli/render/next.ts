@@ -5,6 +5,7 @@ import { count, listed } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
 import { mostUrgentFirst, nameOf, type Status, statusOf } from './finding.ts';
 import { MOST_ROWS } from './findings-table.ts';
+import { answerSteps } from './questions.ts';
 import { mendStep, NO_WITNESS, type Reader, resumeSentence, type Step } from './steps.ts';
 import { projectName, scopeFlags, scopeOfFinding, sourceOf, wordsOf, wordsOfFinding } from './words.ts';
 
@@ -112,7 +113,7 @@ function ask({ report: { runId }, units, line, halts }: Situation): Step[] {
     const sentence = `${which}. Look at ${doubtful.length > 1 ? 'the first' : 'it'}, and approve it if it should go:`;
     return [sentence, line('explain', nameOf(first)), line('approve', runId, '--unit', first.key)];
   });
-  return [...ofSources, ...ofUnits];
+  return [...answerSteps(units('needs-approval'), line('doctor')), ...ofSources, ...ofUnits];
 }
 
 function review({ report, reviewed, sweep, scoped }: Situation): Step[] {

@@ -1,3 +1,4 @@
+import type { Clusters } from '../engine/context.ts';
 import { systemClock } from '../engine/context.ts';
 import { type Access, cachedAccess } from '../kube/auth/access.ts';
 import type { Patience } from '../kube/auth/exec.ts';
@@ -9,7 +10,6 @@ import type { Reader } from '../kube/types.ts';
 import type { Convention } from '../model/convention.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Policy } from '../model/policy.ts';
-import type { Propagation } from '../model/propagation.ts';
 import type { Clock } from '../model/time.ts';
 import { karmada } from '../propagation/karmada.ts';
 import { openStore } from '../store/open.ts';
@@ -20,10 +20,9 @@ import { type Config, type Server, SOURCES } from './schema.ts';
 
 /** Spreads into a sweep's `Context`. */
 export interface Connected {
-  readonly clusters: {
+  readonly clusters: Clusters & {
     readonly hub: Client;
     readonly members?: 'karmada' | readonly Client[] | undefined;
-    readonly propagation: Propagation;
   };
   /** `create` is for asking what we may do there, which stores nothing. */
   readonly upstream: (Reader & Pick<Client, 'watch' | 'create'>) | undefined;
@@ -33,6 +32,10 @@ export interface Connected {
   readonly clock: Clock;
   close(): Promise<void>;
 }
+
+/** The convention `karmada` judges what is on the members, so it would find nothing, in silence, without them. */
+const isProxyOptional = ({ members, conventions }: Config): boolean =>
+  members !== undefined && !members.via && !members.clusters && !conventions.some(({ use }) => use === 'karmada');
 
 /**
  * Reads the kubeconfigs, and asks AWS for the hub's and the upstream's if they are there. It sends nothing to a cluster
@@ -71,7 +74,13 @@ export async function connect(config: Config, { share = 1 }: { readonly share?: 
     ...Object.entries(members?.clusters ?? {}).map(([name, server]) => open(name, server, true)),
   ]);
   return {
-    clusters: { hub: hubClient, members: members?.clusters ? memberClients : members?.via, propagation: karmada },
+    clusters: {
+      hub: hubClient,
+      members: members && (members.clusters ? memberClients : 'karmada'),
+      isProxyOptional: isProxyOptional(config),
+      ignoredMembers: members?.ignore,
+      propagation: karmada,
+    },
     upstream: api,
     conventions: conventionsOf(config),
     store: openStore(store),

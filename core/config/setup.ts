@@ -14,7 +14,7 @@ export function setupOf(config: Config): Setup {
     policy: config,
     conventions: conventionsOf(config),
     propagation: karmada,
-    members: members?.clusters ? 'direct' : members?.via && 'proxied',
+    members: members && (members.clusters ? 'direct' : 'proxied'),
     store: openStore(store),
     receivers: config.notify.map((receiver) => () => urlOf(receiver)),
     connect: () => connect(config),

@@ -9,6 +9,10 @@ export interface Clusters {
   readonly hub: Writer;
   /** Each by its own connection or, given a name for it, through the hub's proxy. Without it, none is checked. */
   readonly members?: string | readonly Writer[] | undefined;
+  /** True if the config does not say how to reach members. The hub may then have none, or roles that predate them. */
+  readonly isProxyOptional?: boolean | undefined;
+  /** Globs of the members that are never checked. */
+  readonly ignoredMembers?: readonly string[] | undefined;
   readonly propagation: Propagation;
 }
 

@@ -14,12 +14,16 @@ export interface Gap {
   /** Our role does not let us see all that namespaces hold there. */
   readonly forbidden?: boolean;
   readonly message: string;
+  /** What to do about it, where the cause is known. */
+  readonly fix?: string | undefined;
 }
 
 /** How much of the clusters a survey saw. What it did not see is never taken to be absent. */
 export interface Coverage {
   /** Null when members are off. */
   readonly members: readonly string[] | null;
+  /** The members that only the config's default would check, and that refuse our roles. They are not among `gaps`. */
+  readonly forbiddenMembers: readonly Gap[];
   /** The kinds that the hub serves and stores. */
   readonly hubKinds: readonly Resource[];
   readonly gaps: readonly Gap[];

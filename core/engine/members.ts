@@ -1,39 +1,124 @@
+import pMap from 'p-map';
 import { KubeError, type Writer } from '../kube/types.ts';
+import { matcher } from '../model/globs.ts';
+import { type GroupKind, isKind, NAMESPACES } from '../model/kubernetes.ts';
 import { HUB } from '../model/object.ts';
+import type { Member } from '../model/propagation.ts';
 import type { Clusters } from './context.ts';
-import { ALL_MEMBERS, type Gap, gapOf } from './coverage.ts';
+import { ALL_MEMBERS, type Coverage, type Gap, gapOf } from './coverage.ts';
 
-export interface Members {
-  /** Null when members are off. */
-  readonly members: readonly string[] | null;
-  /** The members that are not worth asking. */
-  readonly gaps: readonly Gap[];
-}
+/** `gaps` are the members that are not worth asking. */
+export type Members = Pick<Coverage, 'members' | 'gaps' | 'forbiddenMembers'>;
 
 /** The most members that a sweep reads. */
 export const MAX_MEMBERS = 2000;
 
+/** How long a member has for its first answer, so that a silent one does not hold up the run. */
+export const MEMBER_TIMEOUT = 10_000;
+
+const PROBES_AT_ONCE = 32;
+
+/** Stands for the members that `members.clusters` may leave out, when the hub's list of them cannot be read. */
+export const OTHER_MEMBERS = 'other members';
+
+const NONE: Members = { members: null, gaps: [], forbiddenMembers: [] };
+
+/** The members that a run must check. Never rejects. */
 export async function listMembers(clusters: Clusters): Promise<Members> {
-  const found = await findMembers(clusters);
+  const { members, isProxyOptional } = clusters;
+  if (!members) return NONE;
+  const found = await (typeof members === 'string' ? behindProxy(clusters) : connectedDirectly(members, clusters));
   const count = found.members?.length ?? 0;
-  if (count <= MAX_MEMBERS) return found;
-  const message = `members: there are ${count}, and a sweep reads at most ${MAX_MEMBERS}, so none was checked. Name those to check in members.clusters.`;
-  return { members: [], gaps: [{ cluster: ALL_MEMBERS, message }] };
+  if (count <= MAX_MEMBERS) return isProxyOptional ? withoutForbidden(found, clusters) : found;
+  const message = `members: there are ${count}, and a sweep reads at most ${MAX_MEMBERS}, so none was checked.`;
+  const fix = 'Leave some out with members.ignore.';
+  return { ...NONE, members: [], gaps: [{ cluster: ALL_MEMBERS, message, fix }] };
 }
 
-async function findMembers({ hub, members, propagation }: Clusters): Promise<Members> {
-  if (typeof members !== 'string') return { members: members?.map(({ name }) => name) ?? null, gaps: [] };
+/** The members that the hub lists, but for the ignored ones. Undefined if it serves no such kind, and need not. */
+async function listOnHub(
+  { hub, propagation, ignoredMembers = [] }: Clusters,
+  isOptional = false,
+): Promise<Member[] | undefined> {
+  const isIgnored = matcher(ignoredMembers);
   try {
-    const found = await hub.list(propagation.members, { whole: true }, (member) => ({
-      cluster: member.metadata.name,
-      why: propagation.whyUnready(member),
-    }));
-    const gaps = found.flatMap(({ cluster, why }) => (why ? { cluster, message: `${cluster}: ${why}` } : []));
-    return { members: found.map(({ cluster }) => cluster), gaps };
+    return await hub.list(propagation.members, { whole: true }, (object) =>
+      isIgnored(object.metadata.name) ? undefined : propagation.memberOf(object),
+    );
   } catch (error) {
-    return { members: [], gaps: [gapOf(ALL_MEMBERS, undefined, error)] };
+    if (!isOptional) throw error;
+    // A server authorizes before it looks for the kind, so only discovery tells a 403 from a kind that is not there.
+    const { resources, broken } = await hub.discover();
+    const mayBeServed =
+      resources.some((resource) => isKind(resource, propagation.members)) ||
+      broken.some(({ group }) => group === propagation.members.group);
+    if (mayBeServed) throw error;
+    return undefined;
   }
 }
+
+async function behindProxy(clusters: Clusters): Promise<Members> {
+  try {
+    const listed = await listOnHub(clusters, clusters.isProxyOptional);
+    if (!listed) return NONE;
+    const gaps = listed.flatMap(({ name, unreachable }) =>
+      unreachable ? { cluster: name, message: `${name}: ${unreachable.why}`, fix: unreachable.fix } : [],
+    );
+    return { ...NONE, members: listed.map(({ name }) => name), gaps };
+  } catch (error) {
+    return { ...NONE, members: [], gaps: [gapOf(ALL_MEMBERS, undefined, error)] };
+  }
+}
+
+/** Deleting a hub namespace also reaches the members that have no connection in the config, so each of those is a gap. */
+async function connectedDirectly(connections: readonly Writer[], clusters: Clusters): Promise<Members> {
+  const isIgnored = matcher(clusters.ignoredMembers ?? []);
+  const connected = connections.map(({ name }) => name).filter((name) => !isIgnored(name));
+  try {
+    const listed = (await listOnHub(clusters, true)) ?? [];
+    const leftOut = listed.map(({ name }) => name).filter((name) => !connected.includes(name));
+    const gaps = leftOut.map((name) => ({
+      cluster: name,
+      message: `${name}: the hub lists it, and members.clusters leaves it out.`,
+      fix: 'Add it there, or to members.ignore if it is gone for good.',
+    }));
+    return { ...NONE, members: [...connected, ...leftOut], gaps };
+  } catch (error) {
+    return { ...NONE, members: connected, gaps: [gapOf(OTHER_MEMBERS, undefined, error)] };
+  }
+}
+
+/** Roles that were printed for a config without members may not read them. That is a question, and no failure. */
+async function withoutForbidden(found: Members, { hub, propagation }: Clusters): Promise<Members> {
+  if (!found.members) return found;
+  const probe = async (name: string): Promise<Gap[]> => {
+    const member = hub.proxied(name, propagation.proxyPath(name)).withTimeout(MEMBER_TIMEOUT);
+    return member.revision(NAMESPACES).then(
+      () => [],
+      (error: unknown) => [gapOf(name, undefined, error)],
+    );
+  };
+  const asked = found.members.filter((name) => !found.gaps.some(({ cluster }) => cluster === name));
+  const failures = [...found.gaps, ...(await pMap(asked, probe, { concurrency: PROBES_AT_ONCE })).flat()];
+  const forbiddenMembers = failures.filter(({ status }) => status === 403);
+  const members = found.members.filter((name) => !forbiddenMembers.some(({ cluster }) => cluster === name));
+  return {
+    members: members.length === 0 && forbiddenMembers.length > 0 ? null : members,
+    gaps: failures.filter(({ status }) => status !== 403),
+    forbiddenMembers,
+  };
+}
+
+/** True for a 403 that `listMembers` has already turned into a question, so that it is no gap in a survey either. */
+export const isMemberListForbidden = (
+  resource: GroupKind,
+  error: unknown,
+  { isProxyOptional, propagation }: Pick<Clusters, 'isProxyOptional' | 'propagation'>,
+): boolean =>
+  isProxyOptional === true &&
+  isKind(resource, propagation.members) &&
+  error instanceof KubeError &&
+  error.status === 403;
 
 /** The hub or a member by name, or undefined if the config has no way to it. */
 export function findCluster({ hub, members, propagation }: Clusters, name: string): Writer | undefined {

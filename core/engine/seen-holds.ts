@@ -66,8 +66,8 @@ export function rememberHolds(
   if (document.holds) document.emptiedAt = undefined;
 }
 
-const isHidden = ({ cluster, kind }: SeenHold, { gaps }: Coverage) =>
-  gaps.some((gap) => hides(gap, cluster) && hidesKind(gap, kind));
+const isHidden = ({ cluster, kind }: SeenHold, { gaps, forbiddenMembers }: Coverage) =>
+  [...gaps, ...forbiddenMembers].some((gap) => hides(gap, cluster) && hidesKind(gap, kind));
 
 /** Whether this run's survey would have shown it, and would have told whose it is. */
 export function wouldSee(hold: SeenHold, coverage: Coverage, { request, startedAt }: Run): boolean {

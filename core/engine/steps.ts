@@ -14,6 +14,7 @@ import {
   openJudge,
   withConsequences,
 } from './prove/judge.ts';
+import { withQuestions } from './questions.ts';
 import type { Run } from './run.ts';
 import { heldWhile } from './unit.ts';
 
@@ -58,7 +59,8 @@ export async function proveAll(
   const verdicts = joinJudgements(judgements);
   if (inventory.coverage.isNarrow && isReviewed(run) && mayReachBeyond(verdicts, run))
     return proveAll(await survey(run, false), run, keepLive);
-  return { inventory, judgement: await completeJudgement(verdicts, inventory, run) };
+  // A run that keeps the live units only explains. Its scope says where to look, and answers no question.
+  return { inventory, judgement: await completeJudgement(verdicts, inventory, run, keepLive ? [] : undefined) };
 }
 
 /** Whether the look before a delete would list more than the namespaces of the units that may go. */
@@ -68,8 +70,13 @@ function mayReachBeyond({ shards }: Judgement, run: Run): boolean {
 }
 
 /** Adds what is read once for all batches: what each removal would take with it, and what holds a unit from elsewhere. */
-export async function completeJudgement(verdicts: Judgement, inventory: Inventory, run: Run): Promise<Judgement> {
-  const judgement = await withConsequences(verdicts, run);
+export async function completeJudgement(
+  verdicts: Judgement,
+  inventory: Inventory,
+  run: Run,
+  named = run.request.projects,
+): Promise<Judgement> {
+  const judgement = await withQuestions(await withConsequences(verdicts, run), inventory.coverage, named ?? [], run);
   const selectors = judgement.shards
     .flatMap(({ units }) => units)
     .flatMap((unit) => [unit.sources?.usedBy ?? [], unit.sources?.goesAfter ?? [], heldWhile(unit, run)].flat());

@@ -11,7 +11,8 @@ import {
   type ObjectMeta,
   onHub,
 } from '../model/object.ts';
-import type { Finding } from '../model/report.ts';
+import type { Finding, Question } from '../model/report.ts';
+import { whyUnsaved } from '../model/secrets.ts';
 import type { Context } from './context.ts';
 
 /** What is judged, saved and removed as a whole. */
@@ -33,6 +34,10 @@ export interface Unit extends Verdict {
   readonly holds: readonly string[];
   /** If it is stranded: what its removal takes that no restore brings back. */
   readonly irreversible?: readonly string[] | undefined;
+  /** True if it is stranded, may have Secret data, and `backup.secrets` is not set. */
+  readonly losesSecretData?: boolean | undefined;
+  /** If it is stranded: what a person or the config must answer before it goes, each with its sentence. */
+  readonly questions?: Partial<Record<Question, string>> | undefined;
   /** If it is stranded: the hostnames that it serves, and the kinds for which those could not be read. */
   readonly hostnames?: readonly string[] | undefined;
   readonly hostnamesUnread?: readonly string[] | undefined;
@@ -102,7 +107,7 @@ export function holdsIn(
     ...(size > MOST_OBJECTS ? [tooMany] : []),
     ...holdsOf(unique([...around, ...objects, ...dependents])),
     ...containers.map((object) => `It owns ${describeObject(object)}, and all that is stored under that would go too.`),
-    ...(losesSecret ? ['It has a Secret, which could not be put back while backup.secrets is false.'] : []),
+    ...(losesSecret ? [`It has a Secret, which could not be put back while ${whyUnsaved(policy.backup)}.`] : []),
   ];
 }
 

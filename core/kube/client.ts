@@ -42,7 +42,7 @@ export function openClient(
   const combined = new WeakMap<AbortSignal, WeakMap<AbortSignal, AbortSignal>>();
 
   function connectionThrough(prefix: string): Connection {
-    const found = proxied.get(prefix) ?? new Connection({ ...settings, ...MEMBER_POOL });
+    const found = proxied.get(prefix) ?? new Connection({ ...settings, ...MEMBER_POOL }, connection);
     proxied.set(prefix, found);
     return found;
   }
@@ -71,6 +71,7 @@ export function openClient(
       create: (resource, namespace, manifest) => create(api, resource, namespace, manifest),
       setManagers: (ref, uid, managedFields) => setManagers(api, ref, uid, managedFields),
       at: (prefix) => clientOf({ ...api, prefix: under(prefix) }),
+      withTimeout: (timeout) => clientOf({ ...api, timeout }),
       until: (signal) => clientOf({ ...api, signal: combine(api.signal, signal) }),
       proxied: (name, prefix) =>
         clientOf({ ...api, name, prefix: under(prefix), connection: connectionThrough(under(prefix)) }),

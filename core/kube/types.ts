@@ -56,6 +56,8 @@ export interface Reader {
   at(prefix: string): Reader;
   /** The same server, with every waiting and running request given up once `signal` aborts. */
   until(signal: AbortSignal): Reader;
+  /** The same server, with less time for each answer. The wait for a turn under its rate does not count. */
+  withTimeout(milliseconds: number): Reader;
 }
 
 export interface Guard {
@@ -78,7 +80,7 @@ export interface Writer extends Reader {
   create(resource: Resource, namespace: string | undefined, manifest: object): Promise<KubeObject>;
   /** Replaces the `managedFields` of the object with this UID. A create cannot set them. */
   setManagers(ref: Ref, uid: string, managedFields: readonly object[]): Promise<void>;
-  /** Another cluster, proxied under a path of this one. It has its own connections and rate, so it delays no other. */
+  /** Another cluster, proxied under a path of this one. It has its own connections, and shares this one's rate. */
   proxied(name: string, prefix: string): Writer;
   until(signal: AbortSignal): Writer;
 }

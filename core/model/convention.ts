@@ -226,8 +226,6 @@ export interface Convention {
   };
   /** The kind whose objects are its tenants. It is listed once for a whole run, and shows if upstream goes back. */
   readonly tenants?: SourceRef | undefined;
-  /** Volumes and their claims go without approval. */
-  readonly removesVolumes?: boolean;
   readonly signals?: readonly Signal[];
   /** A sentence for each step by which it did or did not attribute the object. It decides nothing. */
   explain?(object: ObjectMeta, around: Snapshot): string[];

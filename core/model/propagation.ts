@@ -17,12 +17,18 @@ export interface Tracking {
   isAbandoned(work: ObjectMeta): Promise<boolean>;
 }
 
+/** A member as the hub lists it. */
+export interface Member {
+  readonly name: string;
+  /** Set if the hub's proxy cannot reach it. Both are sentences. */
+  readonly unreachable?: { readonly why: string; readonly fix: string } | undefined;
+}
+
 /** How the hub's objects reach the members: each has a binding, which makes one Work for each member. */
 export interface Propagation {
   /** Its objects name the members, each of which the hub proxies under a path. */
   readonly members: Resource;
-  /** Why a member is not worth asking, if it is not. */
-  whyUnready(member: KubeObject): string | undefined;
+  memberOf(object: KubeObject): Member;
   proxyPath(member: string): string;
   readonly works: Resource;
   /** How the name of each namespace that holds Works starts. */

@@ -72,6 +72,8 @@ export const doubtSchema = z.object({
   message: z.string().describe('One sentence, such as "Deployment apps/web mounts it."'),
 });
 
+const questionSchema = z.enum(['unseen-project', 'unchecked-members', 'secret-data', 'stored-data']);
+
 const findingSchema = z.object({
   key: z
     .string()
@@ -103,6 +105,10 @@ const findingSchema = z.object({
     .optional()
     .describe('Who approved it, when and why.'),
   needsApproval: z.string().optional().describe('Why it waits until "approve" selects it.'),
+  questions: z
+    .array(questionSchema)
+    .optional()
+    .describe('What needsApproval asks. projects.include, members and backup.secrets answer the first three for good.'),
   doubts: z
     .array(doubtSchema)
     .optional()
@@ -219,6 +225,7 @@ export type Report = z.infer<typeof reportSchema>;
 export type Summary = z.infer<typeof summarySchema>;
 export type Finding = z.infer<typeof findingSchema>;
 export type Doubt = z.infer<typeof doubtSchema>;
+export type Question = z.infer<typeof questionSchema>;
 export type Evidence = z.infer<typeof evidenceSchema>;
 export type Fate = z.infer<typeof fateSchema>;
 export type Problem = z.infer<typeof problemSchema>;

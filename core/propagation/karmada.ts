@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { type GroupKind, isKind, type Metadata, type Resource } from '../model/kubernetes.ts';
+import { textAt } from '../model/json.ts';
+import { type GroupKind, isKind, type KubeObject, type Metadata, type Resource } from '../model/kubernetes.ts';
 import { HUB, type Target } from '../model/object.ts';
-import type { Propagation } from '../model/propagation.ts';
+import type { Member, Propagation } from '../model/propagation.ts';
 import { BINDINGS, bindingName, bindingOf, CLUSTER_BINDINGS, EXECUTION_PREFIX, WORKS } from './bindings.ts';
 import { track } from './tracking.ts';
 
@@ -49,13 +50,25 @@ function describe(cluster: string, kind: GroupKind, metadata: Metadata): ReturnT
 
 const clusterStatus = z.object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })) });
 
+function whyUnreachable(cluster: KubeObject): Member['unreachable'] {
+  // The agent of a member in pull mode calls the hub, so the hub need not know how to call the member.
+  if (textAt(cluster, 'spec.syncMode') === 'Pull' && !textAt(cluster, 'spec.apiEndpoint')) {
+    return {
+      why: "it is in pull mode and has no API endpoint, so the hub's proxy cannot reach it.",
+      fix: 'Give each member its own connection in members.clusters.',
+    };
+  }
+  const conditions = clusterStatus.safeParse(cluster.status).data?.conditions ?? [];
+  if (conditions.some(({ type, status }) => type === 'Ready' && status === 'True')) return undefined;
+  return {
+    why: 'Karmada reports it as not ready.',
+    fix: `See "kubectl describe cluster ${cluster.metadata.name}" on the hub. If it is gone for good, add it to members.ignore.`,
+  };
+}
+
 export const karmada: Propagation = {
   members: CLUSTERS,
-  whyUnready(cluster) {
-    const conditions = clusterStatus.safeParse(cluster.status).data?.conditions ?? [];
-    const isReady = conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
-    return isReady ? undefined : 'Karmada reports it as not ready.';
-  },
+  memberOf: (cluster) => ({ name: cluster.metadata.name, unreachable: whyUnreachable(cluster) }),
   proxyPath,
   works: WORKS,
   worksPrefix: EXECUTION_PREFIX,

@@ -5,6 +5,18 @@ import { updateDocument } from './update.ts';
 
 const KEY = 'observations.json';
 
+const revisionRateSchema = z.object({
+  /** When the stored revision was first seen. */
+  at: z.number(),
+  /** The revision has risen by `rise` over `elapsed` milliseconds, not counting restores. */
+  rise: z.number(),
+  elapsed: z.number(),
+  /** Its last change was a jump. */
+  jumped: z.boolean().optional(),
+});
+
+export type RevisionRate = z.infer<typeof revisionRateSchema>;
+
 /** What earlier runs saw of the servers as a whole. */
 const observationsSchema = z.object({
   schemaVersion: z.literal(2),
@@ -12,6 +24,8 @@ const observationsSchema = z.object({
   kinds: z.record(z.string(), z.record(z.string(), z.array(z.string()))),
   /** By the name of a list on a server that holds sources: its highest resourceVersion. */
   revisions: z.record(z.string(), z.string()),
+  /** By the same names. */
+  revisionRates: z.record(z.string(), revisionRateSchema).optional(),
   /** By share: how many roots the last full run judged. */
   totals: z.record(z.string(), z.number()),
 });

@@ -49,7 +49,7 @@ const recordSchema = z.object({
   sources: sourcesSchema.optional(),
   clusters: strings,
   signalled: z.boolean().optional(),
-  /** With `selected`, it also answers `needsApproval`. `answers` are the doubts that it was given in view of. */
+  /** With `selected`, it also answers `needsApproval`. `answers` are the doubts and questions that it was given in view of. */
   approval: z
     .object({
       at: z.number(),

@@ -178,7 +178,7 @@ export const MUTANTS: readonly Mutant[] = [
     ["what is tracked is Karmada's", 'core/propagation/tracking', 'async isUntracked(copy) {', 'async isUntracked(copy) { if (!isNamespace(copy)) return true;', 'to clean'],
     ['a Work with a binding stays', 'core/propagation/tracking', 'if ((await Promise.all(holders.map(look))).some(Boolean))', 'if (false)', 'to clean'],
     ['in a live namespace only managed copies go', 'core/engine/units/owner-graph', 'object.managed && ', '', 'labelled as managed'],
-    ['an unready member is unseen', 'core/propagation/karmada', 'return isReady ?', 'return true ?', 'setReady'],
+    ['an unready member is unseen', 'core/propagation/karmada', "type === 'Ready' && status === 'True'", "type === 'Ready'", 'setReady'],
     ["a member's hold holds the unit", 'core/engine/unit', 'objects.filter(({ hold }) => hold)', 'objects.filter(onHub).filter(({ hold }) => hold)', 'its hold keeps'],
   ]),
   ...inSuite('e2e/sweep/restore', [
@@ -196,6 +196,20 @@ export const MUTANTS: readonly Mutant[] = [
   ...inSuite('e2e/restore/controllers', [
     ['a quota is back before the workloads', 'core/recreate/order', 'admissionRules: 3', 'admissionRules: 9', 'works as it did'],
     ['a finished Job does not run again', 'core/recreate/recreate', 'if (finished)', 'if (false)', 'Job'],
+  ]),
+  ...inSuite('e2e/sweep/defaults', [
+    ['unsaved Secret data asks', 'core/engine/questions', 'if (unit.losesSecretData)', 'if (false)', 'a token or an empty'],
+    ['a volume claim asks', 'core/engine/questions', "'/PersistentVolumeClaim',", '', 'a token or an empty'],
+    ['data that appears late stops its unit', 'core/engine/questions', '!question || isAnswered(record, [question])', 'true', 'after the survey'],
+    ['a new question voids an approval', 'core/engine/plan/records', 'Object.keys(openQuestions(unit, record))', '[]', 'after the survey'],
+    ['a unit that asks counts toward maxPercent', 'core/engine/plan/decide', '&& !isInDoubt &&', '&& !awaitsApproval &&', 'maxPercent'],
+    ['a project that was never seen asks', 'core/engine/questions', '!seen || seen.has(project)', 'true || seen.has(project)', 'saw it live'],
+    ['members are checked by default', 'core/config/schema', 'members === false ? undefined', '!members ? undefined', 'unless the config'],
+    ['a member that is left out is unchecked', 'core/engine/members', '!connected.includes(name)', 'false', 'unless the config'],
+    ['a member that refuses our roles asks', 'core/engine/questions', 'forbidden && reachesMembers(unit)', 'false', 'older roles'],
+    ['its remembered holds stand', 'core/engine/seen-holds', '[...gaps, ...forbiddenMembers]', 'gaps', 'older roles'],
+    ['a revision that jumps pauses', 'core/engine/plan/revisions', 'rise >= JUMP.leastRise && isFast', 'false', 'jumps'],
+    ['a wrong clock fails the run', 'core/engine/clock-check', 'Math.abs(skew) <= CLOCK_SKEW', 'skew <= CLOCK_SKEW', 'clock is wrong'],
   ]),
   ...inSuite('e2e/rescue/vanished', [
     ['rescue refuses a namespace that exists', 'core/operations/rescue/rescue', '!found || found.meta.temporary', 'true', 'in use'],

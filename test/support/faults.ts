@@ -30,7 +30,8 @@ export function applyWithTimeout(world, config, requestTimeout, isStalled) {
       (target, ...rest) =>
         (isStalled(usual.name, target) ? short : usual)[read](target, ...rest);
     const until = (signal) => split(usual.until(signal), short.until(signal));
-    return { ...usual, discover: route('discover'), get: route('get'), list: route('list'), until };
+    const withTimeout = (timeout) => split(usual.withTimeout(timeout), short.withTimeout(timeout));
+    return { ...usual, discover: route('discover'), get: route('get'), list: route('list'), until, withTimeout };
   };
   return sweeperOf(world, { ...config, requestTimeout }).use((short) =>
     sweeperOf(world, config).apply({}, ({ clusters, upstream }) => ({
@@ -49,3 +50,10 @@ export async function savedBy(sweeper) {
   const units = await sweeper.use(({ store }) => loadBackups(store, undefined, () => true));
   return namesOf(units.flatMap(({ objects }) => objects.map(({ object }) => object)));
 }
+
+/** Makes the sweeper's clock seem to be this far ahead, by setting back the date in the server's replies. */
+export const skewClock = (proxy, ahead) =>
+  proxy.intercept({ method: 'GET', path: /^\/api$/ }, async (_, forward) => {
+    const { json } = await forward();
+    return { json, headers: { date: new Date(Date.now() - ahead).toUTCString() } };
+  });

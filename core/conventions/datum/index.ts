@@ -138,7 +138,6 @@ export function datum(options: DatumOptions): Convention {
     hostnames: { claims: [claimsNamespace, domainsNamespace].map((namespace) => ({ kind: CONFIG_MAP, namespace })) },
     naming: namingFor(upstream),
     advice: adviceFor(upstream),
-    removesVolumes: true,
     signals: isMilo ? [PROJECT_DELETED, NETWORK_DELETED] : [NETWORK_DELETED],
     noWitness: 'No edge namespace matches upstream by UID',
   };

@@ -1,5 +1,4 @@
 import pMap from 'p-map';
-import { answerWithin } from '../../kube/api.ts';
 import { readObject } from '../../kube/read-object.ts';
 import { type Discovery, KubeError, type ListOptions, type Reader } from '../../kube/types.ts';
 import {
@@ -14,12 +13,10 @@ import { HUB, type ObjectMeta } from '../../model/object.ts';
 import type { Propagation } from '../../model/propagation.ts';
 import type { Clusters, Context } from '../context.ts';
 import { type Gap, gapOf } from '../coverage.ts';
+import { isMemberListForbidden, MEMBER_TIMEOUT } from '../members.ts';
 import { metaReader, type ToMeta } from './meta.ts';
 
 const CONCURRENCY = 16;
-
-/** How long a member has to say what it serves, so that a silent one does not hold up the run. */
-export const MEMBER_TIMEOUT = 10_000;
 
 /** A dead kind leaves one request unanswered. A member that leaves this many is taken to be down. */
 const MAX_UNANSWERED = 3;
@@ -50,7 +47,9 @@ export const listingsOf = (kinds: readonly Resource[], options?: ListOptions): L
 /** Gives what to keep of a listed object, if anything. `object` has only metadata, unless the listing is `whole`. */
 export type Keep<T> = (meta: ObjectMeta, object: KubeObject) => T | undefined;
 
-type ReaderContext = Pick<Context, 'conventions'> & { readonly clusters: Pick<Clusters, 'propagation'> };
+type ReaderContext = Pick<Context, 'conventions'> & {
+  readonly clusters: Pick<Clusters, 'propagation' | 'isProxyOptional'>;
+};
 
 /** Reads one cluster. A kind that cannot be read becomes one of its `gaps`, and the other kinds are still read. */
 export class ClusterReader<Client extends Reader = Reader> {
@@ -66,20 +65,20 @@ export class ClusterReader<Client extends Reader = Reader> {
   readonly toMeta: ToMeta;
   readonly #fields: readonly { readonly kind: GroupKind; readonly namespace?: string }[];
   readonly #readsManagers: boolean;
+  readonly #clusters: ReaderContext['clusters'];
   readonly #failed = new Set<Resource>();
   #unanswered = 0;
 
   /** Rejects if the cluster does not say what it serves. */
   static async open<Client extends Reader>(name: string, client: Client, context: ReaderContext, known?: Discovery) {
-    const discover = (reader: Reader) => reader.discover();
-    const discovery =
-      known ?? (await (name === HUB ? discover(client) : answerWithin(MEMBER_TIMEOUT, client, discover)));
+    const discovery = known ?? (await (name === HUB ? client : client.withTimeout(MEMBER_TIMEOUT)).discover());
     return new ClusterReader(name, client, context, discovery);
   }
 
   private constructor(name: string, client: Client, { conventions, clusters }: ReaderContext, discovery: Discovery) {
     this.name = name;
     this.client = client;
+    this.#clusters = clusters;
     this.discovery = discovery;
     this.served = storedKinds(discovery);
     this.swept = this.served.filter((resource) => isSweptKind(resource, clusters.propagation));
@@ -146,6 +145,7 @@ export class ClusterReader<Client extends Reader = Reader> {
   }
 
   #fail(resource: Resource, error: unknown): [] {
+    if (isMemberListForbidden(resource, error, this.#clusters)) return [];
     const unanswered = !(error instanceof KubeError) || error.status === undefined;
     if (unanswered && this.name !== HUB && ++this.#unanswered >= MAX_UNANSWERED) throw error;
     if (!this.#failed.has(resource)) this.gaps.push(gapOf(this.name, resource, error));

@@ -2,6 +2,7 @@ import { matcher } from '../../model/globs.ts';
 import type { Action } from '../../model/report.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import { describeAddress, type Selected, selectedBy } from '../observe/selected.ts';
+import { openQuestions } from '../questions.ts';
 import { isApproved } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { addressesOf, heldWhile, isUnderWay, type Unit } from '../unit.ts';
@@ -37,8 +38,10 @@ export const graceEndOf = ({ firstSeen, signalled }: UnitRecord, { policy }: Pic
 /** Applies holds, approvals and the grace to a stranded unit. */
 export function decide(judged: Unit, record: UnitRecord, { policy, request }: Run, now: number): Decision {
   const { firstSeen, removal, exceptedBy } = record;
-  const reasons = [judged.needsApproval ?? [], `${exceptedBy} left it out of an approval.`].flat();
-  const unit = exceptedBy && !judged.finishing ? { ...judged, needsApproval: reasons.join(' ') } : judged;
+  const questions = openQuestions(judged, record);
+  const exception = exceptedBy && !judged.finishing && `${exceptedBy} left it out of an approval.`;
+  const reasons = [judged.needsApproval, ...Object.values(questions), exception].filter(Boolean);
+  const unit = { ...judged, questions, needsApproval: reasons.join(' ') || undefined };
   const dueAt = graceEndOf(record, { policy });
   // A run beside this one may have dated it later than this run's own sight of it.
   const isGraceOver = Math.max(now, firstSeen) >= dueAt;
@@ -48,11 +51,13 @@ export function decide(judged: Unit, record: UnitRecord, { policy, request }: Ru
   const awaitsApproval = unit.needsApproval !== undefined && !isSelected(record, now);
   const approved = !awaitsApproval && isApproved(record, now);
   const started = unit.finishing || removal?.deletedAt !== undefined;
+  // A question about what a unit holds casts no doubt on its verdict, so it must not hide a mass stranding.
+  const isInDoubt = awaitsApproval && Boolean(judged.needsApproval || exception || questions['unseen-project']);
   return {
     ...{ unit, record, approved, started, notes: holds },
     action: holds.length > 0 ? 'held' : isDue && !awaitsApproval ? 'due' : 'waiting',
     dueAt: isDue ? Math.min(dueAt, now) : dueAt,
-    counts: holds.length === 0 && !awaitsApproval && !approved && !started && !isUnderWay(unit),
+    counts: holds.length === 0 && !isInDoubt && !approved && !started && !isUnderWay(unit),
   };
 }
 

@@ -19,7 +19,7 @@ import type { Run } from '../run.ts';
 import { addressesOf, type Unit, withoutGroup } from '../unit.ts';
 import { hubPoolOf } from '../units/attribution.ts';
 import { loadPlan } from './review.ts';
-import { readRevisions, whyWentBack } from './revisions.ts';
+import { readRevisions, whyRestored } from './revisions.ts';
 import { conventionOfPool, findWitnesses } from './witness.ts';
 
 export interface PlanInputs {
@@ -138,7 +138,7 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
     run.conventions.some((each) => each.name === name && each.asks?.every(({ on }) => on === 'hub'));
   return {
     ...{ inventory, judgement, run, units, rechecks, witnessed, ledger, known, revisions, problems },
-    wentBack: revisions && whyWentBack(revisions, known.revisions),
+    wentBack: revisions && whyRestored(revisions, known, run.clock.now()),
     review: await loadPlan(run.request, run.store),
     damaged: await findDamaged(inventory, run),
     now: run.clock.now(),

@@ -9,6 +9,7 @@ import { noRecords, readRecords, recordsKeyOf, updateRecords } from '../../store
 import { StoreError } from '../../store/types.ts';
 import type { Inventory } from '../observe/survey.ts';
 import type { Judgement } from '../prove/judge.ts';
+import { rememberProjects } from '../questions.ts';
 import type { Run } from '../run.ts';
 import type { Unit } from '../unit.ts';
 import { applyDependencies, type Decision } from './decide.ts';
@@ -16,7 +17,7 @@ import { isToRemove, type PlanInputs, readPlanInputs } from './inputs.ts';
 import { chooseOrders, type Orders, totalsOf } from './orders.ts';
 import { planTenant } from './records.ts';
 import { applyReview } from './review.ts';
-import { isLower, SELF } from './revisions.ts';
+import { rememberRevisions, SELF } from './revisions.ts';
 
 export type { Order } from './orders.ts';
 
@@ -72,16 +73,13 @@ function planOf(decided: Pick<Plan, 'decisions' | 'live'>, { ledger, ...orders }
 }
 
 function remember(observations: Observations, inputs: PlanInputs): void {
-  const { run, inventory, judgement, revisions = {}, known } = inputs;
+  const { run, inventory, judgement, revisions = {}, known, now } = inputs;
   const sawAll = isFull(run.request) && judgement.undecided.length === 0;
   for (const [name, kinds] of Object.entries(inventory.coverage.kinds)) {
     observations.kinds[name] = sawAll ? kinds : { ...observations.kinds[name], ...kinds };
   }
   if (sawAll && inputs.witnessed.size > 0) observations.totals = totalsOf(inputs);
-  for (const [list, revision] of Object.entries(revisions)) {
-    const stored = observations.revisions[list];
-    if (stored === known.revisions[list] || !isLower(revision, stored)) observations.revisions[list] = revision;
-  }
+  rememberRevisions(observations, { revisions, known, now });
 }
 
 async function storePlan(inputs: PlanInputs): Promise<Plan> {
@@ -109,6 +107,7 @@ async function storePlan(inputs: PlanInputs): Promise<Plan> {
   }
   // After the ledger, so that a revision that went back is forgotten only once it has paused the sweeper.
   await updateObservations(store, (observations) => remember(observations, inputs));
+  await rememberProjects(inputs.judgement, run);
   return { ...planned, problems };
 }
 

@@ -7,6 +7,7 @@ import { inScope, isFull } from '../../model/request.ts';
 import type { TenantRecords, UnitRecord } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import { hides } from '../coverage.ts';
+import { openQuestions } from '../questions.ts';
 import { isAnswered } from '../record/record.ts';
 import { newRecord, type Sighting, transition } from '../record/transition.ts';
 import { rememberHolds, seenHoldsIn, withSeenHolds, wouldSee } from '../seen-holds.ts';
@@ -45,7 +46,8 @@ function sightingOf(unit: Unit, earlier: readonly UnitRecord[], own: UnitRecord 
   const unseen = earlier
     .flatMap(({ clusters }) => clusters)
     .filter((name) => inventory.coverage.gaps.some((gap) => hides(gap, name)));
-  const isStillApproved = (record: UnitRecord) => record.approval && isAnswered(record, questionsOf(unit));
+  const isStillApproved = (record: UnitRecord) =>
+    record.approval && isAnswered(record, [...questionsOf(unit), ...Object.keys(openQuestions(unit, record))]);
   // The sources of what is already deleted must stay absent too.
   const chains = uniqueBy([...((own?.removal && own.sources?.chains) || []), ...(sources?.chains ?? [])]);
   return {

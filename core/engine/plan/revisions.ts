@@ -3,13 +3,17 @@ import { describeResource } from '../../kube/paths.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { SourceRef } from '../../model/convention.ts';
 import { NAMESPACES } from '../../model/kubernetes.ts';
+import { CLOCK_SKEW } from '../../model/time.ts';
 import type { Ledger } from '../../store/ledger.ts';
-import type { Observations } from '../../store/observations.ts';
+import type { Observations, RevisionRate } from '../../store/observations.ts';
 import { UpstreamReader } from '../prove/upstream-reader.ts';
 import type { Run } from '../run.ts';
 import { conventionOfPool } from './witness.ts';
 
-export const isLower = (revision: string, than = '0'): boolean => BigInt(revision) < BigInt(than);
+/** A restore may raise the revision on purpose, so that clients drop their caches. Both figures must be reached. */
+const JUMP = { leastRise: 1_000_000, timesAverageRate: 100 };
+
+const isLower = (revision: string, than = '0'): boolean => BigInt(revision) < BigInt(than);
 
 /** One list on each server that holds the sources of a convention with a witness: that of its tenants, or namespaces. */
 export async function readRevisions(witnessed: ReadonlySet<string>, run: Run): Promise<Observations['revisions']> {
@@ -28,17 +32,59 @@ export async function readRevisions(witnessed: ReadonlySet<string>, run: Run): P
   return Object.fromEntries(revisions.filter(([, revision]) => /^\d+$/.test(revision)));
 }
 
-/** `known` must have been read before the lists were sent. */
-export function whyWentBack(
-  revisions: Observations['revisions'],
-  known: Observations['revisions'],
-): string | undefined {
-  const [list, revision] = Object.entries(revisions).find(([name, each]) => isLower(each, known[name])) ?? [];
-  if (list === undefined) return undefined;
-  return `The list of ${list} went back from resourceVersion ${known[list]} to ${revision}, as after a restore from a backup. All that was made since would look stranded. Resume once it is back, or to accept this state.`;
+/** How far a list's revision has moved since it was stored, and in how many milliseconds. */
+function changeOf(list: string, revision: string, known: Observations, now: number) {
+  const [before, history] = [known.revisions[list], known.revisionRates?.[list]];
+  if (before === undefined || !history) return undefined;
+  const rise = Number(BigInt(revision) - BigInt(before));
+  // The clock of the machine that stored it may be a little ahead of ours.
+  const elapsed = now > history.at ? now - history.at : CLOCK_SKEW;
+  // Some servers' revisions are timestamps, so a large rise alone shows nothing.
+  const isFast = history.elapsed > 0 && rise / elapsed > (JUMP.timesAverageRate * history.rise) / history.elapsed;
+  return { history, rise, elapsed, isJump: rise >= JUMP.leastRise && isFast };
 }
 
-/** Who paused, when upstream went back. */
+/** Why upstream seems to have been restored from a backup. `known` must have been read before the lists were sent. */
+export function whyRestored(
+  revisions: Observations['revisions'],
+  known: Observations,
+  now: number,
+): string | undefined {
+  for (const [list, revision] of Object.entries(revisions)) {
+    const before = known.revisions[list];
+    const move = isLower(revision, before) ? 'went back' : changeOf(list, revision, known, now)?.isJump && 'jumped';
+    if (!move) continue;
+    return `The list of ${list} ${move} from resourceVersion ${before} to ${revision}, as after a restore from a backup. All that was made since would look stranded. Resume once it is back, or to accept this state.`;
+  }
+  return undefined;
+}
+
+/** A restore is left out of the average, or it would hide the next one. */
+function rateAfter(list: string, revision: string, known: Observations, now: number): RevisionRate {
+  const change = changeOf(list, revision, known, now);
+  const unmeasured = { at: now, rise: 0, elapsed: 0 };
+  if (!change) return unmeasured;
+  const { history, rise, elapsed, isJump } = change;
+  // A timestamp stands still while nothing is written, and then rises by all the time since.
+  if (rise === 0) return history.elapsed > 0 ? history : { ...history, elapsed };
+  if (rise >= 0 && !isJump) return { at: now, rise: history.rise + rise, elapsed: history.elapsed + elapsed };
+  // A server that jumps twice in a row now counts in another way, so its rate is measured again.
+  return isJump && history.jumped ? unmeasured : { ...history, at: now, jumped: isJump || undefined };
+}
+
+/** Stores each revision with its time, unless a run beside this one has stored a later revision. */
+export function rememberRevisions(
+  stored: Observations,
+  { revisions, known, now }: { revisions: Observations['revisions']; known: Observations; now: number },
+): void {
+  for (const [list, revision] of Object.entries(revisions)) {
+    if (stored.revisions[list] !== known.revisions[list] && isLower(revision, stored.revisions[list])) continue;
+    stored.revisionRates = { ...stored.revisionRates, [list]: rateAfter(list, revision, known, now) };
+    stored.revisions[list] = revision;
+  }
+}
+
+/** Who paused, when upstream seems to have been restored. */
 export const SELF = 'edge-sweeper';
 
 /** Lifting such a pause accepts upstream as it is, so no other pause may hide it, whichever came first. */

@@ -6,9 +6,9 @@ import type { ObjectMeta } from '../../model/object.ts';
 import type { Context } from '../context.ts';
 import type { Unit } from '../unit.ts';
 import { FactReader, withCopies } from './facts.ts';
-import { lossesOf } from './irreversible.ts';
+import { losesSecretData, lossesOf } from './irreversible.ts';
 
-type Consequences = Pick<Unit, 'irreversible' | 'hostnames' | 'hostnamesUnread'>;
+type Consequences = Pick<Unit, 'irreversible' | 'losesSecretData' | 'hostnames' | 'hostnamesUnread'>;
 
 /** Undefined if they cannot be told. */
 async function hostnamesOf(object: ObjectMeta, reader: FactReader): Promise<string[] | undefined> {
@@ -40,7 +40,7 @@ export async function findConsequences(
   const reader = new FactReader(stranded, context, signal);
   const find = async (unit: Unit) => {
     const [irreversible, served] = await Promise.all([lossesOf(unit, reader, context), servedBy(unit, reader)]);
-    return [unit, { irreversible, ...served }] as const;
+    return [unit, { irreversible, losesSecretData: await losesSecretData(unit, reader, context), ...served }] as const;
   };
   return new Map(await pMap(stranded, find, { concurrency: 32 }));
 }

@@ -5,6 +5,7 @@ import { hostnamesOf, ZONE, zoneOf } from '../../model/hostnames.ts';
 import { textAt } from '../../model/json.ts';
 import { isKind, type KubeObject, type Resource, VOLUMES } from '../../model/kubernetes.ts';
 import { addressOf, kindIdOf, type ObjectMeta, onHub } from '../../model/object.ts';
+import { hasSecretData } from '../../model/secrets.ts';
 import { SERVICE } from '../../recreate/kinds.ts';
 import type { Context } from '../context.ts';
 import { clusterNamed } from '../members.ts';
@@ -17,6 +18,7 @@ const FEW = 200;
 export interface Facts {
   readonly addresses: readonly string[];
   readonly isBalancer: boolean;
+  readonly hasSecretData: boolean;
   readonly volume: string | undefined;
   readonly reclaimPolicy: string | undefined;
   readonly zone: string | undefined;
@@ -31,6 +33,7 @@ function factsOf(resource: Resource, object: KubeObject): Facts {
   return {
     addresses: publicAddressesOf(resource, object),
     isBalancer: kindIdOf(resource) === SERVICE && textAt(object, 'spec.type') === 'LoadBalancer',
+    hasSecretData: hasSecretData(resource, object),
     volume: textAt(object, 'spec.volumeName'),
     reclaimPolicy: textAt(object, 'spec.persistentVolumeReclaimPolicy'),
     zone,

@@ -1,8 +1,9 @@
 // What a removal takes that no restore brings back.
 import { mayBePublic } from '../../model/addresses.ts';
 import { unique } from '../../model/collections.ts';
-import { VOLUMES } from '../../model/kubernetes.ts';
+import { isKind, SECRET, VOLUMES } from '../../model/kubernetes.ts';
 import { describeObject, kindIdOf, type ObjectMeta, onHub } from '../../model/object.ts';
+import { whyUnsaved } from '../../model/secrets.ts';
 import { CLAIM, SERVICE } from '../../recreate/kinds.ts';
 import { type Context, conventionNamed } from '../context.ts';
 import type { Unit } from '../unit.ts';
@@ -26,7 +27,8 @@ async function ofObject(
   { policy, clusters }: Settings,
 ): Promise<string[]> {
   const kind = kindIdOf(object.resource);
-  if (kind === '/Secret') return policy.backup.secrets ? [] : ['its data is not saved, since backup.secrets is false.'];
+  if (kind === '/Secret')
+    return policy.backup.secrets ? [] : [`its data is not saved, since ${whyUnsaved(policy.backup)}.`];
   if (kind === 'snapshot.storage.k8s.io/VolumeSnapshot')
     return ['its data is deleted, unless its deletionPolicy is Retain.'];
   if (kind === CLAIM) {
@@ -56,4 +58,17 @@ export async function lossesOf(unit: Unit, reader: FactReader, settings: Setting
     return losses.concat(external).map((loss) => `${describeObject(object)}: ${loss}`);
   };
   return (await Promise.all(withCopies(unit).map(ofOne))).flat();
+}
+
+/** True unless `backup.secrets` is set, or each Secret of the unit was read and has no data to lose. */
+export async function losesSecretData({ objects, dependents }: Unit, reader: FactReader, { policy }: Settings) {
+  if (policy.backup.secrets !== undefined) return false;
+  for (const secret of [...objects, ...dependents].filter(({ resource }) => isKind(resource, SECRET))) {
+    const mayHaveData = reader.read(secret).then(
+      (facts) => facts?.hasSecretData,
+      () => true,
+    );
+    if (await mayHaveData) return true;
+  }
+  return false;
 }

@@ -66,15 +66,16 @@ export async function listTenants(count: number, until: number | undefined, run:
 
 /** Most tenants have nothing but live roots to show, and their verdicts take far less room as one. */
 function compact(shards: readonly ShardVerdicts[]): ShardVerdicts[] {
-  const isPlain = ({ tenant, live, totals, witnessed, ...rest }: ShardVerdicts) =>
+  const isPlain = ({ tenant, live, liveTenants, totals, witnessed, ...rest }: ShardVerdicts) =>
     Object.values(rest).every((part) => Object.keys(part).length === 0);
   const plain = shards.filter(isPlain);
   const totals: ShardVerdicts['totals'] = {};
   for (const [share, count] of plain.flatMap((shard) => Object.entries(shard.totals)))
     totals[share] = (totals[share] ?? 0) + count;
   const [live, witnessed] = [plain.flatMap(({ live }) => live), unique(plain.flatMap(({ witnessed }) => witnessed))];
+  const liveTenants = plain.flatMap((shard) => shard.liveTenants);
   return [
-    ...plain.slice(0, 1).map((first) => ({ ...first, live, totals, witnessed })),
+    ...plain.slice(0, 1).map((first) => ({ ...first, live, liveTenants, totals, witnessed })),
     ...shards.filter((shard) => !isPlain(shard)),
   ];
 }

@@ -4,6 +4,7 @@ import { TEMPORARY } from '../../model/labels.ts';
 import { isTerminating, type ObjectMeta } from '../../model/object.ts';
 import { inScope } from '../../model/request.ts';
 import type { SeenHold } from '../../store/records.ts';
+import { conventionNamed } from '../context.ts';
 import type { Coverage } from '../coverage.ts';
 import type { Inventories } from '../doubts/inventories.ts';
 import type { Section, Shard } from '../observe/shards.ts';
@@ -25,6 +26,8 @@ export interface ShardVerdicts {
   readonly units: Unit[];
   /** The roots of the live units. */
   readonly live: string[];
+  /** The tenants whose own object, such as a Project, was found. */
+  readonly liveTenants: string[];
   /** By share: how many roots were judged. */
   readonly totals: Record<string, number>;
   /** The pools in which a source was found, and for each other one a copy that may show that. */
@@ -53,7 +56,17 @@ class ShardJudge {
   readonly #isIncluded: (tenant: string) => boolean;
 
   constructor(tenant: string, reader: UpstreamReader, context: JudgeContext) {
-    this.result = { tenant, units: [], live: [], totals: {}, witnessed: [], candidates: {}, rechecks: {}, holds: [] };
+    this.result = {
+      tenant,
+      units: [],
+      live: [],
+      liveTenants: [],
+      totals: {},
+      witnessed: [],
+      candidates: {},
+      rechecks: {},
+      holds: [],
+    };
     this.#reader = reader;
     this.#context = context;
     this.#isIncluded = matcher(context.policy.projects.include);
@@ -165,7 +178,10 @@ class ShardJudge {
       claims.flatMap(({ chains }) => chains),
       this.#reader,
     );
-    const { witnessed, candidates } = this.result;
+    const { witnessed, candidates, liveTenants } = this.result;
+    const startsAtTenant = claims.length === 1 && conventionNamed(this.#context, attributed.convention)?.tenants;
+    if (startsAtTenant && verdict.found?.length && !liveTenants.includes(attributed.tenant))
+      liveTenants.push(attributed.tenant);
     for (const candidate of verdict.verdict === 'live' && object ? candidatesOf(attributed, object) : []) {
       const isShown = claims.length === 1 && candidate.chains === attributed.chains;
       if (!isShown) candidates[candidate.pool] = candidate;

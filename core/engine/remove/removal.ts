@@ -16,6 +16,7 @@ import { gainedSince } from '../plan/review.ts';
 import { prove } from '../prove/prove.ts';
 import type { UpstreamReader } from '../prove/upstream-reader.ts';
 import { lookForUsers } from '../prove/users.ts';
+import { unapprovedLoss } from '../questions.ts';
 import { CHANGED } from '../record/removals.ts';
 import { transition } from '../record/transition.ts';
 import { type Recovery, recover } from '../recover/recover.ts';
@@ -115,6 +116,7 @@ export class Removal {
     if (!unit) this.stay('waiting', CHANGED);
     else this.#checkAround(unit, look);
     if (unit && !this.isOver) this.#checkReview(unit);
+    if (unit && !this.isOver && !unit.finishing) this.#checkLosses(unit);
     if (!unit || this.isOver) return [];
     this.#unit = unit;
     this.record = transition(this.record, { type: 'read', unit, peers: this.order.peers });
@@ -314,6 +316,15 @@ export class Removal {
     if (!gain) return;
     this.#cause = { unreviewed: true };
     this.stay('waiting', gain);
+  }
+
+  /** Stops it for data that it has gained since the survey, and whose loss nobody has approved. */
+  #checkLosses({ objects, dependents }: Unit): void {
+    for (const { uid } of [...objects, ...dependents]) {
+      const whole = this.#rereader.wholes.get(uid);
+      const loss = whole && unapprovedLoss(whole.meta, whole.object, this.record, this.#context.policy);
+      if (loss) this.stay('waiting', loss);
+    }
   }
 
   async #prove(): Promise<void> {

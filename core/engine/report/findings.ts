@@ -4,7 +4,7 @@ import { matcher } from '../../model/globs.ts';
 import { carriesHostnames } from '../../model/hostnames.ts';
 import { HELD_FOR_KIND } from '../../model/labels.ts';
 import { HUB, isTerminating, type ObjectMeta } from '../../model/object.ts';
-import type { Fate, Finding } from '../../model/report.ts';
+import type { Fate, Finding, Question } from '../../model/report.ts';
 import { type Gap, hides, isOffLimits } from '../coverage.ts';
 import { type Decision, isSelected } from '../plan/decide.ts';
 import type { Outcome } from '../remove/outcome.ts';
@@ -97,6 +97,7 @@ export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps
   const action = outcome?.action ?? standing;
   const objects = outcome?.objects?.length ? outcome.objects : [...unit.objects, ...unit.dependents];
   const isLeft = verdict === 'stranded' && action !== 'removed';
+  const isAsking = verdict === 'stranded' && record && !isSelected(record, now) && unit.objects.length > 0;
   const finding: Finding = {
     key: unit.key,
     alsoKeys: alsoKeys.length > 0 ? alsoKeys : undefined,
@@ -117,10 +118,8 @@ export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps
     new: decision.isNew || undefined,
     approved: decision.approved || undefined,
     approval: approvalOf(decision, now),
-    needsApproval:
-      verdict === 'stranded' && record && !isSelected(record, now) && unit.objects.length > 0
-        ? needsApproval
-        : undefined,
+    needsApproval: isAsking ? needsApproval : undefined,
+    questions: isAsking ? unlessEmpty(Object.keys(unit.questions ?? {}) as Question[]) : undefined,
     doubts: verdict === 'stranded' ? unlessEmpty(outcome?.verdict?.doubts ?? unit.doubts) : undefined,
     leftOnPurpose: (action === 'held' && objects.some(({ hold }) => hold && hold !== HELD_FOR_KIND)) || undefined,
     unreviewed: decision.unreviewed || outcome?.unreviewed || undefined,

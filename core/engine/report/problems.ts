@@ -12,7 +12,7 @@ export function problemOfGap(gap: Gap): Problem {
     cause: onHub(gap) || group !== undefined ? 'kind' : 'member',
     cluster,
     group,
-    message: message + consequence,
+    message: message + consequence + (gap.fix ? ` ${gap.fix}` : ''),
   };
 }
 

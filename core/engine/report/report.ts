@@ -120,7 +120,8 @@ export function reportOf(results: Results, run: Run): Report {
     conventions: run.conventions.map(({ name }) => name),
     totals: totalsOf(results, findings),
     recoveries: findings.filter(({ recovery }) => recovery).length || undefined,
-    members: run.clusters.members ? [...(inventory?.coverage.members ?? [])] : null,
+    members:
+      run.clusters.members && inventory?.coverage.members !== null ? [...(inventory?.coverage.members ?? [])] : null,
     halts: [...(plan?.halts ?? [])],
     haltsAhead: plan?.haltsAhead?.length ? [...plan.haltsAhead] : undefined,
     paused: plan?.paused && { ...plan.paused, at: isoOf(plan.paused.at) },

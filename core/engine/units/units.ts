@@ -2,7 +2,7 @@
 import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Chain, Sources, Verdict } from '../../model/convention.ts';
 import { idOf, isNamespace, type ObjectMeta, onHub, type Snapshot, snapshotsOf } from '../../model/object.ts';
-import { type Context, conventionNamed } from '../context.ts';
+import type { Context } from '../context.ts';
 import { holdsIn, rootIdOf, UNJUDGED, type Unit } from '../unit.ts';
 import {
   type Attributed,
@@ -16,8 +16,6 @@ import {
   type Refused,
 } from './attribution.ts';
 import { collectedWith, type DependentsOf } from './dependents.ts';
-
-const HOLDS_DATA = /^(CustomResourceDefinition|PersistentVolume|PersistentVolumeClaim)$/;
 
 const KEPT_BY_OWNER = 'Its own source is gone, but another owner keeps it.';
 
@@ -75,19 +73,9 @@ export function unitOf(
   const elsewhere = [...snapshotsOf(dependents.filter(onHub)).values()].flatMap((around) =>
     around.objects.flatMap((object) => claimsOf(attribute(context.conventions, object, around))),
   );
-  let sources = isRefused(first)
+  const sources = isRefused(first)
     ? undefined
     : sourcesOf({ ...draft, keptBy: [...(draft.keptBy ?? []), ...elsewhere] }, first);
-  const removesVolumes = conventionNamed(context, first.convention)?.removesVolumes;
-  const data = [...objects, ...dependents].find(
-    ({ resource }) => HOLDS_DATA.test(resource.kind) && !(resource.namespaced && removesVolumes),
-  );
-  if (sources && data) {
-    sources = {
-      ...sources,
-      needsApproval: sources.needsApproval ?? `Deleting its ${data.resource.kind} destroys data.`,
-    };
-  }
   const claims = draft.claims.flatMap(claimsOf);
   const lead =
     objects.find((object) =>

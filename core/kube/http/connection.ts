@@ -26,6 +26,8 @@ export interface Request {
   readonly path: string;
   readonly accept?: string | undefined;
   readonly body?: object;
+  /** In place of the connection's, if it is shorter. */
+  readonly timeout?: number | undefined;
 }
 
 export interface Reply extends Answer {
@@ -47,22 +49,26 @@ export class Connection {
   readonly settings: Settings;
   readonly #slots: LimitFunction;
   readonly #throttle: Throttle;
+  readonly #through: Connection | undefined;
   #pool: { route: Route; readonly dispatcher: Dispatcher } | undefined;
 
-  constructor(settings: Settings) {
+  /** `through` is the connection to the server that proxies this one. Each request counts toward its rate too. */
+  constructor(settings: Settings, through?: Connection) {
     this.settings = settings;
+    this.#through = through;
     this.#slots = pLimit(settings.connections);
     this.#throttle = new Throttle(settings.qps);
   }
 
   /** Resolves with the last answer, whatever its status, and rejects when there was none. */
   async send(request: Request, signal: AbortSignal): Promise<Reply> {
-    let patience = this.settings.timeout;
+    const timeout = Math.min(this.settings.timeout, request.timeout ?? Infinity);
+    let patience = timeout;
     let repeated = false;
     let renewed = false;
 
     for (let retries = 0; ; retries++) {
-      const send = () => this.#slots(() => this.#attempt(request, signal));
+      const send = () => this.#slots(() => this.#attempt(request, timeout, signal));
       const attempt = await abortable(this.settings.pools?.use(this, send) ?? send(), signal);
       const { answer, access } = attempt;
       if (answer?.status === 401 && !renewed) {
@@ -93,10 +99,12 @@ export class Connection {
     await pool?.dispatcher.destroy();
   }
 
-  async #attempt({ method, path, accept, body }: Request, signal: AbortSignal): Promise<Attempt> {
+  async #attempt({ method, path, accept, body }: Request, timeout: number, signal: AbortSignal): Promise<Attempt> {
     signal.throwIfAborted();
-    const wait = this.#throttle.reserve();
-    if (wait > 0) await sleep(wait, signal);
+    for (const connection of this.#through ? [this, this.#through] : [this]) {
+      const wait = connection.#throttle.reserve();
+      if (wait > 0) await sleep(wait, signal);
+    }
     const access = await this.settings.access.current();
     signal.throwIfAborted();
 
@@ -109,7 +117,7 @@ export class Connection {
 
     const started = performance.now();
     try {
-      const answer = await exchange(this.#dispatcher(access.route), request, this.settings.timeout, signal);
+      const answer = await exchange(this.#dispatcher(access.route), request, timeout, signal);
       return { access, answer, took: performance.now() - started };
     } catch (error) {
       return { access, error, took: performance.now() - started };

@@ -192,7 +192,7 @@ function approveAll(store: Store, findings: readonly Finding[], request: Approva
     if (finding.recovery) return { result: 'closed', record: undefined };
     if (record.exceptedBy && !isApproved(record, now) && !isByName) return { result: 'unselected', record };
     const selected = finding.needsApproval || record.exceptedBy ? true : undefined;
-    const answers = questionsOf(finding);
+    const answers = [...questionsOf(finding), ...(finding.questions ?? [])];
     if (isApproved(record, now) && (record.approval?.selected || !selected) && isAnswered(record, answers))
       return { record };
     if (changed >= max) return { result: 'remaining', record };

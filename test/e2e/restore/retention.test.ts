@@ -3,28 +3,25 @@ import { approve } from '../../../core/operations/controls/approve.ts';
 import { pause, resume } from '../../../core/operations/controls/pause.ts';
 import { restore } from '../../../core/operations/restore/restore.ts';
 import { listRuns } from '../../../core/store/reports.ts';
+import { proxied, skewClock } from '../../support/faults.ts';
 import { test } from '../../support/sandbox.ts';
-import { DAY, findingsOf, HOUR, MINUTE, namesOf, plantOrphan, standing, sweeperOf } from '../../support/sweeper.ts';
+import { DAY, findingsOf, HOUR, MINUTE, namesOf, plantOrphan, standing } from '../../support/sweeper.ts';
 
-/** A sweeper for which `pass` lets time go by on the hub's clock too. With `advance` alone, its own clock is wrong. */
+/** A sweeper for which `pass` lets time go by. With `skewed`, its clock is wrong, and the hub's replies show that. */
 async function withHubClock(world, config = {}) {
-  const proxy = await world.proxy('hub');
-  const sweeper = sweeperOf(world, { hub: { kubeconfig: proxy.kubeconfig }, ...config });
-  let passed = 0;
-  proxy.intercept({ path: '/kube-system/leases' }, async (_call, forward) => {
-    const { json } = await forward();
-    for (const { spec } of json.items) spec.renewTime = new Date(Date.parse(spec.renewTime) + passed).toISOString();
-    return { json };
-  });
+  const { hub, sweeper } = await proxied(world, config);
+  /** As a release without the clock check would act. */
+  const misdated = (skew, act) => {
+    sweeper.advance(skew);
+    return act().finally(() => sweeper.advance(-skew));
+  };
   return {
     ...sweeper,
-    pass(time) {
-      passed += time;
-      sweeper.advance(time);
-    },
-    async skewed(skew, act) {
-      sweeper.advance(skew);
-      return act().finally(() => sweeper.advance(-skew));
+    pass: sweeper.advance,
+    misdated,
+    skewed: (skew, act) => {
+      const { remove } = skewClock(hub, skew);
+      return misdated(skew, act).finally(remove);
     },
     saved: () => sweeper.use(async ({ store }) => (await store.list('backups/')).map((key) => key.split('/')[1])),
     runs: () => sweeper.use(async ({ store }) => (await listRuns(store, 99)).map(({ runId }) => runId)),
@@ -36,7 +33,7 @@ test('backups expire only in a run that applies and is not paused, and only by t
 }) => {
   await plantOrphan(world);
   const sweeper = await withHubClock(world);
-  const { runId } = await sweeper.skewed(-31 * DAY, sweeper.apply);
+  const { runId } = await sweeper.apply();
   const planned = await sweeper.plan();
   await sweeper.skewed(31 * DAY, sweeper.apply);
   sweeper.pass(29 * DAY);
@@ -80,26 +77,23 @@ test('a removal that stays blocked keeps its first backup for the whole retentio
   });
 });
 
-test('a sighting, an approval or a charge from the future is not trusted, nor one’s own clock if it is behind', async ({
-  world,
-}) => {
+test('a sighting, an approval or a charge from the future is not trusted', async ({ world }) => {
   const { gone } = await plantOrphan(world);
   const sweeper = await withHubClock(world, { grace: '30m', limits: { maxObjects: 3 } });
   const orphan = async (name) => world.factory.deleteOwner((await world.factory.plant('shop', { name })).owner);
   const actionsOf = ({ outcome, findings }) => [outcome, ...findings.map(({ action }) => action)].join(' ');
-  await sweeper.skewed(31 * DAY, sweeper.plan);
-  await sweeper.skewed(-31 * DAY, sweeper.plan);
+  await sweeper.misdated(31 * DAY, sweeper.plan);
   expect(actionsOf(await sweeper.apply())).toBe('complete waiting');
   sweeper.pass(31 * MINUTE);
   expect(actionsOf(await sweeper.plan())).toBe('complete due');
 
-  await sweeper.skewed(31 * DAY, sweeper.apply);
+  await sweeper.misdated(31 * DAY, sweeper.apply);
   expect(await standing(world.hub, gone.tree)).toEqual([]);
   await orphan('second');
   await sweeper.plan();
   sweeper.pass(31 * MINUTE);
-  const { runId } = await sweeper.skewed(31 * DAY, sweeper.plan);
-  await sweeper.skewed(31 * DAY, () => sweeper.use((context) => approve({ runId, by: 'test' }, context)));
+  const { runId } = await sweeper.misdated(31 * DAY, sweeper.plan);
+  await sweeper.misdated(31 * DAY, () => sweeper.use((context) => approve({ runId, by: 'test' }, context)));
   expect(actionsOf(await sweeper.apply())).toBe('halted due');
 
   sweeper.pass(HOUR / 2);

@@ -166,7 +166,7 @@ describe('what nothing tracks', () => {
     });
     before(hub, { method: 'DELETE', path: '/gateways/' }, () => holdSeen.promise);
 
-    const members = { clusters: { m1: { kubeconfig: m1.kubeconfig } } };
+    const members = { clusters: { m1: { kubeconfig: m1.kubeconfig } }, ignore: ['m2'] };
     const report = await sweeperOf(world, { members, hub: { kubeconfig: hub.kubeconfig } }).apply();
 
     expect(findingsOf(report)).toEqual(['gone stranded project-gone held']);
@@ -269,7 +269,9 @@ describe('a member that is down', () => {
     const proxy = await world.proxy('m1');
     proxy.intercept({ path: /\/namespaces$/ }, () => failure(500));
 
-    const report = await sweeperOf(world, { members: { clusters: { m1: { kubeconfig: proxy.kubeconfig } } } }).apply();
+    const report = await sweeperOf(world, {
+      members: { clusters: { m1: { kubeconfig: proxy.kubeconfig } }, ignore: ['m2'] },
+    }).apply();
 
     expect(report).toMatchObject({ errors: [{ cause: 'member' }], findings: [{ action: 'held' }] });
     expect(writesTo(world.karmada)).toEqual([]);
@@ -294,7 +296,7 @@ describe('a member that is down', () => {
     const proxy = await world.proxy('m1');
     proxy.intercept({ path: /\/secrets$/ }, () => failure(403));
 
-    await sweeperOf(world, { members: { clusters: { m1: { kubeconfig: proxy.kubeconfig } } } }).apply();
+    await sweeperOf(world, { members: { clusters: { m1: { kubeconfig: proxy.kubeconfig } }, ignore: ['m2'] } }).apply();
 
     expect(writesTo(proxy)).toEqual([]);
   });

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, vi } from 'vitest';
-import { MEMBER_TIMEOUT } from '../../../core/engine/observe/cluster.ts';
+import { MEMBER_TIMEOUT } from '../../../core/engine/members.ts';
 import { obstaclesToFinalizing } from '../../../core/engine/remove/emptiness.ts';
 import { inspect } from '../../../core/engine/sweep.ts';
 import { updateObservations } from '../../../core/store/observations.ts';
@@ -88,10 +88,14 @@ test('a member that never answers is said not to have answered', async ({ world 
 
   const planned = sweeperOf(world, { members: { clusters: { m2: { kubeconfig: silent.kubeconfig } } } }).plan();
   await waitFor('a request to the member', async () => hanging.hits > 0);
-  timers.calls.find(([, delay]) => delay === MEMBER_TIMEOUT)[0]();
+  const later = performance.now() + MEMBER_TIMEOUT;
+  vi.spyOn(performance, 'now').mockReturnValue(later);
+  for (const [giveUp] of timers.calls.filter(([, delay]) => delay === MEMBER_TIMEOUT)) giveUp();
 
   const ofMember = (await planned).errors.filter(({ cluster }) => cluster === 'm2');
-  expect(ofMember).toMatchObject([{ cause: 'member', message: expect.stringMatching(/: no answer within 10s\.$/) }]);
+  expect(ofMember).toMatchObject([
+    { cause: 'member', message: expect.stringMatching(/: no whole answer within 10s\.$/) },
+  ]);
 });
 
 test('a user who may read one namespace has it judged, and is told each kind that is forbidden', async ({ world }) => {

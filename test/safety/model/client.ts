@@ -149,6 +149,10 @@ export class ModelClient implements Writer {
     return new ModelClient(name, this.#wire.route(prefix), this.#wire, this.#via.signals);
   }
 
+  withTimeout(): ModelClient {
+    return this;
+  }
+
   until(signal: AbortSignal): ModelClient {
     return new ModelClient(this.name, this.#via.server, this.#wire, [...this.#via.signals, signal]);
   }
