@@ -31,7 +31,12 @@ export async function deployFunction(
   cleanup.defer((await startMoto()).stop);
   for (const [name, text] of Object.entries(kubeconfigs)) await putSecret(name, text);
   const servers = { hub: { secret: 'hub', qps: 0 }, upstream: { secret: 'upstream', qps }, members };
-  const deployed = await deploy({ workers, mode: 'apply', config: { ...servers, grace: '0s', limits: NO_LIMITS } });
+  const deployed = await deploy({
+    workers,
+    mode: 'apply',
+    alarmsRoutedElsewhere: true,
+    config: { ...servers, grace: '0s', limits: NO_LIMITS },
+  });
   cleanup.defer(deployed.remove);
   Object.assign(deployed.env, {
     NODE_OPTIONS: heapOf(memorySize).join(' '),

@@ -35,7 +35,19 @@ export function withDeployment(command: Command): Command {
     .addOption(option('--function <name>', 'its Lambda function, in place of --stack').conflicts('stack'))
     .addOption(option('--profile <name>', 'the AWS profile, in place of AWS_PROFILE'))
     .addOption(option('--region <name>', 'the AWS region, in place of AWS_REGION'))
-    .hook('preAction', () => (isDeployed(command.opts()) ? signIn(command.opts()) : undefined));
+    .hook('preAction', async () => {
+      const options = command.opts();
+      if (!isDeployed(options)) return;
+      await signIn(options);
+      if (writesFromHere(command)) await (await import('./deployed/index.ts')).checkMayWrite(targetOf(options));
+    });
+}
+
+/** Whether this process, and not the deployed function, is going to change the store. */
+function writesFromHere(command: Command): boolean {
+  const { apply, inFunction } = command.opts();
+  if (inFunction || command.name() === 'invoke') return false;
+  return Boolean(apply) || ['sweep', 'watch', 'approve', 'pause', 'resume'].includes(command.name());
 }
 
 export function withSource(command: Command): Command {

@@ -10,7 +10,9 @@ import {
   postNotice,
   type Report,
   type Sender,
+  type SweepRequest,
 } from '../core/index.ts';
+import { checkMode } from '../lambda/function/mode.ts';
 import { commandLine, configOf, isDeployed, type SourceOptions, targetOf } from './source.ts';
 import { warnOnce } from './terminal/output.ts';
 
@@ -18,6 +20,8 @@ import { warnOnce } from './terminal/output.ts';
 export interface Sweeper {
   readonly config: Config;
   readonly sender: Sender;
+  /** Rejects with a `UsageError` if the sweeper is deployed in a mode that forbids this. It asks afresh each time. */
+  checkMode(request: Pick<SweepRequest, 'apply' | 'projects'>): Promise<void>;
   /** Whether something else that uses the store pages for wrong deletions, and so must get to see them. */
   readonly isPagedElsewhere: boolean;
   /** Never rejects. */
@@ -29,6 +33,7 @@ export async function sweeperOf(options: SourceOptions): Promise<Sweeper> {
     const config = await configOf(options);
     return {
       config,
+      checkMode: async () => {},
       sender: { name: parse(config.origin).name, command: (words) => commandLine(options, ...words.split(' ')) },
       // A command in a pod shares its watcher's store.
       isPagedElsewhere: Boolean(process.env.EDGE_SWEEPER_EXEC),
@@ -40,11 +45,18 @@ export async function sweeperOf(options: SourceOptions): Promise<Sweeper> {
     import('../lambda/function/deployed-config.ts'),
     import('../lambda/function/publish.ts'),
   ]);
-  const { settings } = await findDeployment(targetOf(options));
+  const { functionName, settings } = await findDeployment(targetOf(options));
   const config = await readDeployedConfig(settings);
   const { notify } = config;
   return {
     config,
+    async checkMode(request) {
+      if (request.apply)
+        checkMode(
+          request,
+          (await findDeployment({ ...targetOf(options), stack: undefined, functionName })).settings.mode,
+        );
+    },
     sender: senderOf(settings),
     isPagedElsewhere: true,
     send: (notice) => deliver(notice, { ...settings, notify }),

@@ -85,6 +85,7 @@ export { type Message, parseMessage } from './operations/workflow/message.ts';
 export { type Dispatched, dispatch, type Host, performMessage, widthOf } from './operations/workflow/worker.ts';
 export { isKarmadaFinalizer, karmada } from './propagation/karmada.ts';
 export { type ActionEntry, listActions, loadAction } from './store/actions.ts';
+export { STORE_FORMAT } from './store/document.ts';
 export { leftAfter } from './store/leaks.ts';
 export { isMigrated, readLedger } from './store/ledger.ts';
 export { openStore } from './store/open.ts';

@@ -15,6 +15,7 @@ export interface Reach {
   readonly key: IKey;
   readonly store: BucketStore;
   readonly notices: ITopic;
+  readonly pages: ITopic;
   readonly configSecret: ISecret;
   readonly credentials: Credentials;
 }
@@ -23,9 +24,9 @@ export function grantSweeping(grantee: IGrantable, reach: Reach): void {
   // Without DeleteObjectVersion, whatever the sweeper deletes or overwrites can still be had back.
   allowObjects(grantee, reach.store, ['s3:GetObject', 's3:PutObject', 's3:DeleteObject'], ['*']);
   allowListing(grantee, reach.store);
-  allow(grantee, ['sns:Publish'], reach.notices.topicArn);
+  allow(grantee, ['sns:Publish', 'sns:ListSubscriptionsByTopic'], reach.notices.topicArn, reach.pages.topicArn);
   allow(grantee, ['secretsmanager:GetSecretValue'], reach.configSecret.secretArn);
-  for (const key of new Set([...keysOfStore(reach), reach.notices.masterKey])) {
+  for (const key of new Set([...keysOfStore(reach), reach.notices.masterKey, reach.pages.masterKey])) {
     key?.grant(grantee, 'kms:Decrypt', 'kms:GenerateDataKey');
   }
   reach.credentials.grant(grantee);

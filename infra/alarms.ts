@@ -1,4 +1,4 @@
-import { Lazy, Stack } from 'aws-cdk-lib';
+import { Duration, Lazy, Stack } from 'aws-cdk-lib';
 import {
   Alarm,
   type AlarmProps,
@@ -21,6 +21,7 @@ import {
   PAGES,
   runbookSection,
 } from '../core/index.ts';
+import { addRunbookDashboard } from './dashboard.ts';
 import { type MetricSource, metricOf, mostPeriods } from './metric.ts';
 import { sharesStack } from './outputs.ts';
 import type { Thresholds } from './props.ts';
@@ -31,6 +32,7 @@ interface AlarmsProps extends MetricSource {
   readonly tickets: ITopic;
   readonly deadLetters: IQueue;
   readonly thresholds: Thresholds | undefined;
+  readonly runbookUrl: string | undefined;
 }
 
 interface Spec extends AlertRule, AlarmProps {
@@ -43,7 +45,27 @@ export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
     produce: () =>
       sharesStack(scope) ? `--function ${props.sweeper.functionName}` : `--stack ${Stack.of(scope).stackName}`,
   });
-  const add = (topic: ITopic, spec: Spec) => addAlarm(scope, topic, target, spec);
+  const runbook = props.runbookUrl ?? addRunbookDashboard(scope);
+  const add = (topic: ITopic, { title, meaning, command, ...spec }: Spec) => {
+    // An alarm is about what the function meets, with its own role and network.
+    const where = command === 'doctor' ? ' --in-function' : '';
+    const section = props.runbookUrl ? `#${runbookSection({ title })}` : ` (see "${title}")`;
+    const alarmDescription = [
+      `${title}. ${meaning}`,
+      `First run: edge-sweeper ${command} ${target}${where}`,
+      `Runbook: ${runbook}${section}`,
+    ].join('\n');
+    const alarm = new Alarm(scope, `Alarm ${title}`, { ...spec, alarmDescription });
+    alarm.addAlarmAction(new SnsAction(topic));
+    return alarm;
+  };
+  const once = { threshold: 1, evaluationPeriods: 1, treatMissingData: TreatMissingData.NOT_BREACHING };
+  // One good sweep in three would keep an alarm quiet that waits for bad ones in a row.
+  const often = {
+    ...once,
+    datapointsToAlarm: evaluationPeriods,
+    evaluationPeriods: Math.min(2 * evaluationPeriods, mostPeriods(props.period)),
+  };
   const noSweep = add(props.pages, {
     ...PAGES.noSweep,
     metric: metricOf(props, 'Sweeps', Stats.SUM),
@@ -54,47 +76,41 @@ export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
   });
   const failing = add(props.pages, {
     ...PAGES.failing,
-    metric: metricOf(props, 'FailedSweeps', Stats.MINIMUM),
-    threshold: 1,
-    evaluationPeriods,
-    // Silence is the other page's to report.
-    treatMissingData: TreatMissingData.NOT_BREACHING,
+    metric: metricOf(props, 'FailedSweeps', Stats.MAXIMUM),
+    ...often,
   });
   const wrongDeletion = add(props.pages, {
     ...PAGES.wrongDeletion,
     metric: metricOf(props, 'Recoveries', Stats.MAXIMUM),
-    threshold: 1,
-    // A copy that came back is counted by one run only.
-    evaluationPeriods: 1,
-    treatMissingData: TreatMissingData.NOT_BREACHING,
+    ...once,
+  });
+  // An alarm pages only when its state changes. With its short period, this one is OK again before the next sweep.
+  const newWrongDeletion = add(props.pages, {
+    title: 'New wrong deletion',
+    meaning: 'A sweep has found a wrong deletion that nobody has heard of yet. Earlier ones may still be open.',
+    command: 'runs',
+    metric: metricOf({ ...props, period: Duration.minutes(1) }, 'OwedPages', Stats.MAXIMUM),
+    ...once,
   });
   const thresholds = { ...props.thresholds, dueAge: props.thresholds?.dueAge?.toSeconds() };
-  const gauges = gaugeRules(thresholds).map((rule) =>
-    // While no sweep looks at the hub, what the last one saw still stands.
-    add(props.tickets, {
+  const gauges = gaugeRules(thresholds).map((rule) => {
+    const alarm = add(rule.isPage ? props.pages : props.tickets, {
       ...rule,
       metric: gauge(props, rule),
-      evaluationPeriods,
+      evaluationPeriods: rule.isImmediate ? 1 : evaluationPeriods,
+      // While no sweep looks at the hub, what the last one saw still stands.
       treatMissingData: TreatMissingData.IGNORE,
-    }),
-  );
+    });
+    if (rule.isPage) alarm.addOkAction(new SnsAction(props.pages));
+    return alarm;
+  });
   const deadLetters = add(props.tickets, {
     title: 'Dead letters',
     meaning: 'The schedule could not reach the function, or a worker could not finish a batch.',
     command: 'runs',
     metric: props.deadLetters.metricApproximateNumberOfMessagesVisible(),
-    threshold: 1,
-    evaluationPeriods: 1,
-    // SQS reports nothing for a queue that has been idle and empty for hours.
-    treatMissingData: TreatMissingData.NOT_BREACHING,
+    ...once,
   });
-  // A function that ends one sweep in five keeps "No sweep" quiet, so these need not come in a row.
-  const often = {
-    threshold: 1,
-    datapointsToAlarm: evaluationPeriods,
-    evaluationPeriods: Math.min(2 * evaluationPeriods, mostPeriods(props.period)),
-    treatMissingData: TreatMissingData.NOT_BREACHING,
-  };
   const errors = add(props.tickets, {
     title: 'Function errors',
     meaning: 'Invocations often die, as for lack of memory or time, and leave no report.',
@@ -111,9 +127,9 @@ export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
   });
 
   const pages = [noSweep, failing, wrongDeletion];
-  // A pager keeps an incident open until it hears that it is over.
+  // A pager keeps an incident open until it hears that it is over. The OK of `newWrongDeletion` would not mean that.
   for (const page of pages) page.addOkAction(new SnsAction(props.pages));
-  return [...pages, ...gauges, deadLetters, errors, throttles];
+  return [...pages, newWrongDeletion, ...gauges, deadLetters, errors, throttles];
 }
 
 /** Lambda's errors, less the sweeps that said why they failed, which have their own alarm. */
@@ -138,20 +154,4 @@ function gauge(source: MetricSource, rule: GaugeRule): IMetric {
     usingMetrics: Object.fromEntries([rule, ...rule.unless].map((used) => [id(used), metric(used)])),
     period: source.period,
   });
-}
-
-function addAlarm(scope: Construct, topic: ITopic, target: string, { title, meaning, command, ...props }: Spec): Alarm {
-  const section = runbookSection({ title });
-  // An alarm is about what the function meets, with its own role and network.
-  const where = command === 'doctor' ? ' --in-function' : '';
-  const alarm = new Alarm(scope, `Alarm ${title}`, {
-    ...props,
-    alarmDescription: [
-      `${title}. ${meaning}`,
-      `First run: edge-sweeper ${command} ${target}${where}`,
-      `Runbook: docs/runbook.md#${section} in the edge-sweeper package`,
-    ].join('\n'),
-  });
-  alarm.addAlarmAction(new SnsAction(topic));
-  return alarm;
 }

@@ -22,6 +22,9 @@ export function checkProps(props: EdgeSweeperProps): void {
     const bad = props[channel]?.emails?.find((email) => !/^\S+@\S+$|^\$\{Token/.test(email));
     if (bad !== undefined) refuse(`${channel}.emails has "${bad}", which is no e-mail address. Correct or remove it.`);
   }
+  if (props.runbookUrl !== undefined && !/^https?:\/\/[^\s#]{1,500}$/.test(props.runbookUrl)) {
+    refuse('runbookUrl must be an http or https URL of at most 500 characters, without a #.');
+  }
   checkKeys(props);
   checkTiming(props);
 }
@@ -39,7 +42,12 @@ function checkKeys({ key, bucket, pages, tickets, notices }: EdgeSweeperProps): 
     );
   }
   // IAM does not resolve an alias, and the CDK drops such a grant without a word unless a feature flag is set.
-  const forFunction = { key, "bucket's key": bucket?.encryptionKey, "notices.topic's key": notices?.topic?.masterKey };
+  const forFunction = {
+    key,
+    "bucket's key": bucket?.encryptionKey,
+    "notices.topic's key": notices?.topic?.masterKey,
+    "pages.topic's key": pages?.topic?.masterKey,
+  };
   for (const [name, each] of Object.entries(forFunction)) {
     if (!each?.keyArn.includes(':alias/') || isManagedByAws(each) || each instanceof Alias) continue;
     refuse(`${name} is an alias, which the function cannot be granted. Use Key.fromLookup or Key.fromKeyArn.`);

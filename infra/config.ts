@@ -20,6 +20,7 @@ export interface ResolvedConfig {
   /** As it was written, so that the function applies its own defaults. */
   readonly document: object;
   readonly store: string;
+  readonly hasReceiver: boolean;
   readonly sources: readonly AwsSource[];
 }
 
@@ -29,10 +30,13 @@ export function resolveConfig(source: EdgeSweeperProps['config']): ResolvedConfi
   const { store = '.', ...document }: Record<string, unknown> = Object(written);
   const config = parseConfig({ ...document, store }, { name });
 
-  const fromEnvironment = config.notify.findIndex(({ urlFromEnv }) => urlFromEnv);
-  if (fromEnvironment >= 0) {
+  for (const [index, { url, secret }] of config.notify.entries()) {
+    if (secret) continue;
+    const why = url
+      ? 'has url, which anyone who may read the CloudFormation template would see'
+      : 'has urlFromEnv, and the function has no such variable';
     throw new UsageError(
-      `${name}: notify[${fromEnvironment}] has urlFromEnv, and the function has no such variable. Put the URL in Secrets Manager and write "secret: <its name>".`,
+      `${name}: notify[${index}] ${why}. Put the URL in Secrets Manager and write "secret: <its name>".`,
     );
   }
 
@@ -54,7 +58,7 @@ export function resolveConfig(source: EdgeSweeperProps['config']): ResolvedConfi
   if (Buffer.byteLength(withRevision('0'.repeat(REVISION_LENGTH), JSON.stringify(document))) > MAX_SECRET_BYTES) {
     throw new UsageError(`${name}: is over the 64 KB that a deployed config may have. Shorten its lists with globs.`);
   }
-  return { document, store: config.store, sources: credentialsInAws(config) };
+  return { document, store: config.store, hasReceiver: config.notify.length > 0, sources: credentialsInAws(config) };
 }
 
 export function addConfigSecret(scope: Construct, { document }: ResolvedConfig): { secret: ISecret; revision: string } {

@@ -1,3 +1,4 @@
+import { Stack } from 'aws-cdk-lib';
 import {
   type Alarm,
   AlarmStatusWidget,
@@ -5,12 +6,14 @@ import {
   GraphWidget,
   LogQueryWidget,
   Stats,
+  TextWidget,
 } from 'aws-cdk-lib/aws-cloudwatch';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
 import type { MetricName } from '../core/index.ts';
 import { type MetricSource, metricOf } from './metric.ts';
+import { readRunbook } from './runbook.ts';
 
 interface DashboardProps extends MetricSource {
   readonly alarms: readonly Alarm[];
@@ -32,7 +35,7 @@ export function addDashboard(scope: Construct, props: DashboardProps): void {
     widgets: [
       [new AlarmStatusWidget({ title: 'Alarms', alarms: [...props.alarms], width: 24, height: 4 })],
       [
-        graph('Left on the edge', Stats.MAXIMUM, 'StrandedUnits', 'DueUnits', 'BlockedRemovals'),
+        graph('Left on the edge', Stats.MAXIMUM, 'StrandedUnits', 'WaitingUnits', 'DueUnits', 'BlockedRemovals'),
         graph('Removed', Stats.SUM, 'RemovedUnits'),
         graph('Wrongly deleted', Stats.MAXIMUM, 'Recoveries'),
       ],
@@ -75,4 +78,20 @@ export function addDashboard(scope: Construct, props: DashboardProps): void {
       ],
     ],
   });
+}
+
+/** A dashboard's row is about as high as this many lines of Markdown. */
+const LINES_PER_ROW = 1.2;
+
+/**
+ * Gives the URL of a dashboard that shows the runbook. It cannot be the main dashboard: that one names the alarms,
+ * so an alarm that named it would be a circular dependency.
+ */
+export function addRunbookDashboard(scope: Construct): string {
+  const widgets = [...readRunbook().values()].map((markdown) => [
+    new TextWidget({ markdown, width: 24, height: Math.ceil(markdown.split('\n').length / LINES_PER_ROW) }),
+  ]);
+  const { dashboardName } = new Dashboard(scope, 'Runbook', { widgets });
+  const { region } = Stack.of(scope);
+  return `https://console.aws.amazon.com/cloudwatch/home?region=${region}#dashboards:name=${dashboardName}`;
 }

@@ -16,7 +16,7 @@ import { addOutputs } from './outputs.ts';
 import type { EdgeSweeperProps } from './props.ts';
 import { addDeadLetters, addWorkers } from './queues.ts';
 import { addSchedule, DEFAULT_SCHEDULE } from './schedule.ts';
-import { addAlarmTopic, addTopic } from './topics.ts';
+import { addAlarmTopic, addTopic, requireReceiver } from './topics.ts';
 
 /** The sweeper as a scheduled function, with its store, alarms and dashboard. */
 export class EdgeSweeper extends Construct {
@@ -30,6 +30,7 @@ export class EdgeSweeper extends Construct {
     super(scope, id);
     checkProps(props);
     const config = resolveConfig(props.config);
+    if (!config.hasReceiver) requireReceiver(this, props);
     const period = props.schedule ?? DEFAULT_SCHEDULE;
 
     const key = props.key ?? new Key(this, 'Key', { description: 'edge-sweeper', enableKeyRotation: true });
@@ -39,7 +40,7 @@ export class EdgeSweeper extends Construct {
     const notices = addTopic(this, 'Notices', props.notices, key);
     const deadLetters = addDeadLetters(this);
     const { secret: configSecret, revision: configRevision } = addConfigSecret(this, config);
-    this.reach = { key, store, notices, configSecret, credentials: new Credentials(this, config.sources) };
+    this.reach = { key, store, notices, pages, configSecret, credentials: new Credentials(this, config.sources) };
 
     const { sweeper, service, logs } = addFunction(this, { ...props, reach: this.reach, configRevision, period });
     grantSweeping(sweeper, this.reach);
@@ -60,6 +61,7 @@ export class EdgeSweeper extends Construct {
       tickets,
       deadLetters,
       thresholds: props.thresholds,
+      runbookUrl: props.runbookUrl,
     });
     addDashboard(this, { service, period, sweeper, logs, alarms: this.alarms });
     this.function = sweeper;

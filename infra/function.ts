@@ -1,13 +1,13 @@
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
 import { Duration, Lazy, Stack, Validations } from 'aws-cdk-lib';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, type CfnFunction, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
+import { STORE_FORMAT } from '../core/index.ts';
 import type { Environment } from '../lambda/function/settings.ts';
 import type { Reach } from './access.ts';
 import { sharesStack } from './outputs.ts';
+import { packagePath } from './package.ts';
 import type { EdgeSweeperProps } from './props.ts';
 
 const NETWORK_ACTIONS = [
@@ -39,7 +39,7 @@ export function addFunction(scope: Construct, { reach, configRevision, period, .
     description: 'edge-sweeper',
     runtime: Runtime.NODEJS_24_X,
     architecture: Architecture.ARM_64,
-    code: Code.fromAsset(bundleDirectory()),
+    code: Code.fromAsset(packagePath('dist/lambda')),
     handler: 'index.handler',
     memorySize: props.memorySize ?? 1024,
     timeout: Duration.minutes(Math.min(Math.max(period.toMinutes(), 5), 15)),
@@ -56,7 +56,10 @@ export function addFunction(scope: Construct, { reach, configRevision, period, .
       EDGE_SWEEPER_CONFIG_SECRET: reach.configSecret.secretArn,
       EDGE_SWEEPER_CONFIG_REVISION: configRevision,
       EDGE_SWEEPER_STORE: `s3://${reach.store.bucket.bucketName}/${reach.store.prefix}`.replace(/\/$/, ''),
+      EDGE_SWEEPER_STORE_FORMAT: String(STORE_FORMAT),
       EDGE_SWEEPER_TOPIC_ARN: reach.notices.topicArn,
+      EDGE_SWEEPER_PAGES_TOPIC_ARN: reach.pages.topicArn,
+      EDGE_SWEEPER_ALARMS_ROUTED: String(props.alarmsRoutedElsewhere ?? false),
       EDGE_SWEEPER_STACK: stack.stackName,
       // The function cannot be given its own name, but Lambda tells it.
       EDGE_SWEEPER_NAMED_BY: Lazy.string({ produce: () => (sharesStack(scope) ? 'function' : 'stack') }),
@@ -72,9 +75,4 @@ export function addFunction(scope: Construct, { reach, configRevision, period, .
     reason: "The wildcards are the store's keys, a secret's random suffix and, in a VPC, Lambda's network interfaces.",
   });
   return { sweeper, service, logs };
-}
-
-/** Asks for the package by name, since this file runs from infra/ and also, bundled, from dist/cdk/. */
-function bundleDirectory(): string {
-  return join(dirname(createRequire(import.meta.url).resolve('edge-sweeper/package.json')), 'dist/lambda');
 }

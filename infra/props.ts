@@ -13,6 +13,7 @@ export interface EdgeSweeperProps {
 
   /**
    * `report` never deletes, `manual` deletes only in runs for named projects, and `apply` deletes on schedule too.
+   * The last two need a receiver: `notify` in the config, or a subscriber to `pages` or `notices`.
    * @default 'report'
    */
   readonly mode?: 'report' | 'manual' | 'apply' | undefined;
@@ -57,7 +58,8 @@ export interface EdgeSweeperProps {
   readonly key?: IKey | undefined;
 
   /**
-   * Gets the alarms that should wake someone, and word when they clear: no sweep, sweeps failing, a wrong deletion.
+   * Gets the alarms that should wake someone, and word when they clear: no sweep, sweeps failing, a mass stranding, a
+   * wrong deletion. It also gets the notice of each wrong deletion.
    * @default - a new topic without subscribers
    */
   readonly pages?: Channel | undefined;
@@ -74,6 +76,19 @@ export interface EdgeSweeperProps {
    */
   readonly notices?: Channel | undefined;
 
+  /**
+   * Says that the alarms reach on-call without the topics, as through EventBridge. A mode that deletes then needs no
+   * receiver, and a wrong deletion counts as paged once its metric is published.
+   * @default false
+   */
+  readonly alarmsRoutedElsewhere?: boolean | undefined;
+
+  /**
+   * Where on-call can open your copy of docs/runbook.md. Each alarm links to its section there.
+   * @default - alarms link to a second CloudWatch dashboard, which shows the runbook
+   */
+  readonly runbookUrl?: string | undefined;
+
   /** @default - the default of each threshold */
   readonly thresholds?: Thresholds | undefined;
 }
@@ -89,10 +104,17 @@ export interface Channel {
 /** An alarm trips at its threshold or above. */
 export interface Thresholds {
   /**
-   * How many sweeps in a row must be missed, fail or show a fault before its alarm trips.
+   * How many sweeps in a row must be missed or show a fault before its alarm trips. Failed sweeps need not come in a
+   * row: this many among twice as many trip theirs.
    * @default 3
    */
   readonly sweepsInARow?: number | undefined;
+
+  /**
+   * How many units in their grace page as a mass stranding.
+   * @default 25
+   */
+  readonly waitingUnits?: number | undefined;
 
   /** @default 100 */
   readonly strandedUnits?: number | undefined;

@@ -15,7 +15,7 @@ export function addSchedule(scope: Construct, sweeper: IFunction, period: Durati
       conditions: { StringEquals: { 'aws:SourceAccount': sweeper.env.account } },
     }),
   });
-  new Schedule(scope, 'Schedule', {
+  const schedule = new Schedule(scope, 'Schedule', {
     description: 'Starts a sweep of the whole hub.',
     schedule: ScheduleExpression.rate(period),
     target: new LambdaInvoke(sweeper, {
@@ -27,5 +27,7 @@ export function addSchedule(scope: Construct, sweeper: IFunction, period: Durati
       deadLetterQueue: deadLetters,
     }),
   });
+  // A new schedule fires at once, and would do so before its role may start the sweep.
+  schedule.node.addDependency(role.node.findChild('DefaultPolicy'));
   Validations.of(role).acknowledge({ id: 'AwsSolutions-IAM5', reason: "The wildcard is the function's own versions." });
 }

@@ -33,8 +33,11 @@ const contextSchema = fields({
   pages: emails.optional(),
   tickets: emails.optional(),
   notices: emails.optional(),
+  alarmsRoutedElsewhere: z.union([z.boolean(), z.stringbool()], 'must be true or false.').optional(),
+  runbookUrl: text.optional(),
   thresholds: fields({
     sweepsInARow: count,
+    waitingUnits: count,
     strandedUnits: count,
     dueUnits: count,
     dueAge: period.optional(),

@@ -1,9 +1,10 @@
-import { Annotations, Stack } from 'aws-cdk-lib';
+import { Annotations, Resource, Stack } from 'aws-cdk-lib';
 import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
-import { type ITopic, Subscription, SubscriptionProtocol, Topic } from 'aws-cdk-lib/aws-sns';
+import { CfnSubscription, type ITopic, Subscription, SubscriptionProtocol, Topic } from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
-import type { Channel } from './props.ts';
+import { UsageError } from '../core/index.ts';
+import type { Channel, EdgeSweeperProps } from './props.ts';
 
 const CLOUDWATCH = new ServicePrincipal('cloudwatch.amazonaws.com');
 
@@ -37,6 +38,20 @@ export function addAlarmTopic(scope: Construct, id: string, channel: Channel | u
     warnMute(scope, `${id}Key`, 'key', actions.join(' and '));
   }
   return topic;
+}
+
+/** For a config without `notify`: refuses a mode that deletes, unless someone would hear of a wrong deletion. */
+export function requireReceiver(scope: Construct, props: EdgeSweeperProps): void {
+  const { mode = 'report', pages, notices, alarmsRoutedElsewhere } = props;
+  if (mode === 'report' || alarmsRoutedElsewhere || pages?.emails?.length || notices?.emails?.length) return;
+  const refusal = `EdgeSweeper: mode "${mode}" deletes, and nobody would hear of a wrong deletion. Give "pages" an e-mail address or a topic with a subscriber, or add "notify" to the config. If the alarms reach on-call in another way, set alarmsRoutedElsewhere to true.`;
+  const topics = [pages?.topic ?? [], notices?.topic ?? []].flat();
+  if (topics.length === 0) throw new UsageError(refusal);
+  // The app may add its subscriptions after the sweeper. Those of an imported topic cannot be seen from here.
+  const isSubscribed = (topic: ITopic) =>
+    !Resource.isOwnedResource(topic) ||
+    scope.node.root.node.findAll().some((each) => each instanceof CfnSubscription && each.topicArn === topic.topicArn);
+  scope.node.addValidation({ validate: () => (topics.some(isSubscribed) ? [] : [refusal]) });
 }
 
 function warnMute(scope: Construct, id: string, what: string, actions: string): void {

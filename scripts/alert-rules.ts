@@ -3,25 +3,39 @@ import { writeFileSync } from 'node:fs';
 import { stringify } from 'yaml';
 import { DEFAULT_THRESHOLDS } from '../core/alerting/rules.ts';
 import { type RuleOptions, ruleGroups } from '../infra/prometheus/rules.ts';
+import { readRunbook } from '../infra/runbook.ts';
 
-const ORIGIN = 'Written by "node scripts/alert-rules.ts" from core/alerting/rules.ts.';
+const ORIGIN = 'Written by "node scripts/alert-rules.ts" from core/alerting/rules.ts and docs/runbook.md.';
 const RESYNC_SECONDS = 900;
+const PATIENCE_SECONDS = DEFAULT_THRESHOLDS.sweepsInARow * RESYNC_SECONDS;
+
+const runbook = readRunbook();
+
+/** Prometheus' own page of an alert, which shows its `runbook` annotation. */
+const pageOf = (alert: string) => `{{ $externalURL }}/alerts?search=${alert}`;
 
 const yamlOf = (options: RuleOptions) =>
   stringify({ groups: ruleGroups(options) }, { lineWidth: 0, singleQuote: true, blockQuote: 'literal' });
 
 const plain = yamlOf({
   labels: { job: 'edge-sweeper' },
-  patience: String(DEFAULT_THRESHOLDS.sweepsInARow * RESYNC_SECONDS),
-  runbook: 'docs/runbook.md',
+  period: String(RESYNC_SECONDS),
+  patience: String(PATIENCE_SECONDS),
+  window: String(2 * PATIENCE_SECONDS),
+  runbook: (section) => runbook.get(section),
+  runbookUrl: (_, alert) => pageOf(alert),
   threshold: (name) => String(DEFAULT_THRESHOLDS[name]),
   command: (words) => `edge-sweeper ${words} --config FILE`,
 });
 
 const templated = yamlOf({
   labels: { namespace: '{{ .Release.Namespace }}', job: '{{ $name }}' },
+  period: '{{ int .Values.resyncSeconds }}',
   patience: '{{ $patience }}',
-  runbook: '{{ .Values.prometheusRule.runbookUrl }}',
+  window: '{{ mul 2 $patience }}',
+  runbook: (section) => runbook.get(section),
+  runbookUrl: (section, alert) =>
+    `{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#${section}{{ else }}{{ "${pageOf(alert)}" }}{{ end }}`,
   threshold: (name) => `{{ $at.${name} | default ${DEFAULT_THRESHOLDS[name]} | int }}`,
   command: (words) => `{{ $exec }} edge-sweeper ${words}`,
 });

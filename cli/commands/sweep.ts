@@ -20,6 +20,7 @@ export function sweepCommand(): Command {
 async function run(options: SweepOptions): Promise<void> {
   const request = { ...invocationOf(options), trigger: 'manual' } as const;
   const sweeper = await sweeperOf(options);
+  await sweeper.checkMode(request);
   const report = await whileConnected(sweeper.config, (connected) =>
     attend({ doing: 'Starting', stopping: STOPPING }, (attendance) => sweep(request, { ...connected, ...attendance })),
   );

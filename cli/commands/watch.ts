@@ -1,5 +1,14 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { Digest, durationWithin, type Report, watch } from '../../core/index.ts';
+import {
+  Digest,
+  durationWithin,
+  type Finding,
+  isUndelivered,
+  messageOf,
+  type Report,
+  UsageError,
+  watch,
+} from '../../core/index.ts';
 import { type Address, parseAddress } from '../monitoring/address.ts';
 import type { Exporter } from '../monitoring/exporter.ts';
 import { type OutputOptions, outputOption, withExamples } from '../options.ts';
@@ -19,6 +28,7 @@ interface Options extends SourceOptions, OutputOptions {
   readonly apply?: boolean;
   readonly resync: number;
   readonly listen?: Address;
+  readonly alarmsRoutedElsewhere?: boolean;
 }
 
 function period(written: string): number {
@@ -34,6 +44,7 @@ export function watchCommand(): Command {
     .option('--apply', 'remove what is due; without it, only plan')
     .addOption(resync.default(period(RESYNC), RESYNC))
     .option('--listen <host:port>', 'serve /metrics, /healthz and /readyz there', parseAddress)
+    .option('--alarms-routed-elsewhere', 'alerts on /metrics reach on-call, so they count as the page (needs --listen)')
     .addOption(outputOption());
   return withExamples(
     withSource(command).action(run),
@@ -46,7 +57,11 @@ export function watchCommand(): Command {
 const onNote = (text: string) => warn(`${utc(new Date().toISOString())} ${text}`);
 
 async function run(options: Options): Promise<void> {
+  if (options.alarmsRoutedElsewhere && !options.listen) {
+    throw new UsageError('--alarms-routed-elsewhere needs --listen, which serves the metrics that the alerts read.');
+  }
   const sweeper = await sweeperOf(options);
+  await sweeper.checkMode({ apply: options.apply ?? false });
   // prom-client is loaded only by those who listen.
   const monitoring = options.listen && (await (await import('../monitoring/server.ts')).serve(options.listen));
   if (monitoring) onNote(`Serving /metrics, /healthz and /readyz at ${monitoring.url}`);
@@ -65,21 +80,33 @@ async function keepWatching(options: Options, sweeper: Sweeper, exporter: Export
     const delivery = await sweeper.send(notice);
     for (const failure of delivery.failures) onNote(failure);
     exporter?.record('FailedNotices', delivery.failures.length);
+    exporter?.record('UndeliveredNotice', Number(isUndelivered(delivery)));
     return delivery;
   });
-  // A recovery stays in the store until it is told, so that a watcher which dies first leaves it to the next one.
-  const teller = exporter && !isDeployed(options) ? exporter : sweeper.isPagedElsewhere ? undefined : digest;
+  // A page stays owed in the store until it is taken, so a watcher that dies first leaves it to the next one. The pages
+  // of a stack are left to its function, which raises the alarms.
+  const isPaged = (unit: Finding) =>
+    !isDeployed(options) && (digest.hasTold(unit) || (options.alarmsRoutedElsewhere && exporter?.hasTold(unit)));
   const onReport = (report: Report) => {
     write(output === 'json' ? printableJson(report) : renderLogEntry(printableData(report), options).join('\n'));
     exporter?.add(report);
     digest.add(report);
-    const findings = report.findings.filter((unit) => unit.recovery && teller?.hasTold(unit));
+    const findings = report.findings.filter((unit) => unit.recovery && isPaged(unit));
     if (findings.length > 0) void acknowledgePages({ ...report, findings }, sweeper);
   };
+  // A deploy may lower the stack's mode while this runs.
+  const mayApply = () =>
+    sweeper.checkMode({ apply }).then(
+      () => true,
+      (error: unknown) => {
+        onNote(`This sweep only plans. ${messageOf(error)}`);
+        return false;
+      },
+    );
   await whileConnected(sweeper.config, (connected) =>
     attend({ stopping: STOPPING }, ({ signal }) =>
       watch(
-        { apply, resync, startedBy: currentUser(), onReport, onNote },
+        { apply, mayApply, resync, startedBy: currentUser(), onReport, onNote },
         { ...connected, signal: AbortSignal.any([signal, unread.signal]) },
       ),
     ),

@@ -34,7 +34,17 @@ export async function findDeployment({ stack, functionName, profile, region }: T
   const regionToUse = region ?? /^arn:[^:]+:[^:]+:([^:]+):/.exec(name)?.[1];
   if (profile) process.env.AWS_PROFILE = profile;
   if (regionToUse) process.env.AWS_REGION = regionToUse;
+  await requireRegion();
   return describeFunction(stack ? await functionOf(stack) : name);
+}
+
+/** The SDK's error for a missing region has no name of its own, so the region is resolved before any request. */
+async function requireRegion(): Promise<void> {
+  await new LambdaClient({ ...awsSession }).config.region().catch((cause: unknown) => {
+    throw new UsageError(`Cannot tell the AWS region: ${messageOf(cause)}. Give --region or set AWS_REGION.`, {
+      cause,
+    });
+  });
 }
 
 async function functionOf(stack: string): Promise<string> {
@@ -76,7 +86,6 @@ async function describeFunction(functionName: string): Promise<Deployment> {
 
 function explain(cause: Error, what: string): never {
   const message = `Cannot read ${what}: ${messageOf(cause).replace(/\.$/, '')}.`;
-  if (cause.message.includes('Region is missing')) throw new UsageError(`${message} Give --region or set AWS_REGION.`);
   if (/^(CredentialsProvider|TokenProvider|ExpiredToken)/.test(cause.name))
     throw new UsageError(`${message} ${SIGN_IN}`);
   if (/^(Validation|ResourceNotFound)/.test(cause.name)) {

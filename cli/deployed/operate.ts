@@ -43,8 +43,5 @@ async function ask<Wanted extends OperationReply>(
   if (key in reply) return reply[key];
 
   const { type, message } = failureOf(answer);
-  if (type !== 'UsageError') throw new Error(`${functionName}: ${message}`);
-  // A function that knows these events returns its refusals. One that throws took the event for a sweep's.
-  if (!answer.functionError) throw new UsageError(message);
-  throw new UsageError(`${functionName} is of a release that can only sweep. Deploy this one, or omit --in-function.`);
+  throw type === 'UsageError' ? new UsageError(message) : new Error(`${functionName}: ${message}`);
 }

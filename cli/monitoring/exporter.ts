@@ -10,12 +10,13 @@ import {
   type SeriesName,
 } from '../../core/index.ts';
 
-/** How long a wrong deletion that is back still counts, so that a scrape, a rule and a page all get to see it. */
+/** A wrong deletion counts for at least this long after its first scrape, so that a rule and a page get to see it. */
 const HOLD = 15 * 60_000;
 
 interface WrongDeletion {
   readonly reportedAt: number;
-  readonly backSince: number | undefined;
+  readonly isBack: boolean;
+  scrapedAt: number | undefined;
 }
 
 /** What a watcher's reports add up to, for Prometheus and for the probes. No series has a label. */
@@ -23,6 +24,7 @@ export class Exporter {
   readonly registry = new Registry();
   readonly #series = new Map<string, Counter | Gauge>();
   readonly #wrong = new Map<string, WrongDeletion>();
+  #lastLearntAt = 0;
   #hasSeenAll = false;
   #whyUnready: string | undefined = 'The first sweep has not ended yet.';
 
@@ -35,6 +37,7 @@ export class Exporter {
       if (type === 'gauge') series.remove();
       this.#series.set(name, series);
     }
+    this.record('UndeliveredNotice', 0);
   }
 
   get whyUnready(): string | undefined {
@@ -42,7 +45,7 @@ export class Exporter {
   }
 
   add(report: Report): void {
-    const { Recoveries: _, ...measured } = metricsOf(report);
+    const { Recoveries, OwedPages, ...measured } = metricsOf(report);
     for (const [name, value] of Object.entries(measured)) this.record(name as SeriesName, value);
     this.#followWrongDeletions(report, measured.Unfinished === 0);
     const isFailed = report.outcome === 'failed';
@@ -60,14 +63,18 @@ export class Exporter {
     else series?.inc(value);
   }
 
-  /** Whether this wrong deletion is back, and has been shown for long enough. */
+  /** Whether this wrong deletion has been shown for long enough to have paged. */
   hasTold(unit: Finding): boolean {
-    return isOver(this.#wrong.get(identityOf(unit)));
+    return hasBeenShown(this.#wrong.get(identityOf(unit)));
   }
 
   scrape(): Promise<string> {
-    const shown = [...this.#wrong.values()].filter((each) => !isOver(each));
-    if (this.#hasSeenAll || this.#wrong.size > 0) this.record('Recoveries', shown.length);
+    const shown = [...this.#wrong.values()].filter((each) => !each.isBack || !hasBeenShown(each));
+    for (const each of shown) each.scrapedAt ??= Date.now();
+    if (this.#hasSeenAll || this.#wrong.size > 0) {
+      this.record('Recoveries', shown.length);
+      this.record('LastRecoveryTimestampSeconds', this.#lastLearntAt / 1000);
+    }
     return this.registry.metrics();
   }
 
@@ -75,18 +82,19 @@ export class Exporter {
   #followWrongDeletions(report: Report, sawAll: boolean): void {
     const reportedAt = Date.parse(report.finishedAt);
     this.#hasSeenAll ||= sawAll;
-    for (const [id, known] of this.#wrong) {
-      const isClosed = known.backSince === undefined && known.reportedAt < Date.parse(report.startedAt);
-      if (sawAll && isClosed) this.#wrong.delete(id);
-    }
     for (const unit of report.findings.filter(({ recovery }) => recovery)) {
       const id = identityOf(unit);
-      const backSince = unit.recovery === 'recovered' ? (this.#wrong.get(id)?.backSince ?? Date.now()) : undefined;
-      this.#wrong.set(id, { reportedAt, backSince });
+      const known = this.#wrong.get(id);
+      if (!known) this.#lastLearntAt = Date.now();
+      this.#wrong.set(id, { reportedAt, isBack: unit.recovery === 'recovered', scrapedAt: known?.scrapedAt });
+    }
+    for (const [id, known] of this.#wrong) {
+      const isClosed = !known.isBack && known.reportedAt < Date.parse(report.startedAt);
+      if (sawAll && isClosed) this.#wrong.delete(id);
     }
   }
 }
 
-function isOver(known: WrongDeletion | undefined): boolean {
-  return known?.backSince !== undefined && Date.now() - known.backSince >= HOLD;
+function hasBeenShown(known: WrongDeletion | undefined): boolean {
+  return known?.scrapedAt !== undefined && Date.now() - known.scrapedAt >= HOLD;
 }

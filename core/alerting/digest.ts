@@ -37,8 +37,6 @@ export class Digest {
   #isUrgent = false;
   #failures = 0;
   #toldOfFailures = false;
-  /** How many notices no receiver has taken. */
-  undelivered = 0;
 
   /** `send` never rejects. */
   constructor(sender: Sender, send: (notice: Notice) => Promise<Delivery>) {
@@ -69,7 +67,7 @@ export class Digest {
     return this.#inTurn(async () => {
       const notice = noticeOf(runs, this.#sender);
       if (!notice) return;
-      const delivery = await this.#deliver(notice);
+      const delivery = await this.#send(notice);
       if (delivery.taken > 0) this.#markTold(runs);
       if (!isUndelivered(delivery)) return;
       const all = [...runs, ...this.#runs];
@@ -78,12 +76,6 @@ export class Digest {
       );
       this.#schedule();
     });
-  }
-
-  async #deliver(notice: Notice): Promise<Delivery> {
-    const delivery = await this.#send(notice);
-    if (isUndelivered(delivery)) this.undelivered++;
-    return delivery;
   }
 
   #markTold(runs: readonly Report[]): void {
@@ -110,7 +102,7 @@ export class Digest {
     const isFailing = this.#failures > 0;
     const notice = healthNoticeOf(report, this.#sender);
     void this.#inTurn(async () => {
-      if (isFailing !== this.#toldOfFailures && !isUndelivered(await this.#deliver(notice)))
+      if (isFailing !== this.#toldOfFailures && !isUndelivered(await this.#send(notice)))
         this.#toldOfFailures = isFailing;
     });
   }

@@ -1,4 +1,4 @@
-import type { Finding, Problem, Report } from '../model/report.ts';
+import { awaitsApproval, type Finding, type Problem, type Report } from '../model/report.ts';
 import { isFull } from '../model/request.ts';
 
 export const METRIC_NAMESPACE = 'EdgeSweeper';
@@ -11,6 +11,7 @@ const WORK = {
     totals.removed - findings.filter((unit) => unit.action === 'removed' && unit.wasRemoved).length,
   // No silence covers a wrong deletion.
   Recoveries: (report) => report.findings.filter((unit) => unit.recovery).length,
+  OwedPages: (report) => report.findings.filter((unit) => unit.pageOwed).length,
 } satisfies Record<string, Measure>;
 
 /** One datapoint from every scheduled sweep, even a failed one. */
@@ -23,6 +24,8 @@ const PULSE = {
 /** The state of the whole hub, zeros included. What is silenced counts in none. */
 const GAUGES = {
   StrandedUnits: (report) => units(report, (unit) => unit.verdict === 'stranded' && unit.action !== 'removed').length,
+  // Only what a sweep is going to remove unasked, since its alarm is a page.
+  WaitingUnits: (report) => (report.mode === 'apply' && !report.paused ? units(report, isWaiting).length : 0),
   DueUnits: (report) => units(report, isDue).length,
   OldestDueSeconds: (report) =>
     units(report, isDue).reduce((oldest, unit) => Math.max(oldest, overdue(unit, report)), 0),
@@ -40,7 +43,8 @@ const GAUGES = {
   Unfinished: (report) => Number(problems(report, 'hub', 'store', 'stopped', 'internal').length > 0),
 } satisfies Record<string, Measure>;
 
-export type MetricName = keyof typeof WORK | keyof typeof PULSE | keyof typeof GAUGES;
+/** A notice is sent after its report is written, so whoever sends it measures `UndeliveredNotice`. */
+export type MetricName = keyof typeof WORK | keyof typeof PULSE | keyof typeof GAUGES | 'UndeliveredNotice';
 
 export function metricsOf(report: Report): Partial<Record<MetricName, number>> {
   const scheduled = (report.trigger === 'schedule' || report.trigger === 'resync') && isFull(report.scope);
@@ -55,7 +59,7 @@ function measured(measures: Record<string, Measure>, report: Report): [string, n
 /** Only what the sweep can vouch for. A gauge that is left out leaves its alarm as it was. */
 function gaugesOf(report: Report): [string, number][] {
   if (report.outcome === 'failed') return [];
-  const { Halted, StrandedUnits, DueUnits, OldestDueSeconds, ...withoutBacklog } = GAUGES;
+  const { Halted, StrandedUnits, WaitingUnits, DueUnits, OldestDueSeconds, ...withoutBacklog } = GAUGES;
   // An upstream that does not answer gives no witness either. The halt and its backlog are then that alarm's to tell.
   const haltsForWantOfProof =
     !report.paused && report.halts.some(({ limit }) => limit === 'witness') && GAUGES.UnknownVerdicts(report) > 0;
@@ -70,6 +74,10 @@ function units(report: Report, matches: (unit: Finding) => boolean): Finding[] {
 
 function problems(report: Report, ...causes: Problem['cause'][]): Problem[] {
   return report.errors.filter((problem) => !problem.silenced && causes.includes(problem.cause));
+}
+
+function isWaiting(unit: Finding): boolean {
+  return unit.action === 'waiting' && unit.verdict === 'stranded' && !awaitsApproval(unit);
 }
 
 function isDue(unit: Finding): boolean {

@@ -2,6 +2,8 @@ import type { MetricName } from './metrics.ts';
 
 export const DEFAULT_THRESHOLDS = {
   sweepsInARow: 3,
+  /** Half of the default `limits.maxNamespaces`, so that it pages for a removal which no limit would halt. */
+  waitingUnits: 25,
   strandedUnits: 100,
   dueUnits: 25,
   /** In seconds. */
@@ -30,7 +32,7 @@ export const PAGES = {
     meaning: 'No scheduled sweep has ended: the schedule is off, or the function crashes or times out.',
     command: 'runs',
   },
-  failing: { title: 'Sweeps failing', meaning: 'Scheduled sweeps start but cannot run.', command: 'doctor' },
+  failing: { title: 'Sweeps failing', meaning: 'Scheduled sweeps often start but cannot run.', command: 'doctor' },
   wrongDeletion: {
     title: 'Wrong deletion',
     meaning: 'A copy was deleted although its source exists. It may not be back yet.',
@@ -38,18 +40,38 @@ export const PAGES = {
   },
 } satisfies Record<string, AlertRule>;
 
-/** A ticket for a gauge of the whole hub. */
+/** An alarm on one metric. By default it is a ticket, raised once `sweepsInARow` sweeps have met its threshold. */
 export interface GaugeRule extends AlertRule {
-  readonly metric: MetricName;
+  readonly metric: Exclude<MetricName, 'OwedPages'>;
   readonly threshold: number;
   /** The key that changes the threshold, if one does. */
   readonly setting?: keyof AlertThresholds;
+  /** The first sweep that meets the threshold raises it. */
+  readonly isImmediate?: boolean;
+  readonly isPage?: boolean;
   /** Rules that would explain this one. While one of them is met, this one stays quiet. */
   readonly unless?: readonly GaugeRule[];
 }
 
 export function gaugeRules(given: AlertThresholds = {}): GaugeRule[] {
   const at = (name: keyof AlertThresholds) => ({ setting: name, threshold: given[name] ?? DEFAULT_THRESHOLDS[name] });
+  const mass: GaugeRule = {
+    title: 'Mass stranding',
+    meaning: 'Many units are newly stranded, and go when their grace ends. If you do not know why, pause now.',
+    command: 'report',
+    metric: 'WaitingUnits',
+    ...at('waitingUnits'),
+    isImmediate: true,
+    isPage: true,
+  };
+  const undelivered: GaugeRule = {
+    title: 'Undelivered notice',
+    meaning: 'No receiver took a notice, so nobody heard what a sweep found or removed.',
+    command: 'runs',
+    metric: 'UndeliveredNotice',
+    threshold: 1,
+    isImmediate: true,
+  };
   const halted: GaugeRule = {
     title: 'Halted or paused',
     meaning: 'Sweeps are paused, or a limit or a missing witness halts them, or would if they applied.',
@@ -108,7 +130,7 @@ export function gaugeRules(given: AlertThresholds = {}): GaugeRule[] {
     command: 'report',
     metric: 'StrandedUnits',
     ...at('strandedUnits'),
-    unless: [halted, unfinished, due, blocked, unseen, member],
+    unless: [mass, halted, unfinished, due, blocked, unseen, member],
   };
   const unknown: GaugeRule = {
     title: 'Unknown verdicts',
@@ -124,5 +146,5 @@ export function gaugeRules(given: AlertThresholds = {}): GaugeRule[] {
     metric: 'UnattributedNamespaces',
     ...at('unattributedNamespaces'),
   };
-  return [unknown, halted, unfinished, unseen, member, blocked, due, old, stranded, unattributed];
+  return [mass, undelivered, unknown, halted, unfinished, unseen, member, blocked, due, old, stranded, unattributed];
 }

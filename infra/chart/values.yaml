@@ -12,6 +12,10 @@ image:
 # report deletes nothing. apply removes what is due.
 mode: report
 
+# apply needs someone to tell of a wrong deletion: either notify in the config, or this. Set it if your Alertmanager
+# routes the critical alerts to on-call. A wrong deletion then counts as paged once its metric has been shown.
+alarmsRoutedElsewhere: false
+
 # From the end of one full sweep to the start of the next.
 resyncSeconds: 900
 
@@ -32,6 +36,7 @@ store:
     # Without it the chart makes a claim, which outlives the release.
     existingClaim: ""
     size: 5Gi
+    # Without it, the cluster must have a default StorageClass.
     storageClass: ""
 
 serviceAccount:
@@ -53,8 +58,9 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-  # Where on-call can open docs/runbook.md.
-  runbookUrl: docs/runbook.md
+  # Where on-call can open your copy of docs/runbook.md. Without it, an alert links to its own page in Prometheus,
+  # which shows its part of the runbook.
+  runbookUrl: ""
   # The keys and their defaults are in the runbook. dueAge is in seconds.
   thresholds: {}
 

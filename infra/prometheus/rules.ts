@@ -13,47 +13,60 @@ import {
 export interface RuleOptions {
   /** They pick one sweeper's series, and go on its alerts. */
   readonly labels: Readonly<Record<string, string>>;
-  /** In seconds: `sweepsInARow` times the time between full sweeps. */
+  /** In seconds: the time between full sweeps, `sweepsInARow` times that, and twice as much again. */
+  readonly period: string;
   readonly patience: string;
-  readonly runbook: string;
+  readonly window: string;
+  /** The runbook's entry for an alert. */
+  runbook(section: string): string | undefined;
+  /** A URL that shows that entry. */
+  runbookUrl(section: string, alert: string): string;
   threshold(name: keyof AlertThresholds): string;
   command(words: string): string;
 }
 
+const nameOf = ({ title }: AlertRule) =>
+  `EdgeSweeper${title.replace(/ (.)/g, (_, first: string) => first.toUpperCase())}`;
+
 /** The alarms that do not depend on AWS, as the `groups` of a rule file. */
 export function ruleGroups(options: RuleOptions): object[] {
-  const { labels, patience, runbook } = options;
+  const { labels, period, patience, window } = options;
   const selector = Object.entries(labels).map(([name, value]) => `${name}="${value}"`);
 
+  const series = (name: SeriesName) => `${prometheusName(name)}{${selector.join(',')}}`;
   /** A new process has no gauges until its first sweep, so those of the one before stand in. */
-  const latest = (name: SeriesName) => {
-    const series = `${prometheusName(name)}{${selector.join(',')}}`;
-    return `(max(${series}) or max(last_over_time(${series}[1h])))`;
-  };
+  const latest = (name: SeriesName) => `(max(${series(name)}) or max(last_over_time(${series(name)}[1h])))`;
   const isMet = ({ metric, threshold, setting }: GaugeRule) =>
     `${latest(metric)} >= ${setting ? options.threshold(setting) : threshold}`;
   const alert = (rule: AlertRule, severity: 'critical' | 'warning', expr: string, wait?: string) => ({
-    alert: `EdgeSweeper${rule.title.replace(/ (.)/g, (_, first: string) => first.toUpperCase())}`,
+    alert: nameOf(rule),
     expr,
     for: wait,
     labels: { severity, ...labels },
     annotations: {
       summary: rule.title,
       description: `${rule.meaning} First run: ${options.command(rule.command)}`,
-      runbook_url: `${runbook}#${runbookSection(rule)}`,
+      runbook_url: options.runbookUrl(runbookSection(rule), nameOf(rule)),
+      runbook: options.runbook(runbookSection(rule)),
     },
   });
 
   const noSweep = { ...PAGES.noSweep, meaning: 'No full sweep has ended: watch is down, stuck or not scraped.' };
+  // A watcher tries again a minute after a failure, so this counts the periods with a failure and not the failures.
+  const failedInPeriod = `max(max_over_time(${series('Failing')}[${period}s]) or ${series('Failing')})`;
+  const failedPeriods = `sum_over_time(${failedInPeriod}[${window}s:${period}s])`;
+  // With these two as labels, each wrong deletion is a new alert, which pages although an earlier one is open.
+  const units = `count_values("units", ${latest('Recoveries')} >= 1)`;
+  const learntAt = `count_values("learnt_at", ${latest('LastRecoveryTimestampSeconds')} or vector(0))`;
   const rules = [
     // The wait leaves a new installation time for its first sweep.
     alert(noSweep, 'critical', `absent(time() - ${latest('LastFullSweepTimestampSeconds')} < ${patience})`, '15m'),
-    alert(PAGES.failing, 'critical', `${latest('Failing')} >= 1`, `${patience}s`),
-    // With the count as a label, a second one is a new alert, and so pages while the first is open.
-    alert(PAGES.wrongDeletion, 'critical', `count_values("units", ${latest('Recoveries')} >= 1)`),
-    ...gaugeRules().map((rule) =>
-      alert(rule, 'warning', [rule, ...(rule.unless ?? [])].map(isMet).join('\nunless '), `${patience}s`),
-    ),
+    alert(PAGES.failing, 'critical', `${failedPeriods} >= ${options.threshold('sweepsInARow')}`),
+    alert(PAGES.wrongDeletion, 'critical', `${units}\n* on () group_left (learnt_at) ${learntAt}`),
+    ...gaugeRules().map((rule) => {
+      const expr = [rule, ...(rule.unless ?? [])].map(isMet).join('\nunless ');
+      return alert(rule, rule.isPage ? 'critical' : 'warning', expr, rule.isImmediate ? undefined : `${patience}s`);
+    }),
   ];
   return [{ name: 'edge-sweeper', rules }];
 }

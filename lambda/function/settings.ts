@@ -16,6 +16,9 @@ const environmentSchema = z.object({
   EDGE_SWEEPER_NAMED_BY: z.string().optional(),
   EDGE_SWEEPER_SERVICE: z.string().min(1),
   EDGE_SWEEPER_TOPIC_ARN: z.string().min(1).optional(),
+  EDGE_SWEEPER_PAGES_TOPIC_ARN: z.string().min(1).optional(),
+  EDGE_SWEEPER_ALARMS_ROUTED: z.stringbool().default(false),
+  EDGE_SWEEPER_STORE_FORMAT: whole.default(1),
   EDGE_SWEEPER_QUEUE_URL: z.string().min(1).optional(),
   EDGE_SWEEPER_WORKERS: whole.default(1),
   EDGE_SWEEPER_RUN_SECONDS: whole.default(900),
@@ -31,8 +34,11 @@ export interface Audience {
   /** What they name instead, if the stack has several sweepers. */
   readonly functionName?: string | undefined;
   readonly store: string;
-  /** Without it, no notice is sent. */
+  /** The topic of notices, and that of pages. */
   readonly topicArn?: string | undefined;
+  readonly pagesTopicArn?: string | undefined;
+  /** A wrong deletion counts as paged once its metric is published. */
+  readonly alarmsRoutedElsewhere?: boolean | undefined;
   /** From the config, once that has been read. */
   readonly notify?: readonly Receiver[] | undefined;
   /** The dimension of the metrics. They travel in Lambda's log, so a process elsewhere leaves it out and emits none. */
@@ -51,6 +57,8 @@ export interface Settings extends Audience {
   /** Which version of that secret goes with `mode`. */
   readonly configRevision?: string | undefined;
   readonly mode: Mode;
+  /** The latest format of the store that the function can read. */
+  readonly storeFormat: number;
   /** Without it, a sweep is one invocation. */
   readonly workers?: Workers | undefined;
 }
@@ -67,10 +75,13 @@ export function readSettings(environment: Readonly<Record<string, string | undef
     configRevision: data.EDGE_SWEEPER_CONFIG_REVISION,
     store: data.EDGE_SWEEPER_STORE,
     mode: data.EDGE_SWEEPER_MODE,
+    storeFormat: data.EDGE_SWEEPER_STORE_FORMAT,
     stack: data.EDGE_SWEEPER_STACK,
     functionName: data.EDGE_SWEEPER_NAMED_BY === 'function' ? environment.AWS_LAMBDA_FUNCTION_NAME : undefined,
     service: data.EDGE_SWEEPER_SERVICE,
     topicArn: data.EDGE_SWEEPER_TOPIC_ARN,
+    pagesTopicArn: data.EDGE_SWEEPER_PAGES_TOPIC_ARN,
+    alarmsRoutedElsewhere: data.EDGE_SWEEPER_ALARMS_ROUTED,
     workers: queueUrl
       ? { queueUrl, count: data.EDGE_SWEEPER_WORKERS, seconds: data.EDGE_SWEEPER_RUN_SECONDS }
       : undefined,

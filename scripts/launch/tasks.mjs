@@ -42,8 +42,10 @@ const tasks = {
   synth: {
     tools: [NODE],
     env: { CDK_DISABLE_CLI_TELEMETRY: 'true', AWS_EC2_METADATA_DISABLED: 'true' },
-    commands: (args) => [BUILD, ['cdk', 'synth', '--no-notices', '--no-lookups', ...args]],
+    commands: (args) => [['cdk', 'synth', '--no-notices', '--no-lookups', ...args]],
   },
+  // What cdk.json runs, so that "cdk deploy" never ships a missing or stale bundle.
+  'cdk-app': { tools: [NODE], commands: () => [BUILD, ['node', 'infra/app.ts']] },
   bench: {
     tools: [...SANDBOX, KUBECTL, MOTO],
     commands: (args) => [BUILD, ['node', 'bench/main.ts', ...args]],

@@ -14,6 +14,8 @@ import { listen } from './signals.ts';
 
 export interface WatchRequest {
   readonly apply: boolean;
+  /** Asked before each sweep that would apply. If it gives false, that sweep only plans. */
+  mayApply?(): Promise<boolean>;
   /** Milliseconds from the end of one full sweep to the start of the next. */
   readonly resync: number;
   /** Milliseconds between checks that the hub answers, and before a full sweep follows a failed one. */
@@ -50,6 +52,8 @@ function graceEndOf({ findings, startedAt }: Report, relisted: boolean, { grace,
     .reduce((latest, end) => (end > Math.max(latest, Date.parse(startedAt)) ? end : latest), 0);
 }
 
+const appliesNow = async ({ apply, mayApply }: WatchRequest) => apply && ((await mayApply?.()) ?? true);
+
 /** Sweeps what signals name, and comes back to a unit when its grace ends. */
 async function answerSignals(
   agenda: Agenda,
@@ -57,8 +61,9 @@ async function answerSignals(
   request: WatchRequest,
   context: Watching,
 ): Promise<void> {
-  const { apply, startedBy, onReport } = request;
+  const { startedBy, onReport } = request;
   for (let scope = await agenda.take(context.signal); scope; scope = await agenda.take(context.signal)) {
+    const apply = await appliesNow(request);
     const report = await sweep({ ...scope, apply, startedBy, trigger: 'signal', relisted }, context);
     onReport(report);
     const graceEnd = graceEndOf(report, relisted, context.policy);
@@ -66,14 +71,11 @@ async function answerSignals(
   }
 }
 
-async function resyncForever(
-  resync: Resync,
-  { apply, startedBy, onReport }: WatchRequest,
-  context: Watching,
-): Promise<void> {
+async function resyncForever(resync: Resync, request: WatchRequest, context: Watching): Promise<void> {
   const { signal } = context;
+  const { startedBy, onReport } = request;
   while (!signal.aborted) {
-    onReport(await sweep({ apply, startedBy, trigger: 'resync' }, context));
+    onReport(await sweep({ apply: await appliesNow(request), startedBy, trigger: 'resync' }, context));
     await resync.wait(signal);
   }
 }

@@ -13,6 +13,8 @@ spec:
   accessModes: [ReadWriteOnce]
   {{- with .Values.store.volume.storageClass }}
   storageClassName: {{ quote . }}
+  {{- else }}
+  {{- include "edge-sweeper.checkStorageClass" . }}
   {{- end }}
   resources:
     requests:

@@ -39,6 +39,9 @@ spec:
             {{- if eq .Values.mode "apply" }}
             - --apply
             {{- end }}
+            {{- if .Values.alarmsRoutedElsewhere }}
+            - --alarms-routed-elsewhere
+            {{- end }}
           env:
             - name: EDGE_SWEEPER_CONFIG
               value: /etc/edge-sweeper/{{ $name }}.yaml

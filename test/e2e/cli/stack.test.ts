@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { LambdaClient, UpdateFunctionConfigurationCommand } from '@aws-sdk/client-lambda';
 import { expect, onTestFinished } from 'vitest';
 import { listActions } from '../../../core/store/actions.ts';
 import { readPause } from '../../../core/store/ledger.ts';
@@ -13,12 +14,13 @@ import { test } from '../../support/sandbox.ts';
 import { startWebhook } from '../../support/webhook.ts';
 
 test.skipIf(lacks('moto_server'))(
-  "sweep --stack uses the deployment's config and bucket, sends its notice, and a pause names the caller",
+  "sweep --stack uses the deployment's mode, config and bucket, sends its notice, and a pause names the caller",
   { timeout: 180_000 },
   async ({ world }) => {
     onTestFinished((await startMoto()).stop);
     const slack = await startWebhook();
-    const deployed = await deploy({ config: { ...SERVERS, grace: '0s', notify: [{ url: slack.url }] } });
+    await putSecret('slack', slack.url);
+    const deployed = await deploy({ config: { ...SERVERS, grace: '0s', notify: [{ secret: 'slack' }] } });
     onTestFinished(deployed.remove);
     await putSecret('hub', readFileSync(world.kubeconfigs.hub, 'utf8'));
     await putSecret('milo', readFileSync(world.kubeconfigs.upstream, 'utf8'));
@@ -26,6 +28,20 @@ test.skipIf(lacks('moto_server'))(
     const [, gone] = await world.factory.plantAll(['alive', 'gone']);
     await world.factory.deleteOwner(gone.owner);
 
+    const deployInMode = (EDGE_SWEEPER_MODE) =>
+      new LambdaClient().send(
+        new UpdateFunctionConfigurationCommand({
+          FunctionName: deployed.functionName,
+          Environment: { Variables: { ...deployed.env, EDGE_SWEEPER_MODE } },
+        }),
+      );
+    const refusal = (mode) => ({ status: 2, stderr: expect.stringContaining(`deployed in mode "${mode}"`) });
+    expect(await runCli(['sweep', '--apply', '--project', 'gone', '--stack', 'Edge'])).toMatchObject(refusal('report'));
+    await deployInMode('manual');
+    expect(await runCli(['watch', '--apply', '--stack', 'Edge'])).toMatchObject(refusal('manual'));
+    expect(await world.hub.exists(gone.anchor)).toBe(true);
+
+    await deployInMode('apply');
     const { status, stderr, json: report } = await runCli(['sweep', '--apply', '--stack', 'Edge', '-o', 'json']);
 
     expect({ status, stderr }).toEqual({ status: 0, stderr: '' });

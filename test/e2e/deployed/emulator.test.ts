@@ -16,7 +16,7 @@ describe.skipIf(isSkipped)("the bundle under AWS's emulator", () => {
   let lambda: Awaited<ReturnType<typeof startLambdaFront>>;
   beforeAll(async () => {
     const [moto] = await Promise.all([startMoto(), installRuntimeClient()]);
-    const deployed = await deploy({ mode: 'manual', config: SERVERS });
+    const deployed = await deploy({ mode: 'manual', alarmsRoutedElsewhere: true, config: SERVERS });
     const emulator = await startEmulator(deployed);
     lambda = await startLambdaFront(moto, emulator.invoke);
     return () => Promise.all([lambda.close(), emulator.stop(), moto.stop(), deployed.remove()]);

@@ -104,7 +104,11 @@ test.skipIf(lacks('moto_server') || lacks('kubectl'))(
     expect(await stored('milo')).not.toContain(world.milo.token);
 
     // From here on, only the function can read the secrets, as only it can reach a private hub.
-    const deployed = await deploy({ mode: 'manual', config: join(directory, 'sweeper.yaml') });
+    const deployed = await deploy({
+      mode: 'manual',
+      alarmsRoutedElsewhere: true,
+      config: join(directory, 'sweeper.yaml'),
+    });
     const lambda = openEnvironment(deployed);
     const front = await startLambdaFront(moto, async (event) => {
       const { reply, error } = await lambda.invoke(event);

@@ -16,6 +16,7 @@ import { layOut } from './pod.ts';
 const NAME = 'edge-sweeper';
 const GUIDE = readFileSync('docs/kubernetes.md', 'utf8');
 const EXEC = `kubectl -n ${NAME} exec deploy/${NAME} -- edge-sweeper`;
+const CLASSES = '/apis/storage.k8s.io/v1/storageclasses';
 const own = (kind) => ({ kind, name: NAME, namespace: NAME });
 
 /** Does the Operator's part: the Service's name is the job, and the PrometheusRule's spec is a rule file. */
@@ -39,6 +40,7 @@ async function startPrometheus(host, directory) {
     `--config.file=${join(directory, 'prometheus.yaml')}`,
     `--storage.tsdb.path=${join(directory, 'tsdb')}`,
     `--web.listen-address=${address}`,
+    `--web.external-url=http://${address}`,
   ]);
   onTestFinished(prometheus.stop);
   const alerts = async () => (await (await fetch(`http://${address}/api/v1/alerts`)).json()).data.alerts;
@@ -79,6 +81,12 @@ test.skipIf(lacks('helm') || lacks('prometheus'))(
     const env = { PATH: process.env.PATH, HOME: world.directory, KUBECONFIG: world.kubeconfigs.plainUpstream };
     const helm = (verb, ...args) => promisify(execFile)('helm', [verb, NAME, ...args, '-n', NAME], { env });
 
+    const storageClass = (name, annotations) =>
+      host.request('POST', CLASSES, { metadata: { name, annotations }, provisioner: 'example.com/disk' });
+    onTestFinished(() => host.request('DELETE', CLASSES));
+    await storageClass('gp2');
+    await expect(helm('install', 'infra/chart', '-f', values)).rejects.toThrow(/no default StorageClass.*has: gp2/);
+    await storageClass('standard', { 'storageclass.kubernetes.io/is-default-class': 'true' });
     const { stdout: notes } = await helm('install', 'infra/chart', '-f', values);
 
     const { template } = (await host.get(own('Deployment'))).spec;
@@ -109,10 +117,12 @@ test.skipIf(lacks('helm') || lacks('prometheus'))(
     const get = (path, method = 'GET') => fetch(`http://127.0.0.1:${port}${path}`, { method });
     const probe = async ({ httpGet }) => (await get(httpGet.path)).status;
 
-    expect(await prometheus.fired('EdgeSweeperWrongDeletion')).toMatchObject({
+    const page = await prometheus.fired('EdgeSweeperWrongDeletion');
+    expect((await fetch(page.annotations.runbook_url)).status).toBe(200);
+    expect(page).toMatchObject({
       labels: { severity: 'critical', namespace: NAME, units: '1' },
       annotations: {
-        runbook_url: 'docs/runbook.md#wrong-deletion',
+        runbook: expect.stringMatching(/^## Wrong deletion\n/),
         description: expect.stringContaining(`${EXEC} runs`),
       },
     });

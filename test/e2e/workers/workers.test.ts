@@ -22,7 +22,7 @@ const LIVE = ['a-live', 'c-live', 'e-live'];
 const GONE = ['b-gone', 'd-gone', 'f-gone'];
 
 const useKubeconfig = (secret, path) => putSecret(secret, readFileSync(path, 'utf8'));
-const metricsIn = (log) => log.split('\n').filter((line) => line.startsWith('{"_aws"'));
+const metricsIn = (log) => log.split('\n').filter((line) => line.startsWith('{"_aws"') && line.includes('Sweeps'));
 
 describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
   let deployed: Deployed;

@@ -6,7 +6,13 @@ const COMPARISONS = {
   LessThanThreshold: (value, threshold) => value < threshold,
 };
 
-export const titleOf = (alarm) => alarm.AlarmDescription.split('.')[0];
+/** A text of the template, with what only a deploy would tell as `<its logical ID>`. */
+export const textOf = (value) =>
+  value['Fn::Join']?.[1].map((part) => (typeof part === 'string' ? part : `<${part.Ref}>`)).join('') ?? value;
+
+export const descriptionOf = (alarm) => textOf(alarm.AlarmDescription);
+
+export const titleOf = (alarm) => descriptionOf(alarm).split('.')[0];
 
 const idOf = (namespace, name, dimensions) => [namespace, name, ...dimensions].join(' ');
 const idInAlarm = ({ Namespace, MetricName, Dimensions }) =>
@@ -37,9 +43,8 @@ export function metricsReadBy(template) {
   const inAlarms = resourcesOf(template, 'CloudWatch::Alarm')
     .flatMap((alarm) => alarm.Metrics?.flatMap((entry) => entry.MetricStat?.Metric ?? []) ?? alarm)
     .map(idInAlarm);
-  const [{ DashboardBody }] = resourcesOf(template, 'CloudWatch::Dashboard');
-  const body = DashboardBody['Fn::Join'][1].map((part) => (typeof part === 'string' ? part : 'token')).join('');
-  const inWidgets = JSON.parse(body)
+  const { DashboardBody } = resourcesOf(template, 'CloudWatch::Dashboard').find(({ id }) => id.includes('Dashboard'));
+  const inWidgets = JSON.parse(textOf(DashboardBody))
     .widgets.flatMap((widget) => widget.properties.metrics ?? [])
     .map((metric) => metric.filter((part) => typeof part === 'string').join(' '));
   return [...new Set([...inAlarms, ...inWidgets])].filter((id) => !id.startsWith('AWS/')).sort();

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse, parseAllDocuments, stringify } from 'yaml';
 import { prometheusName, SERIES } from '../../../core/alerting/prometheus.ts';
-import { DEFAULT_THRESHOLDS } from '../../../core/alerting/rules.ts';
+import { DEFAULT_THRESHOLDS, runbookSection } from '../../../core/alerting/rules.ts';
 import { temporaryDirectory } from '../../../sandbox/processes.ts';
 import { RULE_FILES } from '../../../scripts/alert-rules.ts';
 import { lacks } from '../../support/moto.ts';
@@ -16,11 +16,11 @@ test.for(Object.keys(RULE_FILES))('%s is what "node scripts/alert-rules.ts" writ
   expect(readFileSync(path, 'utf8')).toBe(RULE_FILES[path]);
 });
 
-test('each alert links to its entry in the runbook, and the guide has each metric', () => {
+test('each alert has its entry of the runbook, and the guide has each metric', () => {
   const [runbook, guide] = ['runbook', 'kubernetes'].map((page) => readFileSync(`docs/${page}.md`, 'utf8'));
   for (const { annotations } of rules) {
-    expect(runbook).toContain(`\n## ${annotations.summary}\n`);
-    expect(runbook).toContain(`[${annotations.summary}](${annotations.runbook_url.replace('docs/runbook.md', '')})`);
+    expect(annotations.runbook).toMatch(new RegExp(`^## ${annotations.summary}\n`));
+    expect(runbook).toContain(`[${annotations.summary}](#${runbookSection({ title: annotations.summary })})`);
   }
   for (const name of Object.keys(SERIES)) expect(guide).toContain(`\`${prometheusName(name).slice(13)}\``);
 });
@@ -37,7 +37,12 @@ const BACKLOG = { stranded_units: always(100), due_units: always(25), oldest_due
 const CASES = {
   healthy: [{}, { 61: [] }],
   'just under each threshold': [
-    { stranded_units: always(99), due_units: always(24), oldest_due_seconds: always(86_399) },
+    {
+      waiting_units: always(24),
+      stranded_units: always(99),
+      due_units: always(24),
+      oldest_due_seconds: always(86_399),
+    },
     { 46: [] },
   ],
   'a stuck sweep': [{ last_full_sweep_timestamp_seconds: always(0) }, { 59: [], 61: ['NoSweep'] }],
@@ -46,15 +51,25 @@ const CASES = {
     { 59: [], 61: ['NoSweep'], 80: ['NoSweep'] },
   ],
   'no sweep ever': [{ last_full_sweep_timestamp_seconds: '_' }, { 14: [], 16: ['NoSweep'] }],
-  'a hub that is down for an hour': [{ failing: '1x60 0x120' }, { 44: [], 46: ['SweepsFailing'], 62: [] }],
+  'a hub that is down for an hour': [{ failing: '0 1x60 0x120' }, { 44: [], 46: ['SweepsFailing'], 140: [] }],
+  'a hub that is down for ten minutes': [{ failing: '0x9 1x10 0x160' }, { 31: [], 46: [], 61: [] }],
+  'sweeps that fail two times in three, and are tried again a minute later': [
+    { failing: '0x14 1 1 '.repeat(10).trim() },
+    { 61: ['SweepsFailing'], 130: ['SweepsFailing'] },
+  ],
   'a restart during the wait, and another that mends it': [
     { failing: '1x20 stale', 'failing@second': '_x30 1x30 stale', 'failing@third': '_x65 0x100' },
-    { 46: ['SweepsFailing'], 64: ['SweepsFailing'], 66: [] },
+    { 46: ['SweepsFailing'], 64: ['SweepsFailing'], 140: [] },
   ],
-  'a wrong deletion that the first scrape finds, and a second one': [
-    { recoveries: '1x9 2x9 0x100' },
-    { 0: ['WrongDeletion 1'], 10: ['WrongDeletion 2'], 21: [] },
+  'a wrong deletion that the first scrape finds, a second, and a third as one of those is closed': [
+    { recoveries: '1x9 2x19 0x100', last_recovery_timestamp_seconds: '1x9 600x9 1200x100' },
+    { 0: ['WrongDeletion 1 1'], 10: ['WrongDeletion 2 600'], 20: ['WrongDeletion 2 1200'], 31: [] },
   ],
+  'a mass stranding': [
+    { waiting_units: '0x9 25x170', stranded_units: '0x9 100x170' },
+    { 9: [], 10: ['MassStranding'], 60: ['MassStranding'] },
+  ],
+  'a notice that nobody took': [{ undelivered_notice: '1x4 0x170' }, { 0: ['UndeliveredNotice'], 6: [] }],
   'trouble for two sweeps': [{ unknown_verdicts: '1x30 0x150' }, { 29: [], 46: [] }],
   'troubles that explain no other': [
     { unknown_verdicts: always(1), unreachable_members: always(1), unattributed_namespaces: always(1) },
@@ -84,12 +99,12 @@ test.skipIf(lacks('promtool'))('promtool finds that each alert fires when it sho
       { series: 'edge_sweeper_recoveries{job="another"}', values: always(1) },
     ],
     promql_expr_test: Object.entries(firing).map(([minute, alerts]) => ({
-      expr: 'count by (alertname, units) (ALERTS{alertstate="firing"})',
+      expr: 'count by (alertname, units, learnt_at) (ALERTS{alertstate="firing"})',
       eval_time: `${minute}m`,
       exp_samples: alerts
         .map((alert) => alert.split(' '))
-        .map(([alert, units]) => ({
-          labels: `{alertname="EdgeSweeper${alert}"${units ? `,units="${units}"` : ''}}`,
+        .map(([alert, units, learntAt]) => ({
+          labels: `{alertname="EdgeSweeper${alert}"${units ? `,units="${units}",learnt_at="${learntAt}"` : ''}}`,
           value: 1,
         })),
     })),
@@ -106,10 +121,12 @@ test.skipIf(lacks('promtool'))('promtool finds that each alert fires when it sho
 });
 
 describe.skipIf(lacks('helm'))('the chart', () => {
-  function render(...values) {
+  const render = (...values) => renderWith('', ...values);
+
+  function renderWith(input, ...values) {
     const all = ['image.repository=sweeper', 'config.hub.kubeconfig=hub.yaml', ...values].join();
-    const args = ['template', 'prod', 'infra/chart', '--namespace', 'ops', '--set', all];
-    const { stdout, stderr } = spawnSync('helm', args, { encoding: 'utf8' });
+    const args = ['template', 'prod', 'infra/chart', '--namespace', 'ops', '--set', all, '--values', '-'];
+    const { stdout, stderr } = spawnSync('helm', args, { encoding: 'utf8', input });
     const objects = parseAllDocuments(stdout).map((document) => document.toJS());
     return { stderr, ...Object.fromEntries(objects.map((object) => [object?.kind, object])) };
   }
@@ -157,7 +174,26 @@ describe.skipIf(lacks('helm'))('the chart', () => {
     for (const threshold of thresholds) expect(changed).toContain(threshold.split('=')[1]);
   });
 
+  test('keeps the key "on" of a convention, which Helm reads as true', () => {
+    const conventions = `[datum, { use: flux, with: { on: upstream } }, { source: { on: hub } }, { source: [{ on: hub }, {}] }]`;
+    const { Secret } = renderWith(`config: { members: false, conventions: ${conventions} }`);
+
+    expect(parse(atob(Secret.data['prod-edge-sweeper.yaml'])).conventions).toEqual(parse(conventions));
+  });
+
+  test('applies with no receiver if the alerts are routed, and links them to a runbook of your own', () => {
+    const { Deployment, PrometheusRule } = render(
+      'mode=apply,alarmsRoutedElsewhere=true',
+      'prometheusRule.enabled=true,prometheusRule.runbookUrl=https://example.com/runbook',
+    );
+
+    expect(Deployment.spec.template.spec.containers[0].args).toContain('--alarms-routed-elsewhere');
+    expect(PrometheusRule.spec.groups[0].rules[0].annotations.runbook_url).toBe('https://example.com/runbook#no-sweep');
+  });
+
   test.for([
+    ['mode=apply,prometheusRule.enabled=true', /nobody would hear of a wrong deletion/],
+    ['prometheusRule.runbookUrl=docs/runbook.md', /runbookUrl/],
     ['mode=aply', /mode/],
     ['prometheusRule.thresholds.dueunits=1', /dueunits/],
     ['image.repository=', /image.repository is missing/],

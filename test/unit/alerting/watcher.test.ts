@@ -134,7 +134,29 @@ describe("a watcher's metrics", () => {
     expect(history.map(isReadyAfter)).toEqual([false, true, false, false, false, true]);
   });
 
-  test('a wrong deletion counts for 15 minutes once it is back, and else until a whole sweep lacks it', async () => {
+  test('a wrong deletion that nobody has scraped is not told, however old it is', async () => {
+    const exporter = new Exporter();
+    const back = wrong('blog', 'recovered');
+    exporter.add(full({ findings: [back] }));
+    vi.advanceTimersByTime(60 * MINUTE);
+
+    expect([exporter.hasTold(back), (await samples(exporter)).recoveries]).toEqual([false, 1]);
+  });
+
+  test('a wrong deletion that takes the place of a closed one is told apart by its time', async () => {
+    const exporter = new Exporter();
+    const after = (project) => {
+      vi.advanceTimersByTime(MINUTE);
+      exporter.add(full({ findings: [wrong(project, 'lost')] }));
+      return samples(exporter);
+    };
+    const seen = [await after('shop'), await after('shop'), await after('blog')];
+
+    expect(seen.map(({ recoveries }) => recoveries)).toEqual([1, 1, 1]);
+    expect(seen.map((each) => each.last_recovery_timestamp_seconds - Date.parse(NOON) / 1000)).toEqual([60, 60, 180]);
+  });
+
+  test('a wrong deletion that is back counts for 15 minutes, and one that is not until a whole sweep lacks it', async () => {
     const exporter = new Exporter();
     const back = wrong('blog', 'recovered');
     const countAfter = async (minutes, report) => {

@@ -23,7 +23,7 @@ describe.skipIf(lacks('moto_server'))('a deployed sweeper', () => {
   let store: Store;
   beforeAll(async () => {
     moto = await startMoto();
-    deployed = await deploy({ mode: 'manual', config: { ...SERVERS, grace: '2h' } });
+    deployed = await deploy({ mode: 'manual', alarmsRoutedElsewhere: true, config: { ...SERVERS, grace: '2h' } });
     store = openStore(deployed.settings.store);
     return () => Promise.all([moto.stop(), deployed.remove()]);
   });
@@ -43,6 +43,11 @@ describe.skipIf(lacks('moto_server'))('a deployed sweeper', () => {
       store: expect.stringMatching(/^s3:\/\/edge-sweeperbucket/),
     });
     expect(await loadDeployed({ functionName: deployed.functionName })).toEqual(config);
+  });
+
+  test('with no region at all, says how to give one', async () => {
+    vi.stubEnv('AWS_REGION', undefined);
+    await expect(findDeployment(EDGE).finally(vi.unstubAllEnvs)).rejects.toThrow('Give --region or set AWS_REGION');
   });
 
   test('is looked for in the region that is asked for, or that its ARN names', async () => {

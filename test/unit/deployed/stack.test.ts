@@ -1,5 +1,11 @@
 import { globSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import {
+  GetFunctionConfigurationCommand,
+  LambdaClient,
+  UpdateFunctionConfigurationCommand,
+} from '@aws-sdk/client-lambda';
+import { CreateTopicCommand, SNSClient } from '@aws-sdk/client-sns';
 import { App, Stack } from 'aws-cdk-lib';
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
 import picomatch from 'picomatch';
@@ -177,6 +183,42 @@ describe.skipIf(lacks('moto_server'))('a stack', () => {
     );
   });
 
+  test('pages through whichever topic has a subscriber, and knows when neither has', async () => {
+    const report = reportOf({ findings: [finding('shop', { recovery: 'lost', pageOwed: true })] });
+    const sns = new SNSClient();
+    const [topicArn, pagesTopicArn] = await Promise.all(
+      ['notices', 'pages'].map(async (Name) => (await sns.send(new CreateTopicCommand({ Name }))).TopicArn),
+    );
+    const audience = { ...settings, topicArn, pagesTopicArn };
+    expect(await publish(report, audience)).toEqual({ taken: 0, failures: [] });
+
+    const pages = await inboxOf(pagesTopicArn);
+    expect(await publish(report, audience)).toEqual({ taken: 1, failures: [] });
+    await publish(reportOf({ findings: [finding('shop', { action: 'removed' })] }), audience);
+    expect(await pages()).toMatchObject([{ Subject: expect.stringContaining('1 wrongly deleted') }]);
+  });
+
+  test('has its store migrated by its function alone', async () => {
+    const pauseIt = () => runCli(['pause', '--reason', 'drill', '--stack', 'Edge']);
+    const refusal = (text) => ({ status: 2, stderr: expect.stringContaining(text) });
+    const ledger = readFileSync('test/fixtures/store-v2/ledger.json', 'utf8');
+    await store.put('ledger.json', ledger);
+    expect(await pauseIt()).toMatchObject(refusal('has not migrated its store yet'));
+    expect([await store.list(''), (await store.get('ledger.json')).body]).toEqual([['ledger.json'], ledger]);
+
+    // An older function may have written no ledger at all.
+    await store.delete(['ledger.json']);
+    const lambda = new LambdaClient();
+    const FunctionName = edge.output('FunctionName');
+    const { Environment } = await lambda.send(new GetFunctionConfigurationCommand({ FunctionName }));
+    const deployWith = (Variables) =>
+      lambda.send(new UpdateFunctionConfigurationCommand({ FunctionName, Environment: { Variables } }));
+    onTestFinished(() => deployWith(Environment.Variables));
+    await deployWith({ ...Environment.Variables, EDGE_SWEEPER_STORE_FORMAT: undefined });
+    expect(await pauseIt()).toMatchObject(refusal('Deploy this release first, or use the CLI of the deployed version'));
+    expect(await store.list('')).toEqual([]);
+  });
+
   test('in mid-deploy keeps its function to the config that came with its mode', async () => {
     const configAt = (depth) => templateWith({ config: { ...SERVERS, depth } });
     const put = (template) =>
@@ -239,7 +281,6 @@ describe.skipIf(lacks('moto_server'))('a stack', () => {
       body: { errorType, errorMessage: 'it ended' },
     });
     test.each([
-      [thrown('UsageError'), 'can only sweep'],
       [thrown('Runtime.OutOfMemory'), 'it ended'],
       ['reset', 'safe to repeat'],
     ])('says what went wrong (%#)', async (answer, message) => {

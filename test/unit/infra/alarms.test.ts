@@ -1,18 +1,17 @@
-import { readFileSync } from 'node:fs';
 import { Duration } from 'aws-cdk-lib';
 import { expect, test, vi } from 'vitest';
 import { publish } from '../../../lambda/function/publish.ts';
-import { datapointsIn, metricsReadBy, titleOf, trippedBy } from '../../support/aws/alarms.ts';
+import { datapointsIn, descriptionOf, metricsReadBy, textOf, titleOf, trippedBy } from '../../support/aws/alarms.ts';
 import { finding, findings, NOON, reportOf } from '../../support/aws/reports.ts';
 import { resourcesOf, templateWith } from '../../support/aws/synth.ts';
 
 const template = templateWith();
 const alarms = resourcesOf(template, 'CloudWatch::Alarm');
 
-async function emittedFor(fields) {
+async function emittedFor(fields, notify = []) {
   const [{ Environment }] = resourcesOf(template, 'Lambda::Function');
   const write = vi.spyOn(process.stdout, 'write').mockReturnValue(true);
-  await publish(reportOf(fields), { stack: 'Edge', service: Environment.Variables.EDGE_SWEEPER_SERVICE });
+  await publish(reportOf(fields), { stack: 'Edge', notify, service: Environment.Variables.EDGE_SWEEPER_SERVICE });
   const log = write.mock.calls.map(([line]) => line).join('');
   write.mockRestore();
   return datapointsIn(log);
@@ -21,6 +20,7 @@ async function emittedFor(fields) {
 const problem = (cause, fields) => ({ cause, message: 'it broke', ...fields });
 const LAST_WEEK = { dueAt: '2027-01-03T12:00:00.000Z' };
 const BACKLOG = findings(300, LAST_WEEK);
+const WAITING = findings(300, { action: 'waiting' });
 const HALTS = [{ limit: 'maxNamespaces', message: 'too many' }];
 const NO_WITNESS = { limit: 'witness', message: 'none matches' };
 const UNKNOWN = { verdict: 'unknown', reason: 'no-proof', action: 'none' };
@@ -66,7 +66,8 @@ test.each([
   ],
   ['an old backlog', 'Many due units', { findings: BACKLOG }],
   ['one forgotten unit', 'Old due unit', { findings: findings(1, LAST_WEEK) }],
-  ['a mass purge within its grace', 'Many stranded units', { findings: findings(300, { action: 'waiting' }) }],
+  ['a mass purge within its grace', 'Mass stranding', { findings: WAITING }],
+  ['a mass purge that no sweep will remove', 'Many stranded units', { mode: 'plan', findings: WAITING }],
   [
     'a namespace without marks',
     'Unattributed namespaces',
@@ -108,6 +109,42 @@ test.each([
   expect(trippedBy(template, good, good, good, good, lost)).toEqual([]);
 });
 
+test('sweeps that fail two times in three page, and one in five does not', async () => {
+  const [good, failed] = [await emittedFor({}), await emittedFor({ outcome: 'failed', errors: [problem('hub')] })];
+
+  expect(trippedBy(template, failed, failed, good)).toEqual(['Sweeps failing']);
+  expect(trippedBy(template, failed, good, good, good, good)).toEqual([]);
+});
+
+test('the one sweep that finds a mass stranding pages, whatever else is wrong', async () => {
+  const good = await emittedFor({});
+  const found = await emittedFor({ findings: WAITING.slice(0, 25), errors: MEMBER_DOWN.errors });
+
+  expect(trippedBy(template, good, good, found)).toEqual(['Mass stranding']);
+});
+
+test('a wrong deletion pages although another is open', async () => {
+  const open = finding('shop', { ...RECOVERED, recovery: 'lost' });
+  const before = trippedBy(template, await emittedFor({ findings: [open] }));
+  const after = trippedBy(
+    template,
+    await emittedFor({ findings: [open, finding('blog', { ...open, pageOwed: true })] }),
+  );
+
+  expect(before).toEqual(['Wrong deletion']);
+  // This function has no receiver, so the page is undelivered too.
+  expect(after).toEqual(['Wrong deletion', 'New wrong deletion', 'Undelivered notice']);
+  // So that it has cleared when the next sweep finds a third.
+  expect(alarms.find((alarm) => titleOf(alarm) === 'New wrong deletion').Period).toBe(60);
+});
+
+test('one notice that no receiver took raises an alarm', async () => {
+  const news = { findings: [finding('shop', { action: 'removed' })] };
+  const [good, lost] = [await emittedFor(news), await emittedFor(news, [{ urlFromEnv: 'NO_SUCH_WEBHOOK' }])];
+
+  expect([trippedBy(template, good), trippedBy(template, good, good, lost)]).toEqual([[], ['Undelivered notice']]);
+});
+
 test("a sweep that cannot run is among Lambda's errors, and still trips one alarm", async () => {
   const points = fromLambda('Errors', await emittedFor({ outcome: 'failed', errors: [problem('hub')] }));
   expect(trippedBy(template, points)).toEqual(['Sweeps failing']);
@@ -118,8 +155,8 @@ test('no alarm looks further back than CloudWatch does', () => {
   expect(Math.max(...patient.map(({ EvaluationPeriods }) => EvaluationPeriods))).toBe(96);
 });
 
-test('a page is told when it clears, and a ticket is not', () => {
-  for (const { AlarmActions, OKActions } of alarms) {
+test('a page is told when its cause is over, and a ticket is not', () => {
+  for (const { AlarmActions, OKActions } of alarms.filter((alarm) => titleOf(alarm) !== 'New wrong deletion')) {
     expect(OKActions).toEqual(AlarmActions[0].Ref.includes('Pages') ? AlarmActions : undefined);
   }
 });
@@ -140,6 +177,8 @@ test.each([
   expect([...points]).toEqual([
     ['EdgeSweeper RemovedUnits service Edge/Sweeper', 1],
     ['EdgeSweeper Recoveries service Edge/Sweeper', 2],
+    ['EdgeSweeper OwedPages service Edge/Sweeper', 0],
+    ['EdgeSweeper UndeliveredNotice service Edge/Sweeper', 0],
   ]);
 });
 
@@ -156,14 +195,17 @@ test('a failed sweep leaves the gauges as they were', async () => {
   expect([...points.keys()].map((id) => id.split(' ')[1])).toEqual([
     'RemovedUnits',
     'Recoveries',
+    'OwedPages',
     'Sweeps',
     'FailedSweeps',
     'SweepSeconds',
+    'UndeliveredNotice',
   ]);
   const others = [
     'No sweep',
     'Sweeps failing',
     'Wrong deletion',
+    'New wrong deletion',
     'Dead letters',
     'Function errors',
     'Function throttled',
@@ -189,22 +231,37 @@ test('the first recovery pages, however many sweeps the other alarms wait for', 
   });
 });
 
-test('three alarms page and the others open tickets', () => {
+test('five alarms page and the others open tickets', () => {
   const sentTo = (topic) => alarms.filter(({ AlarmActions: [{ Ref }] }) => Ref.includes(topic)).map(titleOf);
-  expect(sentTo('Pages')).toEqual(['No sweep', 'Sweeps failing', 'Wrong deletion']);
-  expect(sentTo('Tickets')).toHaveLength(alarms.length - 3);
+  expect(sentTo('Pages')).toEqual([
+    'No sweep',
+    'Sweeps failing',
+    'Wrong deletion',
+    'New wrong deletion',
+    'Mass stranding',
+  ]);
+  expect(sentTo('Tickets')).toHaveLength(alarms.length - 5);
 });
 
-test('each alarm decides what missing data means, and names a command and a section of the runbook that gives it', () => {
-  const sections = readFileSync('docs/runbook.md', 'utf8').split(/^## /m);
+test('each alarm decides what missing data means, and links to a dashboard whose runbook gives its command', () => {
+  const runbook = resourcesOf(template, 'CloudWatch::Dashboard').find(({ id }) => id.includes('Runbook'));
+  const sections = JSON.parse(textOf(runbook.DashboardBody)).widgets.map(({ properties }) => properties.markdown);
   for (const alarm of alarms) {
-    const [, command, anchor] = /First run: (edge-sweeper \w+) --stack Edge.*\n.*runbook\.md#(\S+)/.exec(
-      alarm.AlarmDescription,
+    const [, command, url] = /First run: (edge-sweeper \w+) --stack Edge.*\nRunbook: (\S+)/.exec(descriptionOf(alarm));
+    const section = sections.find((text) => text.startsWith(`## ${titleOf(alarm)}\n`));
+    expect(url).toBe(
+      `https://console.aws.amazon.com/cloudwatch/home?region=<AWS::Region>#dashboards:name=<${runbook.id}>`,
     );
-    const section = sections.find((text) => text.split('\n')[0].toLowerCase().replaceAll(' ', '-') === anchor);
-    expect(section, anchor).toContain(command);
+    expect(section, titleOf(alarm)).toContain(command);
     expect(alarm.TreatMissingData).toMatch(/^(breaching|notBreaching|ignore)$/);
   }
+});
+
+test('with a runbook of your own, alarms link to their sections there', () => {
+  const own = templateWith({ runbookUrl: 'https://example.com/runbook' });
+
+  expect(descriptionOf(resourcesOf(own, 'CloudWatch::Alarm')[0])).toMatch(/https:\/\/example.com\/runbook#no-sweep$/);
+  expect(resourcesOf(own, 'CloudWatch::Dashboard')).toHaveLength(1);
 });
 
 test('the schedule sets the period of the alarms, and thresholds can be changed', async () => {

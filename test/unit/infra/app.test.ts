@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, globSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { App } from 'aws-cdk-lib';
 import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
@@ -12,13 +12,22 @@ import { resourcesOf } from '../../support/aws/synth.ts';
 const directory = temporaryDirectory();
 afterAll(directory.remove);
 
+const SOURCE = ['cli', 'core', 'lambda', 'infra', 'scripts', 'schemas', 'docs', ...globSync('*.json')];
+
+/** In a copy of the source that has never been built. */
 function synth(...args) {
+  const cwd = join(directory.path, 'clone');
+  for (const path of SOURCE) cpSync(path, join(cwd, path), { recursive: true });
+  symlinkSync(resolve('node_modules'), join(cwd, 'node_modules'));
   const flags = ['--no-notices', '--no-lookups', '--quiet', '--strict', '--output', directory.path];
   const env = { ...process.env, CDK_HOME: join(directory.path, 'home') };
-  return promisify(execFile)(process.execPath, ['node_modules/aws-cdk/bin/cdk', 'synth', ...flags, ...args], { env });
+  return promisify(execFile)(process.execPath, ['node_modules/aws-cdk/bin/cdk', 'synth', ...flags, ...args], {
+    env,
+    cwd,
+  });
 }
 
-test('the app synthesizes the example config offline, with the options it is given', async () => {
+test('in a fresh clone, cdk builds and then synthesizes the example config offline', { timeout: 120_000 }, async () => {
   await synth('-c', 'mode=manual', '-c', 'schedule=1h', '-c', 'workers=4', '-c', 'pages=a@example.com, b@example.com');
   const template = JSON.parse(readFileSync(join(directory.path, 'EdgeSweeper.template.json'), 'utf8'));
 

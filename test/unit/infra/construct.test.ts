@@ -9,6 +9,7 @@ import { Alias, Key } from 'aws-cdk-lib/aws-kms';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Topic } from 'aws-cdk-lib/aws-sns';
+import { UrlSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { describe, expect, test } from 'vitest';
 import { EdgeSweeper } from '../../../infra/index.ts';
@@ -54,6 +55,11 @@ describe('by default', () => {
     expect(resourcesOf(plain, 'Lambda::EventInvokeConfig')).toMatchObject([{ MaximumRetryAttempts: 0 }]);
   });
 
+  test('the schedule is made only once its role may start a sweep', () => {
+    const [{ id }] = resourcesOf(plain, 'Scheduler::Schedule');
+    expect(plain.Resources[id].DependsOn).toEqual([expect.stringContaining('ScheduleRoleDefaultPolicy')]);
+  });
+
   test('a failed delivery is a dead letter with an alarm, and a failed sweep is left to its own', () => {
     const [{ Target }] = resourcesOf(plain, 'Scheduler::Schedule');
     const watched = resourcesOf(plain, 'CloudWatch::Alarm').find(({ Namespace }) => Namespace === 'AWS/SQS');
@@ -86,6 +92,7 @@ describe('by default', () => {
       's3:ListBucket',
       's3:PutObject',
       'secretsmanager:GetSecretValue',
+      'sns:ListSubscriptionsByTopic',
       'sns:Publish',
     ]);
     expect(statementsOf(plain).flatMap(({ Resource }) => Resource)).not.toContain('*');
@@ -247,6 +254,24 @@ test('an imported topic or key, whose policy is out of reach, gets a warning tha
   ]);
 });
 
+test('a mode that deletes is accepted with any one receiver, and a topic is one only if it has a subscriber', () => {
+  const imported = (stack) => Topic.fromTopicArn(stack, 'Pager', 'arn:aws:sns:us-east-1:123456789012:pager');
+  const errorsOf = ({ sweeper }) => sweeper.node.validate();
+  for (const receiver of [
+    () => ({ config: { ...SERVERS, notify: [{ secret: 'slack' }] } }),
+    () => ({ notices: { emails: ['ops@example.com'] } }),
+    (stack) => ({ pages: { topic: imported(stack) } }),
+    () => ({ alarmsRoutedElsewhere: true }),
+  ]) {
+    expect(errorsOf(stackWith((stack) => ({ mode: 'apply', ...receiver(stack) })))).toEqual([]);
+  }
+
+  const made = stackWith((stack) => ({ mode: 'apply', pages: { topic: new Topic(stack, 'Ops') } }));
+  expect(errorsOf(made)).toEqual([expect.stringContaining('nobody would hear')]);
+  made.stack.node.findChild('Ops').addSubscription(new UrlSubscription('https://example.com/pager'));
+  expect(errorsOf(made)).toEqual([]);
+});
+
 test('synth says which alarms reach no one', () => {
   const { stack } = stackWith({ pages: { emails: ['ops@example.com'] } });
   const said = Annotations.fromStack(stack).findInfo('*', Match.stringLikeRegexp('reach no one'));
@@ -275,6 +300,10 @@ test.each([
   [{ config: { ...SERVERS, projects: { exclude } } }, 'over the 64 KB'],
   [{ config: { ...SERVERS, hub: { inCluster: true } } }, 'hub has inCluster, and the function is no pod'],
   [{ config: { ...SERVERS, notify: [{ urlFromEnv: 'HOOK' }] } }, 'notify[0] has urlFromEnv'],
+  [{ config: { ...SERVERS, notify: [{ url: 'https://example.com/s3cr3t' }] } }, /^(?!.*s3cr3t).*notify\[0\] has url,/],
+  [{ mode: 'apply' }, 'nobody would hear of a wrong deletion'],
+  [{ mode: 'manual', tickets: { emails: ['ops@example.com'] } }, 'nobody would hear of a wrong deletion'],
+  [{ runbookUrl: 'docs/runbook.md' }, 'runbookUrl must be an http or https URL'],
   [{ config: 'absent.yaml' }, 'absent.yaml: cannot be read'],
   [{ mode: 'aply' }, 'Did you mean "apply"?'],
   [{ workers: 1 }, 'workers must be a whole number from 2 to 1000'],
