@@ -22,11 +22,15 @@ export interface CliOptions {
   readonly cwd?: string;
   /** For its stdin, which is otherwise empty. */
   readonly input?: string;
+  /** A limit on the size of a file, in blocks. Past it, the kernel fails a write as it does on a full disk. */
+  readonly fileBlocks?: number;
 }
 
 /** Call it inside a test, at whose end the child is killed if it still runs. */
-export function startCli(args: readonly string[], { env, cwd, input }: CliOptions = {}) {
-  const child = spawn(process.execPath, [CLI, ...args], {
+export function startCli(args: readonly string[], { env, cwd, input, fileBlocks }: CliOptions = {}) {
+  const limit = fileBlocks === undefined ? [] : ['/bin/sh', '-c', 'ulimit -f "$0" && exec "$@"', String(fileBlocks)];
+  const [program = '', ...words] = [...limit, process.execPath, CLI, ...args];
+  const child = spawn(program, words, {
     cwd,
     env: { ...process.env, FORCE_COLOR: undefined, NO_COLOR: undefined, ...env },
     stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],

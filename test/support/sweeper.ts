@@ -36,12 +36,12 @@ export function sweeperOf(world: World, config: Record<string, unknown> = {}, { 
   }
 
   const run =
-    (apply: boolean) =>
+    (apply: boolean, isPageTaken = true) =>
     (request: Partial<SweepRequest> = {}, change: (context: Context) => Partial<Context> = () => ({})) =>
       use(async (context) => {
         const whole: SweepRequest = { apply, trigger: 'manual', startedBy: 'test', ...request };
         const report = await sweep(whole, { ...context, ...change(context) });
-        await acknowledge(report, context.store);
+        if (isPageTaken) await acknowledge(report, context.store);
         return reportSchema.parse(JSON.parse(JSON.stringify(report)));
       });
 
@@ -49,6 +49,8 @@ export function sweeperOf(world: World, config: Record<string, unknown> = {}, { 
     use,
     plan: run(false),
     apply: run(true),
+    /** No receiver takes its page. */
+    applyUnheard: run(true, false),
     ledger: () => use(({ store }) => readLedger(store)),
     advance(milliseconds: number) {
       offset += milliseconds;

@@ -56,17 +56,13 @@ function survivorsOf(record: UnitRecord, inputs: PlanInputs): string[] {
   return removal?.uids.filter((uid) => standingUids.has(uid) && stays(uid)) ?? [];
 }
 
-/** An upstream that was restored from a backup has old sources again, which were rightly deleted since. */
-function predatesRestore({ removal }: UnitRecord, { wentBack, ledger }: PlanInputs): boolean {
-  return wentBack !== undefined || (removal?.ended?.at ?? 0) <= (ledger.upstreamRestoredAt ?? 0);
-}
-
 function recoveryOf(record: UnitRecord, inputs: PlanInputs): RecordDecision[] {
   const verdict = recheckOf(record, inputs);
   if (!verdict || verdict.verdict === 'unknown') return [];
   const isLive = verdict.verdict === 'live';
   if (record.state === 'removed') {
-    const isTrusted = inputs.revisions !== undefined && !predatesRestore(record, inputs);
+    // Without its revisions, upstream may have been restored unnoticed.
+    const isTrusted = inputs.revisions !== undefined && isRecentlyRemoved(record, inputs.now);
     if (!isLive || !isTrusted || !isWronged(record, verdict)) return [];
   }
   const survivors = isLive ? undefined : survivorsOf(record, inputs);
@@ -145,6 +141,5 @@ export function withoutUnit(record: UnitRecord, inputs: PlanInputs): Conclusion 
   const isHidden = record.clusters.every((cluster) => inventory.coverage.gaps.some((gap) => hides(gap, cluster)));
   const isUnknown = [record.namespace, ...roots].some((root) => unknown.has(root));
   if (roots.length > 0 && !roots.some((root) => live.has(root)) && (isHidden || isUnknown)) return { kept: record };
-  const isAskedAgain = isRecentlyRemoved(record, now) && !predatesRestore(record, inputs);
-  return isAskedAgain ? { kept: transition(record, { type: 'detached' }) } : {};
+  return isRecentlyRemoved(record, now) ? { kept: transition(record, { type: 'detached' }) } : {};
 }

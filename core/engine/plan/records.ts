@@ -83,7 +83,10 @@ export function planTenant(stored: TenantRecords, units: readonly Unit[], inputs
   const document = { ...stored };
   const seen = [...(inputs.holds.get(tenant) ?? []), ...units.flatMap((unit) => seenHoldsIn(unit, now))];
   rememberHolds(document, seen, (hold) => !wouldSee(hold, inventory.coverage, run));
-  const records = stored.records.map((record) => transition(record, { type: 'clock-checked', latest: now }));
+  const restoredAt = inputs.wentBack ? Infinity : (inputs.ledger.upstreamRestoredAt ?? 0);
+  const records = stored.records
+    .map((record) => transition(record, { type: 'clock-checked', latest: now }))
+    .map((record) => transition(record, { type: 'upstream-restored', at: restoredAt }));
   /** By ID: each record that has been dealt with, or undefined for one that is forgotten. */
   const updated = new Map<string, UnitRecord | undefined>();
 

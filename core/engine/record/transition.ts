@@ -28,6 +28,8 @@ export type RecordEvent =
   | { readonly type: 'grace-ended' }
   /** `latest` is the latest that it can be now. A later time was written by a machine whose clock is ahead. */
   | { readonly type: 'clock-checked'; readonly latest: number }
+  /** Upstream was restored from a backup. It may have old sources again, which were rightly deleted before `at`. */
+  | { readonly type: 'upstream-restored'; readonly at: number }
   | { readonly type: 'approved'; readonly approval: NonNullable<UnitRecord['approval']> }
   | { readonly type: 'revoked' }
   | { readonly type: 'excepted'; readonly by: string }
@@ -76,6 +78,9 @@ export function transition(record: UnitRecord, event: RecordEvent): UnitRecord {
       return state === 'suspected' ? { ...record, state: 'due' } : record;
     case 'clock-checked':
       return withoutFutureTimes(record, event.latest);
+    case 'upstream-restored':
+      // No source is as old as that, so none makes the removal a wrong one, and it is not asked about again.
+      return removal.ended && removal.ended.at <= event.at ? withProgress({ ended: { at: 0, absentAt: 0 } }) : record;
     case 'approved':
       return { ...record, approval: event.approval };
     case 'revoked':

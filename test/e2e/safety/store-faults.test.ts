@@ -1,23 +1,13 @@
-import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, request as forward } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { beforeAll, describe, expect, onTestFinished } from 'vitest';
-import { CLI, runCli } from '../../support/cli.ts';
+import { runCli } from '../../support/cli.ts';
 import { awsEnvironment, lacks, type Moto, startMoto } from '../../support/moto.ts';
 import { test } from '../../support/sandbox.ts';
 import { namesOf, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
 import { plantScene } from './scene.ts';
-
-/** Under a limit on file size, in blocks, the kernel fails a write partway as it does on a full disk. */
-function sweepWithRoomFor(blocks: number, config: string): Promise<{ status: unknown; stdout: string }> {
-  const command = [process.execPath, CLI, 'sweep', '--apply', '--config', config, '-o', 'json'];
-  return new Promise((resolve) => {
-    const limited = ['-c', 'ulimit -f "$0" && exec "$@"', String(blocks), ...command];
-    execFile('/bin/sh', limited, (error, stdout) => resolve({ status: error?.code ?? 0, stdout }));
-  });
-}
 
 test('a disk with no room for the records, or for the backup, deletes nothing until there is', async ({ world }) => {
   const { live, stranded } = await plantScene(world);
@@ -28,12 +18,13 @@ test('a disk with no room for the records, or for the backup, deletes nothing un
     data,
   });
   const config = world.writeConfig();
+  await sweeperOf(world).plan({ projects: ['nobody'] });
 
-  for (const [blocks, document] of [
+  for (const [fileBlocks, document] of [
     [0, 'units/'],
     [64, 'backups/'],
   ] as const) {
-    const { status, stdout } = await sweepWithRoomFor(blocks, config);
+    const { status, stdout } = await runCli(['sweep', '--apply', '--config', config, '-o', 'json'], { fileBlocks });
     expect(status).toBe(1);
     expect(JSON.parse(stdout).errors).toContainEqual({
       cause: 'store',

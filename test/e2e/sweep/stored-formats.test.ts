@@ -29,7 +29,16 @@ describe.each(globSync('test/fixtures/store-v*'))('%s', (fixture) => {
   test('its documents open whole', async ({ world }) => {
     const sweeper = open(world);
 
-    expect(await sweeper.ledger()).toMatchObject(read('ledger.json')[0].json);
+    const { paused, charges, reservations = charges } = read('ledger.json')[0].json;
+    const ledger = await sweeper.ledger();
+    const packed = ({ id, share, ...rest }) => ({
+      ...rest,
+      id: charges && share ? [id, share.name, share.roots].join('\t') : id,
+    });
+    expect([ledger.paused, ledger.reservations.map(packed)]).toEqual([
+      paused,
+      reservations.map((each) => ({ ...each, share: undefined })),
+    ]);
     await sweeper.use(async ({ store }) => {
       for (const { name, json } of read('reports/*.json')) expect(await loadReport(store, name)).toMatchObject(json);
       expect((await listRuns(store, 100)).reverse()).toMatchObject(read('runs/*.json').map(({ json }) => json));

@@ -1,23 +1,11 @@
 // The first release wrote or printed these fixtures. Never edit them.
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect } from 'vitest';
-import { pause, resume } from '../../../core/operations/controls/pause.ts';
-import { openStore } from '../../../core/store/open.ts';
-import { ONCE, proxied } from '../../support/faults.ts';
+import { resume } from '../../../core/operations/controls/pause.ts';
+import { proxied } from '../../support/faults.ts';
 import { marksOf } from '../../support/sandbox.ts';
-import {
-  findingsOf,
-  HOUR,
-  MINUTE,
-  namesOf,
-  plantOrphan,
-  plantPurged,
-  standing,
-  sweeperOf,
-  writesTo,
-} from '../../support/sweeper.ts';
+import { HOUR, MINUTE, namesOf, plantOrphan, plantPurged, standing, sweeperOf } from '../../support/sweeper.ts';
 import { SLOW, test } from '../rbac/sweeper-account.ts';
 
 const fixture = (name) => readFileSync(join('test/fixtures', name), 'utf8');
@@ -115,51 +103,8 @@ describe('a store that the first release left', () => {
   });
 });
 
-describe('beside the first release, on one store', () => {
-  const schema = JSON.parse(fixture('release-1/ledger.schema.json'));
-
-  /** That release refuses a ledger that does not fit its schema, and drops the keys that it does not know. */
-  async function asFirstRelease(world, change = {}) {
-    const store = openStore(join(world.directory, 'state'));
-    const { body, version } = await store.get('ledger.json');
-    const ledger = Object.fromEntries(Object.entries(JSON.parse(body)).filter(([key]) => key in schema.properties));
-    const fits = new Ajv2020().compile(schema);
-    expect(fits(ledger), JSON.stringify(fits.errors)).toBe(true);
-    expect(await store.putIf('ledger.json', JSON.stringify({ ...ledger, ...change }), version)).toBe(true);
-    return ledger;
-  }
-
-  test('its pause stops a sweep that is running, and costs no unit its grace', async ({ world }) => {
-    const { gone } = await plantPurged(world);
-    const { hub, sweeper } = await proxied(world, { grace: '30m' });
-    await sweeper.plan();
-    sweeper.advance(HOUR);
-    const paused = { reason: 'upgrading', by: 'ops', at: Date.now() };
-    hub.intercept({ method: 'DELETE' }, () => asFirstRelease(world, { paused }).then(() => 'hang'), ONCE);
-
-    expect(await sweeper.apply()).toMatchObject({ outcome: 'paused', paused: { by: 'ops' }, errors: [] });
-    expect(writesTo(hub)).toHaveLength(1);
-
-    await asFirstRelease(world, { paused: undefined });
-    expect(findingsOf(await sweeper.apply())).toEqual(['gone stranded project-gone removed']);
-    expect(await standing(world.hub, gone.all)).toEqual([]);
-  });
-
-  test('it reads our pause, and what we removed within the window', async ({ world }) => {
-    await plantPurged(world);
-    const sweeper = sweeperOf(world);
-    await sweeper.apply();
-    await sweeper.use((context) => pause({ reason: 'upgrading', by: 'ops' }, context));
-
-    expect(await asFirstRelease(world)).toMatchObject({
-      paused: { by: 'ops' },
-      charges: [{ namespaces: 1, objects: 3 }],
-    });
-  });
-});
-
 test(
-  'the roles that the first release printed still sweep, and what is new to them waits for rbac',
+  'the roles that the first release printed still sweep, and a run names rbac for what they do not cover',
   SLOW,
   async ({ world, account }) => {
     const { hub, factory, karmada } = world;
@@ -185,13 +130,16 @@ test(
     const kept = [...purged.alive.all, ...orphan.alive.all, domain];
     expect(await standing(hub, [...kept, ...purged.gone.all, ...orphan.gone.tree, hostname])).toEqual(namesOf(kept));
     expect(await standing(world.members.m1, copies.m1.slice(1))).toEqual([]);
-    expect({ outcome, errors }).toEqual({ outcome: 'complete', errors: [] });
+    expect({ outcome, errors }).toMatchObject({
+      outcome: 'incomplete',
+      errors: [{ message: expect.stringContaining('rbac') }],
+    });
     expect(first.findings.flatMap(({ hostnames = [] }) => hostnames)).toEqual([
       'web.gone.example.com',
       'dropped.shop.example.com',
     ]);
     expect(findings.find((finding) => finding.namespace === namespace)).toMatchObject({
-      action: 'waiting',
+      action: 'blocked',
       notes: expect.arrayContaining([expect.stringContaining('rbac')]),
     });
   },

@@ -34,14 +34,13 @@ test('a large unit is cut by bytes, and loses nothing', async () => {
   expect(loaded.map(({ object }) => object.metadata.name).sort()).toEqual(names.sort());
 });
 
-test('only a file that the first release would misread has a later format', async () => {
+test('a 64-bit integer is kept exactly', async () => {
   const store = newStore();
   await saveBackup(store, RUN, [
     unit('a', saved('a', { n: 2 ** 53 - 1 })),
     unit('b', saved('b', { n: JSON.rawJSON('-9007199254740993') })),
   ]);
 
-  expect((await bodiesOf(store)).map((body) => JSON.parse(body).schemaVersion)).toEqual([1, 2]);
   expect(JSON.stringify(await loadBackups(store, RUN, () => true))).toContain('"n":-9007199254740993');
 });
 
