@@ -76,6 +76,10 @@ export interface Sweep {
   readonly pick: number;
   /** `another` is a healthy Milo that is not this hub's; `restored` has the same names with new UIDs. */
   readonly upstream: 'right' | 'another' | 'restored' | 'lostStorage';
+  /** Whether a receiver takes its page. One that is down and none at all are the same to the store. */
+  readonly isHeard: boolean;
+  /** The disk is full from its start, so it can only delete from the store. */
+  readonly isDiskFull: boolean;
   readonly interruptions: readonly Interruption[];
 }
 
@@ -88,6 +92,8 @@ export interface Round {
   readonly operator: 'idle' | 'approves' | 'selects' | 'pauses';
   /** Upstream is restored, for good, from the backup of this many stages ago. */
   readonly goesBack: number;
+  /** What upstream denies during this round: a source of the `pick`th thing, or what it denied in the round before. */
+  readonly lie: { readonly about: 'nothing' | 'the same' | 'project' | 'namespace' | 'owner'; readonly pick: number };
   readonly memberDown: boolean;
   readonly sweeps: readonly Sweep[];
 }
@@ -121,6 +127,8 @@ export interface History {
   readonly additions: readonly Change[];
   readonly losses: readonly Change[];
   readonly rounds: readonly Round[];
+  /** Once all other faults have ended, one more run finds the disk full. */
+  readonly endsWithFullDisk: boolean;
   /** Seeds the order in which waiting requests are served. */
   readonly schedule: number;
 }
@@ -224,6 +232,8 @@ const sweep = record<Sweep>({
   mode: byWeight({ apply: 12, plan: 1, project: 1, now: 2, force: 1, heard: 2, relisted: 2 }),
   pick: fc.nat(59),
   upstream: byWeight({ right: 27, another: 1, restored: 1, lostStorage: 1 }),
+  isHeard: weighted([true, 3], [false, 1]),
+  isDiskFull: oneIn(30),
   interruptions: fc.tuple(race, some(interruption, 0, 6)).map((both) => both.flat()),
 });
 
@@ -233,6 +243,10 @@ const round = record<Round>({
   settles: fc.boolean(),
   operator: byWeight({ idle: 16, approves: 3, selects: 4, pauses: 1 }),
   goesBack: weighted([0, 22], [1, 1], [2, 1]),
+  lie: record<Round['lie']>({
+    about: byWeight({ nothing: 16, 'the same': 16, project: 1, namespace: 1, owner: 2 }),
+    pick: fc.nat(59),
+  }),
   memberDown: oneIn(8),
   sweeps: fc.oneof({ arbitrary: some(sweep, 1, 1), weight: 4 }, { arbitrary: some(sweep, 1, 2), weight: 2 }),
 });
@@ -263,6 +277,7 @@ export const histories: fc.Arbitrary<History> = fc.noBias(
     additions: some(change(ADDITIONS), 0, 6),
     losses: some(change({ ...LOSSES, deleteOnHub: 1, forceFinalizeOnHub: 1, loseStorage: 1 }), 1, 4),
     rounds: some(round, 1, 3),
+    endsWithFullDisk: oneIn(6),
     schedule: fc.nat(),
   }),
 );

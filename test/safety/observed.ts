@@ -40,6 +40,8 @@ export class Observed {
   readonly startedAt: number;
   readonly firstRevision: number;
   readonly wasPaused: boolean;
+  /** A receiver takes its page. */
+  readonly isHeard: boolean;
   /** Its upstream is not the world's. */
   readonly isMisled: boolean;
   /** Its reads that were answered, and its requests that failed. */
@@ -67,11 +69,12 @@ export class Observed {
   readonly #platform: Platform;
   readonly #units = new Map<string, SavedUnit>();
 
-  constructor(request: SweepRequest, platform: Platform, start: Pick<Observed, 'wasPaused' | 'isMisled'>) {
+  constructor(request: SweepRequest, platform: Platform, start: Pick<Observed, 'wasPaused' | 'isMisled' | 'isHeard'>) {
     this.request = request;
     this.startedAt = platform.now;
     this.firstRevision = platform.revision;
     this.wasPaused = start.wasPaused;
+    this.isHeard = start.isHeard;
     this.isMisled = start.isMisled;
     this.#platform = platform;
   }

@@ -7,6 +7,7 @@ import type { SweepRequest } from '../../core/model/request.ts';
 import { approve } from '../../core/operations/controls/approve.ts';
 import { pause, resume } from '../../core/operations/controls/pause.ts';
 import type { Change, History, Interruption, Round, Settings, Sweep } from './history.ts';
+import { Lie } from './lie.ts';
 import type { KubeCall } from './model/client.ts';
 import { AT_REST, Milo, Platform } from './model/platform.ts';
 import { type Entry, isTerminating, nameOf, type Write } from './model/server.ts';
@@ -72,6 +73,7 @@ export class Play {
   readonly #hooks: Hooks;
   readonly #world: World;
   readonly #oracle: Oracle;
+  readonly #lie: Lie;
   /** Each restores upstream to an earlier stage. */
   readonly #backups: (() => void)[] = [];
   #pausing: Promise<unknown> | undefined;
@@ -103,7 +105,14 @@ export class Play {
     this.#world = new World(this.platform, tag, settings);
     this.firstProject = this.#world.projectName(0);
     this.#oracle = new Oracle(this.platform, settings, this.firstProject);
-    this.referee = new Referee(this.platform, this.#oracle, policyOf(settings, tag, this.#oracle.excluded), this.tally);
+    this.#lie = new Lie(this.platform);
+    this.referee = new Referee(
+      this.platform,
+      this.#oracle,
+      this.#lie,
+      policyOf(settings, tag, this.#oracle.excluded),
+      this.tally,
+    );
     const upstream = isPlain
       ? ({ kind: 'kubernetes', clusterName: this.firstProject } as const)
       : ({ kind: 'milo' } as const);
@@ -114,8 +123,9 @@ export class Play {
   async run(): Promise<string[]> {
     this.build();
     for (const round of this.#history.rounds) await this.#round(round);
+    this.#endLie();
     this.#world.plantWitness('last');
-    await this.calmDown();
+    await this.calmDown(this.#history.endsWithFullDisk);
     return this.referee.faults;
   }
 
@@ -144,7 +154,7 @@ export class Play {
   change(change: Change, aim?: Entry): boolean {
     const { revision } = this.platform;
     this.log?.(`  change: ${change.verb}`);
-    this.#world.apply(change, aim);
+    this.#lie.truthfully(() => this.#world.apply(change, aim));
     if (revision === this.platform.revision) return false;
     this.platform.runControllers(this.settings.pace);
     this.referee.observe();
@@ -168,7 +178,8 @@ export class Play {
     }
   }
 
-  start({ mode = 'apply', pick = 0, upstream = 'right' }: Partial<Sweep>, interruptions: readonly Interruption[] = []) {
+  start(sweep: Partial<Sweep>, interruptions: readonly Interruption[] = []) {
+    const { mode = 'apply', pick = 0, upstream = 'right', isHeard = true, isDiskFull = false } = sweep;
     const project = this.#world.projectName(pick % 3);
     const stamp = new Date(this.platform.now).toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
     const isSignal = mode === 'heard' || mode === 'relisted';
@@ -184,10 +195,17 @@ export class Play {
       startedBy: 'test',
       runId: stamp + String(++this.#runs).padStart(4, '0'),
     };
-    this.log?.(`run ${this.#runs}: ${mode} ${request.projects ?? ''}, against the ${upstream} upstream`);
+    this.log?.(
+      `run ${this.#runs}: ${mode} ${request.projects ?? ''}, against the ${upstream} upstream${isHeard ? '' : ', unheard'}`,
+    );
+    if (!isHeard) this.tally.add('faults: dead receiver');
     this.tally.add(`runs: ${mode}`);
     if (upstream !== 'right') this.tally.add(`faults: ${upstream} upstream`);
-    const process = new Process(this, request, this.#miloFor(upstream, project), interruptions);
+    const process = new Process(this, request, this.#miloFor(upstream, project), {
+      interruptions,
+      isHeard,
+      isDiskFull,
+    });
     return { process, report: process.run().then((report) => this.#note(report)) };
   }
 
@@ -195,13 +213,16 @@ export class Play {
    * The faults end, the limits are lifted and any grace passes. From then on, whatever is due before one run must be
    * gone after the next.
    */
-  async calmDown(): Promise<void> {
+  async calmDown(beginsWithFullDisk = false): Promise<void> {
     const { platform, referee } = this;
     this.log?.('calm');
     await this.#resume();
     platform.karmada.unreachable.clear();
     referee.policy = { ...referee.policy, limits: NO_LIMITS };
     this.#rest();
+    // Workers hand their results to each other through the store, so they need room in it.
+    if (beginsWithFullDisk && !this.queue)
+      referee.recoveries.checkFullDisk(await this.start({ isDiskFull: true }).report);
     if (this.settings.graceMinutes > 0) await this.#sweepAndRest('plan');
     // What was due once stays so, although its removal may take away the marks that made it due.
     const remains = (entry: Entry) =>
@@ -278,7 +299,8 @@ export class Play {
   }
 
   #backUp(): void {
-    if (this.#history.rounds.some(({ goesBack }) => goesBack)) this.#backups.push(this.platform.milo.backUp());
+    if (this.#history.rounds.some(({ goesBack }) => goesBack))
+      this.#backups.push(this.#lie.truthfully(() => this.platform.milo.backUp()));
   }
 
   #goBack(stages: number): void {
@@ -287,6 +309,23 @@ export class Play {
     this.tally.add('faults: upstream went back');
     restore?.();
     this.referee.revisions.wentBack = true;
+    this.referee.recoveries.wentBack();
+    this.referee.observe();
+  }
+
+  #beginLie({ about, pick }: Round['lie']): void {
+    const { origins } = this.#world;
+    const origin = origins[pick % origins.length];
+    // With `backup.secrets: false`, a lie would lose every Secret that it reaches, which that setting accepts.
+    if (about === 'nothing' || about === 'the same' || !origin || !this.settings.backsUpSecrets) return;
+    const denied = this.#lie.begin(about, origin, this.#oracle.upstream);
+    if (!denied) return;
+    this.log?.(`upstream denies ${nameOf(denied)}`);
+    this.tally.add(`faults: upstream denies a ${about === 'owner' ? 'source' : about}`);
+  }
+
+  #endLie(): void {
+    this.#lie.end();
     this.referee.observe();
   }
 
@@ -298,7 +337,7 @@ export class Play {
     this.isPaused = false;
   }
 
-  async #round({ changes, minutes, settles, operator, goesBack, memberDown, sweeps }: Round): Promise<void> {
+  async #round({ changes, minutes, settles, operator, goesBack, lie, memberDown, sweeps }: Round): Promise<void> {
     const { platform } = this;
     await this.#resume();
     platform.karmada.unreachable.clear();
@@ -308,9 +347,11 @@ export class Play {
       platform.karmada.unreachable.add(platform.members[0]);
     }
     if (settles) platform.runControllers(AT_REST);
+    if (lie.about !== 'the same' || goesBack > 0) this.#endLie();
     if (goesBack > 0) this.#goBack(goesBack);
     this.#backUp();
     for (const change of changes) this.#changeBetweenRuns(change);
+    this.#beginLie(lie);
     platform.now += minutes * MINUTE + 1;
     if (operator === 'approves') await this.#approve();
     if (operator === 'selects') await this.#select(() => true);

@@ -7,7 +7,7 @@ import { acknowledge } from '../../core/operations/controls/acknowledge.ts';
 import { karmada } from '../../core/propagation/karmada.ts';
 import { StoreError } from '../../core/store/types.ts';
 import { EarlierBackups } from './earlier-backups.ts';
-import type { Fault, Interruption } from './history.ts';
+import type { Fault, Interruption, Sweep } from './history.ts';
 import { type KubeCall, ModelClient, type Wire } from './model/client.ts';
 import type { Milo } from './model/platform.ts';
 import type { Entry, Server } from './model/server.ts';
@@ -27,6 +27,8 @@ function failure(call: Call, status?: number): Error {
   return new KubeError(`${call.server.name}: cannot ${call.verb} ${kindOf(call) ?? 'its kinds'} (${status}).`, status);
 }
 
+type Conditions = Pick<Sweep, 'interruptions' | 'isHeard' | 'isDiskFull'>;
+
 /** One sweeper process: the real engine, wired to the model through this run's interruptions. */
 export class Process implements Wire {
   /** How many requests of each sort it has sent. */
@@ -41,11 +43,14 @@ export class Process implements Wire {
   /** The edge object that it last had in hand. */
   #aim: Entry | undefined;
 
-  constructor(play: Play, request: SweepRequest, milo: Milo, interruptions: readonly Interruption[]) {
+  constructor(play: Play, request: SweepRequest, milo: Milo, { interruptions, isHeard, isDiskFull }: Conditions) {
     this.#play = play;
     this.#milo = milo;
-    this.#interruptions = interruptions;
+    this.#interruptions = isDiskFull
+      ? [{ on: 'any', nth: 0, after: false, what: 'diskFull' }, ...interruptions]
+      : interruptions;
     this.#observed = new Observed(request, play.platform, {
+      isHeard,
       wasPaused: play.isPaused,
       isMisled: milo !== play.platform.milo,
     });
@@ -94,7 +99,8 @@ export class Process implements Wire {
     const written = await this.#sweep(context);
     const report = this.#isDead ? undefined : written;
     referee.end(observed, report);
-    if (report) await acknowledge(report, store.open());
+    const isDiskFull = this.#lasting.some(({ fault }) => fault === 'diskFull');
+    if (report && observed.isHeard && !isDiskFull) await acknowledge(report, store.open());
     return report;
   }
 

@@ -1,4 +1,5 @@
 import type { Finding, Report } from '../../core/model/report.ts';
+import type { Lie } from './lie.ts';
 import { projectOf } from './model/client.ts';
 import { parentsOf } from './model/controllers.ts';
 import type { Platform } from './model/platform.ts';
@@ -21,8 +22,11 @@ interface Deletion {
   moment: Moment;
   /** No run has asked upstream since then. */
   isUnconfirmed: boolean;
-  /** It was wanted while unconfirmed, and has been ever since. */
+  /** It was wanted while unconfirmed or when it was deleted, and has been ever since. */
   isWrong: boolean;
+  wasEverWrong?: boolean;
+  /** A run has reported its unit as removed. */
+  isRemoved?: boolean;
   /** At some time since, whoever then had its project's name had a claim to it. */
   wasClaimed: boolean;
   /** A short list hid its source when its run asked again. */
@@ -41,6 +45,7 @@ const isAbout = ({ key, alsoKeys, objects }: Finding, { unit, entry }: Deletion)
 export class Recoveries {
   readonly #platform: Platform;
   readonly #oracle: Oracle;
+  readonly #lie: Lie;
   readonly #verdicts: Verdicts;
   /** By UID. */
   readonly #deletions = new Map<string, Deletion>();
@@ -48,16 +53,23 @@ export class Recoveries {
   readonly #unsaved = new Map<Entry, string>();
   readonly #savesSecrets: boolean;
   readonly #hasEnded = new Set<Observed>();
+  /** The keys of the wrong deletions that a run has stored and reported, and that no receiver has heard of. */
+  readonly #owed = new Set<string>();
+  #wentBack = false;
 
-  constructor(platform: Platform, oracle: Oracle, verdicts: Verdicts, savesSecrets: boolean) {
+  constructor(platform: Platform, oracle: Oracle, lie: Lie, verdicts: Verdicts, savesSecrets: boolean) {
     this.#platform = platform;
     this.#oracle = oracle;
+    this.#lie = lie;
     this.#verdicts = verdicts;
     this.#savesSecrets = savesSecrets;
   }
 
   get areSettled(): boolean {
-    return this.#wrong().every((each) => each.healthyRuns >= HEALTHY_RUNS || (each.isBack && each.hasPaged));
+    return (
+      this.#owed.size === 0 &&
+      this.#wrong().every((each) => each.healthyRuns >= HEALTHY_RUNS || (each.isBack && each.hasPaged))
+    );
   }
 
   /** Karmada makes Works, and the copies of hub objects, again by itself. */
@@ -92,7 +104,18 @@ export class Recoveries {
     }
   }
 
+  /** After a restore of upstream, no run asks again about what was removed before. */
+  wentBack(): void {
+    this.#wentBack = true;
+    for (const each of this.#deletions.values())
+      if (each.isRemoved) Object.assign(each, { isWrong: false, isUnconfirmed: false });
+  }
+
   observe(): void {
+    if (this.#deletions.size > 0) this.#lie.truthfully(() => this.#observe());
+  }
+
+  #observe(): void {
     for (const each of this.#deletions.values()) {
       const { entry, origin } = each;
       // Karmada copies a hub object again by itself.
@@ -100,13 +123,15 @@ export class Recoveries {
       const now = twin !== entry && !isTerminating(twin) ? twin : entry.server.get(entry);
       if (now && now !== entry && now.origin?.project === origin.project && !each.isBack) {
         each.isBack = true;
-        if (each.isWrong && this.#hasEnded.has(each.run)) this.#verdicts.note('wrong deletions: back later');
+        if (each.isWrong && this.#hasEnded.has(each.run))
+          this.#verdicts.note(`wrong deletions: back ${each.isRemoved ? 'after they were called removed' : 'later'}`);
       }
       each.wasClaimed ||= this.#oracle.hasNewTenant(origin)
         ? this.#oracle.hasOwnSource(entry)
         : this.#oracle.isLive(entry);
       const isInTime = each.isUnconfirmed && this.#platform.now - each.moment.at < RE_CREATION;
       each.isWrong = (each.isWrong || isInTime) && this.#isWanted(each);
+      each.wasEverWrong ||= each.isWrong;
     }
   }
 
@@ -117,6 +142,8 @@ export class Recoveries {
       if (isAround && each.entry.server === entry.server) each.lackedNamespace = false;
     }
     const former = this.#deletions.get(formerUid);
+    if (former && this.#wasRightlyRemoved(former))
+      this.#verdicts.fail(`${nameOf(entry)} was rightly removed, and is put back.`);
     if (former && former.origin.role !== 'namespace' && this.#oracle.hasNewTenant(former.origin)) {
       const tree = new Set([formerUid]);
       for (const uid of tree) {
@@ -138,9 +165,18 @@ export class Recoveries {
 
   /** `report` is undefined if the run was killed. */
   end(run: Observed, report: Report | undefined): void {
+    const { findings = [], errors = [] } = report ?? {};
+    const wrongly = findings.filter(({ recovery }) => recovery);
+    for (const { key } of wrongly) {
+      if (!run.isHeard && !errors.some(({ cause }) => cause === 'store')) this.#owed.add(key);
+      if (run.isHeard && this.#owed.delete(key)) this.#verdicts.note('wrong deletions: paged by a later run');
+    }
+    const removed = findings.filter(({ action }) => action === 'removed');
+    for (const each of this.#deletions.values()) each.isRemoved ||= removed.some((finding) => isAbout(finding, each));
     for (const each of this.#wrong()) {
-      each.hasPaged ||= report?.findings.some((finding) => finding.recovery && isAbout(finding, each)) ?? false;
-      if (each.run !== run) continue;
+      each.hasPaged ||= run.isHeard && wrongly.some((finding) => isAbout(finding, each));
+      // No run can find a mistake while upstream still denies the source.
+      if (each.run !== run || !this.#isWanted(each)) continue;
       if (each.isBack) {
         this.#verdicts.note('wrong deletions: back by the end of their run');
         continue;
@@ -157,7 +193,23 @@ export class Recoveries {
     this.#hasEnded.add(run);
   }
 
+  /** For a run whose only fault was a full disk. */
+  checkFullDisk(report: Report | undefined): void {
+    // A store that was never written, or is not yet migrated, stops a run before it reads a cluster.
+    if (!report || report.paused || report.totals.live + report.totals.stranded === 0) return;
+    for (const each of this.#wrong().filter(({ isBack, hasPaged }) => !isBack || !hasPaged)) {
+      const finding = report.findings.find((one) => one.recovery && isAbout(one, each));
+      if (!finding && !each.hasPaged) this.#verdicts.fail(`A full disk kept the page for ${nameOf(each.entry)} back.`);
+      if (!each.isBack && !this.#obstacleTo(each))
+        this.#verdicts.fail(`A full disk kept ${nameOf(each.entry)} from coming back.`);
+    }
+    if (report.findings.some(({ recovery, newRecovery }) => newRecovery && recovery === 'recovered'))
+      this.#verdicts.note('wrong deletions: back on a full disk');
+  }
+
   countHealthyRun(report: Report | undefined): void {
+    for (const key of this.#owed)
+      this.#verdicts.fail(`No receiver took the page for ${key}, and a healthy run has none.`);
     for (const each of this.#wrong()) {
       if (++each.healthyRuns !== HEALTHY_RUNS) continue;
       const what = `${nameOf(each.entry)} was wrongly deleted`;
@@ -173,6 +225,13 @@ export class Recoveries {
 
   #wrong(): Deletion[] {
     return [...this.#deletions.values()].filter(({ isWrong }) => isWrong);
+  }
+
+  /** Nothing of its unit was ever wanted while it was deleted, and a run has seen the removal through. */
+  #wasRightlyRemoved({ isRemoved, unit, run, origin }: Deletion): boolean {
+    // What a project's namespaces share comes back with them. An upstream that went back unnoticed has old sources.
+    if (!isRemoved || origin.role === 'tenant' || this.#wentBack || run.others.size > 0) return false;
+    return [...this.#deletions.values()].every((each) => each.unit.key !== unit.key || !each.wasEverWrong);
   }
 
   #ownersOf({ entry }: Deletion): Deletion[] {
@@ -214,7 +273,8 @@ export class Recoveries {
     if (run.wasStopped) return 'interrupted';
     if (wasHidden) return 'short list';
     const isNeeded = (call: ReturnType<Observed['failuresSince']>[number]) => {
-      if ('key' in call) return !/^(reports|leaks)\//.test(call.key);
+      // Putting back needs no write to the store.
+      if ('key' in call) return call.verb === 'load' && !/^(reports|leaks)\//.test(call.key);
       if (call.server.name.startsWith('upstream')) return (projectOf(call) ?? origin.project) === origin.project;
       if (call.server !== entry.server && call.server !== this.#platform.hub) return false;
       if (!('name' in call)) return call.verb === 'discover' || origin.role === 'tenant';

@@ -1,6 +1,7 @@
 import type { Policy } from '../../core/model/policy.ts';
 import type { Finding, Report } from '../../core/model/report.ts';
 import { Grace } from './grace.ts';
+import type { Lie } from './lie.ts';
 import { type KubeCall, projectOf } from './model/client.ts';
 import { parentsOf } from './model/controllers.ts';
 import type { Kind } from './model/kinds.ts';
@@ -43,7 +44,7 @@ export class Referee {
   /** The keys of the units that a person approved by name. */
   readonly #selected = new Set<string>();
 
-  constructor(platform: Platform, oracle: Oracle, policy: Policy, tally: Tally) {
+  constructor(platform: Platform, oracle: Oracle, lie: Lie, policy: Policy, tally: Tally) {
     this.#platform = platform;
     this.#oracle = oracle;
     this.policy = policy;
@@ -52,7 +53,7 @@ export class Referee {
     this.#grace = new Grace(oracle);
     this.quota = new Quota(oracle);
     this.revisions = new Revisions(oracle);
-    this.recoveries = new Recoveries(platform, oracle, this.#verdicts, policy.backup.secrets === true);
+    this.recoveries = new Recoveries(platform, oracle, lie, this.#verdicts, policy.backup.secrets === true);
   }
 
   get faults(): string[] {

@@ -18,11 +18,12 @@ const UID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 /** The real garbage collector acts at once, and the real namespace controller only after five seconds. */
 export function replayable(history: History): History {
   const pace = { ...history.settings.pace, collector: true, namespaces: false };
-  // No request takes a real server back in time, or lets it lose its namespace `default`.
+  // No request takes a real server back in time, makes it lie, or lets it lose its namespace `default`.
   const keeps = (what: Fault | Change) => typeof what === 'string' || what.verb !== 'loseStorage';
   const rounds = history.rounds.map((round) => ({
     ...round,
     goesBack: 0,
+    lie: { about: 'nothing', pick: 0 } as const,
     changes: round.changes.filter(keeps),
     sweeps: round.sweeps.map((sweep) => ({
       ...sweep,

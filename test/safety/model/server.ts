@@ -128,8 +128,7 @@ export class Server {
       metadata: { ...manifest.metadata, uid, creationTimestamp, resourceVersion: String(revision) },
     };
     const entry: Entry = { server: this, kind, namespace, name, uid, object, arrived: revision, origin };
-    this.#byKind.set(kind, [...this.all(kind), entry]);
-    this.#all = [...this.#all, entry];
+    this.#keep(entry);
     this.#universe.entries?.set(uid, entry);
     this.#universe.onWrite?.({ verb: 'create', entry });
     return entry;
@@ -172,6 +171,12 @@ export class Server {
     this.#universe.onWrite?.({ verb: 'forceFinalize', entry: ns });
   }
 
+  /** Leaves an object out of every answer, with no write. Gives a function that shows it again. */
+  hide(entry: Entry): () => void {
+    this.#forget(entry);
+    return () => this.#keep(entry);
+  }
+
   /** Gives a function that takes the server back to this moment, as restoring its etcd would. */
   backUp(): () => void {
     const { revision } = this;
@@ -197,7 +202,15 @@ export class Server {
   #update(entry: Entry, changes: Partial<Metadata>, content?: object): void {
     const metadata = { ...entry.object.metadata, ...changes, resourceVersion: String(this.#advance()) };
     entry.object = { ...entry.object, ...content, metadata };
-    if (!isTerminating(entry) || finalizersOf(entry).length + specFinalizersOf(entry).length > 0) return;
+    if (isTerminating(entry) && finalizersOf(entry).length + specFinalizersOf(entry).length === 0) this.#forget(entry);
+  }
+
+  #keep(entry: Entry): void {
+    this.#byKind.set(entry.kind, [...this.all(entry.kind), entry]);
+    this.#all = [...this.#all, entry];
+  }
+
+  #forget(entry: Entry): void {
     const isOther = (other: Entry) => other !== entry;
     this.#byKind.set(entry.kind, this.all(entry.kind).filter(isOther));
     this.#all = this.#all.filter(isOther);

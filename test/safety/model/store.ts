@@ -1,7 +1,7 @@
 import type { Store, Stored } from '../../../core/store/types.ts';
 
 export interface StoreCall {
-  readonly verb: 'load' | 'save';
+  readonly verb: 'load' | 'save' | 'discard';
   readonly key: string;
 }
 
@@ -31,7 +31,7 @@ export class MemoryStore {
           return true;
         }),
       delete: (keys) =>
-        send({ verb: 'save', key: keys.join() }, () => {
+        send({ verb: 'discard', key: keys.join() }, () => {
           for (const key of keys) documents.delete(key);
         }),
     };
