@@ -332,7 +332,16 @@ export class Referee {
     if (isTemporary(entry)) return;
     const former = this.#saved.get(entry.object.metadata.annotations?.['edge-sweeper.io/restored-from'] ?? '');
     entry.origin = former?.origin;
-    if (former) this.recoveries.putBack(entry, former.uid);
+    // A tree comes back with its namespace, which is created bare if no removal saved it.
+    const isAround = ({ server, namespace }: Entry) => server === entry.server && namespace === entry.name;
+    if (!former && entry.kind === 'Namespace' && this.#saved.values().some(isAround)) {
+      const earlier = this.#platform.entries
+        .values()
+        .find(({ origin }) => origin?.kind === 'Namespace' && origin.name === entry.name);
+      entry.origin = earlier?.origin && { ...earlier.origin, says: { project: false, namespace: false, owner: false } };
+      this.#verdicts.note('removal: namespace created to put back in');
+      this.recoveries.putBack(entry, '');
+    } else if (former) this.recoveries.putBack(entry, former.uid);
     else this.faults.push(`${nameOf(entry)} was created, but is in no backup.`);
   }
 }

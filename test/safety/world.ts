@@ -332,6 +332,8 @@ export class World {
 
   #createSource(project: string, name: string): Entry | undefined {
     const namespace = SOURCES + project;
+    // Timestamps are whole seconds, so a source from the second of a 404 counts as older than that 404.
+    this.#platform.now += 1000;
     this.#sources.ensure('Namespace', { metadata: { name: namespace } });
     return this.#sources.ensure('HTTPRoute', { metadata: { name, namespace } });
   }

@@ -38,7 +38,13 @@ export async function recoverAll(orders: readonly Order[], coverage: Coverage, r
   const { first = [], then = [] } = Object.groupBy(orders, ({ unit }) =>
     unit.unit === 'namespace' ? 'first' : 'then',
   );
-  const ended = [...(await pMap(first, recoverOne, AT_ONCE)), ...(await pMap(then, recoverOne, AT_ONCE))];
+  const ended = await pMap(first, recoverOne, AT_ONCE);
+  const awaited = new Set(
+    ended.flatMap(({ record, recovery }) => (recovery.state === 'recovering' ? record.namespace : [])),
+  );
+  const recoverWithin = (order: Order) =>
+    recoverOne({ ...order, mayWrite: order.mayWrite && !awaited.has(order.record.namespace) });
+  ended.push(...(await pMap(then, recoverWithin, AT_ONCE)));
   const problems: Problem[] = [];
   await recordOutcomes(ended, randomUUID(), run).catch((error: unknown) => {
     problems.push({ cause: 'store', message: `The records could not be updated: ${messageOf(error)}` });

@@ -165,12 +165,26 @@ function isTaken(copy: Copy, existing: ObjectMeta, { conventions }: RecoveryCont
   return sourcesOf(existing) !== sourcesOf(copy);
 }
 
+/** A tree's backup lacks its Namespace. If the hub has lost that too, this creates it bare, and says so. */
+async function ensureNamespace(wanted: readonly Copy[], { record }: RecoveryRequest, context: RecoveryContext) {
+  const name = record.namespace;
+  if (record.unit === 'namespace' || !wanted.some((copy) => onHub(copy) && copy.namespace === name)) return [];
+  const hub = context.clusters.hub.until(context.lastCall);
+  if ((await hub.get({ resource: NAMESPACES, name })).state !== 'absent') return [];
+  // Another unit may create it first. Any other failure is reported by the objects that then cannot be put back.
+  return hub.create(NAMESPACES, undefined, { apiVersion: 'v1', kind: 'Namespace', metadata: { name } }).then(
+    () => [`Namespace ${name} was gone too, and was created again without its labels and annotations.`],
+    () => [],
+  );
+}
+
 async function putBack(
   wanted: readonly Copy[],
   works: readonly Copy[],
-  { mayWrite }: RecoveryRequest,
+  request: RecoveryRequest,
   context: RecoveryContext,
 ): Promise<Recovery> {
+  const { mayWrite } = request;
   const { clusters, lastCall, clock, toMeta } = context;
   const look = async (copy: Copy) => {
     const object = await readObject(clusterNamed(clusters, copy.cluster, lastCall), copy);
@@ -204,7 +218,9 @@ async function putBack(
       notes.push(`${describeObject(copy)} is about to go with its former owner.`);
   }
   const cluster = (name: string) => findCluster(clusters, name)?.until(lastCall);
-  const saved = wanted.filter((copy) => !lost.has(copy)).map((copy) => copy.saved);
+  const returning = wanted.filter((copy) => !lost.has(copy));
+  if (mayWrite) caveats.push(...(await ensureNamespace(returning, request, context)));
+  const saved = returning.map((copy) => copy.saved);
   for (const result of await recreate(saved, {
     cluster,
     clock,

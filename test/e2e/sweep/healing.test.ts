@@ -62,7 +62,9 @@ describe('an upstream that denies what it has', () => {
     expect(await sweeper.apply()).toMatchObject({ outcome: 'complete', findings: [] });
   });
 
-  test('is found out for a day, and each wrong deletion pages although another is open', async ({ world }) => {
+  test('is found out for a day, even with the namespace gone since, and each wrong deletion pages although another is open', async ({
+    world,
+  }) => {
     const [, a, b, late] = await Promise.all(
       ['kept', 'a', 'b', 'late'].map((name) => world.factory.plant('shop', { name })),
     );
@@ -87,6 +89,7 @@ describe('an upstream that denies what it has', () => {
       ].sort(),
     );
     denyOnly();
+    await finish(world, a);
     sweeper.advance(2 * HOUR);
     await sweeper.apply();
 

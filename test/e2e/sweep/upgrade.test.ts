@@ -104,7 +104,7 @@ describe('a store that the first release left', () => {
 });
 
 test(
-  'the roles that the first release printed still sweep, and a run names rbac for what they do not cover',
+  'the roles that the first release printed still sweep, and what they do not cover stays blocked',
   SLOW,
   async ({ world, account }) => {
     const { hub, factory, karmada } = world;
@@ -132,7 +132,7 @@ test(
     expect(await standing(world.members.m1, copies.m1.slice(1))).toEqual([]);
     expect({ outcome, errors }).toMatchObject({
       outcome: 'incomplete',
-      errors: [{ message: expect.stringContaining('rbac') }],
+      errors: [{ cause: 'removal' }],
     });
     expect(first.findings.flatMap(({ hostnames = [] }) => hostnames)).toEqual([
       'web.gone.example.com',
@@ -140,7 +140,7 @@ test(
     ]);
     expect(findings.find((finding) => finding.namespace === namespace)).toMatchObject({
       action: 'blocked',
-      notes: expect.arrayContaining([expect.stringContaining('rbac')]),
+      notes: expect.arrayContaining([expect.stringContaining('403')]),
     });
   },
 );
