@@ -130,22 +130,16 @@ async function loaderOf(
   patience: Patience,
 ): Promise<(refused: boolean) => Promise<Access>> {
   const deadline = () => AbortSignal.any([patience.signal, AbortSignal.timeout(patience.timeout)]);
-  if (given) return accessOf(await select([given], undefined), patience);
+  if (given) return accessOf(select([given], undefined), patience);
   if (eks) return async () => (await import('./aws/eks.ts')).eksAccess(eks, deadline());
-  if (inCluster) return accessOf(await select([inClusterKubeconfig()], undefined), patience);
+  if (inCluster) return accessOf(select([inClusterKubeconfig()], undefined), patience);
   if (secret) {
     return async (refused) => {
       const text = await readSecret(secret, deadline());
-      const access = await accessOf(
-        await select([parseKubeconfig(text, `secret ${secret}`)], context),
-        patience,
-      )(refused);
+      const access = await accessOf(select([parseKubeconfig(text, `secret ${secret}`)], context), patience)(refused);
       // Fetched again only after a 401, so that an outage of Secrets Manager stops no sweep that is under way.
       return { ...access, expires: undefined };
     };
   }
-  return accessOf(
-    await select(kubeconfig ? [readKubeconfig(kubeconfig)] : readDefaultKubeconfigs(), context),
-    patience,
-  );
+  return accessOf(select(kubeconfig ? [readKubeconfig(kubeconfig)] : readDefaultKubeconfigs(), context), patience);
 }

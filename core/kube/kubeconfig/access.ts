@@ -1,5 +1,4 @@
 import type { RequestOptions } from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { type Access, USER_AGENT } from '../auth/access.ts';
 import type { Patience } from '../auth/exec.ts';
 import { isLoopback, proxyFor } from '../http/proxy.ts';
@@ -10,21 +9,21 @@ import { asHeader, credentialsOf, impersonationHeaders } from './user.ts';
 
 /** Checks a cluster and its user at once, and returns the way to load their `Access`. No plugin runs until then. */
 export function accessOf(selection: Selection, patience: Patience): (refused: boolean) => Promise<Access> {
-  const { config, cluster, user } = selection;
+  const { cluster, user } = selection;
   const server = new URL(cluster.value.server);
   if (server.protocol === 'http:' && !isLoopback(server) && Object.values(user?.value ?? {}).some(Boolean)) {
     throw cluster.problem('server', 'is plain http, which would expose the credentials. Use https.');
   }
   const caData = base64(readAuthority(cluster, 'certificate-authority'));
-  const { tlsServerName, skipTLSVerify = false, proxyUrl } = config.getCurrentCluster() ?? {};
+  const { 'tls-server-name': tlsServerName, 'insecure-skip-tls-verify': skipTLSVerify = false } = cluster.value;
   if (caData && skipTLSVerify) {
     throw cluster.problem(
       'insecure-skip-tls-verify',
       'cannot be given with a certificate authority. Keep one of them.',
     );
   }
-  const proxy = proxyUrl?.trim() || proxyFor(server);
-  const { username, password, impersonateUser } = config.getCurrentUser() ?? {};
+  const proxy = cluster.value['proxy-url']?.trim() || proxyFor(server);
+  const { username, password, as: impersonateUser } = user?.value ?? {};
   const login = user && credentialsOf(user, clusterInfo(cluster.value, caData), patience);
   const headers = {
     'user-agent': USER_AGENT,
@@ -35,7 +34,7 @@ export function accessOf(selection: Selection, patience: Patience): (refused: bo
   return async (refused) => {
     const { token, cert, key, expires } = (await login?.(refused)) ?? {};
     // client-node is given no path, plugin or proxy to act on. It refuses plain http, and needs a user to apply a CA.
-    const options = await optionsOf(config, {
+    const options = await optionsOf({
       cluster: { server: `https://${server.host}`, caData, tlsServerName, skipTLSVerify },
       user: {
         token,
@@ -55,7 +54,10 @@ export function accessOf(selection: Selection, patience: Patience): (refused: bo
 }
 
 /** What client-node would give `https.request`, in the form that the pooled transport takes. */
-async function optionsOf(config: KubeConfig, { cluster, user }: { readonly cluster: object; readonly user: object }) {
+async function optionsOf({ cluster, user }: { readonly cluster: object; readonly user: object }) {
+  // The package's index loads every generated client, and commands that reach no cluster need none of it.
+  const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
+  const config = new KubeConfig();
   const name = 'selected';
   config.loadFromOptions({
     clusters: [{ name, ...cluster }],

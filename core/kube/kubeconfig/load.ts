@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { delimiter } from 'node:path';
-import type { KubeConfig } from '@kubernetes/client-node';
 import type * as z from 'zod';
 import { UsageError } from '../../model/errors.ts';
 import { absolutePath } from '../../model/input/path.ts';
@@ -29,15 +28,15 @@ export interface Entry<T> {
   problem(key: string, message: string): UsageError;
 }
 
-/** The merged kubeconfig at one context. The entries are for messages, and for the keys that client-node drops. */
+/** What one context leads to. */
 export interface Selection {
-  readonly config: KubeConfig;
+  readonly context: string;
   readonly cluster: Entry<Cluster>;
   readonly user: Entry<User> | undefined;
 }
 
 export function parseKubeconfig(text: string, name: string, file?: string): Document {
-  const { value, ...origin } = parseYaml(text, name);
+  const { value, ...origin } = parseYaml(text, name, { likeKubectl: true });
   return { origin, file, content: validate(kubeconfigSchema, value ?? {}, origin) };
 }
 
@@ -54,18 +53,17 @@ export function readDefaultKubeconfigs(): Document[] {
   return files.map(readKubeconfig);
 }
 
-/** Follows a context, by default the current one. */
-export async function select(documents: readonly Document[], name: string | undefined): Promise<Selection> {
-  const config = await merge(documents);
-  if (name !== undefined) config.setCurrentContext(name);
-  if (!config.getCurrentContext()) {
+/** Follows a context, by default the current one. As for kubectl, the first document that has a name wins. */
+export function select(documents: readonly Document[], asked: string | undefined): Selection {
+  const name = asked ?? documents.map(({ content }) => content['current-context']).find(Boolean);
+  if (!name) {
     const known = namesOf(documents, 'context');
     const fix = known.length > 0 ? `Name a context. ${suggest('', known)}` : 'Check that it is a kubeconfig.';
     throw new UsageError(`${describe(documents)}: has no current-context. ${fix}`);
   }
-  const context = find(documents, 'context', config.getCurrentContext(), contextSchema).value;
+  const context = find(documents, 'context', name, contextSchema).value;
   return {
-    config,
+    context: name,
     cluster: find(documents, 'cluster', context.cluster, clusterSchema),
     user: context.user ? find(documents, 'user', context.user, userSchema) : undefined,
   };
@@ -74,38 +72,6 @@ export async function select(documents: readonly Document[], name: string | unde
 /** A user as its file has it now. */
 export function rereadUser(file: string, name: string): User {
   return find([readKubeconfig(file)], 'user', name, userSchema).value;
-}
-
-/** `find` explains a broken entry, if a context leads to it. */
-const LENIENT = { onInvalidEntry: 'filter' } as const;
-
-/** Takes parsed documents, since the errors of client-node's own parser quote the text. */
-async function merge(documents: readonly Document[]): Promise<KubeConfig> {
-  // The package's index loads every generated client, and commands that reach no cluster need none of it.
-  const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
-  const { newClusters, newContexts, newUsers } = await import('@kubernetes/client-node/dist/config_types.js');
-  const merged = new KubeConfig();
-  // For kubectl the first of a name wins, where client-node refuses the second.
-  const taken = new Set<string>();
-  const firsts = ({ content }: Document, section: Section) =>
-    content[`${section}s`]?.filter(({ name }) => !taken.has(`${section}/${name}`) && taken.add(`${section}/${name}`));
-
-  for (const document of documents) {
-    // While loading, client-node reads any user's `token-file`, even for a secret. kubectl has no such key.
-    const users = firsts(document, 'user')?.map(({ name, user }) => ({
-      name,
-      user: Object.assign({}, user, { 'token-file': undefined }),
-    }));
-    const config = new KubeConfig();
-    config.loadFromOptions({
-      currentContext: document.content['current-context'],
-      contexts: newContexts(firsts(document, 'context'), LENIENT),
-      clusters: newClusters(firsts(document, 'cluster'), LENIENT),
-      users: newUsers(users, LENIENT),
-    });
-    merged.mergeConfig(config, Boolean(merged.getCurrentContext()));
-  }
-  return merged;
 }
 
 type Section = 'context' | 'cluster' | 'user';

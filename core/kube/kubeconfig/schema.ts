@@ -8,7 +8,9 @@ function optional<Schema extends z.ZodType>(schema: Schema) {
 
 const required = z.string().min(1);
 const text = optional(z.string());
-const flag = optional(z.boolean());
+/** kubectl reads YAML 1.1, in which these words are booleans too. */
+const flagWord = z.stringbool({ truthy: ['yes', 'y', 'on'], falsy: ['no', 'n', 'off'] });
+const flag = optional(z.union([z.boolean(), flagWord]));
 const texts = optional(z.array(z.string()));
 const entries = optional(z.array(z.looseObject({ name: z.coerce.string() })));
 

@@ -102,3 +102,12 @@ test('the server sees the names in "as" and "as-groups" as they were written', a
 
   expect(status.userInfo).toEqual({ username: 'josé', groups: ['運用', 'a,b', 'system:authenticated'] });
 });
+
+test('a kubeconfig whose authority is a !!binary block connects', async ({ world }) => {
+  const { hub } = world.servers;
+  const wrapped = Buffer.from(btoa(hub.ca).replace(/.{76}/g, '$&\n'));
+  const file = kubeconfigWith(world, hub, { cluster: { 'certificate-authority-data': 'HERE' } });
+  writeFileSync(file, readFileSync(file, 'utf8').replace('HERE', `!!binary |\n        ${wrapped.toString('base64')}`));
+
+  expect(await (await clientOf(file)).get(DEFAULT)).toMatchObject({ state: 'present' });
+});

@@ -98,16 +98,26 @@ describe('a file gives the same config', () => {
     ['with CR', text.replaceAll('\n', '\r')],
     ['with a UTF-8 mark', `\uFEFF${text}`],
     ['in UTF-16LE', Buffer.from(`\uFEFF${text}`, 'utf16le')],
-    ['in UTF-16BE without a mark', Buffer.from(text, 'utf16le').swap16()],
-    ['in UTF-32LE', utf32(`\uFEFF${text}`)],
-    ['in UTF-32BE', utf32(text).swap32()],
-    ['in Latin-1', Buffer.from(text, 'latin1')],
+    ['in UTF-16BE', Buffer.from(`\uFEFF${text}`, 'utf16le').swap16()],
+    ['with a comment in Latin-1', Buffer.concat([Buffer.from('# déplacé\n', 'latin1'), Buffer.from(text)])],
     ['with comments and document markers', `# ours\n---\n${text}# the end\n---\n`],
     ['under a YAML 1.1 directive', `%YAML 1.1\n---\n${text}`],
     ['with empty sections', text + EMPTY_SECTIONS.replace('silence:\n', '')],
     ['as JSON indented with tabs', JSON.stringify(parse(text), null, '\t')],
   ])('%s', (_, variant) => {
     expect(load(variant)).toEqual(load(text));
+  });
+
+  test.each([
+    ['UTF-16 without a mark', Buffer.from(text, 'utf16le').swap16()],
+    ['UTF-32', utf32(`\uFEFF${text}`)],
+    ['Latin-1', Buffer.from(text, 'latin1')],
+  ])('or, in %s, is refused for that cause', (_, variant) => {
+    expect(() => load(variant)).toThrow('is not in UTF-8. Save the file as UTF-8.');
+  });
+
+  test('and keeps a no-break space between the words of a sentence', () => {
+    expect(load(text.replace('déplacé', '10\u00A0km')).silence[0].reason).toBe('10\u00A0km');
   });
 });
 
@@ -148,6 +158,13 @@ test.each([
   ['grace: 1h\n```', '5: this line is a Markdown fence.'],
   ['// ours\ngrace: 1h', '4: this line is a comment in a form that YAML and JSON lack.'],
   ['grace:\u00A01h\ndepth: owner', '4: this line has a special space'],
+  ['grace\u00A0: 1h', '4: this line has a special space'],
+  ['grace: 1h\u00A0', '4: this line has a special space'],
+  ['grace: \u202F1h', '4: this line has a special space'],
+  ['backup:\n  secrets:\u00A0true', '5: this line has a special space'],
+  ['backup:\u00A0\n  secrets: true', '4: this line has a special space'],
+  ['limits: { window: 1h,\u00A0maxObjects: 5 }', '4: this line has a special space'],
+  ['projects:\n  exclude:\n    -\u00A0shop', '6: this line has a special space'],
   ['finalizers: { strip: [*] }', '4: this line has an alias or an anchor without a name. Put a value'],
   ['grace: 1h\ngrace: 0s', '5: this line repeats the key "grace".'],
   ['limits:\n\twindow: 1h', '5: this line is indented with a tab.'],

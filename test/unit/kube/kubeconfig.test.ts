@@ -34,7 +34,7 @@ function kubeconfig(user: object, cluster: object = {}) {
 }
 
 const loaderOf = async (content: string | Buffer) =>
-  accessOf(await select([readKubeconfig(write('kube', content))], undefined), patience);
+  accessOf(select([readKubeconfig(write('kube', content))], undefined), patience);
 
 test('of the files in KUBECONFIG the first wins, absent ones are skipped, and paths follow their own file', async () => {
   const first = write('a/config', 'clusters: [{ name: main, cluster: { server: "first.test:6443/under/" } }]');
@@ -42,7 +42,7 @@ test('of the files in KUBECONFIG the first wins, absent ones are skipped, and pa
   write('b/token', 'from-b\r\n');
   vi.stubEnv('KUBECONFIG', [first, join(directory, 'absent'), '', second].join(delimiter));
 
-  expect(await accessOf(await select(readDefaultKubeconfigs(), 'main'), patience)(false)).toMatchObject({
+  expect(await accessOf(select(readDefaultKubeconfigs(), 'main'), patience)(false)).toMatchObject({
     route: { origin: 'https://first.test:6443' },
     prefix: '/under',
     headers: { authorization: 'Bearer from-b' },
@@ -55,7 +55,7 @@ test('without KUBECONFIG, ~/.kube/config is read, also as PowerShell saves it', 
   write('home/.kube/config', Buffer.from(`\uFEFF${text}`, 'utf16le'));
   write('home/token', 'at-home');
 
-  const { headers } = await accessOf(await select(readDefaultKubeconfigs(), 'main'), patience)(false);
+  const { headers } = await accessOf(select(readDefaultKubeconfigs(), 'main'), patience)(false);
 
   expect(headers.authorization).toBe('Bearer at-home');
 });
@@ -92,7 +92,7 @@ test.each([
     'users[0].user.auth-provider',
   ],
 ])('a kubeconfig from a secret may not use %j %j', async (user, cluster, key) => {
-  const selection = await select([parseKubeconfig(kubeconfig(user, cluster), 'secret hub')], undefined);
+  const selection = select([parseKubeconfig(kubeconfig(user, cluster), 'secret hub')], undefined);
 
   expect(() => accessOf(selection, patience)).toThrow(`${key} is not allowed in a kubeconfig from a secret`);
 });
@@ -141,7 +141,7 @@ test('the first current-context wins, and a broken entry that no context leads t
   const second = write('second', kubeconfig({ token: 'a' }).replace('current-context: main', 'current-context: other'));
   vi.stubEnv('KUBECONFIG', [first, second].join(delimiter));
 
-  const { headers } = await accessOf(await select(readDefaultKubeconfigs(), undefined), patience)(false);
+  const { headers } = await accessOf(select(readDefaultKubeconfigs(), undefined), patience)(false);
 
   expect(headers.authorization).toBe('Bearer a');
 });
@@ -151,9 +151,9 @@ const accessTo = async (user: object, cluster?: object) => (await loaderOf(kubec
 test("client-node's own token-file key reads no file, least of all for a secret", async () => {
   const text = kubeconfig({ 'token-file': write('private', 'hunter2') });
 
-  const selection = await select([parseKubeconfig(text, 'secret hub')], undefined);
+  const selection = select([parseKubeconfig(text, 'secret hub')], undefined);
 
-  expect(selection.config.exportConfig()).not.toContain('hunter2');
+  expect(JSON.stringify(selection)).not.toContain('token-file');
   expect((await accessOf(selection, patience)(false)).headers.authorization).toBeUndefined();
 });
 
@@ -163,6 +163,26 @@ test('a context without a user still gets its TLS settings', async () => {
   const { route } = await (await loaderOf(text.replace('user: main', '')))(false);
 
   expect(route.tls).toMatchObject({ ca: atob(ca), servername: 'inner.test', rejectUnauthorized: true });
+});
+
+const binary = (text: string) => `!!binary |\n${btoa(text).replace(/.{1,76}/g, '        $&\n')}`;
+
+test.each(
+  Object.entries({
+    'a !!binary block': (text) => text.replace(/(?<=authority-data: ).*\n/, binary(ca.replace(/.{76}/g, '$&\n'))),
+    'a !!binary token': (text) => text.replace('token: a', `token: !!binary ${btoa('a')}`),
+    "Python's tags": (text) => text.replace('token: a', "token: !!python/unicode 'a'"),
+    'yes and no': (text) => text.replace('disable-compression: true', 'disable-compression: Yes'),
+    'a repeated key': (text) => `current-context: old\n${text.replace('token: a', 'token: old\n      token: a')}`,
+    'a second document': (text) => `---\n${text}---\ncurrent-context: [\n`,
+    'an anchor and a merge': (text) => `x: &x { token: a }\n${text.replace('token: a', '<<: *x')}`,
+  }),
+)('a kubeconfig with %s is read as kubectl reads it', async (_, change) => {
+  const text = kubeconfig({ token: 'a' }, { 'certificate-authority-data': ca, 'disable-compression': true });
+  const accessBy = async (content) => (await loaderOf(content))(false).then(({ route, headers }) => [route, headers]);
+
+  expect(change(text)).not.toBe(text);
+  expect(await accessBy(change(text))).toEqual(await accessBy(text));
 });
 
 test('every as- key becomes its header', async () => {
@@ -215,7 +235,7 @@ test.each([
   ],
   [plugin('', { command: './absent', installHint: 'Ask the platform team' }), 'not installed. Ask the platform team'],
 ])('failing plugin %# is ended and explained, and its output is never quoted', async (user, message) => {
-  const selection = await select([readKubeconfig(write('kube', kubeconfig(user)))], undefined);
+  const selection = select([readKubeconfig(write('kube', kubeconfig(user)))], undefined);
   const timeout = message.includes('within') ? 1000 : patience.timeout;
 
   const error = await accessOf(selection, { ...patience, timeout })(false).catch((error) => error);
