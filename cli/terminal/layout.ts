@@ -1,4 +1,5 @@
 import stringWidth from 'string-width';
+import wrapAnsi from 'wrap-ansi';
 import { count } from './text.ts';
 
 const GAP = '  ';
@@ -24,16 +25,10 @@ export function fits(lines: readonly string[]): boolean {
 
 /** Breaks a sentence between words to fit the screen. Lines after the first hang under its text. */
 export function wrap(text: string, lead = ''): string[] {
+  if (fits([lead + text])) return [lead + text];
   const indent = stringWidth(lead);
-  const lines: string[] = [];
-  let line = '';
-  for (const word of text.split(' ')) {
-    const longer = line ? `${line} ${word}` : word;
-    const overflows = line !== '' && indent + stringWidth(longer) > screenWidth();
-    if (overflows) lines.push(line);
-    line = overflows ? word : longer;
-  }
-  return [...lines, line].map((each, index) => (index === 0 ? lead : ' '.repeat(indent)) + each);
+  const lines = wrapAnsi(text, Math.max(1, screenWidth() - indent)).split('\n');
+  return lines.map((each, index) => (index === 0 ? lead : ' '.repeat(indent)) + each);
 }
 
 export function indented(lines: readonly string[]): string[] {

@@ -1,7 +1,7 @@
-import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
-import type { User } from '@kubernetes/client-node';
+import { type ChildProcess, spawn } from 'node:child_process';
 import * as z from 'zod';
 import { faultOfPair } from '../http/certificates.ts';
+import { parseJson } from '../http/exchange.ts';
 import type { ExecPlugin } from '../kubeconfig/schema.ts';
 
 export interface Credentials {
@@ -30,13 +30,10 @@ const execCredential = z.object({
   }),
 });
 
-/** What client-node's `ExecAuth` keeps private: the only way to end its process, and to learn when a token expires. */
-interface Runner {
-  execFn(command: string, args: string[], options: SpawnOptions): ChildProcess;
-  getCredential(user: User): Promise<unknown>;
-}
-
-/** Runs a credential plugin as kubectl does. `cluster` is what the plugin is told if it asks. */
+/**
+ * Runs a credential plugin as kubectl does. `cluster` is what the plugin is told if it asks. client-node's runner has no
+ * timeout, and does not say when a token expires.
+ */
 export async function runPlugin(plugin: ExecPlugin, cluster: object, patience: Patience): Promise<Credentials> {
   const fail = (problem: string) => new Error(`the credential plugin "${plugin.command}" ${problem}`);
   const interactive = plugin.interactiveMode !== 'Never' && process.stdin.isTTY === true;
@@ -44,25 +41,17 @@ export async function runPlugin(plugin: ExecPlugin, cluster: object, patience: P
 
   const spec = { interactive, cluster: plugin.provideClusterInfo ? cluster : undefined };
   const info = JSON.stringify({ apiVersion: plugin.apiVersion, kind: 'ExecCredential', spec });
-  const env = [...(plugin.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value: info }];
-
-  const { ExecAuth } = await import('@kubernetes/client-node/dist/exec_auth.js');
-  const runner = new ExecAuth() as unknown as Runner;
-  let ended: Promise<string | undefined> | undefined;
-  runner.execFn = (command, args, options) => {
-    const stdin = interactive ? 'inherit' : 'ignore';
-    const child = spawn(command, args, { ...options, signal: patience.signal, stdio: [stdin, 'pipe', 'pipe'] });
-    ended = supervise(child, plugin, interactive ? INTERACTIVE_TIMEOUT : patience.timeout);
-    return child;
-  };
-  const printed = runner.getCredential({ name: 'user', exec: { ...plugin, env } }).catch((error) => {
-    // Once the plugin has started, client-node's errors quote its output, which may hold a token.
-    if (!ended) throw fail(`did not run (${error.code})`);
+  const given = Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value]));
+  const child = spawn(plugin.command, plugin.args ?? [], {
+    env: { ...process.env, ...given, KUBERNETES_EXEC_INFO: info },
+    signal: patience.signal,
+    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'pipe'],
   });
-  const problem = await ended;
+  const { output, problem } = await supervise(child, plugin, interactive ? INTERACTIVE_TIMEOUT : patience.timeout);
   if (problem) throw fail(problem);
 
-  const status = execCredential.safeParse(await printed).data?.status;
+  // The output may hold a token, so no message quotes it.
+  const status = execCredential.safeParse(parseJson(output)).data?.status;
   if (!status?.token && !(status?.clientCertificateData && status.clientKeyData)) {
     throw fail('printed no ExecCredential with a token or a certificate and key. Run it by hand to see why');
   }
@@ -76,23 +65,23 @@ export async function runPlugin(plugin: ExecPlugin, cluster: object, patience: P
   };
 }
 
-/** Resolves once the plugin has ended, with what went wrong. */
-function supervise(child: ChildProcess, { installHint }: ExecPlugin, timeout: number): Promise<string | undefined> {
-  const { promise, resolve } = Promise.withResolvers<string | undefined>();
+/** Resolves once the plugin has ended, with what it printed and what went wrong. */
+function supervise(child: ChildProcess, { installHint }: ExecPlugin, timeout: number) {
+  const { promise, resolve } = Promise.withResolvers<{ output: string; problem: string | undefined }>();
+  let output = '';
   const end = (problem?: string) => {
     clearTimeout(timer);
     child.kill('SIGKILL');
     // A process that the plugin started may outlive it and hold its pipes.
     child.stdout?.destroy();
     child.stderr?.destroy();
-    resolve(problem);
+    resolve({ output, problem });
   };
   const timer = setTimeout(() => end(`did not finish within ${timeout / 1000}s`), timeout);
 
-  let size = 0;
-  child.stdout?.on('data', (chunk) => {
-    size += chunk.length;
-    if (size > MOST_OUTPUT) end('printed more than 1 MB');
+  child.stdout?.setEncoding('utf8').on('data', (chunk) => {
+    output += chunk;
+    if (output.length > MOST_OUTPUT) end('printed more than 1 MB');
   });
   child.stderr?.on('data', (chunk) => process.stderr.write(chunk));
   child.on('error', ({ code }: NodeJS.ErrnoException) => {

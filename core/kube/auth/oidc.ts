@@ -53,7 +53,7 @@ export function oidcProvider({ settings, file, name, ca }: OidcUser, patience: P
   }
 
   async function refresh(old: string): Promise<void> {
-    const { id_token: idToken, refresh_token: fresh } = await redeem(old, settings, ca, patience);
+    const { idToken, refreshToken: fresh } = await redeem(old, settings, ca, patience);
     login.idToken = idToken;
     if (!fresh || fresh === old) return;
     login.refreshToken = fresh;

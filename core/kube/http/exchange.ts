@@ -1,7 +1,8 @@
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import { parseExactly } from '../../model/json.ts';
 import { onAbort } from './abort.ts';
-import { inflateText } from './inflate.ts';
 
 export const MOST_REPLY_BYTES = 64 * 1024 * 1024;
 
@@ -100,7 +101,7 @@ function receive(
 
 async function decompress(bytes: Buffer): Promise<string> {
   try {
-    return await inflateText(bytes, MOST_REPLY_BYTES);
+    return String(await promisify(gunzip)(bytes, { maxOutputLength: MOST_REPLY_BYTES }));
   } catch (error) {
     throw error instanceof RangeError ? new ReplyTooLarge() : error;
   }

@@ -398,7 +398,7 @@ describe('a proxy', () => {
 
 test('an OIDC issuer is trusted as a server is, and is named when it is not', async () => {
   const issuer = createHttpsServer(served, (call, reply) => {
-    const metadata = { token_endpoint: `https://${call.headers.host}/token` };
+    const metadata = { issuer: `https://${call.headers.host}`, token_endpoint: `https://${call.headers.host}/token` };
     reply.end(JSON.stringify(call.url === '/token' ? { id_token: api.token } : metadata));
   });
   const url = `https://127.0.0.1:${await listen(issuer)}`;

@@ -14,7 +14,9 @@ async function withIssuer(world, settings = {}) {
   const { hub } = world.servers;
   const issuer = await world.proxy(hub);
   const state = { valid: 'refresh-0', redeemed: [] };
-  issuer.intercept({ path: '/.well-known/' }, () => ({ json: { token_endpoint: `${issuer.url}/token` } }));
+  issuer.intercept({ path: '/.well-known/' }, () => ({
+    json: { issuer: issuer.url, token_endpoint: `${issuer.url}/token` },
+  }));
   issuer.intercept({ path: '/token' }, ({ body }) => {
     const sent = new URLSearchParams(String(body)).get('refresh_token');
     if (sent !== state.valid) return { status: 400, json: { error: 'invalid_grant', error_description: sent } };
@@ -66,7 +68,7 @@ test('an issuer may redirect its metadata, and want the client secret in a heade
     headers: { location: `/realm${path}` },
   }));
   issuer.intercept(
-    ({ path, headers }) => path === '/token' && headers.authorization !== `Basic ${btoa('kubectl:a%20b')}`,
+    ({ path, headers }) => path === '/token' && headers.authorization !== `Basic ${btoa('kubectl:a+b')}`,
     () => ({ status: 401, json: { error: 'invalid_client' } }),
   );
 
