@@ -30,6 +30,7 @@ export { ClockError, checkClock, whyClockIsWrong } from './engine/clock-check.ts
 export { type Context, type Progress, systemClock, WIND_DOWN } from './engine/context.ts';
 export { checkPlan } from './engine/plan/review.ts';
 export { sweep } from './engine/sweep.ts';
+export { currentContext } from './kube/kubeconfig/load.ts';
 export { awsSession } from './model/aws-session.ts';
 export { sum, unique, uniqueBy } from './model/collections.ts';
 export { messageOf, UsageError } from './model/errors.ts';

@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { listRescuable, rescue, UsageError } from '../../core/index.ts';
+import { currentContext, listRescuable, rescue, UsageError } from '../../core/index.ts';
 import { EXIT } from '../exit.ts';
 import { namesSweeper, onServer, type ServerOptions, serverFlags, withServer } from '../named-server.ts';
 import {
@@ -72,7 +72,9 @@ async function list(options: Options): Promise<void> {
   print(options.output, result, (shown) => renderRescuable(shown, (name) => rescueLine(options, name), Date.now()));
 }
 
-async function run(options: Options): Promise<void> {
+async function run(given: Options): Promise<void> {
+  // The commands that are printed name the context, so that they mean this server after a switch to another.
+  const options = given.kubeconfig || given.context ? given : { ...given, context: currentContext() };
   const { namespace, strip, apply = false } = options;
   if (namespace === undefined) return list(options);
   const doing = {

@@ -110,7 +110,3 @@ export function accountOfToken(saved: Saved): string | undefined {
   const isToken = kindOf(saved) === '/Secret' && saved.object.type === 'kubernetes.io/service-account-token';
   return isToken ? saved.object.metadata.annotations?.['kubernetes.io/service-account.name'] : undefined;
 }
-
-/** True for a Secret whose data only a backup can bring back. Kubernetes issues a ServiceAccount's token anew. */
-export const hasSecretData = (saved: Saved): boolean =>
-  kindOf(saved) === '/Secret' && !accountOfToken(saved) && Object.keys(fieldsOf(saved.object.data)).length > 0;

@@ -109,3 +109,5 @@ function namesOf(documents: readonly Document[], section: Section): string[] {
 function describe(documents: readonly Document[]): string {
   return documents.map(({ origin }) => origin.name).join(', ');
 }
+
+export const currentContext = (): string => select(readDefaultKubeconfigs(), undefined).context;

@@ -9,8 +9,8 @@ import { isNamespaceName } from '../../model/kubernetes.ts';
 import { isTerminating } from '../../model/object.ts';
 import type { SecretsPolicy } from '../../model/policy.ts';
 import type { Report } from '../../model/report.ts';
+import { hasSecretData } from '../../model/secrets.ts';
 import { listed } from '../../model/words.ts';
-import { hasSecretData } from '../../recreate/kinds.ts';
 import { type Requester, saveAction } from '../../store/actions.ts';
 import { readPause } from '../../store/ledger.ts';
 import { newRunId } from '../../store/run-id.ts';
@@ -131,7 +131,7 @@ async function examine(
     nodes: await findNodes(reader, contents),
     secrets: {
       names: [...contents, ...dependents]
-        .filter(({ meta, object }) => hasSecretData({ ...meta, object }))
+        .filter(({ meta, object }) => hasSecretData(meta.resource, object))
         .map(({ meta }) => meta.name),
       data: secretDataUnder(context.secrets),
     },

@@ -135,7 +135,7 @@ test('rescue follows KUBECONFIG, and asks before it destroys the data of a Secre
   const printed = ({ stdout }, end) => new RegExp(`(?<=^ +edge-sweeper ).*${end}.*`, 'm').exec(stdout)[0];
 
   const [plan, unanswered] = await Promise.all([cli('rescue -n shop'), cli('rescue -n shop --apply')]);
-  expect(plan.stdout).toMatch(/Secrets: db\n +Their data would not be saved.*--secrets discard --apply/s);
+  expect(plan.stdout).toMatch(/Secrets: db\n +Their data would not be saved.*--context .*--secrets discard --apply/s);
   expect([plan.status, unanswered.status, writesTo(proxy)]).toEqual([0, 1, []]);
 
   const saved = await cli(printed(unanswered, '--secrets save'));
