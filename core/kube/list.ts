@@ -86,6 +86,7 @@ async function readPages<T>(
     if (!next || seen >= sample) return { items, resourceVersion };
     if (tokens.has(next)) throw unanswered(api, action, 'the server sends the same page again');
     tokens.add(next);
+    await options.afterPage?.();
     query.set('continue', next);
     query.delete('resourceVersion');
   }

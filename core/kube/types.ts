@@ -29,6 +29,8 @@ export interface ListOptions {
   readonly smallPages?: boolean;
   /** Stops after this many objects. It gives fewer only if there are no more. */
   readonly sample?: number | undefined;
+  /** Awaited before the next page is asked for, so that the caller can write out what it has picked. */
+  readonly afterPage?: () => Promise<void>;
   /** Lets the server answer from its cache, which may be old. Good for finding where to look, never for proof. */
   readonly cached?: boolean;
   /** Keeps `managedFields` in the metadata. */

@@ -15,6 +15,8 @@ export interface Tracking {
   isUntracked(copy: ObjectMeta): Promise<boolean>;
   /** A live Work that nothing on the hub will ever delete. */
   isAbandoned(work: ObjectMeta): Promise<boolean>;
+  /** True if the hub may have an object under the name that a binding propagates, whatever that object's UID. */
+  hasObject(binding: KubeObject): Promise<boolean>;
 }
 
 /** A member as the hub lists it. */

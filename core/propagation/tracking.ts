@@ -1,8 +1,14 @@
+import * as z from 'zod';
 import { cached } from '../model/collections.ts';
 import { NAMESPACES, type Ref } from '../model/kubernetes.ts';
-import { addressOf, isNamespace, isTerminating, isWork, type ObjectMeta, onHub } from '../model/object.ts';
+import { addressOf, isNamespace, isTerminating, isWork, kindOfOwner, type ObjectMeta, onHub } from '../model/object.ts';
 import type { HubLookup, Tracking } from '../model/propagation.ts';
 import { bindingName, bindingOf, WORKS } from './bindings.ts';
+
+/** The object that a binding's spec names. */
+const boundSchema = z
+  .object({ resource: z.object({ apiVersion: z.string(), kind: z.string(), name: z.string() }) })
+  .transform(({ resource }) => [{ ...resource, uid: '' }]);
 
 const bindingNameOf = (object: ObjectMeta) =>
   isNamespace(object) ? undefined : bindingName(object.resource.kind, object.name);
@@ -21,6 +27,11 @@ export function track(remaining: readonly ObjectMeta[], lookup: HubLookup): Trac
     async isUntracked(copy) {
       if (carried.has(`${copy.cluster}/${bindingNameOf(copy)}`) || addresses.has(addressOf(copy))) return false;
       return !(await look(copy)) && !(copy.work && (await look({ resource: WORKS, ...copy.work })));
+    },
+    async hasObject({ metadata, spec }) {
+      const named = [...(metadata.ownerReferences ?? []), ...(boundSchema.safeParse(spec).data ?? [])];
+      const found = await Promise.all(named.map((each) => lookup(kindOfOwner(each), metadata.namespace, each.name)));
+      return found.some(Boolean);
     },
     async isAbandoned(work) {
       if (!work.target || isTerminating(work) || bindings.has(work.target.binding)) return false;

@@ -104,15 +104,17 @@ function cutByBytes(units: readonly SavedUnit[]): SavedUnit[][] {
   return files;
 }
 
-/** No file holds two projects, so that damage to one costs no other project its backup. */
-export async function saveBackup(store: Store, runId: string, units: SavedUnit[]): Promise<void> {
+/** No file holds two projects, so that damage to one costs no other project its backup. Gives their keys. */
+export async function saveBackup(store: Store, runId: string, units: SavedUnit[]): Promise<string[]> {
   const byProject = Map.groupBy(await pMap(units, withSeals, { concurrency: 1 }), ({ project }) => project);
   const files = [...byProject].flatMap(([project, own]) => cutByBytes(own).map((part) => ({ project, part })));
-  const save = ({ project, part }: (typeof files)[number]) => {
+  const save = async ({ project, part }: (typeof files)[number]) => {
     const backup = { schemaVersion: STORE_FORMAT, runId, units: part };
-    return store.put(`backups/${runId}/${newName(project)}`, JSON.stringify(backup));
+    const key = `backups/${runId}/${newName(project)}`;
+    await store.put(key, JSON.stringify(backup));
+    return key;
   };
-  await pMap(files, save, { concurrency: CONCURRENCY });
+  return pMap(files, save, { concurrency: CONCURRENCY });
 }
 
 export interface BackupSearch {

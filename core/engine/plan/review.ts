@@ -1,13 +1,15 @@
 // Confines a run to what an earlier one, which a person has reviewed, found stranded.
 import { unique } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
-import { describeObject, isWork, type ObjectMeta, onHub } from '../../model/object.ts';
+import { describeObject, isNamespace, isWork, type ObjectMeta, onHub } from '../../model/object.ts';
 import type { Finding, Report } from '../../model/report.ts';
 import type { SweepRequest } from '../../model/request.ts';
 import { listed } from '../../model/words.ts';
+import type { UnitRecord } from '../../store/records.ts';
 import { loadReport } from '../../store/reports.ts';
 import type { Store } from '../../store/types.ts';
 import type { Context } from '../context.ts';
+import { lastDeleteOf } from '../record/record.ts';
 import type { Unit } from '../unit.ts';
 import type { Decision } from './decide.ts';
 
@@ -41,20 +43,25 @@ export async function checkPlan(request: Pick<SweepRequest, 'plan'>, store: Stor
 
 /**
  * Why a unit must stay, if it has objects that the review did not show. What merely carries a reviewed object to the
- * members is no gain, and nor is its copy there.
+ * members is no gain, and nor is its copy there. Nor is a reviewed object that its operator writes again while its
+ * namespace is being emptied.
  */
 export function gainedSince(
   { runId, uids, names }: Reviewed,
-  { objects, dependents }: Unit,
+  { unit, objects, dependents }: Unit,
+  record: UnitRecord | undefined,
   { clusters: { propagation } }: Pick<Context, 'clusters'>,
 ): string | undefined {
   const [seenUids, seenNames] = [new Set(uids), new Set(names)];
+  const isEmptying = unit === 'namespace' && record !== undefined && lastDeleteOf(record) !== undefined;
+  const mayBeWrittenAgain = (object: ObjectMeta) =>
+    (!onHub(object) && object.managed) || (isEmptying && !isNamespace(object));
   const isCovered = (object: ObjectMeta) =>
     seenUids.has(object.uid) ||
     object.temporary ||
     isWork(object) ||
     propagation.isBinding(object.resource) ||
-    (!onHub(object) && object.managed && seenNames.has(nameOf(object.resource.kind, object)));
+    (mayBeWrittenAgain(object) && seenNames.has(nameOf(object.resource.kind, object)));
   const gained = [...objects, ...dependents].filter((object) => !isCovered(object)).map(describeObject);
   return gained.length > 0 ? `Since run ${runId} it has gained ${listed(unique(gained))}.` : undefined;
 }
@@ -77,7 +84,7 @@ export function applyReview(decisions: readonly Decision[], report: Report, cont
       uids: objects.map(({ uid }) => uid),
       names: objects.map((each) => nameOf(each.kind, each)),
     };
-    let why = gainedSince(reviewed, decision.unit, context);
+    let why = gainedSince(reviewed, decision.unit, decision.record, context);
     if (shown.length === 0) why = `Run ${runId} did not find it stranded.`;
     if (shown.some(({ action }) => action === 'held')) why = `Run ${runId} showed it as held.`;
     if (why) Object.assign(decision, { action: 'waiting', unreviewed: true }).notes.unshift(why);

@@ -9,12 +9,10 @@ import type { UpstreamReader } from './upstream-reader.ts';
 
 const STUCK_AFTER = 60 * 60 * 1000;
 
-const PROVEN = Symbol('proven');
+const proven = new WeakSet<Unit>();
 
-/** A unit whose every chain was seen to break. Only `prove` makes one, and no store can keep one. */
-export type ProvenUnit = Unit & { readonly verdict: 'stranded'; readonly [PROVEN]: true };
-
-export const isProven = (unit: Unit): unit is ProvenUnit => unit.verdict === 'stranded' && Object.hasOwn(unit, PROVEN);
+/** True only of the very unit that `prove` found stranded. No copy of it is proven, and no store can keep a proof. */
+export const isProven = (unit: Unit): boolean => proven.has(unit);
 
 function noteIfStuck({ kind }: SourceRef, { name, deletedAt, finalizers }: Found, now: number): string[] {
   if (deletedAt === undefined || now - deletedAt <= STUCK_AFTER) return [];
@@ -98,7 +96,7 @@ export async function prove(
   reader: UpstreamReader,
   context: Pick<Context, 'conventions'>,
   unused?: Verdict,
-): Promise<Unit | ProvenUnit> {
+): Promise<Unit> {
   const { sources, objects } = unit;
   if (!sources) return unit;
   let verdict = unused ?? (await followAll(sources.chains, reader));
@@ -110,5 +108,6 @@ export async function prove(
   const { keeper } = verdict;
   const kept = keeper ? [`It would take with it a copy of ${keeper.kind.kind} ${keeper.name}, which exists.`] : [];
   const judged = { ...unit, ...verdictOf(verdict), holds: unique([...unit.holds, ...kept]) };
-  return verdict.verdict === 'stranded' ? { ...judged, [PROVEN]: true } : judged;
+  if (verdict.verdict === 'stranded') proven.add(judged);
+  return judged;
 }

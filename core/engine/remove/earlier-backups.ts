@@ -1,13 +1,12 @@
 // A unit that stays blocked is read again by every run, and need not be saved again.
 import pMap from 'p-map';
 import { cached, unique } from '../../model/collections.ts';
-import { isTerminating } from '../../model/object.ts';
+import { isTerminating, type ObjectMeta } from '../../model/object.ts';
 import type { SecretsPolicy } from '../../model/policy.ts';
 import { type LoadedUnit, loadBackups, type Saved } from '../../store/backups.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import { startOf } from '../../store/run-id.ts';
 import type { Run } from '../run.ts';
-import type { Whole } from './wholes.ts';
 
 /** What one run's backup has of one unit, by UID. */
 export interface EarlierBackup {
@@ -18,7 +17,7 @@ export interface EarlierBackup {
 const formOf = ({ sealed, redacted, withheld }: Saved) =>
   sealed ? sealed.recipients.join() : redacted || withheld ? 'redacted' : 'whole';
 
-function wantedForm({ isSecret }: Whole, secrets: SecretsPolicy): string {
+function wantedForm(isSecret: boolean, secrets: SecretsPolicy): string {
   if (!isSecret || secrets === true) return 'whole';
   return secrets ? secrets.recipients.join() : 'redacted';
 }
@@ -48,11 +47,13 @@ export async function readEarlierBackups(records: readonly UnitRecord[], { store
   return found;
 }
 
-/** Whether it has these objects as they are. One that is terminating since is better restored from what it was before. */
-export function hasAll({ objects }: EarlierBackup, wholes: readonly Whole[], secrets: SecretsPolicy): boolean {
-  return wholes.every((whole) => {
-    const saved = objects.get(whole.meta.uid);
-    const isSame = saved?.resourceVersion === whole.meta.resourceVersion || isTerminating(whole.meta);
-    return isSame && saved?.form === wantedForm(whole, secrets);
-  });
+/** True if it has this object as it is. One that has begun terminating since is better restored from what it was before. */
+export function isIn(
+  earlier: EarlierBackup | undefined,
+  { meta, isSecret }: { readonly meta: ObjectMeta; readonly isSecret: boolean },
+  secrets: SecretsPolicy,
+): boolean {
+  const saved = earlier?.objects.get(meta.uid);
+  const isSame = saved?.resourceVersion === meta.resourceVersion || isTerminating(meta);
+  return isSame && saved?.form === wantedForm(isSecret, secrets);
 }

@@ -5,8 +5,8 @@ import { describeObject, kindIdOf, type ObjectMeta } from '../../model/object.ts
 import { DEFINITION } from '../../recreate/kinds.ts';
 import { clusterNamed } from '../members.ts';
 import type { Unit } from '../unit.ts';
-import type { RereadContext } from './reread.ts';
-import type { Wholes } from './wholes.ts';
+import type { Backup } from './backup.ts';
+import type { RemovalContext } from './removal.ts';
 
 /** Undefined if no version of it is served. */
 function resourceOf({ spec }: KubeObject): Resource | undefined {
@@ -20,11 +20,11 @@ function resourceOf({ spec }: KubeObject): Resource | undefined {
 }
 
 /** A hold for each CRD of the unit that has an object outside it. Rejects if they cannot be listed. */
-export async function holdsByInstances(unit: Unit, wholes: Wholes, context: RereadContext): Promise<string[]> {
+export async function holdsByInstances(unit: Unit, backup: Backup, context: RemovalContext): Promise<string[]> {
   const all = [...unit.objects, ...unit.dependents];
   const holdsOn = async (definition: ObjectMeta) => {
-    const whole = wholes.get(definition.uid)?.object;
-    const resource = whole && resourceOf(whole);
+    const body = backup.get(definition.uid)?.object;
+    const resource = body && resourceOf(body);
     if (!resource) return [`${describeObject(definition)} serves no version, so its objects cannot be seen.`];
     const going = new Set(all.map(({ uid }) => uid));
     const reader = clusterNamed(context.clusters, definition.cluster, context.stop);

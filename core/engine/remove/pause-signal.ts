@@ -2,6 +2,7 @@ import { messageOf } from '../../model/errors.ts';
 import type { Problem } from '../../model/report.ts';
 import { pauseReader } from '../../store/ledger.ts';
 import type { Store } from '../../store/types.ts';
+import { batched } from './group.ts';
 
 const POLL_INTERVAL = 1000;
 
@@ -17,16 +18,17 @@ export class PauseSignal {
   readonly #paused = new AbortController();
   readonly #readPause: ReturnType<typeof pauseReader>;
   readonly #timer: NodeJS.Timeout;
-  #isPolling = false;
 
   constructor(store: Store, stop: AbortSignal) {
     this.#readPause = pauseReader(store);
     this.signal = AbortSignal.any([stop, this.#paused.signal]);
-    this.#timer = setInterval(() => void this.#poll(), POLL_INTERVAL);
+    this.#timer = setInterval(() => void (this.signal.aborted || this.check()), POLL_INTERVAL);
   }
 
-  /** Reads the ledger now. Never rejects. */
-  async check(): Promise<void> {
+  /** Resolves after a read of the ledger that began after this call. Never rejects. */
+  readonly check = batched<void, void>(() => this.#read());
+
+  async #read(): Promise<void> {
     const timer = setTimeout(() => this.#fail(`no answer in ${TIMEOUT / 1000} s`), TIMEOUT).unref();
     try {
       if (await this.#readPause()) this.#paused.abort(new Error('sweeping is paused'));
@@ -39,13 +41,6 @@ export class PauseSignal {
 
   close(): void {
     clearInterval(this.#timer);
-  }
-
-  async #poll(): Promise<void> {
-    if (this.#isPolling || this.signal.aborted) return;
-    this.#isPolling = true;
-    await this.check();
-    this.#isPolling = false;
   }
 
   #fail(why: string): void {

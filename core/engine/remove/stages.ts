@@ -7,15 +7,16 @@ import type { Backend } from './backends.ts';
 
 export interface Stage {
   readonly objects: readonly ObjectMeta[];
-  /** Whether it must wait while this, of an earlier stage, is still terminating. */
+  /** True if the stage must wait while this object, of an earlier stage, is still terminating. */
   waitsFor(left: ObjectMeta): boolean;
 }
 
 export interface StageOptions {
-  whole(meta: ObjectMeta): KubeObject | undefined;
-  /** Those whose Services are in the unit. */
+  /** An object as it was read for the backup. */
+  bodyOf(meta: ObjectMeta): KubeObject | undefined;
+  /** The backends whose Services are in the unit. */
   readonly backends: readonly Backend[];
-  /** Their Namespace is yet to be deleted. */
+  /** True if the objects' Namespace is yet to be deleted. */
   readonly isNamespaceNext: boolean;
   /** Whether a finalizer may be the work of a controller that runs in this namespace. */
   isForeign(finalizer: string): boolean;
@@ -37,8 +38,8 @@ const textsIn = (value: unknown): string[] =>
  * goes with it.
  */
 export function stagesOf(objects: readonly ObjectMeta[], options: StageOptions): Stage[] {
-  const { whole, backends, isForeign, isOverdue } = options;
-  const podOf = (meta: ObjectMeta) => (is(meta, POD) ? whole(meta) : valueAt(whole(meta), 'spec.template'));
+  const { bodyOf, backends, isForeign, isOverdue } = options;
+  const podOf = (meta: ObjectMeta) => (is(meta, POD) ? bodyOf(meta) : valueAt(bodyOf(meta), 'spec.template'));
   const workloads = objects.filter((meta) => is(meta, POD, ...WORKLOADS));
   const needsOf = (some: readonly ObjectMeta[]) => {
     const named = new Set(some.flatMap((meta) => textsIn(valueAt(podOf(meta), 'spec'))));
@@ -49,19 +50,20 @@ export function stagesOf(objects: readonly ObjectMeta[], options: StageOptions):
   const servedBy = ({ name }: Backend) => {
     const own = objects.filter((meta) =>
       is(meta, 'discovery.k8s.io/EndpointSlice')
-        ? whole(meta)?.metadata.labels?.['kubernetes.io/service-name'] === name
+        ? bodyOf(meta)?.metadata.labels?.['kubernetes.io/service-name'] === name
         : is(meta, SERVICE, '/Endpoints') && meta.name === name,
     );
     const selector = own
       .filter((meta) => is(meta, SERVICE))
-      .flatMap((meta) => Object.entries(fieldsOf(valueAt(whole(meta), 'spec.selector'))));
+      .flatMap((meta) => Object.entries(fieldsOf(valueAt(bodyOf(meta), 'spec.selector'))));
     const isSelected = (meta: ObjectMeta) =>
       selector.length > 0 &&
       selector.every(([key, value]) => fieldsOf(valueAt(podOf(meta), 'metadata.labels'))[key] === value);
     return [...own, ...workloads.filter(isSelected)];
   };
   const isGuarded = ({ resource }: ObjectMeta) => backends.some(({ guards }) => guards(resource));
-  const isFinalized = (meta: ObjectMeta) => (whole(meta)?.metadata.finalizers ?? meta.finalizers ?? []).some(isForeign);
+  const isFinalized = (meta: ObjectMeta) =>
+    (bodyOf(meta)?.metadata.finalizers ?? meta.finalizers ?? []).some(isForeign);
 
   const byUid = new Map(objects.map((meta) => [meta.uid, meta]));
   const stages = new Map<string, number>();

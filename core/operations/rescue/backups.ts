@@ -20,7 +20,7 @@ export interface RescueContext extends Pick<Context, 'store' | 'clock' | 'signal
 /** Apart from a sweep's backups, which are put on the hub, whichever server they came from. */
 export const rescuedIn = ({ location }: Store): Store => openStore(`${location.replace(/\/$/, '')}/rescued`);
 
-export function saveRescued(
+export async function saveRescued(
   { runId, namespace, server }: { runId: string; namespace: string; server: ServerIdentity },
   all: readonly Found[],
   { store, propagation, secrets }: RescueContext,
@@ -31,7 +31,7 @@ export function saveRescued(
     return toSaved({ ...meta, ...target }, object, secrets);
   });
   const unit = { key: namespace, project: null, namespace, reason: 'rescued', server, objects };
-  return saveBackup(rescuedIn(store), runId, [unit]);
+  await saveBackup(rescuedIn(store), runId, [unit]);
 }
 
 /** Undefined unless a rescue saved something under this ID. The first release did not record the server. */

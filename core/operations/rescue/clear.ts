@@ -1,6 +1,9 @@
-import { Deleter, type DeleterOptions } from '../../engine/remove/deleter.ts';
+import { differsOnlyInStatus } from '../../engine/remove/backup.ts';
+import { deleteNamespace, describeTerminating, releaseTerminating } from '../../engine/remove/finalizers.ts';
 import type { PauseSignal } from '../../engine/remove/pause-signal.ts';
-import { differsOnlyInStatus } from '../../engine/remove/wholes.ts';
+import { Proof } from '../../engine/remove/proof.ts';
+import { WriteLog } from '../../engine/remove/write-log.ts';
+import { deleteObjects, type Target } from '../../engine/remove/writer.ts';
 import { holdsOf } from '../../engine/unit.ts';
 import { isConflict } from '../../kube/refusals.ts';
 import type { Writer } from '../../kube/types.ts';
@@ -19,6 +22,10 @@ const GRACE_POLL = 2000;
 
 /** The namespace controller writes to the Namespace as well, and may cross a write of ours. */
 const MAX_CLOSES = 3;
+
+type Around = Pick<Target, 'namespace' | 'vanished' | 'saveAgain'>;
+
+const leftOf = ({ log }: Target) => log.left(HUB);
 
 export interface ClearingOptions extends RescueContext {
   readonly writer: Writer;
@@ -49,14 +56,16 @@ export class Clearing {
     const { first = [], rest = [] } = Object.groupBy(this.#metas, (meta) =>
       isTerminating(meta) || isPod(meta) ? 'first' : 'rest',
     );
+    // Kubernetes is deleting all of this anyway, so an object that has changed since its backup still goes.
+    const around = { namespace, saveAgain: async () => {} };
     let isClear = true;
     for (const stage of [first, rest]) {
       // A controller that still works gets a moment to clean up, before its finalizer is stripped.
-      const patient = await this.#remove(stage, [], { namespace });
-      const last = patient.isStopped ? patient : await this.#remove(patient.left, this.#options.strip, { namespace });
+      const patient = await this.#remove(stage, [], around);
+      const last = patient.log.isStopped() ? patient : await this.#remove(leftOf(patient), this.#options.strip, around);
       await this.#awaitGrace(last);
       isClear = this.#settle(last) && isClear;
-      if (last.isStopped || last.left.some(isPod)) return;
+      if (last.log.isStopped() || leftOf(last).some(isPod)) return;
     }
     if (!isClear) return;
     if (isSeenWhole) await this.#close(namespace);
@@ -66,9 +75,9 @@ export class Clearing {
   /** `earlier` is the temporary namespace that an interrupted rescue left. */
   async vanished(name: string, earlier: ObjectMeta | undefined): Promise<void> {
     const around = earlier ? { namespace: earlier } : { vanished: name };
-    const deleter = await this.#remove(this.#metas, this.#options.strip, around, true);
-    const temporary = earlier ?? deleter.temporary;
-    const isClear = this.#settle(deleter);
+    const target = await this.#remove(this.#metas, this.#options.strip, around);
+    const temporary = earlier ?? target.log.temporary.get(HUB);
+    const isClear = this.#settle(target);
     if (temporary && isClear) await this.#close(temporary);
     else if (temporary) this.notes.push(`A temporary namespace ${name} stays until a rescue has cleared the rest.`);
   }
@@ -78,54 +87,56 @@ export class Clearing {
     return !this.#options.pause.signal.aborted;
   }
 
-  #deleter(strip: readonly string[], around: Pick<DeleterOptions, 'namespace' | 'vanished'>): Deleter {
+  #target(strip: readonly string[], around: Around): Target {
     const { writer, pause, server, clock, propagation, contents } = this.#options;
-    return new Deleter({
+    return {
       cluster: HUB,
+      log: new WriteLog(),
       writer: writer.until(pause.signal),
       clock,
       propagation,
       toMeta: server.toMeta,
       finalizers: { strip: [...strip], after: 0 },
       discover: () => writer.discover(),
-      whole: ({ uid }) => contents.find(({ meta }) => meta.uid === uid)?.object,
-      differsOnlyInStatus: ({ uid }, now) =>
-        contents.some((before) => before.meta.uid === uid && differsOnlyInStatus(before, now)),
+      differsOnlyInStatus: (now) =>
+        differsOnlyInStatus(
+          contents.find(({ meta }) => meta.uid === now.metadata.uid),
+          now,
+        ),
       ...around,
-    });
+    };
   }
 
-  async #remove(
-    metas: readonly ObjectMeta[],
-    strip: readonly string[],
-    around: Pick<DeleterOptions, 'namespace' | 'vanished'>,
-    unchanged = false,
-  ): Promise<Deleter> {
-    const deleter = this.#deleter(strip, around);
-    if (metas.length > 0 && (await this.#mayWrite())) await deleter.delete(metas, unchanged);
-    if (deleter.left.length > 0 && (await this.#mayWrite())) await deleter.release();
-    return deleter;
+  async #remove(metas: readonly ObjectMeta[], strip: readonly string[], around: Around): Promise<Target> {
+    const [proof, target] = [Proof.rescued(metas), this.#target(strip, around)];
+    if (metas.length > 0 && (await this.#mayWrite())) await deleteObjects(proof, metas, target);
+    if (leftOf(target).length > 0 && (await this.#mayWrite())) await releaseTerminating(proof, target);
+    return target;
   }
 
   /** The deletion time of an object with a grace period is when that ends. */
-  async #awaitGrace(deleter: Deleter): Promise<void> {
+  async #awaitGrace(target: Target): Promise<void> {
     const { clock, pause } = this.#options;
     const mayGo = ({ finalizers = [], deletedAt = 0 }: ObjectMeta) =>
       finalizers.length === 0 && deletedAt > clock.now();
-    for (let looks = 0; looks < GRACE_LOOKS && deleter.left.some(mayGo); looks++) {
-      if (deleter.isStopped || pause.signal.aborted) return;
+    for (let looks = 0; looks < GRACE_LOOKS && leftOf(target).some(mayGo); looks++) {
+      if (target.log.isStopped() || pause.signal.aborted) return;
       await clock.sleep(GRACE_POLL);
-      await deleter.release();
+      await releaseTerminating(Proof.rescued(this.#metas), target);
     }
   }
 
   /** Takes over what a stage has to say, and tells whether it left nothing. */
-  #settle(deleter: Deleter): boolean {
-    this.notes.push(...deleter.notes);
-    for (const meta of deleter.left) this.left.set(meta.uid, meta);
+  #settle({ log }: Target): boolean {
+    this.notes.push(...log.notes);
+    for (const meta of log.left(HUB)) this.left.set(meta.uid, meta);
     if (this.#options.pause.signal.aborted) return false;
-    this.errors.push(...deleter.errors.map(messageOf), ...holdsOf(deleter.held), ...deleter.describeLeft());
-    return deleter.isClear;
+    this.errors.push(
+      ...log.errors.map(({ error }) => messageOf(error)),
+      ...holdsOf([...log.held.values()]),
+      ...log.left(HUB).map(describeTerminating),
+    );
+    return log.isClear(HUB);
   }
 
   async #close(namespace: ObjectMeta): Promise<void> {
@@ -138,17 +149,23 @@ export class Clearing {
     // Events would keep it from being empty, and this server may have no namespace controller.
     const events = await server.list(server.kinds.filter(isEvent), { namespace: name }, ({ meta }) => meta);
     // If the name has passed to another namespace, they are that one's.
-    if (!(await current()) || !this.#settle(await this.#remove(events, strip, { namespace }))) return;
+    if (
+      !(await current()) ||
+      !this.#settle(await this.#remove(events, strip, { namespace, saveAgain: async () => {} }))
+    )
+      return;
 
     for (let attempt = 1; ; attempt++) {
       const now = await current();
       if (!now || !(await this.#mayWrite())) return;
-      const deleter = this.#deleter([...strip, CONTENTS_FINALIZER], {});
-      await deleter.close(now);
-      const isHeld = deleter.isOccupied || deleter.left.some(({ finalizers }) => finalizers?.length);
-      const wasCrossed = !deleter.isClear && !isHeld && deleter.held.length === 0 && deleter.errors.every(isConflict);
-      if (!wasCrossed || attempt === MAX_CLOSES) return void this.#settle(deleter);
-      this.notes.push(...deleter.notes);
+      const target = this.#target([...strip, CONTENTS_FINALIZER], {});
+      const { log } = target;
+      await deleteNamespace(Proof.rescued([now]), now, target);
+      const isHeld = log.occupied.has(HUB) || log.left(HUB).some(({ finalizers }) => finalizers?.length);
+      const wasCrossed =
+        !log.isClear(HUB) && !isHeld && log.held.size === 0 && log.errors.every(({ error }) => isConflict(error));
+      if (!wasCrossed || attempt === MAX_CLOSES) return void this.#settle(target);
+      this.notes.push(...log.notes);
     }
   }
 }

@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
 import { bindingOf, workOf } from '../../../sandbox/karmada/shapes.ts';
-import { before, proxied } from '../../support/faults.ts';
+import { before, KEEP, proxied, savedBy } from '../../support/faults.ts';
 import { test } from '../../support/sandbox.ts';
-import { plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
+import { HOUR, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
 
 const VIA_KARMADA = { members: { via: 'karmada' } };
 
@@ -63,4 +63,44 @@ test('a stranded namespace’s Work goes if its ClusterResourceBinding is gone, 
   expect(await standing(world.members.m1, [alive.namespace, gone.namespace])).toEqual([
     `Namespace/${alive.edgeNamespace}`,
   ]);
+});
+
+test('a binding stays if its object is made again after the backup, although it names no owner', async ({ world }) => {
+  const { gone } = await plantOrphan(world);
+  const { metadata, ...manifest } = bindingOf(gone.object, ['m1']);
+  const binding = await world.hub.create({ ...manifest, metadata: { ...metadata, ownerReferences: [] } });
+  await world.karmada.propagate([gone.namespace, gone.object], { members: ['m1'] });
+  for (const object of [gone.dnsEndpoint, gone.object]) await world.hub.delete(object);
+  const { hub, sweeper } = await proxied(world, VIA_KARMADA);
+  const { name, namespace } = gone.object.metadata;
+  const remake = () => world.hub.create({ ...gone.object, metadata: { name, namespace } });
+  // The anchor is a unit of its own now, and its hold leaves only the Gateway's copy to go.
+  await world.hub.patch(gone.anchor, { metadata: KEEP });
+
+  await sweeper.apply({}, ({ store }) => ({
+    store: {
+      ...store,
+      put: (key, body) => store.put(key, body).then(async () => void (key.startsWith('backups/') && (await remake()))),
+    },
+  }));
+
+  expect(await savedBy(sweeper)).toContain('ResourceBinding/dropped-gateway');
+  expect([await standing(world.hub, [binding]), writesTo(hub)]).toEqual([namesOf([binding]), []]);
+});
+
+test('a unit is not removed while its Work is left, and a Work that is stuck is named', async ({ world }) => {
+  const { gone } = await plantOrphan(world);
+  const { works } = await world.karmada.propagate([gone.namespace, gone.object], { members: ['m1'], binding: false });
+  await world.members.m1.delete(gone.object);
+  const sweeper = sweeperOf(world, VIA_KARMADA);
+  const work = works.at(-1).metadata.name;
+
+  const [first] = (await sweeper.apply()).findings;
+  sweeper.advance(2 * HOUR);
+  const [later] = (await sweeper.apply()).findings;
+  await world.karmada.reconcile();
+  const [last] = (await sweeper.apply()).findings;
+
+  expect([first, later, last].map((finding) => finding?.action)).toEqual(['removing', 'blocked', 'removed']);
+  expect(later.notes).toContain(`Work ${work} is terminating, kept by karmada.io/execution-controller.`);
 });

@@ -1,0 +1,76 @@
+// What each step of a removal deletes, and in which order. Nothing here reads or writes a cluster.
+import { idOf, isNamespace, isTerminating, isWork, type ObjectMeta, onHub } from '../../model/object.ts';
+import type { Propagation } from '../../model/propagation.ts';
+import { blindSpots, type Coverage } from '../coverage.ts';
+import { outlineOf, type Unit } from '../unit.ts';
+import { type Stage, type StageOptions, stagesOf } from './stages.ts';
+import type { WriteLog } from './write-log.ts';
+
+/**
+ * `contents` are a unit's own objects. `abandoned` adds the bindings and Works that outlive those. `namespaces` are
+ * the Namespace objects, with the Works that carry them to the members.
+ */
+export type Step = 'contents' | 'abandoned' | 'namespaces';
+
+export interface Observed extends Pick<StageOptions, 'bodyOf' | 'backends' | 'isOverdue'> {
+  readonly step: Step;
+  readonly cluster: string;
+  readonly log: WriteLog;
+  readonly coverage: Coverage;
+  readonly propagation: Propagation;
+}
+
+/** Kubernetes makes these again at once, and bare. The new one would take the saved one's place in a restore. */
+const STANDARD = ['/ServiceAccount/default', '/ConfigMap/kube-root-ca.crt'];
+
+const KUBERNETES_FINALIZER = /^(orphan|foregroundDeletion|([^/]+\.)?kubernetes\.io\/.*)$/;
+
+/** The deletes that one step still has to send to one cluster, as stages to take in order. */
+export function nextWrites(unit: Unit, observed: Observed): Stage[] {
+  const { step, log } = observed;
+  // One cluster's failure may have left an object standing, and its binding and Works must then stay too.
+  if (step === 'abandoned' && log.isStopped()) return [];
+  const stages = step === 'namespaces' ? namespaceStages(unit, observed) : contentStages(unit, observed);
+  return stages.map((stage) => ({ ...stage, objects: stage.objects.filter((object) => log.needsDelete(object)) }));
+}
+
+/** The unit's own Namespace on a cluster, or the temporary one that stands in for it. */
+export const namespaceOn = ({ objects }: Unit, cluster: string, log: WriteLog): ObjectMeta | undefined =>
+  objects.find((object) => isNamespace(object) && object.cluster === cluster) ?? log.temporary.get(cluster);
+
+function contentStages(unit: Unit, observed: Observed): Stage[] {
+  const { step, cluster, log, propagation } = observed;
+  const namespace = namespaceOn(unit, cluster, log);
+  const isNamespaceNext = namespace !== undefined && !isTerminating(namespace);
+  const goesWithNamespace = (object: ObjectMeta) =>
+    isNamespaceNext && !object.managed && !object.owners && STANDARD.includes(idOf(object));
+  const isInStep = (object: ObjectMeta) => {
+    if (unit.isAlone || unit.finishing) return true;
+    if (isWork(object)) return step === 'abandoned' && object.target?.binding !== undefined;
+    return step === 'abandoned' || !propagation.isBinding(object.resource);
+  };
+  const objects = unit.objects.filter(
+    (object) => object.cluster === cluster && !isNamespace(object) && !goesWithNamespace(object) && isInStep(object),
+  );
+  const isForeign = (finalizer: string) =>
+    !propagation.ownsFinalizer(finalizer) && !KUBERNETES_FINALIZER.test(finalizer);
+  return stagesOf(objects, { ...observed, isNamespaceNext, isForeign });
+}
+
+/** Deleting the hub's Namespace deletes it on every member, so all of them must have been seen, and none be stopped. */
+function namespaceStages(unit: Unit, { cluster, log, coverage }: Observed): Stage[] {
+  if (!log.isClear(cluster)) return [];
+  const sawAll = blindSpots(coverage, outlineOf(unit)).length === 0 && !log.isStopped();
+  const hasGap = coverage.gaps.some((gap) => gap.cluster === cluster || onHub(gap));
+  const mayGo = (namespace: ObjectMeta) => {
+    if (unit.finishing || (onHub(namespace) && isTerminating(namespace))) return true;
+    // A temporary namespace was never propagated, so no member loses anything with it.
+    return onHub(namespace) && !namespace.temporary ? sawAll : !hasGap;
+  };
+  const carriers = unit.objects.filter((work) => work.cluster === cluster && isWork(work) && !work.target?.binding);
+  const namespace = namespaceOn(unit, cluster, log);
+  return [sawAll ? carriers : [], namespace && mayGo(namespace) ? [namespace] : []].map((objects) => ({
+    objects,
+    waitsFor: () => false,
+  }));
+}

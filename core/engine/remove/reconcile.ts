@@ -1,0 +1,196 @@
+// One unit's removal, from top to bottom. Any step may end it by throwing a `Stop`, and any run can begin it again.
+import { isNamespace } from '../../model/object.ts';
+import type { Looks } from '../observe/look.ts';
+import { describeAddress } from '../observe/selected.ts';
+import { isSelected, waitFor } from '../plan/decide.ts';
+import { prove } from '../prove/prove.ts';
+import { lookForUsers } from '../prove/users.ts';
+import { lastDeleteOf } from '../record/record.ts';
+import { transition } from '../record/transition.ts';
+import { recover } from '../recover/recover.ts';
+import { verdictOf } from '../unit.ts';
+import { backendsIn } from './backends.ts';
+import { deleteNamespace, isOverdue, releaseTerminating } from './finalizers.ts';
+import type { Group } from './group.ts';
+import { nextWrites, type Step } from './next-writes.ts';
+import { Proof } from './proof.ts';
+import { partToDelete, type Removal } from './removal.ts';
+import { lookAt, save, saveAlone } from './save.ts';
+import { Stop } from './stop.ts';
+import { clustersOf, onEachCluster, oursToDelete } from './targets.ts';
+import { deleteObjects } from './writer.ts';
+
+/** How long the proof after a unit's deletes waits for those of its tenant's other units, to share its lists with them. */
+const SHARING_WAIT = 5000;
+
+/** The other units that are being removed at the same time. */
+export interface Peers {
+  /** All of them. They share their looks. */
+  readonly round: readonly Removal[];
+  /** The unit's own tenant's. They share a backup file, a write of their records, and the lists in their proofs. */
+  readonly tenant: Group<Removal>;
+  readonly firstLooks: Looks;
+  /** Resolves once all the namespaces of the round are empty. */
+  lastLooks(removal: Removal): Promise<Looks>;
+}
+
+export async function reconcile(removal: Removal, peers: Peers): Promise<undefined> {
+  // 1. Look at every kind in and around the unit, and stop for whatever keeps it.
+  await lookAt(removal, peers.firstLooks, peers.round);
+
+  // 2. Save its objects, and then its record. Nothing is deleted until both are durable.
+  await saveWithTenant(removal, 'contents', peers);
+  if (removal.unit.finishing) return finishNamespace(removal);
+
+  // 3. Prove that its source is gone, delete its objects, and prove that again. If the source is back, so are they.
+  const proof = await proveAndDelete(removal, 'contents', peers.firstLooks, peers);
+
+  // 4. Give what is terminating a moment to go, and strip the finalizers that may be stripped.
+  await release(removal, proof);
+
+  // 5. Delete what had to wait, and the bindings, Works and copies that the hub will not delete by itself.
+  if (await write(removal, 'abandoned', proof)) {
+    await release(removal, proof);
+    await proveStranded(removal);
+  }
+
+  // 6. A tree is done. A Namespace stays for a later run while every cluster still has something terminating in it.
+  const clusters = clustersOf(removal);
+  const isHeldUp = clusters.length > 0 && !clusters.some((cluster) => removal.log.isClear(cluster));
+  if (removal.unit.unit !== 'namespace' || isHeldUp) return;
+
+  // 7. Look and save once more, since the Namespace takes with it whatever has arrived or changed.
+  const lastLooks = await peers.lastLooks(removal);
+  await lookAt(removal, lastLooks, peers.round);
+  await saveWithTenant(removal, 'namespaces', peers);
+
+  // 8. Prove, delete the Namespace, and prove a last time.
+  await proveAndDelete(removal, 'namespaces', lastLooks, peers);
+}
+
+/** A namespace whose deletion an earlier run began is finished whatever upstream says. It is put back if it is wanted. */
+async function finishNamespace(removal: Removal): Promise<undefined> {
+  await askUpstream(removal);
+  const proof = Proof.deletionBegun(removal.unit, removal.record);
+  await write(removal, 'contents', proof);
+  await release(removal, proof);
+  await write(removal, 'namespaces', proof);
+  if (removal.log.sent.size > 0) await askUpstream(removal);
+  if (removal.unit.verdict === 'live') throw await putBack(removal);
+}
+
+async function saveWithTenant(removal: Removal, step: Step, { tenant }: Peers): Promise<void> {
+  const stops = await tenant.together(`saved for ${step}`, removal, (all) => save(all, removal.context));
+  if (stops.has(removal)) throw stops.get(removal);
+}
+
+/** Gives the latest proof. Few units are between proof and delete at once, so that no proof waits long in a queue. */
+async function proveAndDelete(removal: Removal, step: Step, looks: Looks, { tenant, round }: Peers): Promise<Proof> {
+  const { limit, clock } = removal.context;
+  const [proof, hasDeleted] = await limit.deletes(async () => {
+    if (removal.look?.isStale(clock.now())) await lookAt(removal, looks, round).then(() => saveAlone(removal));
+    const proof = await proveStranded(removal);
+    return [proof, await write(removal, step, proof)] as const;
+  });
+  const allDeleted = tenant.together(`deleted ${step}`, removal, () => {});
+  if (!hasDeleted) return proof;
+  const { promise: timeout, resolve } = Promise.withResolvers<void>();
+  const timer = setTimeout(resolve, SHARING_WAIT);
+  await Promise.race([allDeleted, timeout]);
+  clearTimeout(timer);
+  return proveStranded(removal);
+}
+
+/** Sends one step's deletes to every cluster. True if any of them may have reached an object. */
+async function write(removal: Removal, step: Step, proof: Proof): Promise<boolean> {
+  const { log, backup, context } = removal;
+  throwIfStopped(removal);
+  removal.isDeleting = true;
+  const unit = partToDelete(removal);
+  const [isOurs, backends, sentBefore] = [
+    oursToDelete(unit, removal),
+    backendsIn(unit, context.backends),
+    log.sent.size,
+  ];
+  await onEachCluster(removal, async (target) => {
+    const { cluster, propagation } = target;
+    const stages = nextWrites(unit, {
+      ...{ step, cluster, log, propagation, backends, coverage: context.coverage },
+      bodyOf: ({ uid }) => backup.get(uid)?.object,
+      isOverdue: (meta) => isOverdue(meta, target),
+    });
+    if (step !== 'namespaces') log.deferred.delete(cluster);
+    for (const { objects, waitsFor } of stages) {
+      const areOurs = await Promise.all(objects.map(isOurs));
+      const ours = objects.filter((_, index) => areOurs[index]);
+      const [first] = ours;
+      if (!first) continue;
+      // The first deletes wait for nothing, so that the proof after them is not delayed.
+      const mayWait = step === 'abandoned' && log.sent.size > sentBefore;
+      if (mayWait && log.left(cluster).some(waitsFor)) await releaseTerminating(proof, target);
+      if (log.left(cluster).some(waitsFor)) return void log.deferred.set(cluster, first);
+      if (isNamespace(first) && step === 'namespaces') await deleteNamespace(proof, first, target);
+      else if (!(await deleteObjects(proof, ours, target)) && step !== 'namespaces') return;
+    }
+  });
+  if (log.sent.size === sentBefore) return false;
+  removal.record = transition(removal.record, { type: 'deleted', at: context.clock.now() });
+  removal.since = context.reader.sharedReads.moment();
+  return true;
+}
+
+const release = (removal: Removal, proof: Proof) =>
+  onEachCluster(removal, (target) => releaseTerminating(proof, target));
+
+/** A run that is stopped or paused begins no unit. One that it has begun still gets its proof, and is put back if wanted. */
+function throwIfStopped({ log, context }: Removal): void {
+  if (log.touched.size === 0) context.stop.throwIfAborted();
+}
+
+/** Gives the unit a new verdict, from reads that began after its backup and its last delete. */
+async function askUpstream(removal: Removal): Promise<void> {
+  const { order, unit, log, context } = removal;
+  throwIfStopped(removal);
+  const reader = context.reader.fork(removal.since);
+  const usedBy = unit.sources?.usedBy;
+  const now = usedBy && (await lookForUsers(unit, usedBy, order.peers, reader, context));
+  const proven = await prove(unit, reader, context, now?.verdict);
+  const isLive = proven.verdict === 'live';
+  removal.unit = proven.finishing && isLive ? { ...proven, reason: 'deletion-begun' } : proven;
+  // A shared object waits until its last user is really gone.
+  const [user] = now?.users ?? [];
+  if (!now || isLive || log.touched.size > 0 || !(user || proven.verdict === 'unknown')) return;
+  removal.unit = { ...proven, ...verdictOf(order.unit) };
+  throw new Stop('waiting', user ? [waitFor(describeAddress(user))] : proven.notes);
+}
+
+/** Asks upstream, and stops the removal unless the unit is still stranded and free to go. */
+async function proveStranded(removal: Removal): Promise<Proof> {
+  await askUpstream(removal);
+  const { order, unit, record, isDeleting, context } = removal;
+  if (unit.verdict === 'live') throw await putBack(removal);
+  const proof = Proof.stranded(unit);
+  if (!proof) {
+    const note = 'Upstream gave no proof after the deletes. The next run asks again, and puts back what is wanted.';
+    throw isDeleting ? new Stop('failed', [note]) : new Stop('none');
+  }
+  if (unit.holds.length > 0) throw new Stop('held', unit.holds);
+  if (unit.needsApproval !== undefined && !isSelected(record, context.clock.now())) throw new Stop('waiting');
+  if (unit.unit === 'tree' && (unit.found?.length ?? 0) < (order.unit.found?.length ?? 0)) {
+    const note = 'Its namespace is no longer live, and will be judged as a whole.';
+    throw isDeleting ? new Stop(undefined) : new Stop('waiting', [note]);
+  }
+  return proof;
+}
+
+/** The unit is wanted after all. Puts back whatever any run has deleted of it. */
+async function putBack(removal: Removal): Promise<Stop> {
+  const { order, unit, record, backup, context } = removal;
+  if (lastDeleteOf(record) === undefined) return new Stop('none');
+  const inMemory = backup.inMemory();
+  const isAllInMemory = inMemory.length > 0 && inMemory.length === backup.saved.size;
+  const request = { record, verdict: unit, inMemory, isAllInMemory, mayWrite: order.mayWrite };
+  removal.recovery = await recover(request, context.reader.fork(), context);
+  const { state, notes } = removal.recovery;
+  return new Stop(state === 'recovering' || state === 'lost' ? 'failed' : 'none', notes);
+}

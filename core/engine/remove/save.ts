@@ -1,0 +1,154 @@
+// The look and the backup that come before every delete.
+import { messageOf } from '../../model/errors.ts';
+import { HUB, kindIdOf, type ObjectMeta, onHub } from '../../model/object.ts';
+import { saveBackup } from '../../store/backups.ts';
+import { describeGap, gapOver, hidesKind, isOffLimits } from '../coverage.ts';
+import { mayHaveDoubts } from '../doubts/doubt.ts';
+import type { Look, Looks } from '../observe/look.ts';
+import { describeAddress } from '../observe/selected.ts';
+import { holdBy, waitFor } from '../plan/decide.ts';
+import { gainedSince } from '../plan/review.ts';
+import { unapprovedLoss } from '../questions.ts';
+import { recordDeleting } from '../record/removals.ts';
+import { transition } from '../record/transition.ts';
+import { addressesOf, heldWhile, outlineOf, type Unit } from '../unit.ts';
+import { isIn } from './earlier-backups.ts';
+import { readUnit } from './read.ts';
+import { entryOf, type Removal, type RemovalContext } from './removal.ts';
+import { Stop } from './stop.ts';
+import type { Fresh } from './writer.ts';
+
+/** Reads the unit again by a recent look, into its backup. Throws a `Stop` if anything keeps the unit. */
+export async function lookAt(removal: Removal, looks: Looks, round: readonly Removal[]): Promise<void> {
+  const { order, backup, context } = removal;
+  context.stop.throwIfAborted();
+  const look = await looks.current();
+  removal.look = look;
+  checkGaps(removal.unit, context);
+  const unit = await readUnit(removal, look, round);
+  await checkUnit(removal, unit, look);
+  removal.unit = unit;
+  removal.record = transition(removal.record, { type: 'read', unit, peers: order.peers });
+
+  const objects = [...unit.objects, ...unit.dependents];
+  const uids = new Set(objects.map(({ uid }) => uid));
+  const [unsaved, earlier] = [backup.unsaved(objects), backup.earlier];
+  backup.belongs = ({ uid }) => uids.has(uid);
+  backup.earlier = undefined;
+  if (!earlier) return;
+  // What someone else deleted before this removal began must not come back with it.
+  const hasNoMore = removal.record.removal?.runs.length || earlier.objects.size === unsaved.length;
+  const hasAll = !backup.savedBy && unsaved.every((body) => isIn(earlier, body, context.policy.backup.secrets));
+  if (hasNoMore && hasAll) backup.markSaved(unsaved, earlier.runId);
+  // Some objects left the buffer unwritten, in the hope that the earlier backup would serve.
+  else if (unsaved.some(({ digest }) => digest)) await lookAt(removal, looks, round);
+}
+
+/**
+ * Every check of a unit as it is just before its deletes. It runs after each look, and `removal.backup` has the body of
+ * each object by then. A new reason to keep a unit belongs here.
+ */
+async function checkUnit(removal: Removal, unit: Unit, look: Look): Promise<void> {
+  const { order, context } = removal;
+  const going = new Set([...order.peers, ...addressesOf(unit)]);
+  const [holders, goesAfter] = [heldWhile(unit, context), unit.sources?.goesAfter ?? []];
+  const holds = holders.flatMap((selector) => {
+    const holder = look.selectedBy(selector)?.find((address) => !going.has(address));
+    return holder ? holdBy(holder, selector.because) : [];
+  });
+  if (unit.holds.length + holds.length > 0) {
+    // The record remembers the holds of the unit as it was last read.
+    removal.unit = unit;
+    throw new Stop('held', [...unit.holds, ...holds]);
+  }
+  const [first] = goesAfter.flatMap((selector) => look.selectedBy(selector) ?? []);
+  if (first) throw new Stop('waiting', [waitFor(describeAddress(first))]);
+  if ([...holders, ...goesAfter].some((selector) => !look.selectedBy(selector))) throw Stop.changed();
+  checkGaps(unit, context);
+  const gain = order.reviewed && gainedSince(order.reviewed, unit, removal.record, context);
+  if (gain) throw new Stop('waiting', [gain], { unreviewed: true });
+  if (!unit.finishing) checkLosses(removal, [...unit.objects, ...unit.dependents]);
+  const objection =
+    mayHaveDoubts(unit, context) && (await context.recheckDoubts({ planned: order.unit, fresh: unit })).get(order.unit);
+  if (!objection) return;
+  removal.unit = { ...removal.unit, doubts: [...(order.unit.doubts ?? []), ...objection.doubts] };
+  throw new Stop(objection.action, objection.notes);
+}
+
+/** Stops a unit for data that it has gained since the survey, and whose loss nobody has approved. */
+function checkLosses({ backup, record, context }: Removal, objects: readonly ObjectMeta[]): void {
+  for (const { meta, object } of objects.flatMap(({ uid }) => backup.get(uid) ?? [])) {
+    const loss = unapprovedLoss(meta, object, record, context.policy);
+    if (loss) throw new Stop('waiting', [loss]);
+  }
+}
+
+/** Stops a unit if something that could not be listed may be a part of it, hold it, or have to go before it. */
+function checkGaps(unit: Unit, context: RemovalContext): void {
+  const { coverage } = context;
+  const before = (unit.sources?.goesAfter ?? []).map(({ kind }) => kindIdOf(kind));
+  const holders = heldWhile(unit, context).map(({ kind }) => kindIdOf(kind));
+  const gap =
+    coverage.gaps.find(
+      (each) =>
+        isOffLimits([each], HUB) ||
+        before.some((kind) => each.forbidden || hidesKind(each, kind)) ||
+        (onHub(each) && holders.some((kind) => hidesKind(each, kind))),
+    ) ?? (unit.finishing ? undefined : gapOver(coverage, outlineOf(unit)));
+  if (gap) throw new Stop('waiting', [`It stays until ${describeGap(gap)} can be checked.`]);
+}
+
+/**
+ * Makes the backups of one tenant's units durable, and then their records. Gives a `Stop` for each unit that may not be
+ * deleted. The next proof of the others uses no read that began before this ended.
+ */
+export async function save(removals: readonly Removal[], context: RemovalContext): Promise<Map<Removal, Stop>> {
+  const stops = new Map<Removal, Stop>();
+  try {
+    await context.limit.saves(async () => {
+      const parts = removals.map(({ backup, unit }) =>
+        backup.take(backup.unsaved([...unit.objects, ...unit.dependents])),
+      );
+      await Promise.all(removals.map(({ backup }) => backup.flushed));
+      await saveBackup(
+        context.store,
+        context.id,
+        parts.filter(({ objects }) => objects.length > 0),
+      );
+      const unrecorded = removals.filter(
+        ({ recorded, backup }, index) =>
+          !recorded || recorded.savedBy !== backup.savedBy || parts[index]?.objects.length,
+      );
+      const permissions = await recordDeleting(unrecorded.map(entryOf), context.attempt, context);
+      for (const removal of unrecorded) {
+        const permission = permissions.get(removal.record.id);
+        if (permission && 'refusal' in permission) stops.set(removal, new Stop('waiting', [permission.refusal]));
+        else if (permission) removal.record = permission.record;
+        removal.recorded = { savedBy: removal.backup.savedBy };
+      }
+    });
+  } catch (error) {
+    const message = `No backup could be saved: ${messageOf(error)}`;
+    if (!context.problems.some(({ cause }) => cause === 'store')) context.problems.push({ cause: 'store', message });
+    return new Map(removals.map((each) => [each, new Stop('failed', ['It stays, since no backup could be saved.'])]));
+  }
+  await context.checkPause();
+  for (const removal of removals) removal.since = context.reader.sharedReads.moment();
+  return stops;
+}
+
+export async function saveAlone(removal: Removal): Promise<void> {
+  const stop = (await save([removal], removal.context)).get(removal);
+  if (stop) throw stop;
+}
+
+/** Saves the objects that changed between their backup and their delete. */
+export async function saveAgain(removal: Removal, changed: readonly Fresh[]): Promise<void> {
+  for (const { meta, object } of changed) removal.backup.add(meta, object);
+  if (!removal.unit.finishing)
+    checkLosses(
+      removal,
+      changed.map(({ meta }) => meta),
+    );
+  await saveAlone(removal);
+}
