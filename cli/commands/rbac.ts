@@ -10,13 +10,15 @@ import { printableJson } from '../terminal/text.ts';
 
 interface Options extends SourceOptions, OutputOptions<'yaml' | 'json'>, AccessOptions {
   readonly user?: string;
+  readonly unconfined?: boolean;
 }
 
 export function rbacCommand(): Command {
   const command = new Command('rbac')
     .description('Print the least roles that a config needs, and a policy that confines their writes')
     .addArgument(new Argument('[server]', 'only the part for this server').choices(SERVERS))
-    .option('--user <name>', `whom they are for, as the server knows it (default: "${DEFAULT_USER}")`, oneValue);
+    .option('--user <name>', `whom they are for, as the server knows it (default: "${DEFAULT_USER}")`, oneValue)
+    .option('--unconfined', 'grant writes even where admission policies are not served, and nothing confines them');
   return withExamples(
     withSource(withAccess(command, 'what they allow').addOption(outputOption(['yaml', 'json']))).action(run),
     'rbac --config sweeper.yaml',
@@ -27,8 +29,8 @@ export function rbacCommand(): Command {
 }
 
 async function run(server: RoleServer | undefined, options: Options): Promise<void> {
-  const { user = DEFAULT_USER, access, force } = options;
-  const grants = await grantsFor(setupOf(await configOf(options)), { server, user, access, force });
+  const { user = DEFAULT_USER, access, force, unconfined } = options;
+  const grants = await grantsFor(setupOf(await configOf(options)), { server, user, access, force, unconfined });
   const servers = grants.parts.map((part) => part.server);
 
   const items = grants.parts.flatMap(({ manifests }) => manifests);

@@ -34,7 +34,7 @@ export interface Connected {
 }
 
 /** The convention `karmada` judges what is on the members, so it would find nothing, in silence, without them. */
-const isProxyOptional = ({ members, conventions }: Config): boolean =>
+export const isProxyOptional = ({ members, conventions }: Config): boolean =>
   members !== undefined && !members.via && !members.clusters && !conventions.some(({ use }) => use === 'karmada');
 
 /**

@@ -1,7 +1,7 @@
 import type { Setup } from '../operations/setup.ts';
 import { karmada } from '../propagation/karmada.ts';
 import { openStore } from '../store/open.ts';
-import { connect } from './connect.ts';
+import { connect, isProxyOptional } from './connect.ts';
 import { conventionsOf } from './conventions.ts';
 import { urlOf } from './notify.ts';
 import type { Config } from './schema.ts';
@@ -13,8 +13,10 @@ export function setupOf(config: Config): Setup {
     origin,
     policy: config,
     conventions: conventionsOf(config),
-    propagation: karmada,
+    propagation: members && karmada,
     members: members && (members.clusters ? 'direct' : 'proxied'),
+    isProxyOptional: isProxyOptional(config),
+    isKarmadaApprovedOnly: config.conventions.some(({ use, remove }) => use === 'karmada' && remove === 'approved'),
     store: openStore(store),
     receivers: config.notify.map((receiver) => () => urlOf(receiver)),
     connect: () => connect(config),

@@ -1,4 +1,4 @@
-import { KubeError } from '../kube/types.ts';
+import { type Denial, KubeError } from '../kube/types.ts';
 import { unique } from '../model/collections.ts';
 import { messageOf } from '../model/errors.ts';
 import type { GroupKind, Resource } from '../model/kubernetes.ts';
@@ -11,6 +11,8 @@ export interface Gap {
   readonly group?: string | undefined;
   readonly kind?: string | undefined;
   readonly status?: number | undefined;
+  /** For a 403: the roles of the cluster itself refused, those of the hub's proxy, or the proxy's impersonation. */
+  readonly refusedBy?: Denial['by'] | 'impersonation' | undefined;
   /** Our role does not let us see all that namespaces hold there. */
   readonly forbidden?: boolean;
   readonly message: string;
@@ -37,9 +39,18 @@ export interface Coverage {
 export const ALL_MEMBERS = 'members';
 
 export function gapOf(cluster: string, resource: Resource | undefined, error: unknown): Gap {
-  const status = error instanceof KubeError ? error.status : undefined;
+  const { status, denial, isImpersonation } = error instanceof KubeError ? error : {};
+  const refusedBy = isImpersonation ? 'impersonation' : denial?.by;
   const forbidden = status === 403 && resource?.namespaced !== false;
-  return { cluster, group: resource?.group, kind: resource?.kind, status, forbidden, message: messageOf(error) };
+  return {
+    cluster,
+    group: resource?.group,
+    kind: resource?.kind,
+    status,
+    refusedBy,
+    forbidden,
+    message: messageOf(error),
+  };
 }
 
 /** `kindId` is `group/Kind`, and may go on with more parts. */

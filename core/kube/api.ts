@@ -1,6 +1,6 @@
 import { messageOf } from '../model/errors.ts';
 import type { Connection, Reply, Request } from './http/connection.ts';
-import { deniedBy, explainReply, type Refusal } from './replies.ts';
+import { deniedBy, explainReply, type Refusal, refusesImpersonation } from './replies.ts';
 import { KubeError } from './types.ts';
 
 /** One view of a server: what messages call it, the path that it is served under, and when to give up. */
@@ -50,5 +50,9 @@ export function refused(
     return new KubeError(`${name}: cannot ${action} (403). ${advice}`, reply.status, { server: name });
   }
   const message = `${name}: cannot ${action} ${explainReply(reply, secrets)}`;
-  return new KubeError(message, reply.status, { server: name, denial: by && { action, by } });
+  return new KubeError(message, reply.status, {
+    server: name,
+    denial: by && { action, by },
+    isImpersonation: refusesImpersonation(reply),
+  });
 }

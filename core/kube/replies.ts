@@ -71,6 +71,10 @@ export function deniedBy({ status, body }: Refusal): 'server' | 'proxy' | undefi
   return /resource "[^"]*\/proxy"/.test(reason) ? 'proxy' : 'server';
 }
 
+/** True if whoever passed the request on, such as the hub's proxy, may not act as our user or for one of its groups. */
+export const refusesImpersonation = ({ status, body }: Refusal): boolean =>
+  status === 403 && /cannot impersonate resource/.test(statusOf(body)?.message ?? '');
+
 /** The end of a sentence that starts "cannot list pods": the status, and the server's reason or the fix. */
 export function explainReply(reply: Refusal, secrets: readonly string[] = []): string {
   const { status } = reply;

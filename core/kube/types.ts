@@ -100,15 +100,22 @@ export class KubeError extends Error {
 
   readonly server: string | undefined;
   readonly denial: Denial | undefined;
+  /** True for a 403 that refuses to let one identity act as another. No role of ours mends that. */
+  readonly isImpersonation: boolean;
 
   constructor(
     message: string,
     status?: number,
-    options?: ErrorOptions & { readonly server?: string; readonly denial?: Denial | undefined },
+    options?: ErrorOptions & {
+      readonly server?: string;
+      readonly denial?: Denial | undefined;
+      readonly isImpersonation?: boolean;
+    },
   ) {
     super(message, options);
     this.server = options?.server;
     this.denial = options?.denial;
+    this.isImpersonation = options?.isImpersonation ?? false;
     this.status = status;
   }
 }

@@ -1,5 +1,5 @@
 import type { Context } from '../engine/context.ts';
-import type { Reader, Writer } from '../kube/types.ts';
+import type { Discovery, Reader, Writer } from '../kube/types.ts';
 import type { Convention, SourceKind } from '../model/convention.ts';
 import type { Propagation } from '../model/propagation.ts';
 
@@ -13,12 +13,31 @@ export interface Connection extends Pick<Context, 'clusters' | 'conventions' | '
 export interface Setup extends Pick<Context, 'conventions' | 'policy' | 'store'> {
   /** What messages call the config. */
   readonly origin: string;
-  readonly propagation: Propagation;
+  /** Undefined where nothing is propagated: the config checks no members, or the hub has no Karmada. */
+  readonly propagation: Propagation | undefined;
   /** Whether members are reached through the hub, each by its own connection, or not at all. */
   readonly members: 'proxied' | 'direct' | undefined;
+  /** True if the config does not say how to reach members, so that a sweep can do without the roles for them. */
+  readonly isProxyOptional: boolean;
+  /** True if the convention `karmada` is used, and removes only what is approved. */
+  readonly isKarmadaApprovedOnly: boolean;
   /** For each entry of `notify`, the way to find its URL. */
   readonly receivers: readonly (() => Promise<URL>)[];
   connect(): Promise<Connection>;
+}
+
+/** The setup without what needs Karmada, if the hub shows that it has none. */
+export function fittedTo<Given extends Setup>(hub: Discovery | undefined, setup: Given): Given {
+  const { propagation, isProxyOptional, members } = setup;
+  if (!hub || !propagation) return setup;
+  const groups = [...hub.resources, ...hub.broken].map(({ group }) => group);
+  const hasMembers = groups.includes(propagation.members.group);
+  const hasWorks = groups.includes(propagation.works.group);
+  return {
+    ...setup,
+    members: isProxyOptional && !hasMembers ? undefined : members,
+    propagation: hasMembers || hasWorks ? propagation : undefined,
+  };
 }
 
 export function asksOn(on: SourceKind['on'], conventions: readonly Convention[]): SourceKind[] {

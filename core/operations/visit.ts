@@ -72,7 +72,7 @@ export async function visitAll(context: Pick<Context, 'clusters' | 'conventions'
     copies.push(snapshots.flatMap((each) => copiesIn(each, context.conventions)));
     owned.push(snapshots.flatMap(objectsOf).filter(({ owners }) => owners));
   }
-  const gaps = Map.groupBy([...observed.gaps, ...listed.gaps], ({ cluster }) => cluster);
+  const gaps = Map.groupBy([...observed.gaps, ...listed.gaps, ...listed.forbiddenMembers], ({ cluster }) => cluster);
   const visit = (name: string): Visit => ({ name, reached: fleet.readers.get(name), gaps: gaps.get(name) ?? [] });
   const members = unique([...fleet.names, ...gaps.keys()]).filter((name) => name !== HUB);
   return {

@@ -11,6 +11,7 @@ export async function startClusterProxy(
   hub: Endpoint,
   members: Readonly<Record<string, Endpoint>>,
   unreachable: ReadonlySet<string>,
+  impersonators: ReadonlyMap<string, string>,
 ): Promise<Front> {
   const hubLink = new Link(hub);
   const links = new Map(Object.entries(members).map(([name, member]) => [name, new Link(member)]));
@@ -19,11 +20,16 @@ export async function startClusterProxy(
   async function handle(call: Call): Promise<Reply> {
     const [, name, path = '/'] = PROXIED.exec(call.path) ?? [];
     if (name === undefined) return hubLink.stream(call);
-    const caller = call.headers.authorization === asAdmin ? { headers: {} } : await admit(hubLink, call, name);
+    const isPlain = call.headers.authorization === asAdmin && !impersonators.has(name);
+    const caller = isPlain ? { headers: {} } : await admit(hubLink, call, name);
     if ('status' in caller) return caller;
     const link = links.get(name);
     if (!link || unreachable.has(name)) return refusal(name);
-    const headers = { ...call.headers, ...caller.headers, authorization: `Bearer ${members[name]?.token}` };
+    const headers = {
+      ...call.headers,
+      ...caller.headers,
+      authorization: `Bearer ${impersonators.get(name) ?? members[name]?.token}`,
+    };
     return link.stream({ ...call, path, headers });
   }
 

@@ -16,6 +16,8 @@ export interface Karmada extends Front {
   reconcileInBackground(): () => Promise<void>;
   /** An unreachable member answers 503 through the proxy, and its Works stay. */
   setReachable(member: string, reachable: boolean): void;
+  /** The proxy acts on this member with this token, as Karmada does with that of `karmada-impersonator`. */
+  setImpersonator(member: string, token: string): void;
   /** Sets the Cluster's `Ready` condition. An unready member's Works stay. */
   setReady(member: string, ready: boolean): Promise<void>;
 }
@@ -24,9 +26,10 @@ const PAUSE = 200;
 
 export async function startKarmada(hub: Admin, members: Readonly<Record<string, Admin>>): Promise<Karmada> {
   const unreachable = new Set<string>();
+  const impersonators = new Map<string, string>();
   const loops = new Set<() => Promise<void>>();
   const endpoints = Object.fromEntries(Object.entries(members).map(([name, { endpoint }]) => [name, endpoint]));
-  const front = await startClusterProxy(hub.endpoint, endpoints, unreachable);
+  const front = await startClusterProxy(hub.endpoint, endpoints, unreachable, impersonators);
   const where = (wanted: (name: string) => boolean) =>
     new Map(Object.entries(members).filter(([name]) => wanted(name)));
   const reachable = () => where((name) => !unreachable.has(name));
@@ -45,6 +48,7 @@ export async function startKarmada(hub: Admin, members: Readonly<Record<string, 
       return stop;
     },
     setReachable: (member, reachable) => void (reachable ? unreachable.delete(member) : unreachable.add(member)),
+    setImpersonator: (member, token) => void impersonators.set(member, token),
     setReady: (member, ready) => setReady(hub, member, ready),
     async close() {
       await front.close();

@@ -231,6 +231,9 @@ export const MUTANTS: readonly Mutant[] = [
     ['a revision that jumps pauses', 'core/engine/plan/revisions', 'rise >= JUMP.leastRise && isFast', 'false', 'jumps'],
     ['a wrong clock fails the run', 'core/engine/clock-check', 'Math.abs(skew) <= CLOCK_SKEW', 'skew <= CLOCK_SKEW', 'clock is wrong'],
   ]),
+  ...inSuite('e2e/doctor/causes', [
+    ['rbac refuses writes that nothing confines', 'core/operations/roles/grants', 'lacking.length === 0 || unconfined', 'true', 'unconfined'],
+  ]),
   ...inSuite('e2e/rescue/vanished', [
     ['rescue refuses a namespace that exists', 'core/operations/rescue/rescue', '!found || found.meta.temporary', 'true', 'in use'],
   ]),

@@ -26,10 +26,11 @@ interface Options {
   /** Reaches each member by its own kubeconfig. */
   readonly direct?: boolean;
   readonly config?: object;
+  readonly hubQps?: number;
   readonly onRequest?: OnRequest;
 }
 
-export async function syntheticFleet(fleet: Fleet, { direct, config, onRequest }: Options = {}) {
+export async function syntheticFleet(fleet: Fleet, { direct, config, hubQps = 0, onRequest }: Options = {}) {
   const synthetic = await startSynthetic(fleet, onRequest);
   const directory = temporaryDirectory();
   onTestFinished(synthetic.close);
@@ -44,7 +45,11 @@ export async function syntheticFleet(fleet: Fleet, { direct, config, onRequest }
     ? { clusters: Object.fromEntries(names.map((name) => [name, server(name)])) }
     : { via: 'karmada' };
   const settings = {
-    ...{ hub: server('hub'), upstream: server('milo'), members: fleet.members ? members : undefined },
+    ...{
+      hub: { ...server('hub'), qps: hubQps },
+      upstream: server('milo'),
+      members: fleet.members ? members : undefined,
+    },
     ...{ store: join(directory.path, 'store'), grace: '0s', limits: NO_LIMITS, ...config },
   };
   const loaded = loadConfig(write('config.yaml', JSON.stringify(withAnswers(settings))));

@@ -2,7 +2,7 @@ import type { Access, RoleServer } from '../roles/needs.ts';
 import type { Setup } from '../setup.ts';
 
 export interface Check {
-  /** `config`, `conventions`, `store`, `hub`, `upstream`, `witness`, `notify`, or the names of members. */
+  /** `config`, `conventions`, `store`, `hub`, `upstream`, `witness`, `clock`, `questions`, `notify`, or the names of members. */
   readonly topic: string;
   /** A `note` is worth knowing, and is no failure. */
   readonly status: 'ok' | 'note' | 'failed';
@@ -24,6 +24,8 @@ export interface Checking extends Setup, Wanted {
   /** How to get a role onto a server. */
   roleFor(server: RoleServer, access: Access, user: string | undefined): Fix;
 }
+
+export const hasFailed = (checks: readonly Check[]): boolean => checks.some(({ status }) => status === 'failed');
 
 export const ok = (topic: string, message: string): Check => ({ topic, status: 'ok', message });
 

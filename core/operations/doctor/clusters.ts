@@ -1,141 +1,96 @@
+// Whether the credentials may read and write on the hub and on each member.
 import * as z from 'zod';
-import { ALL_MEMBERS, type Gap } from '../../engine/coverage.ts';
-import { silencer } from '../../engine/report/problems.ts';
+import { ALL_MEMBERS } from '../../engine/coverage.ts';
+import { OTHER_MEMBERS } from '../../engine/members.ts';
 import { KubeError, type Writer } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
-import { HUB } from '../../model/object.ts';
 import { count } from '../../model/words.ts';
 import type { Observations } from '../../store/observations.ts';
 import { LIST_EVERYTHING, readNeeds, writeNeeds } from '../roles/needs.ts';
-import { OR, POLICIES, POLICY_BINDINGS, placesOf, policyNameFor } from '../roles/policy.ts';
+import { OR, POLICIES, POLICY_BINDINGS, placesOf, policyNameFor, servesPolicies } from '../roles/policy.ts';
 import { type Cluster, type Reach, reachOf } from '../roles/reach.ts';
 import type { Visit, Visits } from '../visit.ts';
-import { type Check, type Checking, type Fix, failed, note, ok } from './check.ts';
+import { type Check, type Checking, failed, hasFailed, note, ok } from './check.ts';
+import { checkGaps, isForbidden } from './gaps.ts';
 import { checkNeeds, whoAmI } from './permissions.ts';
 
-type Reached = NonNullable<Visit['reached']>;
+/** A cluster that answered, and whom it takes us for. */
+interface Subject extends Visit {
+  readonly reached: NonNullable<Visit['reached']>;
+  readonly server: Cluster;
+  readonly reach: Reach;
+  readonly user: string | undefined;
+}
 
 const policySpec = z.object({ validations: z.array(z.object({ expression: z.string() })) });
 
-const isForbidden = ({ status }: Gap) => status === 403;
-
 /** The places that the user's admission policy allows, or undefined if none is bound. */
-async function installedPlaces(writer: Writer, user: string): Promise<string[] | undefined> {
+async function installedPlaces(client: Writer, user: string): Promise<string[] | undefined> {
   const name = policyNameFor(user);
   const [bound, specs] = await Promise.all([
-    writer.list(POLICY_BINDINGS, {}, ({ metadata }) => metadata.name),
-    writer.list(POLICIES, { whole: true }, ({ metadata, spec }) => (metadata.name === name ? spec : undefined)),
+    client.list(POLICY_BINDINGS, {}, ({ metadata }) => metadata.name),
+    client.list(POLICIES, { whole: true }, ({ metadata, spec }) => (metadata.name === name ? spec : undefined)),
   ]);
   return bound.includes(name) ? policySpec.safeParse(specs[0]).data?.validations[0]?.expression.split(OR) : undefined;
 }
 
-/** The checks of the hub, or of one member. */
-class Examination {
-  readonly #visit: Visit;
-  readonly #checking: Checking;
-  readonly #user: string | undefined;
-  readonly #server: Cluster;
-  readonly #reach: Reach;
-
-  constructor(visit: Visit, checking: Checking, user: string | undefined, reach: Reach) {
-    this.#reach = reach;
-    this.#visit = visit;
-    this.#checking = checking;
-    this.#user = user;
-    this.#server = visit.name === HUB ? 'hub' : 'member';
+async function checkReading(subject: Subject, checking: Checking): Promise<Check[]> {
+  const { name, reached, server, user } = subject;
+  const gaps = checkGaps(subject, checking, user);
+  if (subject.gaps.some(isForbidden)) return gaps;
+  const needs = readNeeds(server, checking, reached.served).filter((need) => need !== LIST_EVERYTHING);
+  try {
+    const refusals = await checkNeeds(name, reached.client, needs, checking.roleFor(server, 'read', user));
+    const readsAll = gaps.length === 0 && !hasFailed(refusals);
+    return [...(readsAll ? [ok(name, `Can read all ${count(reached.swept.length, 'kind')}.`)] : gaps), ...refusals];
+  } catch (error) {
+    return [...gaps, note(name, `Some permissions could not be checked: ${messageOf(error)}`)];
   }
+}
 
-  async checks(): Promise<Check[]> {
-    const { name, reached } = this.#visit;
-    if (!reached) return this.#gaps();
-    const connected = ok(name, `Connected${this.#user ? ` as ${this.#user}` : ''}.`);
-    const reading = await this.#reading(reached);
-    const mayRead = reading.every(({ status }) => status !== 'failed');
-    return [
-      connected,
-      ...reading,
-      ...(mayRead || this.#checking.access !== 'read' ? await this.#writing(reached) : []),
-    ];
-  }
+const writeAccessOf = ({ access }: Checking) => (access === 'read' ? 'apply' : access);
 
-  #gaps(): Check[] {
-    const { name, gaps, reached } = this.#visit;
-    const isSilenced = silencer(this.#checking.policy.silence, Date.now());
-    // Sorted, so that members with the same trouble say the same.
-    const forbidden = gaps
-      .filter(isForbidden)
-      .sort((a, b) => Number(b.forbidden) - Number(a.forbidden) || (a.message < b.message ? -1 : 1));
-    const others = forbidden.length > 1 ? ` So it is with ${count(forbidden.length - 1, 'other kind')}.` : '';
-    return [...forbidden.slice(0, 1), ...gaps.filter((gap) => !forbidden.includes(gap))].map((gap) => {
-      const check = failed(name, gap.message.replace(`${HUB}: `, ''), this.#fixOf(gap, reached !== undefined));
-      const message = check.message + (forbidden.includes(gap) ? others : '');
-      return isSilenced(gap) ? note(name, `${message} It is silenced.`) : { ...check, message };
-    });
-  }
+/** A check for the writes that the roles do not allow. */
+function checkWriteRoles({ name, reached, server, reach, user }: Subject, checking: Checking): Promise<Check[]> {
+  const { roleFor, force } = checking;
+  const access = writeAccessOf(checking);
+  const fix = roleFor(server, access, user);
+  const needs = writeNeeds(server, checking, { access, force }, reach);
+  return checkNeeds(name, reached.client, needs, fix, `cannot ${access}: it `).catch((error: unknown) => {
+    const isByProxy = error instanceof KubeError && error.denial?.by === 'proxy';
+    if (!isByProxy) return [failed(name, `could not ask whether it may ${access}: ${messageOf(error)}`, fix)];
+    const message = `cannot ${access}: its role on the hub lets it only read members. Their own roles are checked after that.`;
+    return [failed(name, message, roleFor('hub', access, user))];
+  });
+}
 
-  #fixOf(gap: Gap, wasReached: boolean): Fix {
-    const { cluster, group } = gap;
-    const { members, origin, roleFor } = this.#checking;
-    const isProxied = cluster !== HUB && members === 'proxied';
-    // Anyone may discover, so a refusal of that is the proxy's.
-    if (isForbidden(gap)) return roleFor(isProxied && !wasReached ? 'hub' : this.#server, 'read', this.#user);
-    if (group !== undefined) {
-      return { fix: 'Mend or remove its APIService or conversion webhook. Until then, no namespace is deleted.' };
-    }
-    if (cluster === ALL_MEMBERS)
-      return { fix: '"members.via" needs a Karmada hub. For another, use "members.clusters".' };
-    if (isProxied)
-      return { fix: `See "kubectl describe cluster ${cluster}" on the hub. If it is known, add a "silence".` };
-    const key = cluster === HUB ? 'hub' : `members.clusters.${cluster}`;
-    return { fix: `Check the server and the credentials that "${key}" names in ${origin}.` };
+/** For credentials that may write: whether an admission policy keeps them to what the conventions match. */
+async function checkConfinement({ name, reached, server, reach, user }: Subject, checking: Checking): Promise<Check[]> {
+  const access = writeAccessOf(checking);
+  try {
+    const allowed = user && servesPolicies(reached.served) && (await installedPlaces(reached.client, user));
+    if (!allowed) return [note(name, `Can ${access}, but no admission policy of ours confines its writes.`)];
+    const confined = ok(name, `Can ${access}, confined by its admission policy.`);
+    if (placesOf(reach, server, checking.propagation).every((place) => allowed.includes(place))) return [confined];
+    const outdated = 'That policy is out of date, and may refuse some of what the conventions find.';
+    return [confined, note(name, outdated, checking.roleFor(server, access, user))];
+  } catch (error) {
+    return [note(name, `Its admission policy could not be read: ${messageOf(error)}`)];
   }
+}
 
-  async #reading({ client: writer, served, swept }: Reached): Promise<Check[]> {
-    const { name } = this.#visit;
-    const gaps = this.#gaps();
-    if (this.#visit.gaps.some(isForbidden)) return gaps;
-    const fix = this.#checking.roleFor(this.#server, 'read', this.#user);
-    const needs = readNeeds(this.#server, this.#checking, served).filter((need) => need !== LIST_EVERYTHING);
-    try {
-      const refusals = await checkNeeds(name, writer, needs, fix);
-      const isWhole = gaps.length === 0 && refusals.every(({ status }) => status !== 'failed');
-      return [...(isWhole ? [ok(name, `Can read all ${count(swept.length, 'kind')}.`)] : gaps), ...refusals];
-    } catch (error) {
-      return [...gaps, note(name, `Some permissions could not be checked: ${messageOf(error)}`)];
-    }
-  }
-
-  /** Unless it was asked for, not being able to apply is only noted. */
-  async #writing({ client: writer }: Reached): Promise<Check[]> {
-    const { name } = this.#visit;
-    const { roleFor, force, propagation, access: wanted } = this.#checking;
-    const access = wanted === 'read' ? 'apply' : wanted;
-    const fix = roleFor(this.#server, access, this.#user);
-    const needs = writeNeeds(this.#server, this.#checking, { access, force }, this.#reach);
-    const refusals = await checkNeeds(name, writer, needs, fix, `cannot ${access}: it `).catch((error: unknown) => {
-      const isProxy = error instanceof KubeError && error.denial?.by === 'proxy';
-      if (!isProxy) return [failed(name, `could not ask whether it may ${access}: ${messageOf(error)}`, fix)];
-      const message = `cannot ${access}: its role on the hub lets it only read members. Their own roles are checked after that.`;
-      return [failed(name, message, roleFor('hub', access, this.#user))];
-    });
-    const failures = refusals.filter(({ status }) => status === 'failed');
-    if (failures.length > 0) {
-      return wanted === 'read'
-        ? [note(name, 'Can plan, but not apply. "--access apply" says what it lacks.')]
-        : failures;
-    }
-    const allowed = this.#user && (await installedPlaces(writer, this.#user).catch(() => undefined));
-    if (!allowed)
-      return [note(name, `Can ${access}, but no admission policy of ours confines its writes.`), ...refusals];
-    const isCurrent = placesOf(this.#reach, this.#server, propagation).every((place) => allowed.includes(place));
-    return [
-      ok(name, `Can ${access}, confined by its admission policy.`),
-      ...(isCurrent
-        ? []
-        : [note(name, 'That policy is out of date, and may refuse some of what the conventions find.', fix)]),
-      ...refusals,
-    ];
-  }
+/** Unless it was asked for, not being able to write is only noted. With `wasRefused`, some read of a sweep is forbidden. */
+async function checkCluster(subject: Subject, checking: Checking, wasRefused: boolean): Promise<Check[]> {
+  const { name, user } = subject;
+  const reading = [ok(name, `Connected${user ? ` as ${user}` : ''}.`), ...(await checkReading(subject, checking))];
+  const mayRead = !wasRefused && !hasFailed(reading);
+  if (checking.access === 'read' && !mayRead) return reading;
+  const refusals = await checkWriteRoles(subject, checking);
+  if (!hasFailed(refusals))
+    return [...reading, ...(mayRead ? await checkConfinement(subject, checking) : []), ...refusals];
+  return checking.access === 'read'
+    ? [...reading, note(name, 'Can plan, but not apply. "--access apply" says what it lacks.')]
+    : [...reading, ...refusals.filter(({ status }) => status === 'failed')];
 }
 
 /** A hundred members that pass the same check take one line. */
@@ -146,26 +101,31 @@ function merged(checks: readonly Check[]): Check[] {
   );
 }
 
+/** `lacksSourceRole` is true if a read of some source was forbidden. */
 export async function checkClusters(
   visits: Visits,
   remembered: Observations['kinds'],
+  lacksSourceRole: boolean,
   checking: Checking,
 ): Promise<Check[]> {
   const { hub, members } = visits;
   const isProxied = checking.members === 'proxied';
-  const reachOn = (cluster: Cluster, all: readonly Visit[]) => {
-    const served = all.flatMap(({ reached }) => reached?.swept ?? []);
-    return reachOf(checking.conventions, cluster, { visits, served, remembered });
-  };
-  const [onHub, onMembers] = [reachOn('hub', [hub]), reachOn('member', members)];
+  const wasRefused = lacksSourceRole || [hub, ...members].some(({ gaps }) => gaps.some(isForbidden));
   const hubUser = hub.reached && (await whoAmI(hub.reached.client));
-  const examine = async (visit: Visit) => {
-    const user = visit === hub || isProxied ? hubUser : visit.reached && (await whoAmI(visit.reached.client));
-    return new Examination(visit, checking, user, visit === hub ? onHub : onMembers).checks();
+  const checkAll = async (server: Cluster, all: readonly Visit[]) => {
+    const served = all.flatMap(({ reached }) => reached?.swept ?? []);
+    const reach = reachOf(checking.conventions, server, { visits, served, remembered });
+    const checkOne = async (visit: Visit) => {
+      const { reached } = visit;
+      const user = visit === hub || isProxied || !reached ? hubUser : await whoAmI(reached.client);
+      if (!reached) return checkGaps(visit, checking, user);
+      return checkCluster({ ...visit, reached, server, reach, user }, checking, wasRefused);
+    };
+    return (await Promise.all(all.map(checkOne))).flat();
   };
   // Members behind a hub that is down would only repeat its failure.
-  const asked = isProxied && !hub.reached ? [] : members;
-  const [own = [], ...others] = await Promise.all([hub, ...asked].map(examine));
+  const asked = hub.reached ? members : members.filter(({ name }) => !isProxied && name !== OTHER_MEMBERS);
+  const [own, others] = await Promise.all([checkAll('hub', [hub]), checkAll('member', asked)]);
   const isEmpty = isProxied && hub.reached && members.length === 0;
-  return [...own, ...(isEmpty ? [note(ALL_MEMBERS, 'The hub lists no members.')] : merged(others.flat()))];
+  return [...own, ...(isEmpty ? [note(ALL_MEMBERS, 'The hub lists no members.')] : merged(others))];
 }

@@ -14,7 +14,7 @@ export function checkConfig({ origin, members, policy: { grace, silence } }: Set
   const isOver = (each: Silence) => !silencer([each], Date.now())({ ...each, cluster: each.member });
   return [
     ok(topic, `${origin} is valid.`),
-    ...(members ? [] : [note(topic, 'It has no "members", so edge clusters are not checked.')]),
+    ...(members ? [] : [note(topic, 'With "members: false", no member is checked before a namespace goes.')]),
     ...(grace > 0 ? [] : [note(topic, 'With "grace: 0s", one run both finds a unit stranded and removes it.')]),
     ...silence
       .filter(isOver)

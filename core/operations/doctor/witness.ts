@@ -4,8 +4,8 @@ import { followAll } from '../../engine/prove/prove.ts';
 import type { UpstreamReader } from '../../engine/prove/upstream-reader.ts';
 import { type Claim, claimsOf, isRefused, needsWitness, poolOf } from '../../engine/units/attribution.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
-import type { Convention } from '../../model/convention.ts';
-import { describeObject, isNamespace, type ObjectMeta } from '../../model/object.ts';
+import type { Convention, SourceRef } from '../../model/convention.ts';
+import { describeObject, isNamespace, kindIdOf, type ObjectMeta } from '../../model/object.ts';
 import { count, listed } from '../../model/words.ts';
 import { asksOn } from '../setup.ts';
 import { isOf, type Visits } from '../visit.ts';
@@ -13,18 +13,21 @@ import { type Check, failed, note, ok } from './check.ts';
 
 const TOPIC = 'witness';
 const MOST_TRIES = 200;
+const SEE_SOURCE = '"edge-sweeper explain" shows the source that a copy is taken to have.';
 
 type Claimed = Claim & { readonly object: ObjectMeta };
 
 const serversOf = ({ pool }: Pick<Claim, 'pool'>) => (pool ? `hub and ${pool}` : 'hub and upstream');
 
+/** One copy of each tenant comes before a second of any. */
+const toTry = (claims: readonly Claimed[]) =>
+  unique([...uniqueBy(claims, ({ tenant }) => tenant), ...claims]).slice(0, MOST_TRIES);
+
 const open = (name: string, servers: string, why: string) =>
   note(TOPIC, `${name}: whether ${servers} belong together is open: ${why}`);
 
 function missing({ name, advice }: Convention, servers: string, among: number, foreign: readonly string[]): Check {
-  const fix =
-    advice?.noWitness(foreign) ??
-    `Check that ${servers} are of one environment. "edge-sweeper explain" shows the source that a copy is taken to have.`;
+  const fix = advice?.noWitness(foreign) ?? `Check that ${servers} are of one environment. ${SEE_SOURCE}`;
   const message = `${name}: no source was found for ${count(among, 'object')} that could show that ${servers} belong together, so a sweep that would delete halts.`;
   return { ...failed(TOPIC, message, { fix }), message };
 }
@@ -39,9 +42,7 @@ async function checkPool(
   const servers = serversOf(claims[0]);
   const candidates = claims.filter(({ witness }) => witness);
   if (candidates.length === 0) return open(name, servers, 'none of its copies can show it.');
-  // One for each tenant comes before a second of any.
-  const asked = candidates.filter(isAsked);
-  const tried = unique([...uniqueBy(asked, ({ tenant }) => tenant), ...asked]).slice(0, MOST_TRIES);
+  const tried = toTry(candidates.filter(isAsked));
   let answered = tried.length === 0;
   for (const { object, tenant, witness, chains } of tried) {
     const { found, verdict } = await followAll(Array.isArray(witness) ? witness : chains, reader);
@@ -60,27 +61,50 @@ async function checkPool(
     : open(name, servers, 'there was no answer about its sources.');
 }
 
+/** For sources on the hub. Without a witness there, a sweep does not halt, but doubts every unit. */
+async function checkHubWitness(name: string, claims: readonly Claimed[], reader: UpstreamReader): Promise<Check[]> {
+  let answered = false;
+  for (const { chains } of toTry(claims)) {
+    const { verdict } = await followAll(chains, reader);
+    if (verdict === 'live') return [];
+    answered ||= verdict !== 'unknown';
+  }
+  const message = `${name}: no source was found for any of its ${count(claims.length, 'object')}, so it has no witness.`;
+  const fix = `The sources may be on another cluster, or the convention may be wrong. ${SEE_SOURCE}`;
+  return answered ? [note(TOPIC, message, { fix })] : [];
+}
+
+/** A misspelt namespace makes every copy look stranded, and each GET there proves an absence. */
+async function checkSourceNamespaces(
+  name: string,
+  claims: readonly Claimed[],
+  reader: UpstreamReader,
+): Promise<Check[]> {
+  const sources = claims
+    .flatMap(({ chains }) => chains.flatMap((chain) => chain.at(-1) ?? []))
+    .filter(({ namespace, path, labelled }) => namespace && !path && !labelled);
+  const checkKind = async (same: readonly SourceRef[]) => {
+    const [source] = same;
+    const resource = source && (await reader.resolve(source));
+    if (!source || !resource || 'evidence' in resource || !resource.namespaced) return [];
+    const { found } = await reader.list(source, resource);
+    const occupied = new Set(found?.map(({ namespace }) => namespace));
+    const empty = unique(same.flatMap(({ namespace }) => (namespace && !occupied.has(namespace) ? namespace : [])));
+    const message = `${name}: its copies name sources in ${listed(empty)}, where the ${source.on} has no ${resource.kind} at all.`;
+    const fix = `If the sources are in another namespace, correct the convention. ${SEE_SOURCE}`;
+    return found && empty.length > 0 ? [note('conventions', message, { fix })] : [];
+  };
+  const byKind = Map.groupBy(sources, ({ on, kind }) => `${on} ${kindIdOf(kind)}`).values();
+  return (await Promise.all(byKind.map(checkKind))).flat();
+}
+
 /** One check for each pool that needs a witness, but one for all those that have it. */
-export async function checkWitnesses(
+async function checkPools(
   convention: Convention,
-  { hub, copies }: Visits,
+  claims: readonly Claimed[],
   isAsked: (claim: Claim) => boolean,
   reader: UpstreamReader,
 ): Promise<Check[]> {
-  const { name } = convention;
-  const own = copies.filter((copy) => isOf(copy, convention));
-  const claims = own
-    .flatMap(({ object, attributed }) => claimsOf(attributed).map((claim) => ({ ...claim, object })))
-    .filter((claim) => claim.convention === name && needsWitness(claim));
-  if (claims.length === 0) {
-    if (asksOn('upstream', [convention]).length === 0) return [];
-    const foreign = own.flatMap(({ attributed }) =>
-      isRefused(attributed) && attributed.unattributed === 'other-upstream' ? (attributed.tenant ?? []) : [],
-    );
-    if (foreign.length > 0) return [missing(convention, serversOf({}), foreign.length, unique(foreign))];
-    return [open(name, serversOf({}), hub.gaps.length > 0 ? 'the hub could not be read.' : 'the hub has no copy.')];
-  }
-
   const pools = [...Map.groupBy(claims, poolOf).values()].flatMap(([first, ...rest]) =>
     first ? { pool: first.pool ?? '', check: checkPool(convention, [first, ...rest], isAsked, reader) } : [],
   );
@@ -91,4 +115,31 @@ export async function checkWitnesses(
     ...(first ? [{ ...first.check, message: first.check.message + also }] : []),
     ...checked.flatMap(({ check }) => (check.status === 'ok' ? [] : check)),
   ];
+}
+
+/** Whether a convention's copies and the servers that it asks belong together. */
+export async function checkWitnesses(
+  convention: Convention,
+  { hub, copies }: Visits,
+  isAsked: (claim: Claim) => boolean,
+  reader: UpstreamReader,
+): Promise<Check[]> {
+  const { name, sharing, isFallback } = convention;
+  const own = copies.filter((copy) => isOf(copy, convention));
+  const claims = own
+    .flatMap(({ object, attributed }) => claimsOf(attributed).map((claim) => ({ ...claim, object })))
+    .filter((claim) => claim.convention === name);
+  const asked = claims.filter(isAsked);
+  // Only a system whose sources are in few namespaces, or a convention that a user wrote, can have the wrong one.
+  const namespaces = sharing && !isFallback ? await checkSourceNamespaces(name, asked, reader) : [];
+  const remote = claims.filter(needsWitness);
+  if (remote.length > 0) return [...(await checkPools(convention, remote, isAsked, reader)), ...namespaces];
+  if (asksOn('upstream', [convention]).length === 0)
+    return [...(await checkHubWitness(name, asked, reader)), ...namespaces];
+
+  const foreign = own.flatMap(({ attributed }) =>
+    isRefused(attributed) && attributed.unattributed === 'other-upstream' ? (attributed.tenant ?? []) : [],
+  );
+  if (foreign.length > 0) return [missing(convention, serversOf({}), foreign.length, unique(foreign))];
+  return [open(name, serversOf({}), hub.gaps.length > 0 ? 'the hub could not be read.' : 'the hub has no copy.')];
 }

@@ -29,7 +29,14 @@ export const LIST_EVERYTHING = need({ group: '*', plural: '*' }, 'list');
 const FINALIZE = { group: '', plural: 'namespaces/finalize' };
 
 /** The hub's proxy authorizes by HTTP method, and the member then authorizes the request itself. */
-const proxyOf = ({ propagation: { members } }: Setup) => ({ ...members, plural: `${members.plural}/proxy` });
+function proxyNeeds({ propagation, members }: Setup, ...verbs: string[]): Need[] {
+  if (!propagation || members !== 'proxied') return [];
+  return [need({ ...propagation.members, plural: `${propagation.members.plural}/proxy` }, ...verbs)];
+}
+
+/** A config that does not mention members keeps working with roles that do not cover them. */
+const forMembers = ({ isProxyOptional }: Setup, needs: Need[]) =>
+  isProxyOptional ? onlyFor('checking the members', needs) : needs;
 
 /** What RBAC calls a kind: by its own word if it gives one, else by that of discovery. */
 export function resourceOf(kind: SourceRef['kind'], served: readonly Resource[]): Named | undefined {
@@ -65,8 +72,10 @@ export function readNeeds(cluster: Cluster, setup: Setup, served: readonly Resou
     ...everywhere,
     ...hubSourceNeeds(setup, served),
     ...watchNeeds('hub', setup, served),
-    ...(setup.members ? [need(setup.propagation.works, 'get')] : []),
-    ...(setup.members === 'proxied' ? [need(proxyOf(setup), 'get')] : []),
+    ...forMembers(setup, [
+      ...(setup.propagation ? [need(setup.propagation.works, 'get')] : []),
+      ...proxyNeeds(setup, 'get'),
+    ]),
   ];
 }
 
@@ -91,26 +100,24 @@ export interface Writing {
  * admission policy itself, which no policy can protect.
  */
 export function writeNeeds(cluster: Cluster, setup: Setup, { access, force }: Writing, reach: Reach): Need[] {
-  const { members, policy, propagation } = setup;
+  const { policy, propagation } = setup;
   const applies = access === 'apply';
   const strips = applies && (force === true || policy.finalizers.strip.length > 0);
   // A sweep creates too: it puts back a tree whose owner reappears, and a vanished namespace in order to clear it.
   const verbs = ['create', ...(applies ? ['delete'] : []), ...(strips ? ['patch'] : [])];
-  const isHub = cluster === 'hub';
   const collected = reach.collected
     .filter(({ resource }) => !reach.kinds.some((kind) => isKind(kind, resource)))
     .map(({ resource }) => need(resource, 'get', 'create'));
-  const bindings = propagation.bindings.map((each) => need(each, 'get', 'delete'));
+  const works = propagation && applies ? [need(propagation.works, 'delete')] : [];
+  const bindings = propagation && applies ? propagation.bindings.map((each) => need(each, 'get', 'delete')) : [];
+  const proxy = proxyNeeds(setup, ...verbs, ...(strips ? ['update'] : []), ...(applies ? [] : ['patch']));
   return [
     ...reach.kinds.map((kind) => (isKind(kind, NAMESPACES) ? need(kind, ...verbs) : need(kind, 'get', ...verbs))),
     ...onlyFor('restoring who applied each field', applies ? [] : reach.kinds.map((kind) => need(kind, 'patch'))),
     ...onlyFor('putting back what a Namespace owned', collected),
     ...(strips && reach.namespaces.length > 0 ? [need(FINALIZE, 'update')] : []),
-    ...(isHub && members && applies
-      ? [need(propagation.works, 'delete'), ...onlyFor('a binding that outlived its object', bindings)]
-      : []),
-    ...(isHub && members === 'proxied'
-      ? [need(proxyOf(setup), ...verbs, ...(strips ? ['update'] : []), ...(applies ? [] : ['patch']))]
+    ...(cluster === 'hub'
+      ? [...forMembers(setup, [...works, ...proxy]), ...onlyFor('a binding that outlived its object', bindings)]
       : []),
   ];
 }

@@ -1,6 +1,6 @@
 import { unique } from '../../model/collections.ts';
 import type { Match, Requirement } from '../../model/convention.ts';
-import type { Resource } from '../../model/kubernetes.ts';
+import { isKind, type Resource } from '../../model/kubernetes.ts';
 import { RESTORED_FROM } from '../../model/labels.ts';
 import { kindIdOf } from '../../model/object.ts';
 import type { Propagation } from '../../model/propagation.ts';
@@ -20,6 +20,10 @@ export const POLICY_BINDINGS: Resource = {
   plural: 'validatingadmissionpolicybindings',
   kind: 'ValidatingAdmissionPolicyBinding',
 };
+
+/** Kubernetes serves them from 1.30. */
+export const servesPolicies = (served: readonly Resource[]): boolean =>
+  served.some((resource) => isKind(resource, POLICIES) && resource.version === POLICIES.version);
 
 export const policyNameFor = (user: string): string => nameFor(user, 'confine');
 
@@ -99,19 +103,21 @@ const SETS_ONLY_MANAGERS = allOf(
   ...['labels', 'annotations', 'finalizers', 'ownerReferences'].map(isUnchanged),
 );
 
+/** The Works and bindings that Karmada has left behind may be deleted wherever they are. */
+function isLeftByHub({ works, worksPrefix, bindings }: Propagation): string[] {
+  const isWork = allOf(isKindOf(kindIdOf(works)), `variables.within.startsWith(${literal(worksPrefix)})`);
+  const isBinding = bindings.map((binding) => isKindOf(kindIdOf(binding)));
+  return [isWork, ...isBinding].map((test) => allOf('request.operation == "DELETE"', test));
+}
+
 /** The tests, in CEL, of which a write must pass one. */
-export function placesOf(reach: Reach, cluster: Cluster, propagation: Propagation): string[] {
-  const { works, worksPrefix, bindings, copies } = propagation;
-  const leftByHub = [
-    allOf(isKindOf(kindIdOf(works)), `variables.within.startsWith(${literal(worksPrefix)})`),
-    ...bindings.map((binding) => isKindOf(kindIdOf(binding))),
-  ];
+export function placesOf(reach: Reach, cluster: Cluster, propagation: Propagation | undefined): string[] {
   return unique([
     ...reach.roots.map(isRoot),
     ...reach.namespaces.map(isContent),
-    ...reach.dependents.map((each) => isDependent(each, cluster === 'member' ? copies : undefined)),
+    ...reach.dependents.map((each) => isDependent(each, cluster === 'member' ? propagation?.copies : undefined)),
     ...reach.collected.map(isPutBack),
-    ...(cluster === 'hub' ? leftByHub.map((test) => allOf('request.operation == "DELETE"', test)) : []),
+    ...(cluster === 'hub' && propagation ? isLeftByHub(propagation) : []),
   ]);
 }
 

@@ -53,3 +53,16 @@ test('past the limit no member is asked, and the hub is still judged', async () 
   });
   expect([...asked].sort()).toEqual(['hub', 'milo']);
 });
+
+test('members behind the proxy share the rate of the hub', async () => {
+  const times: number[] = [];
+  const onRequest = ({ server, at }) => void (server !== 'milo' && times.push(at));
+  const fleet = await syntheticFleet({ projects: 1, members: 12 }, { onRequest, hubQps: 150 });
+
+  expect((await fleet.sweep()).outcome).toBe('complete');
+
+  // One second's requests may go at once. A slow machine only makes the rest take longer.
+  const beyondBurst = times.length - 150;
+  expect(beyondBurst).toBeGreaterThan(50);
+  expect(times.at(-1) - times[0]).toBeGreaterThan((0.8 * beyondBurst * 1000) / 150);
+});
