@@ -152,11 +152,12 @@ function listOf(heading: string, units: readonly Finding[]): string[] {
   return [`${heading}: ${count(units.length, 'unit')}`, ...lines];
 }
 
-/** Units that a person must take up one by one, with their keys whole. What is back already comes last. */
+/** Units that a person must take up one by one, with their keys whole. What nobody has heard of comes first, and then what is not back. */
 function eachOf(heading: string, units: readonly Finding[], why: (unit: Finding) => string): string[] {
   if (units.length === 0) return [];
+  const rank = ({ pageOwed, recovery }: Finding) => 2 * Number(!pageOwed) + Number(recovery === 'recovered');
   const lines = units
-    .toSorted((a, b) => Number(a.recovery === 'recovered') - Number(b.recovery === 'recovered'))
+    .toSorted((a, b) => rank(a) - rank(b))
     .slice(0, UNITS_SHOWN)
     .flatMap((unit) => [
       `  ${plain(unit.project ?? '(no project)')}: ${plain(unit.key, 600)}`,

@@ -17,7 +17,7 @@ import {
 } from '../../model/object.ts';
 import type { Finding } from '../../model/report.ts';
 import { recreate, whyRedacted } from '../../recreate/recreate.ts';
-import { loadBackups, type Saved } from '../../store/backups.ts';
+import type { Saved } from '../../store/backups.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import type { Coverage } from '../coverage.ts';
 import { clusterNamed, findCluster } from '../members.ts';
@@ -28,6 +28,7 @@ import { isRecovering, isWronged, lastDeleteOf } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { attribute, claimsOf } from '../units/attribution.ts';
 import { OwnerGraph } from '../units/owner-graph.ts';
+import { type BackupReader, backupReader } from './backups.ts';
 
 type RecoveryContext = Run & { readonly toMeta: ToMeta; readonly coverage: Coverage };
 
@@ -46,6 +47,8 @@ export interface RecoveryRequest {
   readonly verdict: Verdict;
   /** The UIDs of saved objects that stay. Given these, only what depended on them is wanted. */
   readonly survivors?: readonly string[] | undefined;
+  /** Shared by the recoveries of one tenant. */
+  readonly backups?: BackupReader | undefined;
   /** What this run read, with the data of Secrets. */
   readonly inMemory: readonly Saved[];
   /** Whether that is all that this process saved. Another worker of the same run may have saved more. */
@@ -60,24 +63,20 @@ type Copy = ObjectMeta & { readonly saved: Saved };
  * then is not ours to bring back. `onUnread` is told if this run's backups cannot be read, and memory must serve.
  */
 async function savedCopies(
-  { record, inMemory, isAllInMemory }: RecoveryRequest,
+  { record, backups, inMemory, isAllInMemory }: RecoveryRequest,
   context: RecoveryContext,
   onUnread: (error: unknown) => void,
 ): Promise<Copy[] | undefined> {
-  const { runs = [], uids = [] } = record.removal ?? {};
+  const { runs = [] } = record.removal ?? {};
+  const read = backups ?? backupReader(context.store, record.sources?.tenant ?? '');
   const load = (runId: string) =>
-    loadBackups(
-      context.store,
-      runId,
-      ({ key, objects }) => key === record.key || objects.some(({ object }) => uids.includes(object.metadata.uid)),
-      { projects: [record.sources?.tenant ?? ''] },
-    ).catch((error: unknown) => {
+    read(runId, record).catch((error: unknown) => {
       if (runId !== context.id || !isAllInMemory) throw error;
       onUnread(error);
       return [];
     });
   const earlier = await Promise.all(runs.map(load));
-  const all = [...earlier.flat(2).flatMap(({ objects }) => objects), ...inMemory];
+  const all = [...earlier.flat(), ...inMemory];
   if (all.length === 0 && runs.length > 0) return undefined;
   const copies = all.map((saved) => ({ ...context.toMeta(saved.cluster, saved.resource, saved.object), saved }));
   const byPlace = Map.groupBy(

@@ -129,11 +129,12 @@ async function changeRecords(
 ): Promise<(result: Result) => string[]> {
   const results: { key: string; result: Result | undefined }[] = [];
   const keysWith = (wanted: Result) => results.filter(({ result }) => result === wanted).map(({ key }) => key);
+  let changedBefore = 0;
   for (const [tenant, own] of Map.groupBy(findings, ({ project }) => project ?? '')) {
     const ofTenant = await updateRecords(store, tenant, (document) => {
       const byKey = Map.groupBy(document.records, ({ key }) => key);
       const kept = new Map<string, UnitRecord | undefined>(document.records.map((record) => [record.id, record]));
-      let changed = keysWith('changed').length;
+      let changed = changedBefore;
       const done = own.flatMap((finding) => {
         const found = pick(byKey.get(finding.key) ?? [], finding);
         if (!found) return [];
@@ -146,6 +147,7 @@ async function changeRecords(
       return done;
     });
     results.push(...ofTenant);
+    changedBefore += ofTenant.filter(({ result }) => result === 'changed').length;
   }
   return keysWith;
 }

@@ -91,8 +91,10 @@ describe('an upstream that denies what it has', () => {
     denyOnly();
     await finish(world, a);
     sweeper.advance(2 * HOUR);
-    await sweeper.apply();
+    const read = [];
+    await sweeper.apply({}, ({ store }) => ({ store: { ...store, get: (key) => read.push(key) && store.get(key) } }));
 
+    expect(read.filter((key) => key.startsWith('backups/'))).toHaveLength(1);
     expect(await standing(world.hub, [...a.tree, ...b.tree, ...late.tree])).toEqual(namesOf([...a.tree, ...b.tree]));
   });
 });
