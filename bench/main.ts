@@ -5,6 +5,7 @@ import { importing } from './import.ts';
 import { live } from './live.ts';
 import type { Figure } from './measure.ts';
 import { removal } from './removal.ts';
+import { scan } from './scan.ts';
 import { signal } from './signal.ts';
 import { workers } from './workers.ts';
 
@@ -13,6 +14,7 @@ const BENCHMARKS: Record<string, () => AsyncIterable<Figure>> = {
   signal,
   import: importing,
   live,
+  scan,
   workers,
   unit,
   limits,

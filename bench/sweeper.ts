@@ -49,12 +49,15 @@ async function sweepWith(nodeArgs: readonly string[], config: string, args: read
 /** One `sweep --apply` as a whole process, from its start to its exit. */
 export const sweep = (config: string, ...args: string[]): Promise<Swept> => sweepWith([], config, args);
 
-/** The same with the heap of a function of 512 MB, and with the highest resident size. */
+// `maxRSS` would start at the size of this process.
+const STATUS = "process.getBuiltinModule('fs').readFileSync('/proc/self/status', 'utf8')";
+
+/** Node's options that make a process print its status as it exits, for `peakIn`. */
+export const TELL_PEAK = ['--import', `data:text/javascript,process.on('exit', () => console.error(${STATUS}))`];
+
+/** A sweep with the heap of a function of 512 MB, and with the highest resident size. */
 export async function sweepCapped(config: string): Promise<Swept & { readonly megabytes: number }> {
-  // `maxRSS` would start at the size of this process.
-  const status = "process.getBuiltinModule('fs').readFileSync('/proc/self/status', 'utf8')";
-  const tellPeak = `data:text/javascript,process.on('exit', () => console.error(${status}))`;
-  const flags = [...heapOf(512), '--import', tellPeak];
+  const flags = [...heapOf(512), ...TELL_PEAK];
   const { stderr, ...swept } = await sweepWith(flags, config, []);
   return { ...swept, megabytes: peakIn(stderr) };
 }

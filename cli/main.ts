@@ -11,6 +11,7 @@ import { rescueCommand } from './commands/rescue.ts';
 import { restoreCommand } from './commands/restore.ts';
 import { resumeCommand } from './commands/resume.ts';
 import { runsCommand } from './commands/runs.ts';
+import { scanCommand } from './commands/scan.ts';
 import { sweepCommand } from './commands/sweep.ts';
 import { watchCommand } from './commands/watch.ts';
 import { EXIT } from './exit.ts';
@@ -18,6 +19,7 @@ import { commandFirst, PROGRAM } from './source.ts';
 import { ignoreClosedPipes, warn } from './terminal/output.ts';
 
 const COMMANDS = [
+  scanCommand,
   sweepCommand,
   invokeCommand,
   watchCommand,
@@ -35,6 +37,7 @@ const COMMANDS = [
 
 const EPILOGUE = `
 Examples:
+  ${PROGRAM} scan                                   # what was left behind on this cluster?
   ${PROGRAM} sweep --config sweeper.yaml            # plan its removal
   ${PROGRAM} sweep --config sweeper.yaml --apply    # remove what is due
   ${PROGRAM} explain shop --config sweeper.yaml     # why is it still here?

@@ -45,7 +45,12 @@ export function invocationOf({ project, apply = false, now, force, plan }: Sweep
 
 export function concludeSweep(report: Report, options: SweepOptions, verb: 'sweep' | 'invoke'): void {
   const failures = failuresOn(options.failOn ?? [], report);
-  process.exitCode = EXIT[report.outcome === 'complete' && failures.length > 0 ? 'findings' : report.outcome];
+  // A wrong deletion fails the run that finds it or cannot put it back, even a run that is paused or halted.
+  const isWronged = report.findings.some(
+    ({ newRecovery, recovery }) => newRecovery || (recovery && recovery !== 'recovered'),
+  );
+  const outcome = report.outcome === 'complete' && failures.length > 0 ? 'findings' : report.outcome;
+  process.exitCode = EXIT[isWronged ? 'failed' : outcome];
   printReport(report, options.output, { source: options, verb, now: Date.now(), all: options.all });
   if (failures.length > 0) warn(...failures);
 }

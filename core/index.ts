@@ -20,6 +20,7 @@ export { duration, durationWithin } from './config/duration.ts';
 export { loadConfig, readConfigDocument } from './config/file.ts';
 export { postNotice } from './config/notify.ts';
 export type { Receiver } from './config/receivers.ts';
+export { type Scanned, scanCluster } from './config/scan.ts';
 export { type Config, parseConfig, type Server } from './config/schema.ts';
 export { setupOf } from './config/setup.ts';
 export { fields, text } from './config/shapes.ts';
@@ -80,6 +81,7 @@ export { type RestoreRequest, type RestoreResult, restore } from './operations/r
 export { type Grants, grantsFor } from './operations/roles/grants.ts';
 export { DEFAULT_USER } from './operations/roles/manifests.ts';
 export { ACCESSES, type Access, type RoleServer, SERVERS } from './operations/roles/needs.ts';
+export type { ScanReport } from './operations/scan/scan.ts';
 export { watch } from './operations/watch/watch.ts';
 export { closeLostRuns } from './operations/workflow/close.ts';
 export { type Message, parseMessage } from './operations/workflow/message.ts';

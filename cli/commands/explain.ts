@@ -6,7 +6,7 @@ import { type OutputOptions, outputOption, withExamples } from '../options.ts';
 import { renderExplanation } from '../render/explanation.ts';
 import { configOf, type SourceOptions, whileConnected, withSource } from '../source.ts';
 import { attend } from '../terminal/attend.ts';
-import { print } from '../terminal/output.ts';
+import { print, warnOnce } from '../terminal/output.ts';
 
 export function explainCommand(): Command {
   const command = new Command('explain')
@@ -31,7 +31,7 @@ async function run(what: string, options: SourceOptions & OutputOptions): Promis
   const query = parseQuery(what);
   const explanation = await whileConnected(await configOf(options), (connected) =>
     attend({ doing: 'Looking for it', stopping: 'Stopping.' }, (attendance) =>
-      explain(query, { ...connected, ...attendance }),
+      explain(query, { ...connected, ...attendance, warn: warnOnce }),
     ),
   );
   if (!isAnswered(explanation) || explanation.errors.some(({ silenced }) => !silenced))

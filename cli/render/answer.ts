@@ -1,4 +1,4 @@
-// The end of an explanation: its plain answers, which claim no more than was searched.
+// The questions and answers that end an explanation. An answer says "no" only if everything was searched.
 import {
   type ExplainedRemoval,
   type ExplainedSource,
@@ -8,12 +8,13 @@ import {
   type Query,
   unique,
 } from '../../core/index.ts';
-import { columns, firstOf, wrap } from '../terminal/layout.ts';
-import { bold, caution, dim } from '../terminal/style.ts';
+import { firstOf, wrap } from '../terminal/layout.ts';
+import { bold, caution } from '../terminal/style.ts';
 import { count, listed } from '../terminal/text.ts';
 import { moment, span } from '../terminal/time.ts';
 import { styledStatus } from './finding.ts';
 import { membersNote } from './report.ts';
+import { table } from './table.ts';
 import { projectName, wordsOf } from './words.ts';
 
 const MOST_ROWS = 20;
@@ -108,8 +109,11 @@ function presentAnswer(explanation: Explanation): string {
   const label = labelOf(explanation);
   if (present === 'unknown') return `Could not tell whether ${label} is there now.`;
   if (present === 'yes') {
-    const [which, that] = unjudged.length === located.length ? ['it', 'it'] : ['some of it', 'that part'];
-    const loose = unjudged.length > 0 ? ` But no rule covers ${which}, so no sweep removes ${that}.` : '';
+    const isWhole = unjudged.length === located.length;
+    // The units in a namespace are judged, even if the Namespace is not.
+    const which = !isWhole ? 'some of it' : explanation.findings.length > 0 ? 'it as a whole' : 'it';
+    const loose =
+      unjudged.length > 0 ? ` But no rule covers ${which}, so no sweep removes ${isWhole ? 'it' : 'that part'}.` : '';
     return `Yes, on ${placesOf(foundOn, explanation)}.${loose}`;
   }
   const none = `${removals.length > 0 ? `Nothing of ${label} is left` : `Found nothing of ${label}`} on ${placesOf(searched, explanation)}`;
@@ -176,14 +180,13 @@ export function locatedLines({ query, located, unjudged, findings }: Explanation
     if (terminatingSince) return caution('terminating');
     return unit ? styledStatus(unit) : loose.has(uid) ? caution('no rule covers it') : 'not judged';
   };
-  const hostnameOf = ({ hostnames = [] }: Located) =>
-    hostnames.filter((name) => name !== query.name).map((name) => ` (${name})`);
-  const rows = Map.groupBy(shown, (each) =>
-    JSON.stringify([addressOf(each) + hostnameOf(each).join(''), statusOf(each)]),
-  );
-  const table = columns([
-    ['FOUND', 'STATUS', 'ON'].map(dim),
-    ...[...rows].map(([cells, same]) => [...JSON.parse(cells), listed(same.map(({ cluster }) => cluster))]),
-  ]);
-  return firstOf(table, MOST_ROWS + 1, 'object', (line) => [line]);
+  const foundAs = (each: Located) =>
+    [addressOf(each), ...(each.hostnames ?? []).flatMap((name) => (name === query.name ? [] : `(${name})`))].join(' ');
+  const rows = [...Map.groupBy(shown, (each) => `${foundAs(each)} ${statusOf(each)}`).values()];
+  const lines = table(rows, {
+    FOUND: ([first]) => (first ? foundAs(first) : ''),
+    STATUS: ([first]) => (first ? statusOf(first) : ''),
+    ON: (same) => listed(same.map(({ cluster }) => cluster)),
+  });
+  return firstOf(lines, MOST_ROWS + 1, 'object', (line) => [line]);
 }

@@ -45,7 +45,7 @@ function removing(approved: readonly Finding[], report: Report, asked: Asked, no
 }
 
 /** For the units that the approval passed over because nothing selected them, or because of a doubt. */
-function selecting({ keys, excepted, unselected }: Approval, report: Report, asked: Asked): Step[] {
+function selecting({ keys, excepted, unselected, doubted }: Approval, report: Report, asked: Asked): Step[] {
   const handled = new Set([...keys, ...excepted]);
   const left = unselected > 0 ? report.findings.filter((each) => awaitsApproval(each) && !handled.has(each.key)) : [];
   const conventions = unique(left.flatMap((each) => (approvedBy(each) === 'convention' && each.convention) || []));
@@ -57,7 +57,7 @@ function selecting({ keys, excepted, unselected }: Approval, report: Report, ask
   // Only with --except has the reader gone through the units, and said which must stay.
   const all: Step[] =
     asked.except && conventions.length > 0 ? [[sentence, commandLine(asked, 'approve', report.runId, ...flags)]] : [];
-  const [first] = all.length > 0 ? [] : left;
+  const [first] = [...unitsWith(doubted, report), ...(all.length > 0 ? [] : left)];
   if (!first) return all;
   const commands = [
     commandLine(asked, 'explain', nameOf(first)),
@@ -68,7 +68,18 @@ function selecting({ keys, excepted, unselected }: Approval, report: Report, ask
 
 /** Lists every unit, however many: this is the record of what was agreed to. */
 export function renderApproval(approval: Approval, report: Report, asked: Asked, now: number): string[] {
-  const { runId, revoked, keys, closed, excepted, remaining, unselected, unwitnessed, expiresAt = '' } = approval;
+  const {
+    runId,
+    revoked,
+    keys,
+    closed,
+    excepted,
+    doubted,
+    remaining,
+    unselected,
+    unwitnessed,
+    expiresAt = '',
+  } = approval;
   const listing = (some: readonly string[], sentence: string) =>
     some.length > 0 ? [...wrap(sentence), ...unitsTable(unitsWith(some, report), now)] : [];
   const counted = (units: number, which: string) =>
@@ -85,6 +96,10 @@ export function renderApproval(approval: Approval, report: Report, asked: Asked,
       excepted,
       `Excepted ${count(excepted.length, 'unit')}, which no sweep removes until --unit or ${flag} approves it.`,
     ),
+    listing(
+      doubted,
+      `Passed over ${count(doubted.length, 'unit')} that someone may still want. Each needs an approval by name.`,
+    ),
     counted(unselected, `that only --unit, ${flag} or --convention approves.`),
     counted(unwitnessed, 'whose convention has no witness.'),
   );
@@ -97,5 +112,5 @@ export function renderApproval(approval: Approval, report: Report, asked: Asked,
 }
 
 /** True if units were waiting for an approval, and none got it. */
-export const approvesNothing = ({ revoked, keys, closed, unselected }: Approval): boolean =>
-  !revoked && keys.length + closed.length === 0 && unselected > 0;
+export const approvesNothing = ({ revoked, keys, closed, unselected, doubted }: Approval): boolean =>
+  !revoked && keys.length + closed.length === 0 && unselected + doubted.length > 0;

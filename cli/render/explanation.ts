@@ -6,6 +6,7 @@ import {
   isKarmadaFinalizer,
   KEEP,
   PROJECT_MARK,
+  type Report,
 } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
 import { paragraphs, wrap } from '../terminal/layout.ts';
@@ -29,14 +30,15 @@ const RECOVERY: Record<NonNullable<Explained['recovery']>, string> = {
   lost: 'It was wrongly deleted, and not all of it can return. It is reported until "approve --unit" closes it.',
 };
 
-/** The limits that stand in its way: those that a sweep of it alone would pass, or else the last full one's. */
-function haltsFor({ halts, lastFullSweep }: Explanation, { approved }: Explained) {
-  const all = halts.length > 0 ? halts : (lastFullSweep?.halts ?? []);
-  return all.filter(({ limit }) => limit === 'witness' || !approved);
+/** The limits that stand in the way: those that a sweep of this alone would pass, or else the last full sweep's. */
+function haltsOf({ halts, lastFullSweep: last }: Explanation): Pick<Report, 'mode' | 'halts'> {
+  if (halts.length > 0 || !last) return { mode: 'plan', halts };
+  const named = last.halts.map((halt) => ({ ...halt, message: `The last full sweep, ${last.runId}: ${halt.message}` }));
+  return { mode: last.mode, halts: named };
 }
 
-function whenItGoes(explanation: Explanation, finding: Explained): string {
-  const halts = haltsFor(explanation, finding);
+function whenItGoes(explanation: Explanation, { approved }: Explained): string {
+  const halts = haltsOf(explanation).halts.filter(({ limit }) => limit === 'witness' || !approved);
   if (explanation.paused) return 'once the pause is lifted';
   if (halts.some(({ limit }) => limit === 'witness'))
     return 'once another object shows that the sources are where the config says';
@@ -153,19 +155,8 @@ function readingLines(explanation: Explanation): string[][] {
   });
 }
 
-function haltLines({ halts, paused, lastFullSweep }: Explanation, now: number): string[] {
-  const own = brakeLines({ mode: 'plan', halts, paused }, now);
-  if (halts.length > 0 || !lastFullSweep) return own;
-  const { mode, runId } = lastFullSweep;
-  const earlier = lastFullSweep.halts.map((halt) => ({
-    ...halt,
-    message: `The last full sweep, ${runId}: ${halt.message}`,
-  }));
-  return [...brakeLines({ mode, halts: earlier }, now), ...own];
-}
-
 export function renderExplanation(explanation: Explanation, reader: Reader): string[] {
-  const { query, findings, removals, errors } = explanation;
+  const { query, findings, removals, errors, paused } = explanation;
   const sorted = mostUrgentFirst(findings);
   // A removal that is under way is told of with its unit.
   const gone = removals.filter(({ key, state }) => state !== 'left' || !findings.some((each) => each.key === key));
@@ -183,7 +174,7 @@ export function renderExplanation(explanation: Explanation, reader: Reader): str
     findingsTable(others, reader.now),
     locatedLines(explanation),
     ...readingLines(explanation),
-    [...errorLines(errors), ...haltLines(explanation, reader.now)],
+    [...errorLines(errors), ...brakeLines({ ...haltsOf(explanation), paused }, reader.now)],
     answerLines(explanation, reader.now),
     nextSection(steps(explanation, reader)),
   );

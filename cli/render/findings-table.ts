@@ -1,5 +1,5 @@
-import { type Finding, shortened } from '../../core/index.ts';
-import { columns, firstOf, fits, indented, paragraphs, wrap } from '../terminal/layout.ts';
+import { type Finding, shortened, sum } from '../../core/index.ts';
+import { firstOf, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { caution, dim } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
 import {
@@ -14,6 +14,7 @@ import {
   statusOf,
   styledStatus,
 } from './finding.ts';
+import { type Columns, table } from './table.ts';
 import { meaningOf, sourceOf, wordsOfFinding } from './words.ts';
 
 /** Up to this many findings each get a row. More are counted, with a few rows of each sort. */
@@ -29,7 +30,7 @@ function notesOf(finding: Finding, now: number, most: number): string[] {
   // One hold is reason enough, and a restored unit has one on each object.
   if (status === 'held') return finding.notes.slice(0, 1);
   const dropped = finding.reason === 'dropped' ? [meaningOf(finding)] : [];
-  const notes = firstOf([...dropped, ...notesOn(finding)], most, 'note', (note) => [note]);
+  const notes = firstOf([...notesOn(finding), ...dropped], most, 'note', (note) => [note]);
   const isLingering = status === 'removing' || status === 'blocked' || status === 'failed';
   return [...notes, ...(isLingering ? servedByNote(finding, now) : [])];
 }
@@ -58,71 +59,46 @@ function consequenceLines(finding: Finding, all: boolean): string[] {
 const ownerHeading = (findings: readonly Finding[]) =>
   findings.some((finding) => wordsOfFinding(finding).isDatum) ? 'PROJECT' : 'SOURCE';
 
-/** The heading, and then a row for each finding. */
-function rowsOf(findings: readonly Finding[], now: number, withStatus: boolean): string[] {
-  const isMixed = new Set(findings.flatMap(({ convention }) => convention ?? [])).size > 1;
-  const cell = (isShown: boolean, text: string) => (isShown ? [text] : []);
-  const head = [
-    ...cell(withStatus, 'STATUS'),
-    ...cell(isMixed, 'CONVENTION'),
-    ownerHeading(findings),
-    'REASON',
-    'OBJECTS',
-    'AGE',
-  ];
-  const layOut = (name: (finding: Finding) => string) =>
-    columns([
-      [...head, 'UNIT'].map(dim),
-      ...findings.map((finding) => [
-        ...cell(withStatus, styledStatus(finding)),
-        ...cell(isMixed, finding.convention ?? '-'),
-        sourceOf(finding),
-        finding.reason,
-        finding.objects.length > 0 ? numeral(sizeOf(finding)) : '-',
-        ageOf(finding, now),
-        name(finding) + (withStatus && finding.approved ? ' (approved)' : '') + (finding.silenced ? ' (silenced)' : ''),
-      ]),
-    ]);
-  const whole = layOut(nameOf);
-  return fits(whole) ? whole : layOut((finding) => shortened(nameOf(finding)));
-}
-
-function tableOf(findings: readonly Finding[], now: number, all: boolean): string[] {
-  const [head = '', ...rows] = rowsOf(findings, now, true);
-  const linesOf = (finding: Finding, index: number) => [
-    rows[index] ?? '',
-    ...notesOf(finding, now, all ? Infinity : MOST_NOTES).flatMap((note) => wrap(note, '  ').map(dim)),
+/** With `withStatus`, it also says how each unit stood in its run. */
+function tableOf(findings: readonly Finding[], now: number, all: boolean, withStatus = true): string[] {
+  const unit = (finding: Finding) =>
+    nameOf(finding) + (withStatus && finding.approved ? ' (approved)' : '') + (finding.silenced ? ' (silenced)' : '');
+  const notes = findings.map((finding) => (withStatus ? notesOf(finding, now, all ? Infinity : MOST_NOTES) : []));
+  // Why a unit needs approval is often the same for a whole convention, and is not repeated from row to row.
+  const isRepeated = (note: string, index: number) =>
+    !all && note === findings[index]?.needsApproval && notes[index - 1]?.includes(note);
+  const under = (finding: Finding, index: number) => [
+    ...(notes[index] ?? []).flatMap((note) => (isRepeated(note, index) ? [] : wrap(note, '  ').map(dim))),
     ...consequenceLines(finding, all),
   ];
-  return [head, ...findings.flatMap(linesOf)];
+  const isMixed = new Set(findings.flatMap(({ convention }) => convention ?? [])).size > 1;
+  const columns: Columns<Finding> = {
+    STATUS: withStatus && styledStatus,
+    CONVENTION: isMixed && (({ convention = '-' }) => convention),
+    [ownerHeading(findings)]: sourceOf,
+    REASON: ({ reason }) => reason,
+    OBJECTS: (finding) => (finding.objects.length > 0 ? numeral(sizeOf(finding)) : '-'),
+    AGE: (finding) => ageOf(finding, now),
+    UNIT: unit,
+  };
+  return table(findings, columns, { under, narrower: [{ UNIT: (finding) => shortened(unit(finding)) }] });
 }
 
 /** Every one of these units, without how it stood in its run. */
-export function unitsTable(findings: readonly Finding[], now: number): string[] {
-  const [head = '', ...rows] = rowsOf(findings, now, false);
-  return [head, ...findings.flatMap((finding, index) => [rows[index] ?? '', ...consequenceLines(finding, true)])];
-}
+export const unitsTable = (findings: readonly Finding[], now: number): string[] => tableOf(findings, now, true, false);
 
 function tally(findings: readonly Finding[]): string[] {
-  const groups = Map.groupBy(findings, (finding) => `${statusOf(finding)} ${finding.reason}`).values();
-  const rowOf = (group: readonly Finding[]) =>
-    group
-      .slice(0, 1)
-      .flatMap((first) => [
-        styledStatus(first),
-        first.reason,
-        numeral(group.length),
-        numeral(new Set(group.flatMap(({ project }) => project ?? [])).size),
-        numeral(group.reduce((sum, finding) => sum + sizeOf(finding), 0)),
-      ]);
-  return columns([
-    ['STATUS', 'REASON', 'UNITS', `${ownerHeading(findings)}S`, 'OBJECTS'].map(dim),
-    ...groups.map(rowOf),
-  ]);
+  const groups = [...Map.groupBy(findings, (finding) => `${statusOf(finding)} ${finding.reason}`).values()];
+  return table(groups, {
+    STATUS: ([first]) => (first ? styledStatus(first) : ''),
+    REASON: ([first]) => first?.reason ?? '',
+    UNITS: (group) => numeral(group.length),
+    [`${ownerHeading(findings)}S`]: (group) => numeral(new Set(group.flatMap(({ project }) => project ?? [])).size),
+    OBJECTS: (group) => numeral(sum(group.map(sizeOf))),
+  });
 }
 
 export function findingsTable(findings: readonly Finding[], now: number, all = false): string[] {
-  if (findings.length === 0) return [];
   const sorted = mostUrgentFirst(findings);
   if (sorted.length <= MOST_ROWS) return tableOf(sorted, now, all);
   if (all) return paragraphs(tableOf(sorted, now, true), tally(sorted));

@@ -1,10 +1,12 @@
 import { type LeakFigures, type Leaks, sum } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
-import { columns, fits, paragraphs, wrap } from '../terminal/layout.ts';
+import { paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim } from '../terminal/style.ts';
 import { count, numeral } from '../terminal/text.ts';
 import { span, utc } from '../terminal/time.ts';
 import { nextSection, type Reader, type Step } from './steps.ts';
+import { table } from './table.ts';
+import { projectName, wordsOf } from './words.ts';
 
 const MOST_ROWS = 14;
 
@@ -16,6 +18,7 @@ export interface Table {
 
 const seconds = (number: number | undefined) =>
   number === undefined ? '-' : number === 0 ? '0s' : span(number * 1000);
+const wordsIn = ({ conventions }: Leaks) => wordsOf({ conventions: conventions.map(({ name }) => name) });
 const minute = (time: string) => utc(time).replace(/:\d\d UTC/, '');
 export const runsIn = ({ runs }: Leaks): number => sum(Object.values(runs));
 export const periodOf = ({ since, until }: Leaks): string => `${minute(since)} to ${minute(until)} UTC`;
@@ -35,7 +38,7 @@ export function summaryOf(leaks: Leaks): string[] {
   if (!hasFigures(leaks)) return [];
   const length = compared && span(Date.parse(compared.to) - Date.parse(compared.middle));
   return [
-    `Found ${count(found, 'leftover')}${found > 0 ? ` in ${count(projects, 'project')}` : ''}. Removed ${numeral(removed)}, and ${numeral(cleared)} cleared without a sweep.`,
+    `Found ${count(found, 'leftover')}${found > 0 ? ` in ${count(projects, wordsIn(leaks).source)}` : ''}. Removed ${numeral(removed)}, and ${numeral(cleared)} cleared without a sweep.`,
     `Left at the end: ${numeral(left)}, against ${numeral(leftBefore)} at the start.`,
     stay &&
       `Half of those that ended stayed ${seconds(stay.median)} or less, nine in ten ${seconds(stay.p90)} or less, and the longest ${seconds(stay.longest)}.`,
@@ -82,14 +85,18 @@ function timeTable({ days }: Leaks): Table {
   return { title: `By ${unit}`, cells: [['From', 'Days', 'Runs', 'Found', 'Removed', 'Cleared', 'Left'], ...rows] };
 }
 
-function oldestTable({ oldest, until }: Leaks): Table {
+function oldestTable(leaks: Leaks): Table {
+  const { oldest, until } = leaks;
   const rows = oldest.map(({ project, key, reason, firstSeen }) => [
-    project,
+    projectName(project, wordsIn(leaks)),
     span(Date.parse(until) - Date.parse(firstSeen)),
     reason,
     key,
   ]);
-  return { title: 'The oldest that are left', cells: [['Project', 'Left for', 'Reason', 'Unit'], ...rows] };
+  return {
+    title: 'The oldest that are left',
+    cells: [[wordsIn(leaks).isDatum ? 'Project' : 'Source', 'Left for', 'Reason', 'Unit'], ...rows],
+  };
 }
 
 export function leakTables(leaks: Leaks): Table[] {
@@ -101,15 +108,22 @@ export function leakTables(leaks: Leaks): Table[] {
 export function leakSteps(leaks: Leaks, { source }: Reader): Step[] {
   const [oldest] = leaks.oldest;
   if (runsIn(leaks) === 0) return [['See when it last ran:', commandLine(source, 'runs')]];
-  return oldest ? [['See why the oldest leftover stayed:', commandLine(source, 'explain', oldest.project)]] : [];
+  return oldest
+    ? [
+        [
+          'See why the oldest leftover stayed:',
+          commandLine(source, 'explain', projectName(oldest.project, wordsIn(leaks))),
+        ],
+      ]
+    : [];
 }
 
 function tableLines({ cells: [headings = [], ...rows] }: Table): string[] {
-  const without = (...dropped: readonly string[]) => {
-    const kept = (row: readonly string[]) => row.filter((_, index) => !dropped.includes(headings[index] ?? ''));
-    return columns([kept(headings).map((heading) => dim(heading.toUpperCase())), ...rows.map(kept)]);
-  };
-  return [without(), without('Longest')].find(fits) ?? without('Longest', 'Cleared');
+  const columns = headings.map((heading, index) => [
+    heading.toUpperCase(),
+    (row: readonly string[]) => row[index] ?? '',
+  ]);
+  return table(rows, Object.fromEntries(columns), { narrower: [{ LONGEST: false }, { CLEARED: false }] });
 }
 
 export function renderLeaks(leaks: Leaks, reader: Reader): string[] {

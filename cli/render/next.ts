@@ -48,6 +48,8 @@ function recover({ report, units, line, again }: Situation): Step[] {
   const closing = line('approve', report.runId, '--unit', first.key);
   if (first.recovery === 'lost')
     steps.push(['Once you have dealt with what cannot return, close its finding:', closing]);
+  if (first.recovery === 'recovered' && first.pageOwed)
+    steps.push(['It is in every report until a receiver has taken its page. With no receiver, close it:', closing]);
   return steps;
 }
 
@@ -94,7 +96,11 @@ function unstick({ report: { scope }, units, sweep }: Situation): Step[] {
 function finish(at: Situation): Step[] {
   const removing = at.units('removing').filter(({ blockingFinalizers }) => !blockingFinalizers).length;
   if (removing === 0 || at.isUnwitnessed || proceed(at).length > 0) return [];
-  return [[`The clusters are still clearing ${count(removing, 'unit')}. A later sweep confirms it:`, at.again(true)]];
+  const sentence = `Kubernetes is still clearing ${count(removing, 'unit')}. A later plan confirms it, and deletes nothing:`;
+  return [
+    [sentence, at.sweep(...at.scoped)],
+    ['If some of it is then still there, this finishes the removal:', at.again(true)],
+  ];
 }
 
 /** The table is review enough for a plain leftover. Any other unit is looked at, and approved, by itself. */

@@ -112,7 +112,7 @@ const aheadLines = ({ haltsAhead = [] }: Report) =>
   haltsAhead.flatMap(({ message }) => wrap(message, caution('will halt after the grace: ')));
 
 export function membersNote(members: Report['members']): string {
-  if (members === null) return 'Members were not checked, since the config has no "members".';
+  if (members === null) return 'Members were not checked, since the hub lists none, or the config turns that off.';
   return members.length > 0 ? `Members: ${listed(members)}.` : 'No member was seen.';
 }
 
@@ -154,9 +154,11 @@ export function renderVerdict(report: Report, now: number): string[] {
 
 /** What matters most comes last, where the eye is when the command ends. */
 export function renderReport(report: Report, reader: Reader): string[] {
+  const omitted = report.omittedFindings;
   return paragraphs(
     heading(report),
     findingsTable(report.findings, reader.now, reader.all),
+    omitted ? wrap(`This old report no longer has ${count(omitted, 'finding')} that its run did not act on.`) : [],
     approvalsOf(report.findings).flatMap((text) => wrap(text, 'approved: ')),
     troubleLines(report, reader.now),
     conclusion(report),

@@ -1,11 +1,12 @@
 import type { ActionEntry, Summary } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
-import { columns, fits, paragraphs, wrap } from '../terminal/layout.ts';
+import { paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, dim } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
 import { relative } from '../terminal/time.ts';
 import { scopeOf, styledOutcome } from './report.ts';
 import { nextSection, type Reader } from './steps.ts';
+import { type Columns, table } from './table.ts';
 
 export type HistoryEntry = Summary | ActionEntry;
 
@@ -51,29 +52,22 @@ export function renderRuns(entries: readonly HistoryEntry[], { source, now }: Re
   if (entries.length === 0)
     return paragraphs(['No runs yet.'], nextSection([['Make a plan:', commandLine(source, 'sweep')]]));
   const latest = entries.find((entry) => !isAction(entry));
-  const cells: Record<string, (entry: HistoryEntry) => string> = {
+  const columns: Columns<HistoryEntry> = {
     RUN: ({ runId }) => runId,
     STARTED: ({ startedAt }) => relative(startedAt, now),
     MODE: (entry) => (isAction(entry) ? entry.action : entry.mode),
     OUTCOME: styledOutcome,
-    ...(latest && {
-      STRANDED: (entry) => (isAction(entry) ? '-' : strandedIn(entry)),
-      REMOVED: (entry) => (isAction(entry) ? '-' : removedIn(entry)),
-    }),
+    STRANDED: latest && ((entry) => (isAction(entry) ? '-' : strandedIn(entry))),
+    REMOVED: latest && ((entry) => (isAction(entry) ? '-' : removedIn(entry))),
     SCOPE: (entry) => (isAction(entry) ? Object.values(entry.target).join(' on ') || '-' : scopeOf(entry, 1)),
     BY: starterOf,
   };
-  const without = (...dropped: readonly string[]) => {
-    const kept = Object.entries(cells).filter(([head]) => !dropped.includes(head));
-    return columns([kept.map(([head]) => dim(head)), ...entries.map((entry) => kept.map(([, cell]) => cell(entry)))]);
-  };
-  // A run's ID tells when it started, and its report the rest.
-  const [head = '', ...rows] = [without(), without('STARTED')].find(fits) ?? without('STARTED', 'STRANDED');
-  const notes = (entry: HistoryEntry) => {
+  const under = (entry: HistoryEntry) => {
     if (isAction(entry)) return notesOn(entry).flatMap((note) => wrap(note, '  ').map(dim));
     return entry.recoveries ? [bad(`  Reports ${count(entry.recoveries, 'wrong deletion')}.`)] : [];
   };
-  const table = [head, ...entries.flatMap((entry, index) => [rows[index] ?? '', ...notes(entry)])];
-  if (!latest) return table;
-  return paragraphs(table, nextSection([["See a run's findings:", commandLine(source, 'report', latest.runId)]]));
+  // A run's ID tells when it started, and its report the rest.
+  const lines = table(entries, columns, { under, narrower: [{ STARTED: false }, { STRANDED: false }] });
+  if (!latest) return lines;
+  return paragraphs(lines, nextSection([["See a run's findings:", commandLine(source, 'report', latest.runId)]]));
 }

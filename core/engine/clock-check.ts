@@ -2,6 +2,7 @@
 import prettyMs from 'pretty-ms';
 import type { Reader } from '../kube/types.ts';
 import { CLOCK_SKEW } from '../model/time.ts';
+import type { Context } from './context.ts';
 
 /** A command that gets this must change nothing, in a cluster or in the store. */
 export class ClockError extends Error {
@@ -20,4 +21,14 @@ export async function whyClockIsWrong(server: Reader): Promise<string | undefine
 export async function checkClock(server: Reader): Promise<void> {
   const why = await whyClockIsWrong(server);
   if (why) throw new ClockError(`${why} Nothing was changed.`);
+}
+
+/** For a command that only reads. A hub that does not answer is left for that command's own reads to report. */
+export async function warnOfClock({
+  clusters: { hub },
+  signal,
+  warn,
+}: Pick<Context, 'clusters' | 'signal' | 'warn'>): Promise<void> {
+  const why = await whyClockIsWrong(signal ? hub.until(signal) : hub).catch(() => undefined);
+  if (why) warn?.(why);
 }

@@ -13,7 +13,7 @@ import { withoutGroup } from '../unit.ts';
 
 export const isoOf = (time: number): string => new Date(time).toISOString();
 
-function objectOf(object: ObjectMeta, fate: Fate | undefined): Finding['objects'][number] {
+export function objectOf(object: ObjectMeta, fate?: Fate): Finding['objects'][number] {
   const { cluster, resource, namespace, name, uid, owners, finalizers } = object;
   return {
     ...{ cluster, apiVersion: apiVersionOf(resource), kind: resource.kind, namespace, name, uid },

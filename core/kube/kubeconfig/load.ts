@@ -31,6 +31,7 @@ export interface Entry<T> {
 /** What one context leads to. */
 export interface Selection {
   readonly context: string;
+  readonly namespace?: string | undefined;
   readonly cluster: Entry<Cluster>;
   readonly user: Entry<User> | undefined;
 }
@@ -64,6 +65,7 @@ export function select(documents: readonly Document[], asked: string | undefined
   const context = find(documents, 'context', name, contextSchema).value;
   return {
     context: name,
+    namespace: context.namespace,
     cluster: find(documents, 'cluster', context.cluster, clusterSchema),
     user: context.user ? find(documents, 'user', context.user, userSchema) : undefined,
   };
@@ -102,7 +104,7 @@ function find<Schema extends z.ZodType>(
   throw new UsageError(`${describe(documents)}: has no ${section} "${name}". ${fix}`);
 }
 
-function namesOf(documents: readonly Document[], section: Section): string[] {
+export function namesOf(documents: readonly Document[], section: Section): string[] {
   return [...new Set(documents.flatMap(({ content }) => content[`${section}s`] ?? []).map(({ name }) => name))];
 }
 

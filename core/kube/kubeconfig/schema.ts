@@ -22,7 +22,7 @@ export const kubeconfigSchema = z.object({
   users: entries,
 });
 
-export const contextSchema = z.object({ cluster: required, user: text });
+export const contextSchema = z.object({ cluster: required, user: text, namespace: text });
 
 export const clusterSchema = z.object({
   server: required

@@ -1,6 +1,8 @@
 import pMap from 'p-map';
+import { warnOfClock } from '../../engine/clock-check.ts';
 import type { Context } from '../../engine/context.ts';
 import { ALL_MEMBERS, type Gap } from '../../engine/coverage.ts';
+import { settled } from '../../engine/doubts/lists.ts';
 import { problemOfGap, silencer } from '../../engine/report/problems.ts';
 import { inspect } from '../../engine/sweep.ts';
 import type { Unit } from '../../engine/unit.ts';
@@ -282,7 +284,7 @@ class Inquiry {
     if (cluster === undefined || clusters.includes(cluster) || gaps.some((gap) => gap.cluster === ALL_MEMBERS)) return;
     const message = this.#context.clusters.members
       ? `There is no member ${cluster}. Without "@${cluster}", every member is searched.`
-      : `${cluster} cannot be searched, since the config has no "members".`;
+      : `${cluster} cannot be searched, since the hub lists no members, or the config turns them off.`;
     if (past.length === 0) throw new UsageError(message);
     this.#search.knownGaps.push({ cluster, message });
   }
@@ -362,7 +364,10 @@ export const isAnswered = ({ findings, removals, rescues, located }: Explanation
   findings.length + removals.length + rescues.length + located.length > 0;
 
 /** Says what became of something, or will. It writes nothing, and answers from the store even if the hub is down. */
-export async function explain(query: Query, context: Looking): Promise<Explanation> {
+export async function explain(query: Query, given: Looking): Promise<Explanation> {
+  // If the hub is down, the plan below says so, and the store may still have an answer.
+  const context = await settled(given).catch(() => given);
+  await warnOfClock(context);
   const inquiry = new Inquiry(await Search.open(context, query.cluster), query.cluster, context);
   const [likeliest = query, other] = meaningsOf(query, context.conventions);
   const first = await inquiry.answer(likeliest);

@@ -1,8 +1,9 @@
 import pMap from 'p-map';
 import type { Context } from '../../engine/context.ts';
 import { metaReader, type ToMeta } from '../../engine/observe/meta.ts';
+import { objectOf } from '../../engine/report/findings.ts';
 import { attribute, attributeAlone, attributeSnapshot, claimsOf } from '../../engine/units/attribution.ts';
-import { unique, uniqueBy } from '../../model/collections.ts';
+import { cached, unique, uniqueBy } from '../../model/collections.ts';
 import type { Chain } from '../../model/convention.ts';
 import { type ObjectMeta, snapshotsOf } from '../../model/object.ts';
 import type { Finding, Report, Summary } from '../../model/report.ts';
@@ -52,20 +53,6 @@ const showsDeletes = ({ action, recovery, begunBy, objects }: Finding) =>
   BEGUN.includes(action) ||
   recovery !== undefined ||
   (begunBy !== undefined && objects.some(({ fate }) => fate !== 'present'));
-
-function objectOf({ cluster, resource, object: { metadata } }: Saved): Finding['objects'][number] {
-  const { namespace, name, uid, ownerReferences } = metadata;
-  const apiVersion = resource.group ? `${resource.group}/${resource.version}` : resource.version;
-  return {
-    cluster,
-    apiVersion,
-    kind: resource.kind,
-    namespace,
-    name,
-    uid,
-    owners: ownerReferences?.map((owner) => owner.uid),
-  };
-}
 
 /** What the store remembers. Each report is read once. */
 export class History {
@@ -154,9 +141,9 @@ export class History {
     return objects.map(({ cluster, resource, object }) => this.#toMeta(cluster, resource, object));
   }
 
-  #chainsOf({ key, namespace }: SavedUnit, objects: readonly Saved[]): Chain[] {
+  #chainsOf({ key, namespace }: SavedUnit, objects: readonly ObjectMeta[]): Chain[] {
     const conventions = this.#conventions;
-    const around = snapshotsOf(this.#metas(objects)).get(namespace);
+    const around = snapshotsOf(objects).get(namespace);
     if (!around) return [];
     const said =
       key === namespace
@@ -176,11 +163,8 @@ export class History {
     const finding = report?.findings.find((each) => each.key === key);
     // A unit is saved before the last proof, which may spare it.
     if (runIds.length === 1 && finding && !showsDeletes(finding)) return [];
-    const saved = uniqueBy(
-      newestFirst.flatMap(({ objects }) => objects),
-      ({ object }) => object.metadata.uid,
-    );
-    const [objects, chains] = [saved.map(objectOf), this.#chainsOf(latest, saved)];
+    const saved = uniqueBy(this.#metas(newestFirst.flatMap(({ objects }) => objects)), ({ uid }) => uid);
+    const [objects, chains] = [saved.map((object) => objectOf(object)), this.#chainsOf(latest, saved)];
     const convention = finding?.convention ?? this.#conventions[0]?.name;
     return [{ key, convention, project, namespace, runIds, objects, run: report && stampOf(report), finding, chains }];
   }
@@ -192,8 +176,6 @@ export class History {
   }
 
   #report(runId: string): Promise<Report | undefined> {
-    const report = this.#reports.get(runId) ?? loadReport(this.#store, runId).catch(skipUnreadable(this.#search.warn));
-    this.#reports.set(runId, report);
-    return report;
+    return cached(this.#reports, runId, () => loadReport(this.#store, runId).catch(skipUnreadable(this.#search.warn)));
   }
 }

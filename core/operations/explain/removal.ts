@@ -1,4 +1,4 @@
-// Sets a past removal beside the present.
+// Compares what a past removal saved with what the clusters have now.
 import type { Finding } from '../../model/report.ts';
 import type { PastRemoval } from './history.ts';
 
@@ -12,9 +12,12 @@ export interface ExplainedRemoval extends Omit<PastRemoval, 'chains'> {
   readonly now?: Pick<Finding, 'verdict' | 'reason' | 'evidence'> | undefined;
 }
 
-type Seen = Pick<Finding['objects'][number], 'kind' | 'name' | 'uid'> & { readonly namespace?: string | undefined };
+type Seen = Pick<Finding['objects'][number], 'cluster' | 'kind' | 'name' | 'uid'> & {
+  readonly namespace?: string | undefined;
+};
 
-const addressOf = ({ kind, namespace, name }: Seen) => `${kind}/${namespace ?? ''}/${name}`;
+/** It has the cluster, since a copy that another member had all along is not one that was created again. */
+const addressOf = ({ cluster, kind, namespace, name }: Seen) => `${cluster}/${kind}/${namespace ?? ''}/${name}`;
 
 export function stateOf(
   { objects }: PastRemoval,

@@ -1,4 +1,4 @@
-// From a customer's own names to their copies, and to what upstream has under them.
+// Finds the copies of an object that a customer names as project/namespace/name, and asks upstream for that object.
 
 import { find } from '../../engine/prove/find.ts';
 import { followAll } from '../../engine/prove/prove.ts';
@@ -20,9 +20,9 @@ export interface ExplainedSource {
   readonly namespace?: string | undefined;
   readonly name?: string | undefined;
   readonly state: 'present' | 'absent' | 'unknown';
-  /** The kinds that it has by these names or, if it is absent, those that were asked for. */
+  /** The kinds that upstream has by these names or, if it is absent, those that were asked for. */
   readonly kinds: readonly string[];
-  /** Those of them that it has, and of which the cluster has no copy. */
+  /** The kinds that upstream has by these names, and of which the cluster has no copy. */
   readonly unmirrored?: readonly string[] | undefined;
   /** The project or namespace, if it is that which upstream lacks. */
   readonly missing?: 'project' | 'namespace' | undefined;
@@ -40,7 +40,7 @@ function leadsTo({ namespace, kind, name }: SourceQuery, chain: Chain): boolean 
 
 export interface Copy {
   readonly meta: ObjectMeta;
-  /** It is the copy proper, and not an anchor or a claim that only stands for the source. */
+  /** True for the copy itself. False for an anchor or a hostname claim, which only refers to the source. */
   readonly isMirror: boolean;
 }
 

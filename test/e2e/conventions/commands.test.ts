@@ -43,7 +43,7 @@ test('explain says why each convention did or did not match, also of a cluster-s
   expect(gone.stdout).toMatch(/acme matches\n.*\n +Its source is ClusterRole.* gone on the upstream/);
   expect(gone.stdout).toMatch(/beta does not match\n +It does not match the label beta.io\/namespace/);
   expect(unmarked.stdout).toMatch(/acme does not match.*no rule covers it/s);
-  expect(namespace.stdout).toContain('Conventions, for Namespace/edge on the hub');
+  expect(namespace.stdout).toContain('Conventions, for Namespace/edge on the cluster');
   expect(misgiven.stderr).toContain('Give it as ConfigMap/NAMESPACE/live');
   expect([gone, unmarked, namespace, misgiven].map(({ status }) => status)).toEqual([0, 0, 0, 2]);
 });

@@ -41,6 +41,16 @@ test('report shows the latest run or the one named, and exits 0 whatever became 
   expect(page.stdout).not.toContain(newer.runId);
 });
 
+test("report passes over a watcher's runs for single signals, and says that there are some", async () => {
+  const signalled = reportOf({ runId: '20200110-130000-000cccc', trigger: 'signal', scope: { projects: ['shop'] } });
+  const { cli } = await workplace({ ...older, trigger: 'resync' }, signalled);
+
+  const { json, stderr } = await cli('report', ...C, '-o', 'json');
+
+  expect(json.runId).toBe(older.runId);
+  expect(stderr).toContain('Deletion signals have started 1 run since this one');
+});
+
 test('a pause shows beside the history until it is lifted', async () => {
   const { cli } = await workplace(older);
 

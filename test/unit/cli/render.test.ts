@@ -6,6 +6,7 @@ import { renderLogEntry, renderReport } from '../../../cli/render/report.ts';
 import { treeLines } from '../../../cli/render/tree.ts';
 import { printableData } from '../../../cli/terminal/text.ts';
 import { Hostname } from '../../../core/operations/explain/hostname.ts';
+import { stateOf } from '../../../core/operations/explain/removal.ts';
 import { finding, findings, NOON, reportOf } from '../../support/aws/reports.ts';
 
 const RUN = '20270110-120000-000abcd';
@@ -285,4 +286,12 @@ describe('an explanation', () => {
   ])('of nothing called %s says to %s', ([what, hint]) => {
     expect(explained(what)).toContain(hint);
   });
+});
+
+test("a copy on another member is not the removed one's re-creation", () => {
+  const copy = (cluster, uid) => ({ cluster, uid, kind: 'ConfigMap', namespace: 'apps', name: 'web' });
+  const removal = { objects: [copy('m1', 'removed')] };
+
+  expect(stateOf(removal, [copy('m2', 'other')], true)).toBe('gone');
+  expect(stateOf(removal, [copy('m1', 'new')], true)).toBe('back');
 });

@@ -81,8 +81,8 @@ describe('the advice', () => {
     const stuck = removing({ blockingFinalizers: ['example.com/lb'] });
 
     expect(stuck).toMatch(/until a controller lifts example.com\/lb.*sweep --project shop --force --apply/s);
-    expect(stuck).not.toContain('later sweep');
-    expect(removing()).toContain('A later sweep confirms it');
+    expect(stuck).not.toContain('A later plan');
+    expect(removing()).toMatch(/A later plan confirms it.*\n +edge-sweeper sweep\n/);
   });
 
   test('is to restore only a run that deleted something', () => {
@@ -126,6 +126,9 @@ test.for([
   ['due', {}, 'complete', 4],
   ['due', {}, 'incomplete', 1],
   ['due', {}, 'halted', 3],
+  ['due', { recovery: 'recovered', newRecovery: true }, 'halted', 1],
+  ['due', { recovery: 'recovering' }, 'paused', 1],
+  ['due', { recovery: 'recovered', action: 'none' }, 'complete', 0],
   ['unattributed', {}, 'complete', 0],
   ['unattributed', { verdict: 'unattributed', action: 'none' }, 'complete', 4],
 ])('--fail-on %s, with a finding %j in a run that is %s, exits %d', ([name, fields, outcome, code]) => {

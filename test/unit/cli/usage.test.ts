@@ -24,6 +24,9 @@ test.for([
   [['sweep', '-c', 'c.yaml', '--apply', '--force'], '--force needs --project'],
   [['sweep', '-c', 'c.yaml', '--apply', '--plan', ''], 'It is empty'],
   [['sweep', '-c', 'c.yaml', '--fail-on', 'due,held'], 'Give stranded, due or unattributed'],
+  [['sweep', '-c', 'c.yaml', '--source', 'Application/argocd/shop'], 'Give it as NAMESPACE/NAME'],
+  [['scan', '--kubeconfig', 'absent.yaml'], 'absent.yaml'],
+  [['scan', '--write-config', 'c.yaml'], 'scan overwrites nothing'],
   [['watch', '-c', 'c.yaml', '--resync', '15'], 'has no unit'],
   [['pause', '-c', 'c.yaml', '--reason', ' '], 'It is empty'],
   [['approve', '-c', 'c.yaml', '../ledger'], 'has no run "../ledger"'],
@@ -46,7 +49,7 @@ test.for([
 test('--help lists every command, and a command has examples of its own', async () => {
   const [all, one] = await Promise.all([runCli(['--help']), runCli(['explain', '--help'])]);
 
-  const commands = 'sweep invoke watch approve pause resume explain runs report restore rescue doctor rbac';
+  const commands = 'scan sweep invoke watch approve pause resume explain runs report restore rescue doctor rbac';
   for (const command of commands.split(' ')) expect(all.stdout).toMatch(new RegExp(`^  ${command} `, 'm'));
   expect(one.stdout).toMatch(/Examples:\n {2}edge-sweeper explain /);
   expect([all.status, one.status]).toEqual([0, 0]);

@@ -1,0 +1,157 @@
+import { type Finding, lacksWitness, type ScanReport, unique } from '../../core/index.ts';
+import { columns, firstOf, indented, paragraphs, wrap } from '../terminal/layout.ts';
+import { bad, bold, caution, dim, good, plain } from '../terminal/style.ts';
+import { count, listed, numeral } from '../terminal/text.ts';
+import { ageOf, doubtsOf, nameOf, objectsOf } from './finding.ts';
+import { nextSection, type Step } from './steps.ts';
+import { type Columns, table } from './table.ts';
+import { meaningOf, sourceOf, systemOf, wordsOfFinding } from './words.ts';
+
+const MOST_NOTES = 4;
+const MOST_UNJUDGED = 10;
+
+type Group = 'left behind' | 'dropped' | 'left on purpose' | 'not judged';
+
+const HEADINGS: Record<Group, string> = {
+  'left behind': 'Left behind: the source is gone',
+  dropped: 'Dropped: the source exists, and no longer wants these',
+  'left on purpose': 'Left on purpose: marked to be kept',
+  'not judged': 'Not judged',
+};
+
+function groupsOf(report: ScanReport): Partial<Record<Group, Finding[]>> {
+  return Object.groupBy(report.findings, (finding): Group => {
+    if (finding.verdict !== 'stranded' || lacksWitness(report, finding)) return 'not judged';
+    return finding.leftOnPurpose ? 'left on purpose' : finding.reason === 'dropped' ? 'dropped' : 'left behind';
+  });
+}
+
+function rowName(finding: Finding): string {
+  if (finding.project === null) return `unknown (${systemOf(finding.convention ?? 'datum')})`;
+  return wordsOfFinding(finding).isDatum ? `project ${finding.project}` : sourceOf(finding);
+}
+
+const bySource = (findings: readonly Finding[]) =>
+  [...Map.groupBy(findings, rowName)].sort(([a], [b]) => a.localeCompare(b, 'en'));
+
+/** Such as `2 ConfigMap, 1 Deployment`. Kinds keep the singular, as kubectl and manifests write them. */
+function kindsText(counts: Iterable<readonly [kind: string, objects: number]>): string {
+  const sorted = [...counts].sort(([a, many], [b, more]) => more - many || a.localeCompare(b, 'en'));
+  return listed(sorted.map(([kind, objects]) => `${numeral(objects)} ${kind}`)) || '-';
+}
+
+const distinctObjects = (findings: readonly Finding[]) =>
+  objectsOf({ objects: findings.flatMap(({ objects }) => objects) });
+
+/** What must be read before anything of one source is removed. */
+function notesOf(group: Group, findings: readonly Finding[]): string[] {
+  const doubts = findings.flatMap((finding) =>
+    doubtsOf(finding).map(({ cause, message }) =>
+      cause === 'no-witness' ? `Doubt: ${message}` : `Doubt about ${nameOf(finding)}: ${message}`,
+    ),
+  );
+  const notes = findings.flatMap((finding) => {
+    if (finding.action === 'held') return finding.notes.slice(0, 1);
+    if (finding.verdict !== 'stranded') return finding.notes[0] ?? meaningOf(finding);
+    return group !== 'not judged' && wordsOfFinding(finding).isDatum ? meaningOf(finding) : [];
+  });
+  const shown = (all: readonly string[], noun: string, style = plain) =>
+    firstOf(unique(all), MOST_NOTES, noun, (line) => [line]).flatMap((line) =>
+      wrap(line, '    ').map((each) => style(each.slice(2))),
+    );
+  const names = group === 'dropped' ? [listed(findings.map(nameOf), MOST_NOTES)] : [];
+  return [...shown([...names, ...notes], 'note', dim), ...shown(doubts, 'doubt', caution)];
+}
+
+function tableOf(group: Group, findings: readonly Finding[], now: number): string[] {
+  const sources = bySource(findings);
+  const shown = group === 'not judged' ? sources.slice(0, MOST_UNJUDGED) : sources;
+  const columns: Columns<(typeof sources)[number]> = {
+    SOURCE: ([source]) => source,
+    NAMESPACE: ([, own]) => listed(unique(own.map(({ namespace }) => namespace)).filter(Boolean), 2) || '-',
+    AGE: ([, own]) => ageOf({ createdAt: own.flatMap(({ createdAt }) => createdAt ?? []).sort()[0] }, now),
+    OBJECTS: ([, own]) =>
+      kindsText([...Map.groupBy(distinctObjects(own), ({ kind }) => kind)].map(([kind, same]) => [kind, same.length])),
+  };
+  const rest = sources.length > shown.length ? [`and ${count(sources.length - shown.length, 'more source')}`] : [];
+  return indented([...table(shown, columns, { under: ([, own]) => notesOf(group, own) }), ...rest]);
+}
+
+const section = (heading: string, lines: readonly string[]) => (lines.length > 0 ? [bold(heading), ...lines] : []);
+
+function namespaceLines({ scan }: ScanReport, now: number): string[] {
+  const lines = table(scan.namespaces, {
+    NAMESPACE: ({ name }) => name,
+    STATE: ({ terminatingSince: createdAt }) =>
+      createdAt ? `terminating for ${ageOf({ createdAt }, now)}` : 'gone, with objects left',
+    OBJECTS: ({ objects }) => kindsText(Object.entries(objects)),
+  });
+  return section('Stuck or vanished namespaces', indented(lines));
+}
+
+/** An error about one source is in that source's row. */
+const problemLines = ({ errors, halts }: ScanReport) =>
+  unique([...errors.filter(({ project }) => !project), ...halts].map(({ message }) => message)).flatMap((message) =>
+    wrap(message, '  '),
+  );
+
+function heading({ scan }: ScanReport): string[] {
+  const where = [scan.namespace && `namespace ${scan.namespace}`, scan.context && `context ${scan.context}`];
+  const systems = scan.systems.map(({ convention, marked, sources, needs }) => {
+    const found = sources.map((each) => `${count(each.count, each.kind)} in ${listed(each.namespaces, 3)}`);
+    const elsewhere = needs === 'upstream' ? ['its sources are on another cluster'] : [];
+    return [systemOf(convention), [count(marked, 'marked object'), ...found, ...elsewhere].join('; ')];
+  });
+  const none = 'Nothing here has the marks of Argo CD, Flux, Helm, HyperShift, Karmada, kcp or Datum.';
+  return [
+    ...wrap(`Scanned ${count(scan.objects, 'object')} in ${where.filter(Boolean).join(' of ') || 'the cluster'}.`),
+    ...(systems.length > 0 || scan.trials ? indented(columns(systems)) : wrap(none, '  ')),
+  ];
+}
+
+function trialLines({ convention, verdicts }: NonNullable<ScanReport['scan']['trials']>[number]): string[] {
+  const matched = verdicts.reduce((all, { objects }) => all + objects, 0);
+  const rows = (['live', 'stranded', 'unattributed', 'unknown'] as const).flatMap((verdict) => {
+    const tally = verdicts.find((each) => each.verdict === verdict);
+    if (!tally) return verdict === 'unknown' ? [] : [`  0 ${verdict}`];
+    return [`  ${numeral(tally.objects)} ${verdict}, such as ${tally.example}`, dim(`    ${tally.because}`)];
+  });
+  return [bold(`The convention ${convention} matches ${count(matched, 'object')}`), ...(matched > 0 ? rows : [])];
+}
+
+function conclusion(report: ScanReport): string[] {
+  const groups = groupsOf(report);
+  const counts = (['left behind', 'dropped', 'left on purpose'] as const).flatMap((group) => {
+    const objects = distinctObjects(groups[group] ?? []).length;
+    return objects > 0 ? `${count(objects, 'object')} ${group}` : [];
+  });
+  const stuck = report.scan.namespaces.length;
+  const found = [...counts, ...(stuck > 0 ? [count(stuck, 'stuck or vanished namespace')] : [])];
+  const isPartial = report.outcome !== 'complete' || groups['not judged'] !== undefined;
+  if (found.length === 0 && !isPartial) return [good('Nothing was left behind.')];
+  const said = found.length > 0 ? `Found ${found.join(', ')}.` : 'Found no leftovers among what was judged.';
+  return wrap(`${said}${isPartial ? ` ${bad('Not everything was judged.')}` : ''} A scan changes nothing.`);
+}
+
+export function renderScan(report: ScanReport, step: Step, now: number): string[] {
+  const groups = groupsOf(report);
+  const listing = (group: Group, more: readonly string[] = []) =>
+    section(HEADINGS[group], [...more, ...tableOf(group, groups[group] ?? [], now)]);
+  return paragraphs(
+    heading(report),
+    ...(report.scan.trials ?? []).map(trialLines),
+    listing('left behind'),
+    listing('dropped'),
+    listing('left on purpose'),
+    namespaceLines(report, now),
+    listing('not judged', problemLines(report)),
+    conclusion(report),
+    nextSection([step]),
+  );
+}
+
+/** A scan without its findings, to go beside a file that has them. */
+export function renderScanVerdict(report: ScanReport, step: Step, now: number): string[] {
+  const unjudged = section(HEADINGS['not judged'], problemLines(report));
+  return paragraphs(heading(report), namespaceLines(report, now), unjudged, conclusion(report), nextSection([step]));
+}
