@@ -28,7 +28,8 @@ export async function deployFunction(
   const { deploy, putSecret } = await import('../test/support/aws/deploy.ts');
   const { runBundle } = await import('../test/support/aws/environment.ts');
 
-  cleanup.defer((await startMoto()).stop);
+  const moto = await startMoto({ runsStateMachines: Boolean(workers) });
+  cleanup.defer(moto.stop);
   for (const [name, text] of Object.entries(kubeconfigs)) await putSecret(name, text);
   const servers = { hub: { secret: 'hub', qps: 0 }, upstream: { secret: 'upstream', qps }, members };
   const deployed = await deploy({
@@ -49,5 +50,5 @@ export async function deployFunction(
     assert.ok(reply, log);
     return { reply, megabytes: peakBytes / MEGABYTE };
   }
-  return { deployed, invoke };
+  return { moto, deployed, invoke };
 }

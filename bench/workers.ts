@@ -20,8 +20,8 @@ export async function* workers(): AsyncGenerator<Figure> {
   yield figure(`250 projects at ${QPS} qps, one invocation`, alone.seconds, 's');
   yield figure('  requests ahead of the rate', burstOf(alone.upstreamTimes), '');
   for (const running of [1, 10]) {
-    const { seconds, upstreamTimes } = await sweepSynthetic({ projects: 250 }, { qps: QPS, workers: 50, running });
-    yield figure(`50 workers, ${running} of them running`, seconds, 's', { most: alone.seconds + 5 });
+    const { seconds, upstreamTimes } = await sweepSynthetic({ projects: 250 }, { qps: QPS, workers: 40, running });
+    yield figure(`40 workers, ${running} of them running`, seconds, 's', { most: alone.seconds + 5 });
     yield figure('  requests ahead of the rate', burstOf(upstreamTimes), '');
   }
   const slow = { projects: 10_000, latency: 50 };

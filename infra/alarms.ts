@@ -12,6 +12,7 @@ import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
+import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
 import {
   type AlertRule,
@@ -31,6 +32,7 @@ interface AlarmsProps extends MetricSource {
   readonly pages: ITopic;
   readonly tickets: ITopic;
   readonly deadLetters: IQueue;
+  readonly workflow: IStateMachine | undefined;
   readonly thresholds: Thresholds | undefined;
   readonly runbookUrl: string | undefined;
 }
@@ -106,7 +108,7 @@ export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
   });
   const deadLetters = add(props.tickets, {
     title: 'Dead letters',
-    meaning: 'The schedule could not reach the function, or a worker could not finish a batch.',
+    meaning: 'The schedule could not start a sweep.',
     command: 'runs',
     metric: props.deadLetters.metricApproximateNumberOfMessagesVisible(),
     ...once,
@@ -125,11 +127,20 @@ export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
     metric: props.sweeper.metricThrottles({ period: props.period }),
     ...often,
   });
+  const workflowFailed =
+    props.workflow &&
+    add(props.tickets, {
+      title: 'Workflow failed',
+      meaning: 'An execution of the state machine lost a worker for good, timed out or was aborted.',
+      command: 'runs',
+      metric: failedExecutions(props.workflow, props.period),
+      ...once,
+    });
 
   const pages = [noSweep, failing, wrongDeletion];
   // A pager keeps an incident open until it hears that it is over. The OK of `newWrongDeletion` would not mean that.
   for (const page of pages) page.addOkAction(new SnsAction(props.pages));
-  return [...pages, newWrongDeletion, ...gauges, deadLetters, errors, throttles];
+  return [...pages, newWrongDeletion, ...gauges, deadLetters, errors, throttles, workflowFailed ?? []].flat();
 }
 
 /** Lambda's errors, less the sweeps that said why they failed, which have their own alarm. */
@@ -139,6 +150,19 @@ function crashes(props: AlarmsProps): IMetric {
     label: 'Errors',
     expression: 'errors - FILL(failed, 0)',
     usingMetrics: { errors: sweeper.metricErrors({ period }), failed: metricOf(props, 'FailedSweeps', Stats.SUM) },
+    period,
+  });
+}
+
+function failedExecutions(workflow: IStateMachine, period: Duration): IMetric {
+  return new MathExpression({
+    label: 'Failed executions',
+    expression: 'SUM([failed, late, aborted])',
+    usingMetrics: {
+      failed: workflow.metricFailed(),
+      late: workflow.metricTimedOut(),
+      aborted: workflow.metricAborted(),
+    },
     period,
   });
 }

@@ -14,9 +14,9 @@ import { addDashboard } from './dashboard.ts';
 import { addFunction } from './function.ts';
 import { addOutputs } from './outputs.ts';
 import type { EdgeSweeperProps } from './props.ts';
-import { addDeadLetters, addWorkers } from './queues.ts';
 import { addSchedule, DEFAULT_SCHEDULE } from './schedule.ts';
 import { addAlarmTopic, addTopic, requireReceiver } from './topics.ts';
+import { addWorkflow } from './workflow.ts';
 
 /** The sweeper as a scheduled function, with its store, alarms and dashboard. */
 export class EdgeSweeper extends Construct {
@@ -38,7 +38,6 @@ export class EdgeSweeper extends Construct {
     const pages = addAlarmTopic(this, 'Pages', props.pages, key);
     const tickets = addAlarmTopic(this, 'Tickets', props.tickets, key);
     const notices = addTopic(this, 'Notices', props.notices, key);
-    const deadLetters = addDeadLetters(this);
     const { secret: configSecret, revision: configRevision } = addConfigSecret(this, config);
     this.reach = { key, store, notices, pages, configSecret, credentials: new Credentials(this, config.sources) };
 
@@ -50,8 +49,8 @@ export class EdgeSweeper extends Construct {
       this.reach,
       config.sources.some(({ eks }) => eks),
     );
-    addSchedule(this, sweeper, period, deadLetters);
-    if (props.workers) addWorkers(this, sweeper, { workers: props.workers, period, deadLetters });
+    const workflow = props.workers ? addWorkflow(this, sweeper, props.workers, period) : undefined;
+    const deadLetters = addSchedule(this, sweeper, workflow, period);
 
     this.alarms = addAlarms(this, {
       service,
@@ -60,6 +59,7 @@ export class EdgeSweeper extends Construct {
       pages,
       tickets,
       deadLetters,
+      workflow,
       thresholds: props.thresholds,
       runbookUrl: props.runbookUrl,
     });

@@ -25,8 +25,9 @@ export interface EdgeSweeperProps {
   readonly schedule?: Duration | undefined;
 
   /**
-   * Shares each scheduled sweep among at most this many invocations, through a queue. From 2 to 1,000.
-   * @default - a sweep is one invocation, and there is no work queue
+   * Shares each scheduled sweep among at most this many invocations, through a Step Functions state machine. From 2 to
+   * 1,000, of which it uses at most 40.
+   * @default - a sweep is one invocation, and there is no state machine
    */
   readonly workers?: number | undefined;
 

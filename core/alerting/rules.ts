@@ -81,7 +81,7 @@ export function gaugeRules(given: AlertThresholds = {}): GaugeRule[] {
   };
   const unfinished: GaugeRule = {
     title: 'Unfinished sweeps',
-    meaning: "Sweeps run out of time, lose the hub or the store on the way, or lose a worker's batch.",
+    meaning: 'Sweeps run out of time, lose the hub or the store on the way, or lose a worker.',
     command: 'report',
     metric: 'Unfinished',
     threshold: 1,

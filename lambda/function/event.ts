@@ -1,4 +1,3 @@
-import type { SQSEvent } from 'aws-lambda';
 import * as z from 'zod';
 import { isRunId, type SweepRequest, UsageError } from '../../core/index.ts';
 import { checkMode, type Mode } from './mode.ts';
@@ -37,10 +36,6 @@ const manualSchema = z.strictObject({
 });
 
 export type ManualEvent = z.input<typeof manualSchema>;
-
-const queueSchema = z.object({ Records: z.array(z.object({ eventSource: z.literal('aws:sqs') })) });
-
-export const isFromQueue = (event: unknown): event is SQSEvent => queueSchema.safeParse(event).success;
 
 /** The sweep that an event asks for, or a UsageError if it is malformed or asks for more than the mode allows. */
 export function requestFrom(event: unknown, mode: Mode): SweepRequest {

@@ -19,7 +19,6 @@ const environmentSchema = z.object({
   EDGE_SWEEPER_PAGES_TOPIC_ARN: z.string().min(1).optional(),
   EDGE_SWEEPER_ALARMS_ROUTED: z.stringbool().default(false),
   EDGE_SWEEPER_STORE_FORMAT: whole.default(1),
-  EDGE_SWEEPER_QUEUE_URL: z.string().min(1).optional(),
   EDGE_SWEEPER_WORKERS: whole.default(1),
   EDGE_SWEEPER_RUN_SECONDS: whole.default(900),
 });
@@ -45,13 +44,6 @@ export interface Audience {
   readonly service?: string | undefined;
 }
 
-export interface Workers {
-  readonly queueUrl: string;
-  readonly count: number;
-  /** How long they have for one sweep. */
-  readonly seconds: number;
-}
-
 export interface Settings extends Audience {
   readonly configSecret: string;
   /** Which version of that secret goes with `mode`. */
@@ -59,8 +51,9 @@ export interface Settings extends Audience {
   readonly mode: Mode;
   /** The latest format of the store that the function can read. */
   readonly storeFormat: number;
-  /** Without it, a sweep is one invocation. */
-  readonly workers?: Workers | undefined;
+  /** How many invocations the state machine may run at once, and how long they have for one sweep. */
+  readonly workers: number;
+  readonly runSeconds: number;
 }
 
 export function readSettings(environment: Readonly<Record<string, string | undefined>>): Settings {
@@ -69,7 +62,6 @@ export function readSettings(environment: Readonly<Record<string, string | undef
     const names = error.issues.map((issue) => issue.path.join('.')).join(', ');
     throw new Error(`The function's environment has no valid ${names}. Deploy it with the EdgeSweeper construct.`);
   }
-  const queueUrl = data.EDGE_SWEEPER_QUEUE_URL;
   return {
     configSecret: data.EDGE_SWEEPER_CONFIG_SECRET,
     configRevision: data.EDGE_SWEEPER_CONFIG_REVISION,
@@ -82,8 +74,7 @@ export function readSettings(environment: Readonly<Record<string, string | undef
     topicArn: data.EDGE_SWEEPER_TOPIC_ARN,
     pagesTopicArn: data.EDGE_SWEEPER_PAGES_TOPIC_ARN,
     alarmsRoutedElsewhere: data.EDGE_SWEEPER_ALARMS_ROUTED,
-    workers: queueUrl
-      ? { queueUrl, count: data.EDGE_SWEEPER_WORKERS, seconds: data.EDGE_SWEEPER_RUN_SECONDS }
-      : undefined,
+    workers: data.EDGE_SWEEPER_WORKERS,
+    runSeconds: data.EDGE_SWEEPER_RUN_SECONDS,
   };
 }

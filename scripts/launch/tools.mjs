@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
 
 /**
  * @typedef {object} Release A download from the tool's makers.
@@ -10,7 +11,7 @@ import { spawnSync } from 'node:child_process';
  * @property {string} name What a person would install.
  * @property {string} program What must be on PATH.
  * @property {string[]} [companions] Programs that come with it, and go on PATH too.
- * @property {string} [conda] The conda-forge package. Without one, it comes from Debian's.
+ * @property {string} [conda] The conda-forge packages, separated by spaces. Without any, it comes from Debian's.
  * @property {() => boolean} [suits] Whether the program on PATH will do.
  * @property {Release} [release]
  */
@@ -18,6 +19,8 @@ import { spawnSync } from 'node:child_process';
 const NODE_VERSION = 'v24.16.0';
 const ETCD_VERSION = 'v3.6.4';
 const KUBERNETES_VERSION = 'v1.34.3';
+
+const MOTO_SITE = fileURLToPath(new URL('../../test/support/moto-site', import.meta.url));
 
 const { platform, arch } = process;
 const goArch = arch === 'x64' ? 'amd64' : arch;
@@ -75,8 +78,19 @@ export const OPENSSL = {
   suits: () => /^OpenSSL [3-9]/.test(spawnSync('openssl', ['version'], { encoding: 'utf8' }).stdout ?? ''),
 };
 
-/** @type {Tool} */
-export const MOTO = { name: 'moto', program: 'moto_server', conda: 'moto' };
+/**
+ * moto needs the other two packages to run state machines, and does not depend on them.
+ * @type {Tool}
+ */
+export const MOTO = {
+  name: 'moto',
+  program: 'moto_server',
+  conda: 'moto antlr4-python3-runtime jsonpath-ng',
+  // Only the program knows which Python it runs on. That Python loads moto-site first, which exits if they are missing.
+  suits: () =>
+    spawnSync('moto_server', ['--help'], { env: { ...process.env, PYTHONPATH: MOTO_SITE, LAMBDA_PORT: '0' } })
+      .status === 0,
+};
 
 /**
  * conda-forge's `cfn-lint` script is broken, so tests call the module through its Python.

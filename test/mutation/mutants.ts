@@ -253,6 +253,8 @@ export const MUTANTS: readonly Mutant[] = [
     ['mode manual applies only to named projects', 'lambda/function/mode', '!request.projects?.length', 'false', 'manual'],
   ]),
   ...inSuite('unit/scale/workers', [
-    ['workers stop once the mode is taken away', 'lambda/workers/work', "mode !== 'apply'", 'false', 'lowered the mode'],
+    ['workers stop once the mode is taken away', 'lambda/function/workflow', "mode !== 'apply'", 'false', 'lowered the mode'],
+    ['a repeated removal gives back no share of the limits', 'core/operations/workflow/close', 'item)) <= 1', 'item)) <= 9', 'begun twice'],
+    ['nothing is sorted until every part is read', 'core/operations/workflow/workflow', "step === 'read' || handsOn()", 'false', 'carries on'],
   ]),
 ];

@@ -18,7 +18,7 @@ import { type Call, Process } from './process.ts';
 import { isTemporary, keptIn, Referee } from './referee.ts';
 import { Scheduler } from './scheduler.ts';
 import { Tally } from './tally.ts';
-import { type Queue, queueOf } from './workers.ts';
+import { type Invocations, invocationsOf } from './workers.ts';
 import { DECLARED, RECORDS, TENANTS, World } from './world.ts';
 
 const MINUTE = 60_000;
@@ -67,7 +67,7 @@ export class Play {
   readonly log: Hooks['log'];
   readonly firstProject: string;
   readonly conventions: readonly Convention[];
-  readonly queue: Queue | undefined;
+  readonly invocations: Invocations | undefined;
   isPaused = false;
   readonly #history: History;
   readonly #hooks: Hooks;
@@ -101,7 +101,7 @@ export class Play {
       if (platform.actor !== 'sweeper') hooks.onWrite?.(write, platform);
     });
     this.scheduler = new Scheduler(history.schedule);
-    this.queue = queueOf(history.schedule);
+    this.invocations = invocationsOf(history.schedule);
     this.#world = new World(this.platform, tag, settings);
     this.firstProject = this.#world.projectName(0);
     this.#oracle = new Oracle(this.platform, settings, this.firstProject);

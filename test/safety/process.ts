@@ -105,15 +105,15 @@ export class Process implements Wire {
   }
 
   #sweep(context: Context): Promise<Report | undefined> {
-    const { queue, tally } = this.#play;
-    if (!queue) return sweep(this.#observed.request, context);
-    tally.add(`workers: the queue ${queue === 'sound' ? 'is sound' : queue}`);
+    const { invocations, tally } = this.#play;
+    if (!invocations) return sweep(this.#observed.request, context);
+    tally.add(`workers: each task runs ${invocations}`);
     const replace = () => {
-      tally.add(`workers: a message came back after a ${this.#isDead ? 'kill' : 'failure'}`);
+      tally.add(`workers: a task was retried after a ${this.#isDead ? 'kill' : 'failure'}`);
       this.#observed.wasStopped ||= this.#isDead;
       this.#isDead = false;
     };
-    return sweepByWorkers(this.#observed.request, context, { queue, isDead: () => this.#isDead, replace });
+    return sweepByWorkers(this.#observed.request, context, { invocations, isDead: () => this.#isDead, replace });
   }
 
   route(prefix: string): Server {

@@ -16,6 +16,8 @@ export interface Moto {
   readonly url: string;
   /** For a child process that does not inherit `process.env`. */
   readonly env: Record<string, string>;
+  /** With `runsStateMachines`, the loopback port at which their tasks expect Lambda. */
+  readonly lambdaPort: number | undefined;
   /** Forgets every bucket, queue, topic and secret. */
   reset(): Promise<void>;
   stop(): Promise<void>;
@@ -43,18 +45,25 @@ export function awsEnvironment(endpoint: string): Record<string, string> {
 }
 
 /** Points `process.env` at the new server until it is stopped. */
-export async function startMoto(): Promise<Moto> {
+export async function startMoto({ runsStateMachines = false } = {}): Promise<Moto> {
+  const lambdaPort = runsStateMachines ? await freePort() : undefined;
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
   const program = startProgram('moto_server', ['--host', '127.0.0.1', '--port', String(port)], {
+    LAMBDA_PORT: String(lambdaPort ?? ''),
     PYTHONPATH: [join(import.meta.dirname, 'moto-site'), process.env.PYTHONPATH ?? []].flat().join(delimiter),
   });
   const reset = async () => (await fetch(`${url}/moto-api/reset`, { method: 'POST' })).ok;
   await program.ready(reset);
+  if (runsStateMachines) {
+    const body = JSON.stringify({ stepfunctions: { execute_state_machine: true } });
+    await fetch(`${url}/moto-api/config`, { method: 'POST', headers: { 'content-type': 'application/json' }, body });
+  }
   const before = process.env.AWS_ENDPOINT_URL;
   process.env.AWS_ENDPOINT_URL = url;
   return {
     url,
+    lambdaPort,
     env: awsEnvironment(url),
     reset: async () => void (await reset()),
     async stop() {

@@ -1,100 +1,76 @@
-// Ends a run that workers share: by its last message or, if they lost one, by the next sweep.
-
-import { type Context, WIND_DOWN } from '../../engine/context.ts';
-import { plan } from '../../engine/plan/plan.ts';
+import pMap from 'p-map';
+import { joinRemovals, type Removals } from '../../engine/remove/outcome.ts';
 import { type Results, report } from '../../engine/report/report.ts';
-import { openRun, type Run } from '../../engine/run.ts';
-import { failureOf } from '../../engine/sweep.ts';
+import type { Run } from '../../engine/run.ts';
 import type { Problem, Report } from '../../model/report.ts';
 import { loadReport } from '../../store/reports.ts';
-import { resultsIn, type Step } from './steps.ts';
-import { type Charter, StoredWorkspace, withRuns } from './stored-workspace.ts';
-
-export type Announce = (report: Report) => Promise<void>;
-
-/** A worker may still write for this long after its run was closed. */
-const LONGEST_INVOCATION = 15 * 60_000;
+import { DEFINITIONS, isDone, type Job, judgementIn, REMOVING } from './steps.ts';
+import { STEPS, type Step } from './task.ts';
 
 const STOPPED: Problem = {
   cause: 'stopped',
   message: 'The run stopped before it was done. The next one goes on from there.',
 };
 
-function lost(what: string): Problem[] {
-  const message = `The workers did not finish ${what}. The next run does that work again; the function's log says why.`;
-  return [{ cause: 'stopped', message }];
+const lost = (step: Step | 'report'): Problem => ({
+  cause: 'stopped',
+  message: `A worker failed at every attempt in the step "${step}". The next run does that work again; the function's log says why.`,
+});
+
+async function removalsIn(job: Job): Promise<Removals> {
+  const read = async (step: (typeof REMOVING)[number], item: number): Promise<Removals[]> => {
+    const removals = await job.workspace.read(`${step}/${item}`);
+    if (!removals) return [];
+    if ((await job.workspace.countAttempts(step, item)) <= 1) return [removals];
+    // Another attempt may have deleted what this one found gone, so no share of the limits is given back.
+    return [{ ...removals, outcomes: removals.outcomes.map((outcome) => ({ ...outcome, touched: true })) }];
+  };
+  const byStep = await pMap(REMOVING, async (step) =>
+    pMap((await DEFINITIONS[step].assign(job)).flat(), (item) => read(step, item), { concurrency: 8 }),
+  );
+  return joinRemovals(byStep.flat(2));
 }
 
-async function resultsOf(space: StoredWorkspace, { header, width }: Charter, run: Run): Promise<Results> {
-  const stopped = await space.stopped();
-  const failure = stopped?.failure;
-  const attemptsAt = await space.attempts();
-  const isRepeated = (step: Step, batch: number) => attemptsAt(step, batch) > 1;
-  const results = await resultsIn({ space, width }, failure ? () => [] : lost, isRepeated);
-  const { inventory, judgement, problems = [] } = results;
-  if (failure) return { ...results, failure };
-  if (!inventory || !judgement) return stopped ? {} : results;
-  if (results.plan) return { ...results, problems: stopped ? [...problems, STOPPED] : problems };
-  // The plan of a stopped run records its sightings and where to go on, and reserves nothing.
+/** What the tasks gave, as far as they got. */
+async function resultsIn(job: Job): Promise<Results> {
+  const { workspace } = job;
+  const sorted = await workspace.read('sort/0');
+  if (!sorted) return {};
   return {
-    ...results,
-    plan: await plan(inventory, judgement, openRun(header, { ...run, signal: AbortSignal.abort() })),
+    inventory: await workspace.require(`sorted/${sorted.id}/inventory`),
+    judgement: await judgementIn(workspace, sorted),
+    plan: await workspace.read('plan/0'),
+    removals: await removalsIn(job),
   };
 }
 
-/** However many callers get here, the run is announced once. */
-async function closeWith(results: Results, space: StoredWorkspace, run: Run, announce: Announce): Promise<void> {
-  // Asked after the results were read, since whoever saved a report may have cleared them meanwhile.
-  const final = (await loadReport(run.store, run.id)) ?? (await report(results, run));
-  if (await space.close()) await announce(final);
-  await space.clear();
-}
-
-export async function closeRun(
-  space: StoredWorkspace,
-  charter: Charter,
-  context: Context,
-  announce: Announce,
-): Promise<void> {
-  const run = openRun(charter.header, context);
-  await closeWith(await resultsOf(space, charter, run), space, run, announce);
-}
-
-/** Whether it is closed now. */
-async function closeIfLost(space: StoredWorkspace, context: Context, announce: Announce): Promise<boolean> {
-  const charter = await space.charter();
-  if (!charter) return true;
-  if (context.clock.now() < charter.stopAt + WIND_DOWN) return false;
-  const run = openRun(charter.header, context);
-  // If reading its results killed an earlier invocation, it would kill every later one before its own sweep.
-  const results = (await space.claim({ step: 'report', batch: 0, turn: 0 }, 'schedule'))
-    ? await resultsOf(space, charter, run).catch((error) => ({ failure: failureOf(error, run), isLost: true }))
-    : { problems: lost('the report'), isLost: true };
-  await closeWith(results, space, run, announce);
-  return true;
-}
-
-/**
- * Closes the runs whose workers are past their time, and clears what late workers left. Never rejects, since the next
- * sweep does not depend on it.
- */
-export async function closeLostRuns(
-  context: Context,
-  announce: Announce,
-  warn: (error: unknown) => void,
-): Promise<void> {
-  const { store, clock } = context;
-  const tidy = async (runId: string, closedAt: number | null) => {
-    const space = new StoredWorkspace(store, runId);
-    if (!(await closeIfLost(space, context, announce))) return;
-    const isOver = closedAt !== null && clock.now() - closedAt > LONGEST_INVOCATION;
-    if (isOver) await space.clear();
-    await withRuns(store, (runs) => {
-      if (isOver) delete runs[runId];
-      else runs[runId] = closedAt ?? clock.now();
-    });
-  };
-  for (const [runId, closedAt] of (await withRuns(store, Object.entries).catch(warn)) ?? []) {
-    await tidy(runId, closedAt).catch(warn);
+async function conclude(job: Job): Promise<{ results: Results; hasLostWork: boolean }> {
+  const [results, stopped] = await Promise.all([resultsIn(job), job.workspace.read('stopped')]);
+  if (stopped) {
+    // Without a plan, the report says by itself that the run stopped.
+    const problems = results.plan ? [STOPPED] : [];
+    return { results: { ...results, problems, failure: stopped.failure }, hasLostWork: false };
   }
+  const problems = (await pMap(STEPS, async (step) => ((await isDone(step, job)) ? [] : [lost(step)]))).flat();
+  return { results: { ...results, problems }, hasLostWork: problems.length > 0 };
+}
+
+/** Saves the report, and tells whether it lacks work that was lost. However many get here, the run is announced once. */
+export async function closeRun(
+  step: 'report' | 'abandon',
+  problemsAtStart: readonly Problem[],
+  job: Job,
+  run: Run,
+  announce: (report: Report) => Promise<void>,
+): Promise<boolean> {
+  const { results, hasLostWork } =
+    step === 'report'
+      ? await conclude(job)
+      : { results: { problems: [lost('report')], isLost: true }, hasLostWork: true };
+  const problems = [...problemsAtStart, ...(results.problems ?? [])];
+  // Asked after the results were read, since whoever saved a report may have cleared them meanwhile.
+  const final = (await loadReport(run.store, run.id)) ?? (await report({ ...results, problems }, run));
+  if (await job.workspace.close()) await announce(final);
+  await job.workspace.clear();
+  return hasLostWork;
 }

@@ -179,7 +179,11 @@ test('a worker that takes over a removal also puts back what the killed one dele
         isDead ? Promise.reject(new Error('killed')) : write(...args);
     const mortal = { ...store, put: untilDead(store.put), putIf: untilDead(store.putIf) };
     const request = { apply: true, trigger: 'schedule', startedBy: 'test' };
-    return sweepByWorkers(request, { ...context, store: mortal }, { queue: 'sound', isDead: () => isDead, replace });
+    return sweepByWorkers(
+      request,
+      { ...context, store: mortal },
+      { invocations: 'once', isDead: () => isDead, replace },
+    );
   });
 
   expect(storyOf(report)).toEqual(['incomplete', 'none recovered']);

@@ -1,20 +1,17 @@
 import { readFileSync } from 'node:fs';
-import { GetQueueAttributesCommand, ListQueuesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { beforeAll, beforeEach, describe, expect } from 'vitest';
-import { STEPS } from '../../../core/operations/workflow/steps.ts';
+import { pause, systemClock } from '../../../core/index.ts';
 import { readLedger } from '../../../core/store/ledger.ts';
 import { openStore } from '../../../core/store/open.ts';
 import { listRuns, loadReport } from '../../../core/store/reports.ts';
 import type { Store } from '../../../core/store/types.ts';
-import { SCHEDULED_EVENT } from '../../../lambda/function/event.ts';
 import type { Mirror } from '../../../sandbox/factory.ts';
 import { datapointsIn, metricsReadBy, trippedBy } from '../../support/aws/alarms.ts';
 import { type Deployed, deploy, inboxOf, putSecret } from '../../support/aws/deploy.ts';
-import { type Environment, openEnvironment, runBundle } from '../../support/aws/environment.ts';
 import { SERVERS } from '../../support/aws/synth.ts';
-import { type Delivery, queueEvent, startWorkers, type Workers } from '../../support/aws/workers.ts';
+import { deployWorkflow, type Invocation } from '../../support/aws/workers.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
-import { test, waitFor } from '../../support/sandbox.ts';
+import { test } from '../../support/sandbox.ts';
 import { startWebhook } from '../../support/webhook.ts';
 
 const UNCAPPED = { hub: { ...SERVERS.hub, qps: 0 }, upstream: { ...SERVERS.upstream, qps: 0 } };
@@ -22,17 +19,15 @@ const LIVE = ['a-live', 'c-live', 'e-live'];
 const GONE = ['b-gone', 'd-gone', 'f-gone'];
 
 const useKubeconfig = (secret, path) => putSecret(secret, readFileSync(path, 'utf8'));
-const metricsIn = (log) => log.split('\n').filter((line) => line.startsWith('{"_aws"') && line.includes('Sweeps'));
 
-describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
+describe.skipIf(lacks('moto_server'))('the state machine, with three workers', () => {
   let deployed: Deployed;
   let store: Store;
   let notices: Awaited<ReturnType<typeof inboxOf>>;
-  let schedule: Environment;
-  let workers: Workers;
-  let onDelivery: (delivery: Delivery) => void;
+  let workflow: Awaited<ReturnType<typeof deployWorkflow>>;
+  let before: (invocation: Invocation) => unknown;
   beforeAll(async () => {
-    const moto = await startMoto();
+    const moto = await startMoto({ runsStateMachines: true });
     deployed = await deploy({
       mode: 'apply',
       workers: 3,
@@ -40,10 +35,9 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     });
     store = openStore(deployed.settings.store);
     notices = await inboxOf(deployed.settings.topicArn);
-    schedule = openEnvironment(deployed);
-    workers = startWorkers(deployed, { onDelivery: (delivery) => onDelivery(delivery) });
+    workflow = await deployWorkflow(moto, deployed, { before: (invocation) => before(invocation) });
     return async () => {
-      await Promise.all([workers.stop(), schedule.kill()]);
+      await workflow.stop();
       await Promise.all([moto.stop(), deployed.remove()]);
     };
   });
@@ -60,65 +54,65 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     await useKubeconfig('milo', world.kubeconfigs.upstream);
     await store.delete(await store.list(''));
     await notices();
-    workers.deliveries.length = 0;
-    onDelivery = () => {};
+    workflow.invocations.length = 0;
+    before = () => {};
   });
 
   async function sweep() {
-    const { reply, error, log } = await schedule.invoke(SCHEDULED_EVENT);
-    expect(error).toBeUndefined();
-    await workers.idle();
-    return { runId: reply.runId, log, report: await loadReport(store, reply.runId) };
+    const { status, runId } = await workflow.execute();
+    return { status, report: await loadReport(store, runId) };
   }
 
-  const workersLog = () => workers.deliveries.map(({ result }) => result.log).join('');
-  const left = async (world, mirrors) => {
-    const found = await Promise.all(mirrors.flatMap(({ tree }) => tree).map((object) => world.hub.exists(object)));
-    return found.filter(Boolean).length;
-  };
+  const log = () => workflow.invocations.map(({ result }) => result.log).join('');
+  const heartbeats = () => log().match(/^{"_aws".*"Sweeps"/gm).length;
+  const invoked = (step) => workflow.invocations.filter((invocation) => invocation.step === step);
+  const reserved = async () => new Set((await readLedger(store)).reservations.map(({ id }) => id)).size;
+  /** How many objects of the purged projects, and of the live ones, are on the hub. */
+  const left = (world) =>
+    Promise.all(
+      [gone, live].map(async (mirrors) => {
+        const found = await Promise.all(mirrors.flatMap(({ tree }) => tree).map((object) => world.hub.exists(object)));
+        return found.filter(Boolean).length;
+      }),
+    );
 
-  /** Kills the worker whose request this is, once the server has answered it. Gives its delivery. */
-  async function killAt(world, server, match, step, batch) {
+  /** Kills the worker whose request this is, once the server has answered it. */
+  async function killAt(world, server, match, step, worker, times) {
     const proxy = await world.proxy(server);
     await useKubeconfig(server === 'hub' ? 'hub' : 'milo', proxy.kubeconfig);
-    const running = () =>
-      workers.deliveries.filter(({ task, result }) => task.step === step && task.batch === batch && !result);
-    let victim: Delivery;
     const kill = async (_, forward) => {
       await forward();
-      // A message may be sent twice, and the first to be delivered need not win the claim. The loser ends by itself.
-      victim = await waitFor('one worker to have the batch', () => running().length === 1 && running()[0]);
-      await victim.kill();
+      await invoked(step)
+        .find((each) => each.worker === worker && !each.result)
+        ?.kill();
     };
-    proxy.intercept(match, kill, { times: 1 });
-    return () => victim;
+    proxy.intercept(match, kill, { times });
   }
 
-  test('share the survey, the judging and the removing, and give one report, notice and set of metrics', async ({
+  test('shares the survey, the judging and the removing, and gives one report, notice and set of metrics', async ({
     world,
   }) => {
     const claim = await world.factory.claimHostname(gone[0].owner, 'shop.example.com');
     let surveys: unknown[] | undefined;
-    onDelivery = ({ task }) => {
-      if (task.step === 'plan') surveys ??= world.karmada.requests.filter(({ path }) => path.endsWith('/dnsendpoints'));
+    before = ({ step }) => {
+      if (step === 'plan') surveys = world.karmada.requests.filter(({ path }) => path.endsWith('/dnsendpoints'));
     };
-    const { report, log } = await sweep();
+    const { status, report } = await sweep();
 
+    expect(status).toBe('SUCCEEDED');
     expect(report).toMatchObject({ outcome: 'complete', trigger: 'schedule', totals: { projects: 6, stranded: 4 } });
-    expect([await left(world, gone), await left(world, live)]).toEqual([0, 9]);
+    expect(await left(world)).toEqual([0, 9]);
     expect(await world.hub.exists(claim)).toBe(false);
 
-    const batches = (step) => new Set(workers.deliveries.flatMap(({ task }) => (task.step === step ? task.batch : [])));
-    expect(batches('read').size).toBeGreaterThan(1);
-    expect([...STEPS.slice(1), 'report'].map((step) => batches(step).size)).toEqual([1, 1, 3, 1, 2, 1, 1]);
+    expect(invoked('read').length).toBeGreaterThan(1);
+    const steps = ['sort', 'judge', 'plan', 'remove', 'removeShared', 'report'];
+    expect(steps.map((step) => invoked(step).length)).toEqual([1, 3, 1, 2, 1, 1]);
     expect(surveys).toHaveLength(1);
     // Once for all batches, and once for its revision.
     expect(world.milo.requests.filter(({ path }) => path.endsWith('/projects'))).toHaveLength(2);
 
-    expect(metricsIn(log + workersLog())).toHaveLength(1);
-    expect([...datapointsIn(workersLog()).keys()].sort()).toEqual(metricsReadBy(deployed.template));
-    expect(await notices()).toHaveLength(1);
-    expect(slack.posts).toHaveLength(1);
+    expect([...datapointsIn(log()).keys()].sort()).toEqual(metricsReadBy(deployed.template));
+    expect([heartbeats(), (await notices()).length, slack.posts.length]).toEqual([1, 1, 1]);
     expect(await listRuns(store, 10)).toHaveLength(1);
     expect(await store.list('tasks/')).toEqual([]);
   });
@@ -129,125 +123,107 @@ describe.skipIf(lacks('moto_server'))('three workers behind a queue', () => {
     const { report } = await sweep();
 
     expect(report).toMatchObject({ outcome: 'halted', halts: [{ limit: 'maxNamespaces' }] });
-    expect(await left(world, gone)).toBe(12);
+    expect(await left(world)).toEqual([12, 9]);
   });
 
-  test('every message delivered again, at once and after the run, changes nothing', async ({ world }) => {
-    const twin = openEnvironment(deployed);
-    const again = ({ task }, attempt) => twin.invoke(queueEvent(JSON.stringify(task), attempt));
-    let twins = Promise.resolve([]);
-    onDelivery = (delivery) => {
-      twins = twins.then(async (results) => [...results, await again(delivery, 1 + (results.length % 2))]);
+  test('every task that runs twice, at once and again after the run, changes nothing', async ({ world }) => {
+    const twins = new Map();
+    before = ({ event, step }) => {
+      if (step === 'start' || twins.has(event)) return;
+      twins.set(event, undefined).set(event, workflow.invoke(event));
     };
-    const { runId } = await sweep();
-    onDelivery = () => {};
-    const results = await twins;
-    await workers.idle();
-    const report = await loadReport(store, runId);
-    for (const delivery of workers.deliveries) results.push(await again(delivery, 3));
-    await twin.kill();
+    const { status, report } = await sweep();
+    const results = await Promise.all(twins.values());
+    for (const event of twins.keys()) results.push(await workflow.invoke(event));
 
-    expect(results.flatMap(({ reply }) => reply.batchItemFailures)).toEqual([]);
+    expect([status, ...results.flatMap(({ error }) => error ?? [])]).toEqual(['SUCCEEDED']);
     expect(report).toMatchObject({ outcome: 'complete', totals: { stranded: 3 } });
-    expect(await loadReport(store, runId)).toEqual(report);
-    expect([await left(world, gone), await left(world, live)]).toEqual([0, 9]);
-    expect(new Set((await readLedger(store)).reservations.map(({ id }) => id)).size).toBe(3);
-    expect(metricsIn(workersLog() + results.map(({ log }) => log).join(''))).toHaveLength(1);
-    expect(await notices()).toHaveLength(1);
+    expect(await listRuns(store, 10)).toMatchObject([{ outcome: 'complete', totals: { stranded: 3 } }]);
+    expect(await left(world)).toEqual([0, 9]);
+    expect([await reserved(), heartbeats(), (await notices()).length]).toEqual([3, 1, 1]);
   });
 
-  test('the batch of a worker killed between its deletes comes back, and still counts towards the limits', async ({
+  test('a task that dies between its deletes is done again, and still counts towards the limits', async ({ world }) => {
+    await killAt(world, 'hub', { method: 'DELETE', path: gone[2].edgeNamespace }, 'remove', 1, 1);
+    const { status, report } = await sweep();
+
+    expect(invoked('remove').filter(({ result }) => result.error)).toHaveLength(1);
+    expect([status, report]).toMatchObject(['SUCCEEDED', { outcome: 'complete', totals: { stranded: 3 } }]);
+    expect(await left(world)).toEqual([0, 9]);
+    expect([await reserved(), heartbeats()]).toEqual([3, 1]);
+  });
+
+  test("a task that dies every time fails the execution, after the others' work is done and reported", async ({
     world,
   }) => {
-    const firstDelete = { method: 'DELETE', path: gone[2].edgeNamespace };
-    const victim = await killAt(world, 'hub', firstDelete, 'remove', 1);
-    const { runId, report } = await sweep();
-    expect(report).toBeUndefined();
+    await killAt(world, 'upstream', { path: /projects\/d-gone$/ }, 'judge', 1, 3);
+    const { status, report } = await sweep();
 
-    await victim().redeliver();
-    await workers.idle();
+    expect(status).toBe('FAILED');
+    expect(report).toMatchObject({ outcome: 'incomplete', findings: [{ project: 'b-gone' }, { project: 'f-gone' }] });
+    expect(report.errors).toContainEqual({ cause: 'stopped', message: expect.stringContaining('2 of its projects') });
+    expect(trippedBy(deployed.template, datapointsIn(log()))).toEqual(['Unfinished sweeps']);
+    expect(await left(world)).toEqual([3, 9]);
 
-    expect(await loadReport(store, runId)).toMatchObject({ outcome: 'complete', totals: { stranded: 3 } });
-    expect([await left(world, gone), await left(world, live)]).toEqual([0, 9]);
-    expect((await readLedger(store)).reservations).toHaveLength(3);
-    expect(metricsIn(workersLog())).toHaveLength(1);
+    expect(await sweep()).toMatchObject({ status: 'SUCCEEDED', report: { outcome: 'complete' } });
+    expect(await left(world)).toEqual([0, 9]);
   });
 
-  test('the next sweep closes a run that lost a batch as incomplete, and does its work', async ({ world }) => {
-    const victim = await killAt(world, 'upstream', { path: /projects\/d-gone$/ }, 'judge', 1);
-    const first = await sweep();
-    expect(first.report).toBeUndefined();
-    expect(await left(world, gone)).toBe(9);
-
-    deployed.clockAhead += 15 * 60_000;
-    const next = await sweep();
-    const closed = await loadReport(store, first.runId);
-    expect(closed).toMatchObject({ outcome: 'incomplete', findings: [{ project: 'b-gone' }, { project: 'f-gone' }] });
-    expect(closed.errors).toContainEqual({ cause: 'stopped', message: expect.stringContaining('2 of its projects') });
-    expect(trippedBy(deployed.template, datapointsIn(next.log))).toEqual(['Unfinished sweeps']);
-    expect(next.report.outcome).toBe('complete');
-    expect([await left(world, gone), await left(world, live)]).toEqual([0, 9]);
-
-    await victim().redeliver();
-    await workers.idle();
-    expect(await loadReport(store, first.runId)).toEqual(closed);
-    expect(await store.list('tasks/')).toEqual([]);
-  });
-
-  test('workers that get their batches too late read nothing, and end the run themselves', async ({ world }) => {
-    const hub = await world.proxy('hub');
-    await useKubeconfig('hub', hub.kubeconfig);
-    const delay = () => {
-      deployed.clockAhead += 13 * 60_000;
+  test('a pause between the plan and the removing stops every worker', async ({ world }) => {
+    let pausing: Promise<unknown> | undefined;
+    before = ({ step }) => {
+      if (step === 'remove') pausing ??= pause({ reason: 'drill', by: 'on-call' }, { store, clock: systemClock });
+      return pausing;
     };
-    hub.intercept({}, delay, { times: 1 });
-    const { report } = await sweep();
+    const { status, report } = await sweep();
 
-    expect(report).toMatchObject({ outcome: 'incomplete', errors: [{ cause: 'stopped' }], findings: [] });
-    expect(await left(world, gone)).toBe(9);
+    expect(invoked('remove')).toHaveLength(2);
+    expect([status, report]).toMatchObject(['SUCCEEDED', { outcome: 'paused', paused: { reason: 'drill' } }]);
+    expect([await left(world), await reserved()]).toEqual([[9, 9], 0]);
   });
 
-  test('a queue that refuses the batches fails the sweep, and leaves no run open', async () => {
-    const env = { ...deployed.env, EDGE_SWEEPER_QUEUE_URL: `${deployed.env.EDGE_SWEEPER_QUEUE_URL}-absent` };
-    const { error, log } = await runBundle({ ...deployed, env }, SCHEDULED_EVENT);
+  test('two executions at once remove what one would, within the limits of one', async ({ world }) => {
+    const bothSorted = Promise.withResolvers();
+    before = ({ step }) => {
+      if (step !== 'plan') return;
+      if (invoked('plan').length === 2) bothSorted.resolve();
+      return bothSorted.promise;
+    };
+    const executions = await Promise.all([workflow.execute(), workflow.execute()]);
 
-    expect(error.errorMessage).toContain('Cannot send work to the queue');
-    expect(trippedBy(deployed.template, datapointsIn(log))).toEqual(['Sweeps failing']);
+    expect(executions.map(({ status }) => status)).toEqual(['SUCCEEDED', 'SUCCEEDED']);
+    expect(await listRuns(store, 10)).toMatchObject([{ outcome: 'complete' }, { outcome: 'complete' }]);
+    expect([await left(world), await reserved()]).toEqual([[0, 9], 3]);
     expect(await store.list('tasks/')).toEqual([]);
   });
 
-  test('a worker that cannot connect hands its message back, and the third failure is a dead letter', async ({
-    world,
-  }) => {
-    const hub = await world.proxy('hub');
-    await useKubeconfig('hub', hub.kubeconfig);
-    hub.intercept({}, async () => void (await putSecret('milo', 'not a kubeconfig')), { times: 1 });
-    await sweep();
-    const messages = workers.deliveries.length;
-    expect(messages).toBeGreaterThan(1);
-    for (const attempt of [1, 2, 3]) {
-      const failed = workers.deliveries.filter((delivery) => delivery.attempt === attempt);
-      expect(failed.map(({ result }) => result.reply.batchItemFailures.length)).toEqual(Array(messages).fill(1));
-      for (const delivery of failed) await delivery.redeliver();
-      await workers.idle();
-    }
+  test('workers that start too late read nothing, and the run is reported', async ({ world }) => {
+    before = ({ step }) => {
+      deployed.clockAhead = step === 'start' ? 0 : 13 * 60_000;
+    };
+    const { status, report } = await sweep();
+    deployed.clockAhead = 0;
 
-    expect(workers.deliveries).toHaveLength(3 * messages);
-    expect(workersLog()).toContain('upstream.secret');
-    expect(await deadLetters()).toBe(String(messages));
+    expect(status).toBe('SUCCEEDED');
+    expect(report).toMatchObject({ outcome: 'incomplete', errors: [{ cause: 'stopped' }], findings: [] });
+    expect(await left(world)).toEqual([9, 9]);
   });
 
-  test('a sweep started by hand stays in one invocation', async () => {
-    const { reply } = await schedule.invoke({});
-    expect(reply).toMatchObject({ outcome: 'complete', totals: { stranded: 3 } });
-    expect(workers.deliveries).toEqual([]);
+  test('a sweep that cannot start is reported as failed, and leaves no run open', async () => {
+    await putSecret('milo', 'not a kubeconfig');
+    const { status, report } = await sweep();
+
+    expect([status, report.outcome]).toEqual(['SUCCEEDED', 'failed']);
+    expect(trippedBy(deployed.template, datapointsIn(log()))).toEqual(['Sweeps failing']);
+    expect([...(await store.list('tasks/')), ...(await store.list('work/'))]).toEqual([]);
+  });
+
+  test('workers that cannot connect fail the execution, which has no report', async () => {
+    before = ({ step }) => step === 'report' && putSecret('milo', 'not a kubeconfig');
+    const { status, report } = await sweep();
+
+    expect([status, report]).toEqual(['FAILED', undefined]);
+    expect([invoked('report').length, invoked('abandon').length]).toEqual([3, 3]);
+    expect(log()).toContain('upstream.secret');
   });
 });
-
-async function deadLetters() {
-  const sqs = new SQSClient();
-  const { QueueUrls } = await sqs.send(new ListQueuesCommand());
-  const QueueUrl = QueueUrls.find((url) => url.includes('DeadLetters'));
-  const { Attributes } = await sqs.send(new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ['All'] }));
-  return Attributes.ApproximateNumberOfMessages;
-}

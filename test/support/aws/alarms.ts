@@ -71,6 +71,8 @@ function evaluate([{ Expression }, ...inputs], points) {
   const values = Object.fromEntries(inputs.map(({ Id, MetricStat }) => [Id, points.get(idInAlarm(MetricStat.Metric))]));
   const [, from, less] = /^(\w+) - FILL\((\w+), 0\)$/.exec(Expression) ?? [];
   if (from) return values[from] === undefined ? undefined : values[from] - (values[less] ?? 0);
+  const [, summed] = /^SUM\(\[(.+)\]\)$/.exec(Expression) ?? [];
+  if (summed) return summed.split(', ').reduce((total, id) => total + (values[id] ?? 0), 0);
   const [, conditions, otherwise] = /^IF\((.+), 0, (\w+)\)$/.exec(Expression);
   const met = conditions.split(' OR ').some((condition) => {
     const [id, threshold] = condition.slice(1, -1).split(' >= ');

@@ -1,115 +1,110 @@
 /**
- * Stands for Lambda's event source mapping: worker processes that each take messages from moto's queue.
+ * Runs the construct's state machine on moto, whose tasks invoke the real bundle.
  *
- *   const deployed = await deploy({ workers: 4, mode: 'apply' });     // deploy.ts, after startMoto()
- *   const workers = startWorkers(deployed);
- *   const { reply } = await runBundle(deployed, SCHEDULED_EVENT);     // environment.ts
- *   await workers.idle();
- *   await loadReport(openStore(deployed.settings.store), reply.runId);
- *   await workers.stop();
- *
- * A delivery that fails or is killed stays hidden, as in SQS, until its lease ends or `redeliver` is called.
+ *   const moto = await startMoto({ runsStateMachines: true });
+ *   const deployed = await deploy({ workers: 4, mode: 'apply', ... });     // deploy.ts
+ *   const workflow = await deployWorkflow(moto, deployed);
+ *   const { status, runId } = await workflow.execute();
+ *   await loadReport(openStore(deployed.settings.store), runId);
+ *   await workflow.stop();
  */
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
 import {
-  ChangeMessageVisibilityCommand,
-  DeleteMessageCommand,
-  GetQueueAttributesCommand,
-  type Message,
-  ReceiveMessageCommand,
-  SQSClient,
-} from '@aws-sdk/client-sqs';
-import type { Message as Task } from '../../../core/operations/workflow/message.ts';
+  CreateStateMachineCommand,
+  DescribeExecutionCommand,
+  SFNClient,
+  StartExecutionCommand,
+} from '@aws-sdk/client-sfn';
+import pLimit from 'p-limit';
 import { waitFor } from '../../../sandbox/wait.ts';
-import { type Bundle, type Environment, openEnvironment, type Result } from './environment.ts';
+import type { Moto } from '../moto.ts';
+import type { Deployed } from './deploy.ts';
+import { type Environment, type InvokeOptions, openEnvironment, type Result } from './environment.ts';
+import { type Json, resourcesOf } from './synth.ts';
 
-export interface Delivery {
-  readonly task: Task;
-  readonly attempt: number;
-  /** Set once the invocation has ended, as is `failed`. */
+const ACCOUNT = '123456789012';
+
+export interface Invocation {
+  readonly event: Json;
+  readonly step: string;
+  readonly worker: number | undefined;
+  /** Set once it has ended. */
   result?: Result;
-  failed?: boolean;
-  /** Kills the worker that has it. A new one takes its place. */
+  /** Kills its process, as Lambda does for lack of memory. */
   kill(): Promise<void>;
-  redeliver(): Promise<void>;
 }
 
-export interface Workers {
-  readonly deliveries: Delivery[];
-  /** Resolves once no message is visible and no worker is busy. */
-  idle(timeout?: number): Promise<void>;
-  /** Also rejects with what kept a worker from polling. */
-  stop(): Promise<void>;
-}
-
-export interface WorkersOptions {
-  /** How many processes there are, if fewer than the stack allows. */
+export interface WorkflowOptions extends InvokeOptions {
+  /** How many invocations run at once, if fewer than the stack allows. The others wait. */
   readonly running?: number | undefined;
-  /** Called as a worker gets a message. */
-  readonly onDelivery?: (delivery: Delivery) => void;
+  /** Awaited before the bundle gets the event. */
+  readonly before?: (invocation: Invocation) => unknown;
 }
 
-/** The event by which Lambda delivers one message. */
-export function queueEvent(body: string, attempt = 1, receiptHandle = 'none') {
-  const attributes = { ApproximateReceiveCount: String(attempt) };
-  return { Records: [{ eventSource: 'aws:sqs', messageId: 'message', receiptHandle, body, attributes }] };
+/** The template's definition, but with a second between attempts, since moto really waits. */
+function definitionIn({ template, functionName }: Deployed): string {
+  const [{ DefinitionString }] = resourcesOf(template, 'StepFunctions::StateMachine');
+  const arn = `arn:aws:lambda:us-east-1:${ACCOUNT}:function:${functionName}`;
+  const text = DefinitionString['Fn::Join'][1].map((part: unknown) => (typeof part === 'string' ? part : arn)).join('');
+  return JSON.stringify(JSON.parse(text), (key, value) =>
+    ['IntervalSeconds', 'BackoffRate'].includes(key) ? 1 : value,
+  );
 }
 
-export function startWorkers(bundle: Bundle, { running, onDelivery }: WorkersOptions = {}): Workers {
-  const { EDGE_SWEEPER_QUEUE_URL: QueueUrl, EDGE_SWEEPER_WORKERS: count } = bundle.env;
-  const sqs = new SQSClient({ useQueueUrlAsEndpoint: false });
-  const deliveries: Delivery[] = [];
-  const failures = new Set<Delivery>();
-  let stopped = false;
-  let rounds = 0;
+export async function deployWorkflow(moto: Moto, deployed: Deployed, options: WorkflowOptions = {}) {
+  const invocations: Invocation[] = [];
+  const environments: Environment[] = [];
+  const idle: Environment[] = [];
+  const inTurn = pLimit(options.running ?? Number.POSITIVE_INFINITY);
 
-  async function deliver(environment: Environment, { Body = '', ReceiptHandle, Attributes }: Message): Promise<void> {
-    const delivery: Delivery = {
-      task: JSON.parse(Body),
-      attempt: Number(Attributes?.ApproximateReceiveCount),
-      kill: environment.kill,
-      async redeliver() {
-        failures.delete(delivery);
-        await sqs.send(new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle, VisibilityTimeout: 0 }));
-      },
-    };
-    deliveries.push(delivery);
-    const invoked = environment.invoke(queueEvent(Body, delivery.attempt, ReceiptHandle));
-    onDelivery?.(delivery);
-    const result = await invoked;
-    const failed = result.reply?.batchItemFailures.length !== 0;
-    if (failed) failures.add(delivery);
-    else await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
-    Object.assign(delivery, { result, failed });
+  /** As Lambda does, it takes a warm environment if one is idle, and else starts another. */
+  async function invoke(event: Json): Promise<Result> {
+    const environment = idle.pop() ?? openEnvironment(deployed);
+    if (!environments.includes(environment)) environments.push(environment);
+    const { step = event.task, worker } = event.task;
+    const invocation: Invocation = { event, step, worker, kill: environment.kill };
+    invocations.push(invocation);
+    await options.before?.(invocation);
+    invocation.result = await environment.invoke(event, options);
+    idle.push(environment);
+    return invocation.result;
   }
 
-  async function poll(environment: Environment): Promise<void> {
-    const receive = { QueueUrl, WaitTimeSeconds: 1, MessageSystemAttributeNames: ['ApproximateReceiveCount' as const] };
-    while (!stopped) {
-      const [message] = (await sqs.send(new ReceiveMessageCommand(receive))).Messages ?? [];
-      if (message && !stopped) await deliver(environment, message);
-      if (message) rounds++;
-    }
-  }
+  const lambda = createServer(async (request, response) => {
+    const { reply, error } = await inTurn(invoke, await json(request));
+    response.writeHead(200, error && { 'x-amz-function-error': 'Unhandled' }).end(JSON.stringify(error ?? reply));
+  });
+  await once(lambda.listen(moto.lambdaPort, '127.0.0.1'), 'listening');
 
-  /** SQS counts a message as hidden before its worker hears of it, so the hidden must be just the failed. */
-  async function isIdle(): Promise<boolean> {
-    const before = rounds;
-    const { Attributes = {} } = await sqs.send(new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ['All'] }));
-    const hidden = Number(Attributes.ApproximateNumberOfMessagesNotVisible);
-    const isQuiet = before === rounds && deliveries.every(({ result }) => result);
-    return isQuiet && Attributes.ApproximateNumberOfMessages === '0' && hidden <= failures.size;
-  }
+  const client = new SFNClient();
+  const roleArn = `arn:aws:iam::${ACCOUNT}:role/workflow`;
+  const { stateMachineArn } = await client.send(
+    new CreateStateMachineCommand({ name: 'workflow', roleArn, definition: definitionIn(deployed) }),
+  );
+  const [{ Target }] = resourcesOf(deployed.template, 'Scheduler::Schedule');
 
-  const environments = Array.from({ length: running ?? Number(count) }, () => openEnvironment(bundle));
-  const polling = Promise.all(environments.map(poll));
-  polling.catch(() => {});
   return {
-    deliveries,
-    idle: async (timeout = 50_000) => void (await waitFor('the workers to be idle', isIdle, timeout)),
+    invocations,
+    /** An invocation that the state machine does not wait for. */
+    invoke,
+    /** Starts an execution as the schedule does, and waits for its end. `runId` is that of the last run to start. */
+    async execute(timeout = 55_000) {
+      const start = new StartExecutionCommand({ stateMachineArn, name: randomUUID(), input: Target.Input });
+      const { executionArn } = await client.send(start);
+      const ended = async () => {
+        const { status } = await client.send(new DescribeExecutionCommand({ executionArn }));
+        return status !== 'RUNNING' && status;
+      };
+      const status = await waitFor('the execution to end', ended, timeout);
+      return { status, runId: invocations.findLast(({ step }) => step === 'start')?.result?.reply?.runId };
+    },
     async stop() {
-      stopped = true;
       await Promise.all(environments.map((environment) => environment.kill()));
-      await polling.finally(() => sqs.destroy());
+      lambda.close().closeAllConnections();
+      client.destroy();
     },
   };
 }

@@ -6,6 +6,7 @@ import { finding, findings, NOON, reportOf } from '../../support/aws/reports.ts'
 import { resourcesOf, templateWith } from '../../support/aws/synth.ts';
 
 const template = templateWith();
+const withWorkers = templateWith({ workers: 2 });
 const alarms = resourcesOf(template, 'CloudWatch::Alarm');
 
 async function emittedFor(fields, notify = []) {
@@ -150,6 +151,19 @@ test("a sweep that cannot run is among Lambda's errors, and still trips one alar
   expect(trippedBy(template, points)).toEqual(['Sweeps failing']);
 });
 
+test.each(['ExecutionsFailed', 'ExecutionsTimedOut', 'ExecutionsAborted'])(
+  'one of %s raises an alarm',
+  async (name) => {
+    const good = await emittedFor({});
+    const ended = new Map([...good, [`AWS/States ${name}`, 1]]);
+
+    expect([trippedBy(withWorkers, good), trippedBy(withWorkers, good, good, ended)]).toEqual([
+      [],
+      ['Workflow failed'],
+    ]);
+  },
+);
+
 test('no alarm looks further back than CloudWatch does', () => {
   const patient = resourcesOf(templateWith({ thresholds: { sweepsInARow: 96 } }), 'CloudWatch::Alarm');
   expect(Math.max(...patient.map(({ EvaluationPeriods }) => EvaluationPeriods))).toBe(96);
@@ -246,7 +260,7 @@ test('five alarms page and the others open tickets', () => {
 test('each alarm decides what missing data means, and links to a dashboard whose runbook gives its command', () => {
   const runbook = resourcesOf(template, 'CloudWatch::Dashboard').find(({ id }) => id.includes('Runbook'));
   const sections = JSON.parse(textOf(runbook.DashboardBody)).widgets.map(({ properties }) => properties.markdown);
-  for (const alarm of alarms) {
+  for (const alarm of resourcesOf(withWorkers, 'CloudWatch::Alarm')) {
     const [, command, url] = /First run: (edge-sweeper \w+) --stack Edge.*\nRunbook: (\S+)/.exec(descriptionOf(alarm));
     const section = sections.find((text) => text.startsWith(`## ${titleOf(alarm)}\n`));
     expect(url).toBe(

@@ -14,6 +14,7 @@ import { AwsSolutionsChecks } from 'cdk-nag';
 import { describe, expect, test } from 'vitest';
 import { EdgeSweeper } from '../../../infra/index.ts';
 import { requestFrom } from '../../../lambda/function/event.ts';
+import { textOf } from '../../support/aws/alarms.ts';
 import { configIn, resourcesOf, SERVERS, stackWith, templateWith } from '../../support/aws/synth.ts';
 import { lacks } from '../../support/moto.ts';
 
@@ -115,31 +116,28 @@ describe('by default', () => {
     }
   });
 
-  test('there is no work queue', () => {
-    expect(resourcesOf(plain, 'SQS::Queue').map(({ id }) => id)).toEqual([expect.stringContaining('DeadLetters')]);
-    expect(resourcesOf(plain, 'Lambda::EventSourceMapping')).toEqual([]);
-    expect(environmentOf(plain)).not.toHaveProperty('EDGE_SWEEPER_QUEUE_URL');
+  test('there is no state machine', () => {
+    expect(resourcesOf(plain, 'StepFunctions::StateMachine')).toEqual([]);
   });
 });
 
-test('workers get a queue with capped concurrency, partial batch failures and dead letters', () => {
-  const template = templateWith({ workers: 8, schedule: Duration.hours(1) });
-  const [sweeper] = resourcesOf(template, 'Lambda::Function');
-  const queue = resourcesOf(template, 'SQS::Queue').find(({ RedrivePolicy }) => RedrivePolicy);
+test('with workers the schedule starts a state machine, whose Maps run that many at once, and at most 40', () => {
+  const { stack } = stackWith({ workers: 50, schedule: Duration.hours(1) });
+  const template = Template.fromStack(stack).toJSON();
+  const [{ id, DefinitionString }] = resourcesOf(template, 'StepFunctions::StateMachine');
+  const { States, TimeoutSeconds } = JSON.parse(textOf(DefinitionString));
+  const maps = Object.values(States).filter(({ Type }) => Type === 'Map');
 
-  expect(resourcesOf(template, 'Lambda::EventSourceMapping')).toMatchObject([
-    { ScalingConfig: { MaximumConcurrency: 8 }, FunctionResponseTypes: ['ReportBatchItemFailures'] },
+  expect(resourcesOf(template, 'Scheduler::Schedule')[0].Target.Arn).toEqual({ Ref: id });
+  expect(actionsOf(statementsOf(template, 'SweeperScheduleRole'))).toEqual([
+    'sqs:SendMessage',
+    'states:StartExecution',
   ]);
-  expect(queue.VisibilityTimeout).toBeGreaterThan(sweeper.Timeout);
-  expect(environmentOf(template)).toMatchObject({
-    EDGE_SWEEPER_QUEUE_URL: { Ref: queue.id },
-    EDGE_SWEEPER_WORKERS: '8',
-    EDGE_SWEEPER_RUN_SECONDS: '3600',
-  });
-  expect(actionsOf(statementsOf(template))).toEqual(
-    expect.arrayContaining(['sqs:SendMessage', 'sqs:ReceiveMessage', 'sqs:ChangeMessageVisibility']),
-  );
-  expect(sweeper).not.toHaveProperty('RecursiveLoop');
+  expect(maps.map(({ MaxConcurrency }) => MaxConcurrency)).toEqual([40, 40, 40, 40]);
+  expect(TimeoutSeconds).toBeGreaterThan(3600 + 900);
+  expect(environmentOf(template)).toMatchObject({ EDGE_SWEEPER_WORKERS: '40', EDGE_SWEEPER_RUN_SECONDS: '3600' });
+  expect(Annotations.fromStack(stack).findWarning('*', Match.stringLikeRegexp('so 40 are used'))).toHaveLength(1);
+  expect(actionsOf(statementsOf(template))).toEqual(actionsOf(statementsOf(plain)));
 });
 
 /** A policy as IAM counts it, in the region with the longest name. */

@@ -12,9 +12,14 @@ const upgraded = templateWith({
   pages: { emails: ['oncall@example.com'] },
 });
 
-test('an upgrade keeps every resource under its logical ID, and every output', () => {
+test("an upgrade keeps every resource but the workers' queue under its logical ID, and every output", () => {
   const typesIn = ({ Resources }) => Object.entries(Resources).map(([id, { Type }]) => `${Type} ${id}`);
-  expect(typesIn(upgraded)).toEqual(expect.arrayContaining(typesIn(released)));
+  const gone = typesIn(released).filter((resource) => !typesIn(upgraded).includes(resource));
+  expect(gone.sort()).toEqual([
+    expect.stringMatching(/^AWS::Lambda::EventSourceMapping /),
+    expect.stringMatching(/^AWS::SQS::Queue SweeperWork/),
+    expect.stringMatching(/^AWS::SQS::QueuePolicy SweeperWork/),
+  ]);
   expect(upgraded.Outputs).toMatchObject(released.Outputs);
 });
 
@@ -23,7 +28,8 @@ test.each(['S3::Bucket', 'KMS::Key', 'SNS::Topic', 'SNS::Subscription', 'Logs::L
   'an upgrade leaves each %s as it is',
   (type) => {
     expect(resourcesOf(released, type)).not.toEqual([]);
-    expect(resourcesOf(upgraded, type)).toEqual(resourcesOf(released, type));
+    const kept = resourcesOf(upgraded, type).filter(({ id }) => !id.startsWith('SweeperWorkflow'));
+    expect(kept).toEqual(resourcesOf(released, type));
   },
 );
 
@@ -31,7 +37,8 @@ test("an upgrade keeps the function's name, store and metrics, and a config that
   const [[before], [after]] = [released, upgraded].map((template) => resourcesOf(template, 'Lambda::Function'));
 
   expect(after).not.toHaveProperty('FunctionName');
-  expect(after.Environment).toMatchObject(before.Environment);
+  const { EDGE_SWEEPER_QUEUE_URL, ...variables } = before.Environment.Variables;
+  expect(after.Environment.Variables).toMatchObject(variables);
   expect(configIn(upgraded)).toEqual(parse(resourcesOf(released, 'SecretsManager::Secret')[0].SecretString));
 });
 
