@@ -1,6 +1,23 @@
+import { cached } from '../model/collections.ts';
 import type { Attribution, Chain, Convention, SourceRef, Unattributed } from '../model/convention.ts';
-import { type GroupKind, isKind, isNamespaceName, isObjectName, isProjectName } from '../model/kubernetes.ts';
-import { isNamespace, kindOfOwner, type ObjectMeta, onHub, type Snapshot } from '../model/object.ts';
+import {
+  type GroupKind,
+  isKind,
+  isNamespaceName,
+  isObjectName,
+  isProjectName,
+  NAMESPACES,
+} from '../model/kubernetes.ts';
+import {
+  isNamespace,
+  isTerminating,
+  kindOfOwner,
+  type ObjectMeta,
+  onHub,
+  type Snapshot,
+  type Target,
+} from '../model/object.ts';
+import { workNameOf } from '../model/work-name.ts';
 
 const GROUP = 'work.karmada.io';
 const WORK = { group: GROUP, kind: 'Work' };
@@ -8,15 +25,10 @@ const BINDING = { group: GROUP, kind: 'ResourceBinding' };
 const CLUSTER_BINDING = { group: GROUP, kind: 'ClusterResourceBinding' };
 
 const MANAGED = 'karmada.io/managed';
-const WORK_NAMESPACE = 'work.karmada.io/namespace';
-const WORK_NAME = 'work.karmada.io/name';
 const TEMPLATE_UID = 'resourcetemplate.karmada.io/uid';
-const BINDING_NAMESPACE = 'resourcebinding.karmada.io/namespace';
-const BINDING_NAME = 'resourcebinding.karmada.io/name';
-const CLUSTER_BINDING_NAME = 'clusterresourcebinding.karmada.io/name';
 
 /** A binding that outlives its object has lost its owner reference, so only its spec still names that object. */
-const BOUND = ['apiVersion', 'kind', 'name'].map((field) => `spec.resource.${field}`);
+const BOUND = ['apiVersion', 'kind', 'namespace', 'name'].map((field) => `spec.resource.${field}`);
 
 /** The project of whatever is in no namespace. */
 const CLUSTER_SCOPED = 'cluster-scoped';
@@ -36,22 +48,28 @@ const templateOf = ({ resource, namespace, name }: ObjectMeta) => onTheHub(resou
 const keptOnlyBy = (source: SourceRef, copy: ObjectMeta | undefined): Chain[] =>
   copy ? [[templateOf(copy), source], [source]] : [[source]];
 
-const isCopy = (object: ObjectMeta) => !onHub(object) && object.labels?.[MANAGED] === 'true';
 const isBinding = ({ resource }: ObjectMeta) => isKind(resource, BINDING) || isKind(resource, CLUSTER_BINDING);
 const tenantOf = (object: ObjectMeta) => (isNamespace(object) ? object.name : (object.namespace ?? CLUSTER_SCOPED));
 
+/** Its copies are in another snapshot, so that they are neither saved with it nor looked at for holds. */
+const elsewhere = (namespace: string) =>
+  `Its copies are in another namespace, ${namespace}. They would go unsaved, whatever their holds.`;
+
 function ofCopy(copy: ObjectMeta): Answer {
-  const { [WORK_NAMESPACE]: namespace, [WORK_NAME]: name, [TEMPLATE_UID]: uid } = copy.annotations ?? {};
   const tenant = tenantOf(copy);
-  // What a member's own controllers make inherits the label, and not the annotations.
-  if (!namespace || !name) return undefined;
+  // What a member's own controllers make of a copy inherits its marks.
+  if (!copy.managed || !copy.work || copy.owners) return undefined;
+  const { namespace, name } = copy.work;
   if (namespace !== `karmada-es-${copy.cluster}`) {
     const note = `Its Work is in ${JSON.stringify(namespace)}, so a hub that has another name for ${copy.cluster} wrote it.`;
     return { unattributed: 'other-upstream', note, tenant };
   }
-  if (!isProjectName(name)) return { unattributed: 'invalid-mark', note: `${WORK_NAME} can name no Work.`, tenant };
+  if (!isProjectName(name))
+    return { unattributed: 'invalid-mark', note: 'work.karmada.io/name can name no Work.', tenant };
+  if (name !== workNameOf(copy.resource.kind, copy.namespace, copy.name)) return undefined;
 
   const work = onTheHub(WORK, namespace, name);
+  const uid = copy.annotations?.[TEMPLATE_UID];
   return {
     tenant,
     chains: keptOnlyBy(work, copy),
@@ -61,31 +79,62 @@ function ofCopy(copy: ObjectMeta): Answer {
   };
 }
 
+const indexes = new WeakMap<Snapshot, { copies: Map<string, ObjectMeta>; bindingIds: Set<string | undefined> }>();
+
+/** A snapshot's copies by their Works, and the IDs of its bindings. Each of its Works asks for both. */
+const indexOf = (snapshot: Snapshot) =>
+  cached(indexes, snapshot, () => ({
+    copies: new Map(
+      [...snapshot.namespaces, ...snapshot.objects].flatMap((copy) =>
+        copy.work ? [[`${copy.work.namespace}/${copy.work.name}`, copy] as const] : [],
+      ),
+    ),
+    bindingIds: new Set(snapshot.objects.filter(isBinding).map(({ bindingId }) => bindingId)),
+  }));
+
+/** What made a Work. That of a namespace is the garbage collector's to delete, and is judged only if it then stays. */
+function makerOf(work: ObjectMeta, target: Target, around: Snapshot): SourceRef | undefined {
+  const { namespace, binding, namespaceBinding, maker } = target;
+  if (maker) return onTheHub(maker.resource, maker.namespace, maker.name);
+  const name = binding ?? namespaceBinding;
+  if (name === undefined) return isTerminating(work) ? onTheHub(NAMESPACES, undefined, namespace) : undefined;
+  const kind = binding && namespace ? BINDING : CLUSTER_BINDING;
+  const source = onTheHub(kind, kind === BINDING ? namespace : undefined, name);
+  // The label takes a GET to check, so it is left out where the binding with this ID was just listed.
+  if (!work.bindingId || indexOf(around).bindingIds.has(work.bindingId)) return source;
+  return { ...source, label: { key: `${kind.kind.toLowerCase()}.karmada.io/permanent-id`, value: work.bindingId } };
+}
+
 function ofWork(work: ObjectMeta, around: Snapshot): Answer {
-  const { annotations = {} } = work;
-  const namespace = annotations[BINDING_NAME] && annotations[BINDING_NAMESPACE];
-  const name = annotations[BINDING_NAME] ?? annotations[CLUSTER_BINDING_NAME];
-  if (name === undefined) return undefined;
-  if (!isProjectName(name) || (BINDING_NAME in annotations && !isNamespaceName(namespace ?? ''))) {
-    return { unattributed: 'invalid-mark', note: 'Its annotations can name no binding.' };
+  const source = work.target && makerOf(work, work.target, around);
+  if (!source) return undefined;
+  if (!isProjectName(source.name ?? '') || (source.namespace !== undefined && !isNamespaceName(source.namespace))) {
+    return { unattributed: 'invalid-mark', note: 'Its marks can name no binding.' };
   }
-  const binding = onTheHub(namespace ? BINDING : CLUSTER_BINDING, namespace, name);
-  const isCarried = (each: ObjectMeta) => each.work?.name === work.name && each.work.namespace === work.namespace;
-  const copy = around.namespaces.find(isCarried) ?? around.objects.find(isCarried);
-  return { tenant: namespace ?? CLUSTER_SCOPED, chains: keptOnlyBy(binding, copy) };
+  const copy = indexOf(around).copies.get(`${work.namespace}/${work.name}`);
+  const { copyNamespace } = work.target ?? {};
+  return {
+    tenant: source.namespace ?? CLUSTER_SCOPED,
+    chains: keptOnlyBy(source, copy),
+    ...(copyNamespace && { needsApproval: elsewhere(copyNamespace) }),
+  };
 }
 
 function ofBinding(binding: ObjectMeta): Answer {
-  const [apiVersion, kind, name] = BOUND.map((path) => binding.fields?.[path]);
-  const tenant = tenantOf(binding);
-  if (!apiVersion || !kind || !name || !isObjectName(name)) {
+  const [apiVersion, kind, named, name] = BOUND.map((path) => binding.fields?.[path]);
+  const [tenant, namespace] = [tenantOf(binding), named || binding.namespace];
+  if (!apiVersion || !kind || !name || !isObjectName(name) || (named && !isNamespaceName(named))) {
     return { unattributed: 'no-marks', note: 'Its spec.resource names no object.', tenant };
   }
-  return { tenant, chains: [[onTheHub(kindOfOwner({ apiVersion, kind, name, uid: '' }), binding.namespace, name)]] };
+  return {
+    tenant,
+    chains: [[onTheHub(kindOfOwner({ apiVersion, kind, name, uid: '' }), namespace, name)]],
+    ...(namespace && namespace !== binding.namespace && { needsApproval: elsewhere(namespace) }),
+  };
 }
 
 function attribute(object: ObjectMeta, around: Snapshot): Answer {
-  if (!onHub(object)) return isCopy(object) ? ofCopy(object) : undefined;
+  if (!onHub(object)) return ofCopy(object);
   if (isKind(object.resource, WORK)) return ofWork(object, around);
   return isBinding(object) ? ofBinding(object) : undefined;
 }
@@ -98,7 +147,13 @@ function explain(object: ObjectMeta, around: Snapshot): string[] {
     const { kind, namespace, name } = source;
     return [`Its source is ${kind.kind} ${namespace ? `${namespace}/` : ''}${name} on the hub.`];
   }
-  if (!onHub(object)) return [`It lacks the label ${MANAGED}=true, or the annotations that name its Work.`];
+  if (!onHub(object)) {
+    return [
+      object.owners
+        ? 'It has an owner on its member, from which it may have inherited its marks.'
+        : `It lacks the label ${MANAGED}=true, or names no Work that Karmada would have named after it.`,
+    ];
+  }
   return [isKind(object.resource, WORK) ? 'It names no binding.' : 'On the hub, only Works and bindings are judged.'];
 }
 
@@ -107,10 +162,14 @@ export const karmada: Convention = {
   name: 'karmada',
   isFallback: true,
   reads: {
-    keys: [MANAGED, WORK_NAMESPACE, WORK_NAME, TEMPLATE_UID, BINDING_NAMESPACE, BINDING_NAME, CLUSTER_BINDING_NAME],
-    fields: [BINDING, CLUSTER_BINDING].flatMap((kind) => BOUND.map((path) => ({ kind, path }))),
+    keys: [TEMPLATE_UID],
+    fields: [
+      ...[BINDING, CLUSTER_BINDING].flatMap((kind) => BOUND.map((path) => ({ kind, path }))),
+      // This has Works listed whole, so that their `target` tells what only their spec says.
+      { kind: WORK, path: 'spec.preserveResourcesOnDeletion' },
+    ],
   },
-  concerns: (object) => (onHub(object) ? isKind(object.resource, WORK) || isBinding(object) : isCopy(object)),
+  concerns: (object) => (onHub(object) ? isKind(object.resource, WORK) || isBinding(object) : object.managed === true),
   concernsNamespace: () => true,
   attribute,
   explain,

@@ -1,5 +1,6 @@
 // A hold on a member, or outside its unit's namespace, is out of some runs' sight. It stands until a run sees it gone.
 import { uniqueBy } from '../model/collections.ts';
+import { PRESERVED } from '../model/labels.ts';
 import {
   addressOf,
   describeObject,
@@ -33,7 +34,10 @@ export function seenHoldsOf(namespace: string, objects: readonly ObjectMeta[], a
       for (const owner of owners.flatMap(({ uid }) => byUid.get(uid) ?? [])) line.add(owner);
     const links = [...line].flatMap((each) => [idOf(each), ...(each.work ? [workLink(each.work)] : [])]);
     const { cluster, uid, resource, hold } = object;
-    const note = `${describeObject(object)} was held by ${hold} when last seen, and this run cannot see it.`;
+    const outlastsCause = hold === PRESERVED || undefined;
+    const note = outlastsCause
+      ? `${describeObject(object)} was held by ${hold} when that Work was last seen. If it should go, delete it by hand.`
+      : `${describeObject(object)} was held by ${hold} when last seen, and this run cannot see it.`;
     return {
       namespace,
       cluster,
@@ -41,6 +45,7 @@ export function seenHoldsOf(namespace: string, objects: readonly ObjectMeta[], a
       kind: kindIdOf(resource),
       links: isNamespace(object) && !isOutside ? undefined : links,
       isOutside,
+      outlastsCause,
       note,
       at,
     };
@@ -72,7 +77,9 @@ const isHidden = ({ cluster, kind }: SeenHold, { gaps, forbiddenMembers }: Cover
 /** Whether this run's survey would have shown it, and would have told whose it is. */
 export function wouldSee(hold: SeenHold, coverage: Coverage, { request, startedAt }: Run): boolean {
   const kinds = Object.values(coverage.kinds).flatMap(Object.keys);
-  const isHubHidden = coverage.gaps.some((gap) => onHub(gap) && kinds.some((kind) => hidesKind(gap, kind)));
+  const isHubHidden = coverage.gaps.some(
+    (gap) => onHub(gap) && (hold.outlastsCause || kinds.some((kind) => hidesKind(gap, kind))),
+  );
   return isFull(request) && hold.at < startedAt && !isHubHidden && !isHidden(hold, coverage);
 }
 
@@ -87,7 +94,9 @@ export function withSeenHolds(
   const unseen = holds.filter(
     (hold) =>
       hold.namespace === unit.namespace &&
-      (isHidden(hold, coverage) || (hold.isOutside && request.trigger === 'signal')),
+      (hold.outlastsCause
+        ? [...unit.objects, ...unit.dependents].some(({ uid }) => uid === hold.uid)
+        : isHidden(hold, coverage) || (hold.isOutside && request.trigger === 'signal')),
   );
   if (unseen.length === 0 || unit.holds.length > 0) return unit;
   const own = new Set([

@@ -14,6 +14,7 @@ import {
   openJudge,
   withConsequences,
 } from './prove/judge.ts';
+import { withoutMoved } from './prove/lone.ts';
 import { withQuestions } from './questions.ts';
 import type { Run } from './run.ts';
 import { heldWhile } from './unit.ts';
@@ -76,7 +77,8 @@ export async function completeJudgement(
   run: Run,
   named = run.request.projects,
 ): Promise<Judgement> {
-  const judgement = await withQuestions(await withConsequences(verdicts, run), inventory.coverage, named ?? [], run);
+  const described = await withConsequences(await withoutMoved(verdicts, run), run);
+  const judgement = await withQuestions(described, inventory.coverage, named ?? [], run);
   const selectors = judgement.shards
     .flatMap(({ units }) => units)
     .flatMap((unit) => [unit.sources?.usedBy ?? [], unit.sources?.goesAfter ?? [], heldWhile(unit, run)].flat());

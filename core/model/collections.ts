@@ -8,7 +8,11 @@ export function uniqueBy<T>(values: readonly T[], keyOf: (value: T) => string = 
 export const sum = (numbers: readonly number[]): number => numbers.reduce((total, number) => total + number, 0);
 
 /** The value under a key, which is made on first use. */
-export function cached<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+export function cached<Key, Value>(
+  map: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  key: Key,
+  make: () => Value,
+): Value {
   const value = map.get(key) ?? make();
   map.set(key, value);
   return value;

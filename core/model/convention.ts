@@ -25,6 +25,8 @@ const sourceRefSchema = z.object({
   name: z.string().optional(),
   /** Only the object with this UID is the source, whatever its name. Without it, any object of that name is. */
   uid: z.string().optional(),
+  /** An object of this name that has the label with another value is not the source. */
+  label: z.object({ key: z.string(), value: z.string() }).optional(),
   /** What its system calls it, if that is not its kind. */
   called: z.string().optional(),
   /** It is any object, of its kind or the other ones, that fits `selector` and has its `name` in `nameLabel`. */

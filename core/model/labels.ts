@@ -12,3 +12,6 @@ export const RESTORED_BY = 'edge-sweeper.io/restored-by';
 
 /** The one hold that no label or annotation asked for. */
 export const HELD_FOR_KIND = 'its kind: deleting it can delete all that it manages, so that is left to a person';
+
+/** The hold on a copy whose Work says to leave it on its member. It outlasts that Work. */
+export const PRESERVED = "its Work's preserveResourcesOnDeletion";

@@ -29,6 +29,8 @@ export interface ObjectMeta extends Ref {
   work?: { readonly namespace: string; readonly name: string };
   /** On a Work. */
   target?: Target;
+  /** On a binding and its Works. A binding that is made again under the same name has another. */
+  bindingId?: string;
   /** On a namespace that the sweeper created only to clear what was left stored in it. */
   temporary?: true;
 }
@@ -40,6 +42,12 @@ export interface Target {
   readonly binding?: string | undefined;
   /** The cluster-scoped binding by which it carries a namespace. */
   readonly namespaceBinding?: string | undefined;
+  /** The hub object that makes this Work by itself, in place of a binding. `binding` then only names what it carries. */
+  readonly maker?: Ref | undefined;
+  /** If the Work was read whole: its copy is to stay when the Work goes. */
+  readonly preserves?: true | undefined;
+  /** If the Work was read whole: the namespace of its copy, where that is not its binding's. */
+  readonly copyNamespace?: string | undefined;
 }
 
 /** Whose a namespace was last seen to be, for when nothing in it says so any more. */

@@ -40,12 +40,12 @@ export interface Propagation {
   readonly copies: Match;
   isWork(kind: GroupKind): boolean;
   isBinding(kind: GroupKind): boolean;
-  /** What an object's metadata says of its propagation. */
+  /** What an object, or its metadata alone, says of its propagation. */
   describe(
     cluster: string,
     kind: GroupKind,
-    metadata: Metadata,
-  ): Pick<ObjectMeta, 'managed' | 'work' | 'target' | 'hold'>;
+    object: KubeObject,
+  ): Pick<ObjectMeta, 'managed' | 'work' | 'target' | 'bindingId' | 'hold'>;
   /** The name of the binding that an object of this kind and name has. */
   bindingName(kind: string, name: string): string;
   /** The binding that made a Work, if one did. */

@@ -28,7 +28,7 @@ export const bindingName = (kind: string, name: string): string => `${name.repla
 
 export function bindingOf({ target }: ObjectMeta): Ref | undefined {
   const name = target?.binding ?? target?.namespaceBinding;
-  if (!target || name === undefined) return undefined;
+  if (!target || target.maker || name === undefined) return undefined;
   const { namespace, binding } = target;
   return binding && namespace ? { resource: BINDINGS, namespace, name } : { resource: CLUSTER_BINDINGS, name };
 }

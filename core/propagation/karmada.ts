@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { textAt } from '../model/json.ts';
-import { type GroupKind, isKind, type KubeObject, type Metadata, type Resource } from '../model/kubernetes.ts';
-import { HUB, type Target } from '../model/object.ts';
+import { isKind, type KubeObject, type Resource } from '../model/kubernetes.ts';
 import type { Member, Propagation } from '../model/propagation.ts';
 import { BINDINGS, bindingName, bindingOf, CLUSTER_BINDINGS, EXECUTION_PREFIX, WORKS } from './bindings.ts';
+import { describe, MANAGED_LABEL } from './marks.ts';
 import { track } from './tracking.ts';
 
 export const CLUSTERS: Resource = {
@@ -14,39 +14,10 @@ export const CLUSTERS: Resource = {
   namespaced: false,
 };
 
-const MANAGED_LABEL = 'karmada.io/managed';
-const PROTECTED_LABEL = 'resourcetemplate.karmada.io/deletion-protected';
-
 export const proxyPath = (member: string): string =>
   `/apis/${CLUSTERS.group}/${CLUSTERS.version}/clusters/${member}/proxy`;
 
 export const isKarmadaFinalizer = (finalizer: string): boolean => /^([^/]+\.)?karmada\.io\//.test(finalizer);
-
-function targetOf({ namespace: home = '', annotations, ownerReferences }: Metadata): Target | undefined {
-  const member = home.slice(EXECUTION_PREFIX.length);
-  const namespace = annotations?.['resourcebinding.karmada.io/namespace'];
-  const binding = annotations?.['resourcebinding.karmada.io/name'];
-  if (namespace && binding) return { member, namespace, binding };
-  const clusterBinding = annotations?.['clusterresourcebinding.karmada.io/name'];
-  const carried = clusterBinding && /^([^.]+)-namespace$/.exec(clusterBinding)?.[1];
-  if (carried) return { member, namespace: carried, namespaceBinding: clusterBinding };
-  if (clusterBinding) return { member, namespace: '', binding: clusterBinding };
-  const owner = ownerReferences?.find(({ kind }) => kind === 'Namespace');
-  return owner && { member, namespace: owner.name };
-}
-
-function describe(cluster: string, kind: GroupKind, metadata: Metadata): ReturnType<Propagation['describe']> {
-  const { labels, annotations } = metadata;
-  const namespace = annotations?.['work.karmada.io/namespace'];
-  const name = annotations?.['work.karmada.io/name'];
-  const target = isKind(kind, WORKS) && targetOf(metadata);
-  return {
-    ...(labels?.[PROTECTED_LABEL] === 'Always' && { hold: PROTECTED_LABEL }),
-    ...(labels?.[MANAGED_LABEL] === 'true' && { managed: true }),
-    ...(cluster !== HUB && namespace && name && { work: { namespace, name } }),
-    ...(target && { target }),
-  };
-}
 
 const clusterStatus = z.object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })) });
 

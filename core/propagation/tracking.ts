@@ -1,13 +1,20 @@
 import * as z from 'zod';
 import { cached } from '../model/collections.ts';
-import { NAMESPACES, type Ref } from '../model/kubernetes.ts';
+import { NAMESPACES, type OwnerReference, type Ref } from '../model/kubernetes.ts';
 import { addressOf, isNamespace, isTerminating, isWork, kindOfOwner, type ObjectMeta, onHub } from '../model/object.ts';
 import type { HubLookup, Tracking } from '../model/propagation.ts';
 import { bindingName, bindingOf, WORKS } from './bindings.ts';
 
 /** The object that a binding's spec names. */
 const boundSchema = z
-  .object({ resource: z.object({ apiVersion: z.string(), kind: z.string(), name: z.string() }) })
+  .object({
+    resource: z.object({
+      apiVersion: z.string(),
+      kind: z.string(),
+      namespace: z.string().optional(),
+      name: z.string(),
+    }),
+  })
   .transform(({ resource }) => [{ ...resource, uid: '' }]);
 
 const bindingNameOf = (object: ObjectMeta) =>
@@ -29,14 +36,22 @@ export function track(remaining: readonly ObjectMeta[], lookup: HubLookup): Trac
       return !(await look(copy)) && !(copy.work && (await look({ resource: WORKS, ...copy.work })));
     },
     async hasObject({ metadata, spec }) {
-      const named = [...(metadata.ownerReferences ?? []), ...(boundSchema.safeParse(spec).data ?? [])];
-      const found = await Promise.all(named.map((each) => lookup(kindOfOwner(each), metadata.namespace, each.name)));
+      const named: (OwnerReference & { namespace?: string | undefined })[] = [
+        ...(metadata.ownerReferences ?? []),
+        ...(boundSchema.safeParse(spec).data ?? []),
+      ];
+      const found = await Promise.all(
+        named.map((each) => lookup(kindOfOwner(each), each.namespace || metadata.namespace, each.name)),
+      );
       return found.some(Boolean);
     },
     async isAbandoned(work) {
       if (!work.target || isTerminating(work) || bindings.has(work.target.binding)) return false;
       const { namespace, binding } = work.target;
-      const holders = [bindingOf(work) ?? [], binding ? [] : { resource: NAMESPACES, name: namespace }].flat();
+      const holders = [
+        work.target.maker ?? bindingOf(work) ?? [],
+        binding ? [] : { resource: NAMESPACES, name: namespace },
+      ].flat();
       if ((await Promise.all(holders.map(look))).some(Boolean)) return false;
       // A binding that has only just gone took its Works with it.
       const now = await look(work);

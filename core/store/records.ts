@@ -89,6 +89,8 @@ const seenHoldSchema = z.object({
   /** The ids and Works of the held object and of its owners. Without them, it holds every unit in the namespace. */
   links: strings.optional(),
   isOutside: z.boolean(),
+  /** What set it may go before the held object does. It then stands for as long as that object is stranded. */
+  outlastsCause: z.boolean().optional(),
   note: z.string(),
   at: z.number(),
 });

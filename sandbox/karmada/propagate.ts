@@ -1,6 +1,15 @@
 import type { Admin } from '../admin.ts';
+import { type CustomKind, crdOf } from '../crds.ts';
 import type { Stored } from '../objects.ts';
 import { bindingOf, POLICY_MARKS, workOf } from './shapes.ts';
+
+/** Few tests need it, so the hub gets it only when one does. */
+const CLUSTER_BINDINGS: CustomKind = {
+  group: 'work.karmada.io',
+  version: 'v1alpha2',
+  kind: 'ClusterResourceBinding',
+  scope: 'Cluster',
+};
 
 export interface PropagateOptions {
   /** @default every member */
@@ -9,6 +18,8 @@ export interface PropagateOptions {
   readonly binding?: boolean;
   /** With `false`, copies that nothing tracks: neither Work nor binding. */
   readonly work?: boolean;
+  /** Their Works have `preserveResourcesOnDeletion`. */
+  readonly preserve?: boolean;
 }
 
 export interface Propagated {
@@ -23,7 +34,7 @@ export async function propagate(
   hub: Admin,
   members: ReadonlyMap<string, Admin>,
   objects: readonly Stored[],
-  { work: tracked = true, binding: bound = tracked }: PropagateOptions,
+  { work: tracked = true, binding: bound = tracked, preserve }: PropagateOptions,
 ): Promise<Propagated> {
   const result: Propagated = { bindings: [], works: [], copies: {} };
   for (const given of objects) {
@@ -31,12 +42,14 @@ export async function propagate(
     const object = claimed && bound ? await hub.patch(given, { metadata: POLICY_MARKS }) : given;
     let binding = claimed ? bindingOf(object, [...members.keys()]) : undefined;
     if (binding && bound) {
+      if (!object.metadata.namespace && !(await hub.exists(crdOf(CLUSTER_BINDINGS))))
+        await hub.installKinds(CLUSTER_BINDINGS);
       const stored = await hub.ensure(binding);
       result.bindings.push(stored);
       binding = stored;
     }
     for (const [name, member] of members) {
-      const work = workOf(object, name, binding);
+      const work = workOf(object, name, binding, preserve);
       if (tracked) result.works.push(await hub.ensure(work));
       const copies = await Promise.all(work.spec.workload.manifests.map((copy) => member.ensure(copy)));
       result.copies[name] = [...(result.copies[name] ?? []), ...copies];

@@ -1,11 +1,15 @@
 import { type Admin, tolerate } from '../admin.ts';
 import type { Manifest, Stored } from '../objects.ts';
 import { executionSpace, isReady } from './members.ts';
-import { BINDING_FINALIZER, BINDING_ID, isKarmadaMark, WORK_FINALIZER, type WorkSpec } from './shapes.ts';
+import { bindingTypeIn, isKarmadaMark, WORK_FINALIZER, type WorkSpec } from './shapes.ts';
+
+const CLUSTER_BINDINGS = '/apis/work.karmada.io/v1alpha2/clusterresourcebindings';
 
 /** One pass of Karmada's binding and execution controllers. `members` holds those that can be reached. */
 export async function reconcile(hub: Admin, members: ReadonlyMap<string, Admin>): Promise<void> {
-  await Promise.all((await hub.list('ResourceBinding')).map((binding) => reconcileBinding(hub, binding)));
+  const clusterScoped = await hub.request<{ items: Stored[] }>('GET', CLUSTER_BINDINGS).catch(tolerate(404));
+  const bindings = [...(await hub.list('ResourceBinding')), ...(clusterScoped?.items ?? [])];
+  await Promise.all(bindings.map((binding) => reconcileBinding(hub, binding)));
   for (const cluster of (await hub.list('Cluster')).filter(isReady)) {
     const member = members.get(cluster.metadata.name);
     if (!member) continue;
@@ -16,9 +20,10 @@ export async function reconcile(hub: Admin, members: ReadonlyMap<string, Admin>)
 
 async function reconcileBinding(hub: Admin, binding: Stored): Promise<void> {
   if (!(await isEnding(hub, binding))) return;
-  const labelSelector = `${BINDING_ID}=${binding.metadata.labels?.[BINDING_ID]}`;
+  const { idLabel, finalizer } = bindingTypeIn(binding.metadata.namespace);
+  const labelSelector = `${idLabel}=${binding.metadata.labels?.[idLabel]}`;
   await Promise.all((await hub.list('Work', { labelSelector })).map((work) => hub.delete(work)));
-  await release(hub, binding, BINDING_FINALIZER);
+  await release(hub, binding, finalizer);
 }
 
 async function reconcileWork(hub: Admin, member: Admin, work: Stored): Promise<void> {

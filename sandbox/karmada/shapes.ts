@@ -1,10 +1,9 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { type Manifest, referenceTo, type Stored } from '../objects.ts';
 import { executionSpace } from './members.ts';
+import { workNameOf } from './work-name.ts';
 
-export const BINDING_FINALIZER = 'karmada.io/binding-controller';
 export const WORK_FINALIZER = 'karmada.io/execution-controller';
-export const BINDING_ID = 'resourcebinding.karmada.io/permanent-id';
 const WORK_ID = 'work.karmada.io/permanent-id';
 const TEMPLATE = 'resourcetemplate.karmada.io';
 
@@ -19,17 +18,28 @@ export interface WorkSpec {
   readonly workload: { readonly manifests: readonly Manifest[] };
 }
 
+const NAMESPACED = { kind: 'ResourceBinding', finalizer: 'karmada.io/binding-controller' };
+const CLUSTER_SCOPED = { kind: 'ClusterResourceBinding', finalizer: 'karmada.io/cluster-resource-binding-controller' };
+
+/** The kind, the finalizer and the marks of the binding of an object in this namespace, or in none. */
+export function bindingTypeIn(namespace: string | undefined) {
+  const type = namespace ? NAMESPACED : CLUSTER_SCOPED;
+  const prefix = `${type.kind.toLowerCase()}.karmada.io`;
+  return { ...type, prefix, idLabel: `${prefix}/permanent-id` };
+}
+
 export function bindingOf(object: Stored, members: readonly string[]): Manifest {
   const { namespace, resourceVersion } = object.metadata;
+  const { kind, finalizer, idLabel } = bindingTypeIn(namespace);
   return {
     apiVersion: 'work.karmada.io/v1alpha2',
-    kind: 'ResourceBinding',
+    kind,
     metadata: {
-      name: `${object.metadata.name}-${object.kind}`.toLowerCase(),
+      name: `${object.metadata.name}-${object.kind}`.toLowerCase().replaceAll(':', '.'),
       namespace,
-      labels: { ...POLICY_MARKS.labels, [BINDING_ID]: randomUUID() },
+      labels: { ...POLICY_MARKS.labels, [idLabel]: randomUUID() },
       annotations: POLICY_MARKS.annotations,
-      finalizers: [BINDING_FINALIZER],
+      finalizers: [finalizer],
       ownerReferences: [controlledBy(object)],
     },
     spec: {
@@ -41,21 +51,29 @@ export function bindingOf(object: Stored, members: readonly string[]): Manifest 
 }
 
 /** A namespace's Work is owned by it. Any other is tied to its binding only by marks. */
-export function workOf(object: Stored, member: string, binding?: Manifest): Manifest & { spec: WorkSpec } {
+export function workOf(
+  object: Stored,
+  member: string,
+  binding?: Manifest,
+  preserves = false,
+): Manifest & { spec: WorkSpec } {
   const { name, namespace } = object.metadata;
-  const hash = createHash('sha256').update(`${namespace}/${object.kind}/${name}`).digest('hex').slice(0, 10);
+  const { idLabel } = bindingTypeIn(binding?.metadata.namespace);
   const metadata = {
-    name: `${name}-${hash}`,
+    name: workNameOf(object.kind, namespace, name),
     namespace: executionSpace(member),
     finalizers: [WORK_FINALIZER],
-    labels: { [WORK_ID]: randomUUID(), ...(binding && { [BINDING_ID]: binding.metadata.labels?.[BINDING_ID] ?? '' }) },
+    labels: { [WORK_ID]: randomUUID(), ...(binding && { [idLabel]: binding.metadata.labels?.[idLabel] ?? '' }) },
     ...(binding ? { annotations: tiesTo(binding) } : { ownerReferences: [controlledBy(object)] }),
   };
   return {
     apiVersion: 'work.karmada.io/v1alpha1',
     kind: 'Work',
     metadata,
-    spec: { workload: { manifests: [copyOf(object, metadata)] } },
+    spec: {
+      ...(binding && { preserveResourcesOnDeletion: preserves }),
+      workload: { manifests: [copyOf(object, metadata)] },
+    },
   };
 }
 
@@ -64,10 +82,11 @@ export function isKarmadaMark(key: string): boolean {
   return /(^|\.)karmada\.io\//.test(key);
 }
 
-function tiesTo({ metadata }: Manifest): Record<string, string> {
+function tiesTo({ metadata: { namespace, name } }: Manifest): Record<string, string> {
+  const { prefix } = bindingTypeIn(namespace);
   return {
-    'resourcebinding.karmada.io/name': metadata.name,
-    'resourcebinding.karmada.io/namespace': metadata.namespace ?? '',
+    [`${prefix}/name`]: name,
+    ...(namespace && { [`${prefix}/namespace`]: namespace }),
     'work.karmada.io/conflict-resolution': 'overwrite',
   };
 }

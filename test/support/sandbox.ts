@@ -27,7 +27,7 @@
  * terminating until forceFinalize.
  *
  * Karmada (sandbox/karmada/index.ts)
- *   karmada.propagate(mirror.all, { members, binding: false, work: false }) gives { bindings, works, copies }
+ *   karmada.propagate(mirror.all, { members, binding: false, work: false, preserve }) gives { bindings, works, copies }
  *   karmada.reconcile(), reconcileInBackground(), setReachable(member, false), setReady(member, false)
  *
  * Connecting

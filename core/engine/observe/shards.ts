@@ -87,11 +87,13 @@ export class Sorter {
 
   add(snapshot: Snapshot, records: readonly UnitRecord[]): void {
     const { namespaces, objects, works, origin } = snapshot;
-    if (namespaces.length + objects.length === 0 && works.every(isTerminating) && !origin) return;
+    const judgesLone = this.#context.conventions.some(({ isFallback }) => isFallback);
+    const hasOnlyEndingWorks = namespaces.length + objects.length === 0 && works.every(isTerminating) && !origin;
+    if (hasOnlyEndingWorks && !judgesLone) return;
     const ownedHere = indexByOwner(objectsOf(snapshot));
     const dependentsOf = (uid: string) => [...this.#ownedElsewhere(uid), ...ownedHere(uid)];
     const units = buildUnits(snapshot, records, this.#context, dependentsOf);
-    const attributed = units.attributeNamespace();
+    const attributed = hasOnlyEndingWorks ? undefined : units.attributeNamespace();
     if (attributed && !isRefused(attributed)) {
       if (this.#addNamespace(units, attributed, records) || attributed.encloses) return;
     } else if (attributed && this.#addUnattributed(units.namespace(attributed))) {
@@ -99,7 +101,7 @@ export class Sorter {
       this.found.totals.objects += objects.length;
     }
     const inTrees = this.#addTrees(units);
-    if (!attributed && this.#context.conventions.some(({ isFallback }) => isFallback)) this.#addLone(units, inTrees);
+    if (!attributed && judgesLone) this.#addLone(units, inTrees);
   }
 
   /** Moves what was added into the shards. */

@@ -4,7 +4,7 @@ import { matcher } from '../../model/globs.ts';
 import { isNamespace, isWork, onHub } from '../../model/object.ts';
 import { questionsOf } from '../../model/report.ts';
 import { inScope, isFull } from '../../model/request.ts';
-import type { TenantRecords, UnitRecord } from '../../store/records.ts';
+import type { SeenHold, TenantRecords, UnitRecord } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import { hides } from '../coverage.ts';
 import { openQuestions } from '../questions.ts';
@@ -82,7 +82,9 @@ export function planTenant(stored: TenantRecords, units: readonly Unit[], inputs
     return { document: stored, decisions };
   const document = { ...stored };
   const seen = [...(inputs.holds.get(tenant) ?? []), ...units.flatMap((unit) => seenHoldsIn(unit, now))];
-  rememberHolds(document, seen, (hold) => !wouldSee(hold, inventory.coverage, run));
+  const stands = (hold: SeenHold) =>
+    !wouldSee(hold, inventory.coverage, run) || (hold.outlastsCause === true && inputs.openUids.has(hold.uid));
+  rememberHolds(document, seen, stands);
   const restoredAt = inputs.wentBack ? Infinity : (inputs.ledger.upstreamRestoredAt ?? 0);
   const records = stored.records
     .map((record) => transition(record, { type: 'clock-checked', latest: now }))

@@ -108,6 +108,20 @@ async function findListing(source: SourceRef, ref: Ref, address: string, reader:
   return { state: 'absent', isReplaced: false, isDropped: true, evidence: [{ ...got.evidence, detail }] };
 }
 
+/** Only a GET gives the labels. */
+async function findWithLabel(
+  source: SourceRef,
+  ref: Ref,
+  { key, value }: NonNullable<SourceRef['label']>,
+  reader: UpstreamReader,
+): Promise<Existence> {
+  const got = await reader.get(source, ref);
+  const actual = got.labels?.[key] ?? value;
+  if (actual === value) return conclude(source, [got], []);
+  const detail = `${got.evidence.detail}, another ${source.kind.kind}: its ${key} is ${actual}, not ${value}`;
+  return { state: 'absent', isReplaced: true, evidence: [{ ...got.evidence, detail }] };
+}
+
 /** `within` is the Namespace that the link before found. */
 export async function find(source: SourceRef, within: string | undefined, reader: UpstreamReader): Promise<Existence> {
   if (source.labelled) return findByLabels(source, source.labelled, reader);
@@ -116,6 +130,7 @@ export async function find(source: SourceRef, within: string | undefined, reader
   const { name, uid, expects } = source;
   const namespace = resource.namespaced ? (source.namespace ?? within) : undefined;
   if (source.mustList && name) return findListing(source, { resource, namespace, name }, source.mustList, reader);
+  if (source.label && name) return findWithLabel(source, { resource, namespace, name }, source.label, reader);
   // That a server has any tenant at all is checked when they are judged.
   const listed =
     reader.usesLists || (expects && expects.name !== '*') ? await reader.list(source, resource) : undefined;

@@ -16,6 +16,7 @@ import { type Candidate, type Claim, candidatesOf, claimsOf, namespaceOf, shareO
 import { buildUnits, type Units } from '../units/build.ts';
 import { indexByOwner } from '../units/dependents.ts';
 import { claimOn, counts, type Node } from '../units/owner-graph.ts';
+import { withStuckWork } from './lone.ts';
 import { followAll, prove } from './prove.ts';
 import type { UpstreamReader } from './upstream-reader.ts';
 import { lookForUsers } from './users.ts';
@@ -103,7 +104,7 @@ class ShardJudge {
   async judgeUnit(unit: Unit): Promise<void> {
     this.result.holds.push(...seenHoldsIn(unit, this.#context.clock.now()));
     if (unit.share) this.#count(unit.share.name);
-    const judged = await this.#prove(unit);
+    const judged = withStuckWork(await this.#prove(unit), this.#context);
     this.#add(unit.roots, judged, () => judged);
   }
 

@@ -23,6 +23,7 @@ export interface Answer {
 }
 
 export interface Got extends Answer {
+  readonly labels?: Readonly<Record<string, string>> | undefined;
   readonly found?: Found;
   /** If it was asked for: the addresses of the objects that the source wants. */
   readonly inventory?: ReadonlySet<string> | undefined;
@@ -157,7 +158,8 @@ export class UpstreamReader {
       const inventory = conventions
         ?.map(({ sharing }) => sharing?.inventoryOf?.(answer.object, ref.resource))
         .find(Boolean);
-      return { found, inventory, evidence: this.evidence(server.on, request, 'present', `UID ${found.uid}`) };
+      const { labels } = answer.object.metadata;
+      return { found, labels, inventory, evidence: this.evidence(server.on, request, 'present', `UID ${found.uid}`) };
     });
   }
 

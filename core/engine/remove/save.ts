@@ -8,6 +8,7 @@ import type { Look, Looks } from '../observe/look.ts';
 import { describeAddress } from '../observe/selected.ts';
 import { holdBy, waitFor } from '../plan/decide.ts';
 import { gainedSince } from '../plan/review.ts';
+import { gapOverCopies } from '../prove/lone.ts';
 import { unapprovedLoss } from '../questions.ts';
 import { recordDeleting } from '../record/removals.ts';
 import { transition } from '../record/transition.ts';
@@ -94,7 +95,9 @@ function checkGaps(unit: Unit, context: RemovalContext): void {
         isOffLimits([each], HUB) ||
         before.some((kind) => each.forbidden || hidesKind(each, kind)) ||
         (onHub(each) && holders.some((kind) => hidesKind(each, kind))),
-    ) ?? (unit.finishing ? undefined : gapOver(coverage, outlineOf(unit)));
+    ) ??
+    gapOverCopies(unit, coverage.gaps) ??
+    (unit.finishing ? undefined : gapOver(coverage, outlineOf(unit)));
   if (gap) throw new Stop('waiting', [`It stays until ${describeGap(gap)} can be checked.`]);
 }
 

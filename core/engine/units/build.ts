@@ -1,5 +1,6 @@
 // The three shapes of a unit: a whole namespace, a tree of owners and dependents, and one cluster's lone object.
 import { once, unique } from '../../model/collections.ts';
+import { PRESERVED } from '../../model/labels.ts';
 import {
   describeObject,
   idOf,
@@ -51,6 +52,7 @@ export function buildUnits(
   const graph = once(() => new OwnerGraph(snapshot, records, context));
   const namesakes = once(() => Map.groupBy(graph().nodes, ({ id }) => withoutGroup(rootIdOf(name, id))));
   const worksByBinding = once(() => Map.groupBy(works, (work) => propagation.bindingOf(work)?.name));
+  const preserving = once(() => new Set(works.filter(({ target }) => target?.preserves).map(workKeyOf)));
   const copiesByWork = once(() => Map.groupBy([...namespaces, ...objects], ({ work }) => work && workKeyOf(work)));
 
   /** Whose the namespace is as a whole. Emptying it may have taken all that said so, and then its record tells. */
@@ -127,7 +129,10 @@ export function buildUnits(
 
   /** A binding takes its Works with it, a Work its copy, and a Namespace what it holds on its cluster. */
   function lone(object: ObjectMeta, attributed: Attributed): Unit {
-    const bound = (propagation.isBinding(object.resource) && worksByBinding().get(object.name)) || [];
+    const named = (propagation.isBinding(object.resource) && worksByBinding().get(object.name)) || [];
+    const bound = named.filter(({ bindingId }) => !bindingId || !object.bindingId || bindingId === object.bindingId);
+    const withHold = (copy: ObjectMeta) =>
+      copy.work && preserving().has(workKeyOf(copy.work)) ? { ...copy, hold: PRESERVED } : copy;
     const copies = (isWork(object) ? [object] : bound).flatMap((work) => copiesByWork().get(workKeyOf(work)) ?? []);
     const contents = isNamespace(object) ? objects.filter(({ cluster }) => cluster === object.cluster) : [];
     const id = isNamespace(object) ? object.name : rootIdOf(object.namespace ?? '', idOf(object));
@@ -137,8 +142,8 @@ export function buildUnits(
       unit: isNamespace(object) ? 'namespace' : 'tree',
       roots: [root],
       key: withoutGroup(root),
-      objects: [object, ...contents],
-      carried: [...bound, ...copies],
+      objects: [withHold(object), ...contents],
+      carried: [...bound, ...copies.map(withHold)],
       claims: [attributed],
       ...keepersAmong(
         contents.filter(({ managed }) => managed),

@@ -51,7 +51,7 @@ export function select(units: readonly LoadedUnit[], { isWork, isBinding, descri
   const roleOf = ({ saved }: Selected) => {
     if (onHub(saved) || !merged.has(placeOf(saved, HUB))) return 'own';
     if (isNamespace(refOf(saved)) || isRootCa(saved) || isDefaultAccount(saved)) return 'onEveryCluster';
-    return describe(saved.cluster, saved.resource, saved.object.metadata).managed ? 'copies' : 'own';
+    return describe(saved.cluster, saved.resource, saved.object).managed ? 'copies' : 'own';
   };
   const { own = [], copies = [] } = Object.groupBy(merged.values(), roleOf);
   const chosen = new Map(own.map((each) => [placeOf(each.saved), each]));

@@ -20,7 +20,7 @@ export async function findTaken(
     if (!first) return [];
     const { resource, object } = first;
     const own = await reader.list(resource, { namespace: object.metadata.namespace }, ({ metadata }) =>
-      describe(reader.name, resource, metadata).managed ? undefined : metadata.name,
+      describe(reader.name, resource, { metadata }).managed ? undefined : metadata.name,
     );
     const names = new Set(own);
     return [first, ...rest].filter((copy) => names.has(copy.object.metadata.name));

@@ -1,9 +1,11 @@
 import { expect } from 'vitest';
 import { restore } from '../../../core/operations/restore/restore.ts';
-import { crdOf } from '../../../sandbox/crds.ts';
+import { bindingOf, workOf } from '../../../sandbox/karmada/shapes.ts';
+import { workNameOf } from '../../../sandbox/karmada/work-name.ts';
+import { before, proxied } from '../../support/faults.ts';
 import { test } from '../../support/sandbox.ts';
-import { namesOf, standing, sweeperOf } from '../../support/sweeper.ts';
-import { approving, put } from './planting.ts';
+import { HOUR, namesOf, standing, sweeperOf } from '../../support/sweeper.ts';
+import { approving, outcomesOf, ownedBy, put } from './planting.ts';
 
 const CONFIG = {
   conventions: [{ use: 'karmada', remove: 'auto' }],
@@ -63,24 +65,11 @@ test('a Work without its binding goes, as does a binding without its object, and
   world,
 }) => {
   const { hub, karmada, members } = world;
-  await hub.ensure(
-    crdOf({ group: 'work.karmada.io', version: 'v1alpha2', kind: 'ClusterResourceBinding', scope: 'Cluster' }),
-  );
   const live = await propagated(world, ['Namespace shop', 'ConfigMap shop/live']);
   const unbound = await propagated(world, ['ConfigMap shop/unbound', 'ClusterRole unbound'], { binding: false });
-  const bound = await propagated(world, ['ClusterRole bound'], { binding: false });
+  const bound = await propagated(world, ['ClusterRole bound']);
   const wanted = await propagated(world, ['ConfigMap shop/wanted'], { binding: false, members: ['m1'] });
   const outlived = await propagated(world, ['ConfigMap shop/outlived']);
-  const resource = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', name: 'bound' };
-  const binding = await put(hub, 'ClusterResourceBinding bound-clusterrole', {}, { spec: { resource } });
-  for (const work of [...unbound.works.slice(2), ...bound.works]) {
-    const annotations = {
-      'clusterresourcebinding.karmada.io/name': work.metadata.annotations['resourcebinding.karmada.io/name'],
-      'resourcebinding.karmada.io/name': null,
-      'resourcebinding.karmada.io/namespace': null,
-    };
-    await hub.patch(work, { metadata: { annotations } });
-  }
   await hub.patch(outlived.bindings[0], { metadata: { ownerReferences: null } });
   await Promise.all([deleteAll(hub, unbound), deleteAll(hub, outlived)]);
   karmada.reconcileInBackground();
@@ -93,7 +82,7 @@ test('a Work without its binding goes, as does a binding without its object, and
   ]);
   await members.m1.waitUntilGone(...unbound.objects, ...outlived.objects);
   await hub.waitUntilGone(...unbound.works, ...outlived.bindings, ...outlived.works);
-  const staying = [binding, ...wanted.works, ...bound.works, ...live.works, ...live.bindings];
+  const staying = [...bound.bindings, ...wanted.works, ...bound.works, ...live.works, ...live.bindings];
   expect(await standing(hub, staying)).toEqual(namesOf(staying));
   expect(await standing(members.m1, [...live.objects, ...bound.objects])).toEqual(
     namesOf([...live.objects, ...bound.objects]),
@@ -157,4 +146,117 @@ test('maxPercent holds for each member, however much is live on the others', asy
 
   expect(halts).toMatchObject([{ limit: 'maxPercent', message: expect.stringContaining('m1') }]);
   expect(await standing(world.members.m1, untracked.objects)).toEqual(namesOf(untracked.objects));
+});
+
+/** As an administrator does with a Work or a binding that will not go. */
+async function force(hub, object) {
+  await hub.patch(object, { metadata: { finalizers: null } });
+  await hub.delete(object);
+}
+
+const keyOf = ({ kind, metadata }) => `${metadata.namespace}/${kind}/${metadata.name}`;
+
+test('a copy stays if it is a clone or a child, was to be preserved, or was only being moved', async ({ world }) => {
+  const { hub, members, karmada } = world;
+  const { m1 } = members;
+  const onFirst = { members: ['m1'] };
+  await propagated(world, ['Namespace shop', 'Namespace other', 'ConfigMap shop/live'], onFirst);
+  const gone = await propagated(world, ['ConfigMap shop/gone', 'ConfigMap shop/adopted'], { ...onFirst, work: false });
+  const kept = await propagated(world, ['ConfigMap shop/kept'], { ...onFirst, preserve: true });
+  const released = await propagated(world, ['ConfigMap shop/released'], { ...onFirst, preserve: true });
+  const moved = await propagated(world, ['ConfigMap shop/moved'], onFirst);
+  const { labels, annotations } = gone.copies.m1[0].metadata;
+  const parent = await put(m1, 'ConfigMap shop/parent');
+  const own = [
+    await put(m1, 'ConfigMap shop/clone', { labels, annotations }),
+    await put(m1, 'ConfigMap other/gone', { labels, annotations }),
+    await m1.patch(gone.copies.m1[1], { metadata: ownedBy(parent) }),
+  ];
+  const { hub: proxy, sweeper } = await proxied(world, CONFIG);
+  await sweeper.plan();
+  await hub.patch(released.works[0], { spec: { preserveResourcesOnDeletion: false } });
+  await sweeper.plan();
+  for (const object of [kept, released].flatMap(({ works, bindings }) => [...works, ...bindings]))
+    await force(hub, object);
+  await Promise.all([gone, kept, released].map((each) => deleteAll(hub, each)));
+  before(proxy, { path: /v1alpha1\/works$/ }, () => hub.delete(moved.works[0]).then(karmada.reconcile));
+
+  const report = await sweeper.apply();
+
+  expect(outcomesOf(report)).toEqual({
+    'shop/ConfigMap/gone@m1': 'stranded removed',
+    'shop/ConfigMap/released@m1': 'stranded removed',
+    'shop/ConfigMap/kept@m1': 'stranded held',
+  });
+  expect(outcomesOf(await sweeper.apply())).toEqual({ 'shop/ConfigMap/kept@m1': 'stranded held' });
+  expect(await standing(m1, [...own, ...kept.objects])).toEqual(namesOf([...own, ...kept.objects]));
+});
+
+test('a Work is judged by what really made it, and stays while its member cannot be read', async ({ world }) => {
+  const { hub, karmada } = world;
+  await hub.installKinds({ group: 'policy.karmada.io', version: 'v1alpha1', kind: 'FederatedResourceQuota' });
+  await propagated(world, ['Namespace shop', 'Namespace other', 'ConfigMap shop/live']);
+  const again = await propagated(world, ['ConfigMap shop/again'], { binding: false, members: ['m2'] });
+  await karmada.propagate(again.objects, { members: ['m1'] });
+  const labelled = await propagated(world, ['ConfigMap shop/old'], { binding: false, members: ['m1'] });
+  await hub.patch(labelled.works[0], {
+    metadata: { annotations: null, labels: labelled.works[0].metadata.annotations },
+  });
+  const unread = await propagated(world, ['ConfigMap shop/unread'], { binding: false, members: ['m2'] });
+  const outlived = await propagated(world, ['ConfigMap shop/outlived']);
+  await hub.patch(outlived.bindings[0], { metadata: { ownerReferences: null } });
+  await Promise.all([labelled, unread, outlived].map((each) => deleteAll(hub, each)));
+  await put(hub, 'ConfigMap other/shared');
+  const resource = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'other', name: 'shared' };
+  await put(hub, 'ResourceBinding shop/shared-configmap', {}, { spec: { resource } });
+  await put(hub, 'FederatedResourceQuota shop/live');
+  const quotaWork = (name) =>
+    put(hub, `Work karmada-es-m1/${workNameOf('ResourceQuota', 'shop', name)}`, {
+      labels: { 'federatedresourcequota.karmada.io/namespace': 'shop', 'federatedresourcequota.karmada.io/name': name },
+    });
+  const [, ofLostQuota] = await Promise.all(['live', 'lost'].map(quotaWork));
+  const sweeper = sweeperOf(world, CONFIG);
+
+  karmada.setReachable('m2', false);
+  const away = await sweeper.apply();
+  expect(outcomesOf(away)).toEqual({
+    [keyOf(again.works[0])]: 'stranded waiting',
+    [keyOf(unread.works[0])]: 'stranded waiting',
+    [keyOf(outlived.bindings[0])]: 'stranded waiting',
+    [keyOf(labelled.works[0])]: 'stranded removing',
+    [keyOf(ofLostQuota)]: 'stranded removed',
+  });
+  const reaching = [...again.works, ...unread.works, ...outlived.bindings];
+  expect(await standing(hub, reaching)).toEqual(namesOf(reaching));
+
+  karmada.setReachable('m2', true);
+  const back = await sweeper.apply();
+  expect(back.findings.filter(({ needsApproval }) => needsApproval).map(({ key }) => key)).toEqual([
+    keyOf(again.works[0]),
+  ]);
+  expect(await standing(hub, reaching)).toEqual(namesOf(again.works));
+});
+
+test('a Work that stays terminating after its copy has gone is reported as stuck, and never as removed', async ({
+  world,
+}) => {
+  const { hub, members } = world;
+  await propagated(world, ['Namespace shop', 'ConfigMap shop/live']);
+  const rescheduled = await propagated(world, ['ConfigMap shop/rescheduled'], { members: ['m1'] });
+  // Nothing else is left of this one's namespace.
+  const manifest = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: 'closed', name: 'a', uid: 'a' } };
+  const alone = await hub.create(workOf(manifest, 'm1', bindingOf(manifest, ['m1'])));
+  const works = [alone, ...rescheduled.works];
+  await Promise.all([...works.map((work) => hub.delete(work)), members.m1.delete(rescheduled.objects[0])]);
+  const sweeper = sweeperOf(world, CONFIG);
+  sweeper.advance(HOUR);
+
+  for (const report of [await sweeper.plan(), await sweeper.apply()]) {
+    const stuck = expect.arrayContaining([expect.stringMatching(/is stuck.*karmada\.io\/execution-controller/)]);
+    expect(report.findings).toMatchObject([
+      { key: keyOf(alone), action: report.mode === 'plan' ? 'due' : 'blocked', notes: stuck },
+      { key: keyOf(rescheduled.works[0]), verdict: 'live', notes: stuck },
+    ]);
+  }
+  for (const work of works) expect((await hub.get(work)).metadata.finalizers).toEqual(work.metadata.finalizers);
 });

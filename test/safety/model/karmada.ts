@@ -1,3 +1,4 @@
+import { workNameOf } from '../../../sandbox/karmada/work-name.ts';
 import type { Kind } from './kinds.ts';
 import { type Entry, isTerminating, type Manifest, referenceTo, type Server } from './server.ts';
 
@@ -35,7 +36,7 @@ export class Karmada {
     }
     const { metadata, ...content } = entry.object;
     for (const member of this.#members) {
-      const work = { name: `${binding}.${namespace ?? 'all'}`, namespace: `karmada-es-${member.name}` };
+      const work = { name: workNameOf(kind, namespace, name), namespace: `karmada-es-${member.name}` };
       const labels = { ...metadata.labels, 'karmada.io/managed': 'true' };
       const annotations = {
         ...metadata.annotations,
