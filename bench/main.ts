@@ -7,6 +7,7 @@ import type { Figure } from './measure.ts';
 import { removal } from './removal.ts';
 import { scan } from './scan.ts';
 import { signal } from './signal.ts';
+import { stranded } from './stranded.ts';
 import { workers } from './workers.ts';
 
 const BENCHMARKS: Record<string, () => AsyncIterable<Figure>> = {
@@ -20,6 +21,7 @@ const BENCHMARKS: Record<string, () => AsyncIterable<Figure>> = {
   limits,
   namespaces,
   trees,
+  stranded,
   network,
   scoped,
   restore: restoring,

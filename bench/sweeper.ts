@@ -39,7 +39,7 @@ export function startCli(args: readonly string[], nodeArgs: readonly string[] = 
 
 async function sweepWith(nodeArgs: readonly string[], config: string, args: readonly string[]) {
   const start = performance.now();
-  const child = startCli(['sweep', '--apply', '--config', config, ...args], nodeArgs);
+  const child = startCli(['sweep', '--config', config, ...args], nodeArgs);
   const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
   const seconds = (performance.now() - start) / 1000;
   assert.equal(status, 0, `the sweep was not complete:\n${stderr}${stdout.slice(0, 2000)}`);
@@ -47,7 +47,7 @@ async function sweepWith(nodeArgs: readonly string[], config: string, args: read
 }
 
 /** One `sweep --apply` as a whole process, from its start to its exit. */
-export const sweep = (config: string, ...args: string[]): Promise<Swept> => sweepWith([], config, args);
+export const sweep = (config: string, ...args: string[]): Promise<Swept> => sweepWith([], config, ['--apply', ...args]);
 
 // `maxRSS` would start at the size of this process.
 const STATUS = "process.getBuiltinModule('fs').readFileSync('/proc/self/status', 'utf8')";
@@ -58,8 +58,16 @@ export const TELL_PEAK = ['--import', `data:text/javascript,process.on('exit', (
 /** A sweep with the heap of a function of 512 MB, and with the highest resident size. */
 export async function sweepCapped(config: string): Promise<Swept & { readonly megabytes: number }> {
   const flags = [...heapOf(512), ...TELL_PEAK];
-  const { stderr, ...swept } = await sweepWith(flags, config, []);
+  const { stderr, ...swept } = await sweepWith(flags, config, ['--apply']);
   return { ...swept, megabytes: peakIn(stderr) };
+}
+
+/** One `sweep`, which applies only if `args` say so, with the CPU time of all its threads. */
+export async function sweepTimed(config: string, ...args: string[]): Promise<Swept & { readonly cpuSeconds: number }> {
+  const tellCpu = `data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.cpuUsage())))`;
+  const { stderr, ...swept } = await sweepWith(['--import', tellCpu], config, args);
+  const { user, system } = JSON.parse(stderr.trimEnd().split('\n').at(-1) ?? '');
+  return { ...swept, cpuSeconds: (user + system) / 1e6 };
 }
 
 /** In MB, from a process's status in /proc. */
