@@ -1,18 +1,24 @@
-import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
+import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 
-/** Plain data as JSON, mostly compressed. It then takes a twentieth of the room, and none of that on the heap. */
-export type Packed<T> = (Uint8Array | string) & { readonly holds?: T };
+/**
+ * Plain data as JSON, or as that JSON compressed to about a tenth. The compressed bytes are kept in a string, because V8
+ * compacts its own heap. In many small buffers they would fragment the C heap, which then takes three times their size.
+ */
+export type Packed<T> = (string | { readonly brotli: string }) & { readonly holds?: T };
 
-/** Below this, compressing costs more than it saves. */
+/** Below this length, compressing costs more than it saves. */
 const SHORT = 512;
+
+/** As fast as zlib's fastest level, and a quarter smaller on metadata. */
+const QUALITY = 2;
 
 export function packJson<T>(json: string): Packed<T> {
   if (json.length < SHORT) return json;
-  // Copied, since a short result is a view of a far larger buffer.
-  return new Uint8Array(deflateRawSync(json, { level: constants.Z_BEST_SPEED, chunkSize: 2048 }));
+  const params = { [constants.BROTLI_PARAM_QUALITY]: QUALITY, [constants.BROTLI_PARAM_LGWIN]: 16 };
+  return { brotli: brotliCompressSync(json, { params, chunkSize: 4096 }).toString('latin1') };
 }
 
 export const pack = <T>(value: T): Packed<T> => packJson(JSON.stringify(value));
 
 export const unpack = <T>(packed: Packed<T>): T =>
-  JSON.parse(typeof packed === 'string' ? packed : inflateRawSync(packed).toString());
+  JSON.parse(typeof packed === 'string' ? packed : brotliDecompressSync(Buffer.from(packed.brotli, 'latin1')).toString());

@@ -8,7 +8,7 @@ import { type Packed, packJson, unpack } from './packed.ts';
 export const PARTITIONS = 256;
 
 /** How much JSON a partition gathers before it is packed. */
-const CHUNK = 16_384;
+const CHUNK = 32_768;
 
 /** For a spool that is one of a few, and for one of hundreds. */
 export const LOOSE = { alone: 2 * 2 ** 20, among: 32_768 };
