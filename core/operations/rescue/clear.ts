@@ -1,3 +1,4 @@
+import { isEvent } from '../../engine/observe/cluster.ts';
 import { differsOnlyInStatus } from '../../engine/remove/backup.ts';
 import { deleteNamespace, describeTerminating, releaseTerminating } from '../../engine/remove/finalizers.ts';
 import type { PauseSignal } from '../../engine/remove/pause-signal.ts';
@@ -12,7 +13,7 @@ import { isKind } from '../../model/kubernetes.ts';
 import { HUB, isTerminating, type ObjectMeta } from '../../model/object.ts';
 import type { RescueContext } from './backups.ts';
 import { CONTENTS_FINALIZER } from './finalizers.ts';
-import { type Found, isEvent, type ServerReader } from './read.ts';
+import type { Found, ServerReader } from './read.ts';
 
 const isPod = ({ resource }: ObjectMeta) => isKind(resource, { group: '', kind: 'Pod' });
 

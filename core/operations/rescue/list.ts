@@ -1,9 +1,9 @@
-import { isSweptKind } from '../../engine/observe/cluster.ts';
+import { isEvent, isSweptKind } from '../../engine/observe/cluster.ts';
 import type { Reader } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
 import { NAMESPACES } from '../../model/kubernetes.ts';
 import type { Propagation } from '../../model/propagation.ts';
-import { isEvent, ServerReader } from './read.ts';
+import { ServerReader } from './read.ts';
 
 export interface RescueList {
   /** The stuck ones, oldest first, and then the vanished ones. */
@@ -37,17 +37,18 @@ export async function listRescuable(reader: Reader, propagation: Propagation): P
 
   const leftIn = (name: string) => contents.get(name)?.filter(({ resource }) => isSweptKind(resource, propagation));
   const listed = new Set(existing.map(({ name }) => name));
+  const errors: string[] = [];
   // An interrupted rescue leaves a temporary namespace in place of the vanished one.
   const names = existing.filter(({ temporary }) => temporary).map(({ name }) => name);
   for (const name of contents.keys().filter((each) => !listed.has(each) && leftIn(each)?.length)) {
     try {
       if (!(await server.namespace(name))) names.push(name);
     } catch (error) {
-      server.errors.add(messageOf(error));
+      errors.push(messageOf(error));
     }
   }
   const vanished = names
     .sort()
     .map((name) => ({ name, state: 'vanished' as const, objects: leftIn(name)?.length ?? 0 }));
-  return { namespaces: [...stuck, ...vanished], errors: [...server.errors] };
+  return { namespaces: [...stuck, ...vanished], errors: [...server.errors, ...errors] };
 }

@@ -1,57 +1,63 @@
-import pMap from 'p-map';
-import { storedKinds } from '../../engine/observe/cluster.ts';
-import { metaReader, type ToMeta } from '../../engine/observe/meta.ts';
+import { hidesKind } from '../../engine/coverage.ts';
+import { ClusterReader, isEvent, listingsOf } from '../../engine/observe/cluster.ts';
+import type { ToMeta } from '../../engine/observe/meta.ts';
+import { indexByOwner } from '../../engine/units/dependents.ts';
 import { readObject } from '../../kube/read-object.ts';
-import type { Discovery, ListOptions, Reader } from '../../kube/types.ts';
-import { messageOf } from '../../model/errors.ts';
-import { type GroupKind, isKind, type KubeObject, NAMESPACES, type Resource } from '../../model/kubernetes.ts';
-import { HUB, type ObjectMeta } from '../../model/object.ts';
+import type { ListOptions, Reader } from '../../kube/types.ts';
+import { unique } from '../../model/collections.ts';
+import {
+  type GroupKind,
+  isKind,
+  type KubeObject,
+  NAMESPACES,
+  type Ref,
+  type Resource,
+} from '../../model/kubernetes.ts';
+import { HUB, kindIdOf, type ObjectMeta } from '../../model/object.ts';
 import type { Propagation } from '../../model/propagation.ts';
-
-const CONCURRENCY = 16;
-
-export const isEvent = ({ group, kind }: GroupKind): boolean =>
-  kind === 'Event' && ['', 'events.k8s.io'].includes(group);
 
 export interface Found {
   readonly meta: ObjectMeta;
   readonly object: KubeObject;
 }
 
-/** Reads one server. A kind that cannot be listed is noted in `errors`, and the rest is still read. */
+/** What a rescue reads of one server. A kind that cannot be listed is among its `errors`, and the rest is still read. */
 export class ServerReader {
-  readonly errors = new Set<string>();
-  /** How many reads failed, also those that repeat an error. */
-  failures = 0;
   readonly toMeta: ToMeta;
   /** Events are served in two groups, and given in one. */
   readonly kinds: readonly Resource[];
-  readonly #reader: Reader;
+  readonly #cluster: ClusterReader;
 
+  /** The engine calls the one cluster that it is handed the hub. */
   static async open(reader: Reader, propagation: Propagation): Promise<ServerReader> {
-    return new ServerReader(reader, await reader.discover(), propagation);
+    return new ServerReader(await ClusterReader.open(HUB, reader, { conventions: [], clusters: { propagation } }));
   }
 
-  private constructor(reader: Reader, discovery: Discovery, propagation: Propagation) {
-    this.#reader = reader;
-    this.toMeta = metaReader([], propagation);
-    this.kinds = storedKinds(discovery).filter((resource) => !isEvent(resource) || resource.group === '');
-    for (const { group, why } of discovery.broken) this.errors.add(`The API group ${group} is broken (${why}).`);
+  private constructor(cluster: ClusterReader) {
+    this.#cluster = cluster;
+    this.toMeta = cluster.toMeta;
+    this.kinds = cluster.served.filter((resource) => !isEvent(resource) || resource.group === '');
+  }
+
+  get errors(): string[] {
+    const { discovery, gaps } = this.#cluster;
+    return unique([
+      ...discovery.broken.map(({ group, why }) => `The API group ${group} is broken (${why}).`),
+      ...gaps.flatMap(({ kind, message }) => (kind ? message : [])),
+    ]);
+  }
+
+  cannotRead(kind: GroupKind): boolean {
+    return this.#cluster.gaps.some((gap) => hidesKind(gap, kindIdOf(kind)));
   }
 
   /** Undefined only if it is proven absent. */
   async namespace(name: string): Promise<Found | undefined> {
-    const found = await this.#reader.get({ resource: NAMESPACES, name }, { whole: true });
-    if (found.state === 'unknown') throw new Error(found.why);
-    return found.state === 'present' ? this.#found(NAMESPACES, found.object) : undefined;
+    return (await this.#get({ resource: NAMESPACES, name }))[0];
   }
 
-  async list<T>(kinds: readonly Resource[], options: ListOptions, pick: (found: Found) => T | undefined): Promise<T[]> {
-    const listOne = (resource: Resource) =>
-      this.#reader
-        .list(resource, options, (object) => pick(this.#found(resource, object)))
-        .catch((error: unknown) => this.#note(error));
-    return (await pMap(kinds, listOne, { concurrency: CONCURRENCY })).flat();
+  list<T>(kinds: readonly Resource[], options: ListOptions, pick: (found: Found) => T | undefined): Promise<T[]> {
+    return this.#cluster.list(listingsOf(kinds, options), (meta, object) => pick({ meta, object }));
   }
 
   /** Every object of one kind, whole. There are none if it is not served. */
@@ -66,26 +72,14 @@ export class ServerReader {
     const owned = await this.list(kinds, {}, ({ meta }) =>
       meta.owners && meta.namespace !== namespace.name ? meta : undefined,
     );
-    const links = owned.flatMap((meta) => meta.owners?.map(({ uid }) => ({ uid, meta })) ?? []);
-    const byOwner = Map.groupBy(links, ({ uid }) => uid);
+    const dependentsOf = indexByOwner(owned);
     const reached = new Set([namespace]);
-    for (const { uid } of reached) for (const { meta } of byOwner.get(uid) ?? []) reached.add(meta);
-    const readWhole = (meta: ObjectMeta) =>
-      readObject(this.#reader, meta, true).then(
-        (object) => (object ? [this.#found(meta.resource, object)] : []),
-        (error: unknown) => this.#note(error),
-      );
-    return (await pMap([...reached].slice(1), readWhole, { concurrency: CONCURRENCY })).flat();
+    for (const { uid } of reached) for (const dependent of dependentsOf(uid)) reached.add(dependent);
+    return this.#cluster.eachKind([...reached].slice(1), (meta) => this.#get(meta));
   }
 
-  /** The engine calls the one cluster that it is handed the hub. */
-  #found(resource: Resource, object: KubeObject): Found {
-    return { meta: this.toMeta(HUB, resource, object), object };
-  }
-
-  #note(error: unknown): never[] {
-    this.failures++;
-    this.errors.add(messageOf(error));
-    return [];
+  async #get(ref: Ref): Promise<Found[]> {
+    const object = await readObject(this.#cluster.client, ref, true);
+    return object ? [{ meta: this.toMeta(HUB, ref.resource, object), object }] : [];
   }
 }

@@ -1,5 +1,5 @@
 import { checkClock, whyClockIsWrong } from '../../engine/clock-check.ts';
-import { isSweptKind } from '../../engine/observe/cluster.ts';
+import { isEvent, isSweptKind } from '../../engine/observe/cluster.ts';
 import { PauseSignal } from '../../engine/remove/pause-signal.ts';
 import { holdsOf } from '../../engine/unit.ts';
 import { unique } from '../../model/collections.ts';
@@ -20,7 +20,7 @@ import { type Causes, findCauses, NO_CAUSES } from './causes.ts';
 import { Clearing } from './clear.ts';
 import { explainFinalizers, type FinalizerFinding, labelOf } from './finalizers.ts';
 import { describeNode, findNodes, type NodeFinding } from './nodes.ts';
-import { type Found, isEvent, ServerReader } from './read.ts';
+import { type Found, ServerReader } from './read.ts';
 import { identify, type NamedServer } from './server.ts';
 
 export interface RescueRequest extends Requester {
@@ -138,7 +138,7 @@ async function examine(
     notes: idle.map((glob) => `--strip ${glob} matches no finalizer here.`),
     errors,
   };
-  const isSeenWhole = server.errors.size + causes.apiServices.length === 0;
+  const isSeenWhole = server.errors.length + causes.apiServices.length === 0;
   return { server, stuck, contents, dependents, strip, isSeenWhole, isHeld: holds.length > 0, plan };
 }
 

@@ -67,17 +67,20 @@ function intercepts({ rules, objectSelector }: Webhook, found: Found): boolean {
   return selects(objectSelector, found) && rules.some(applies);
 }
 
+const SERVICES = { group: '', kind: 'Service' };
+const SLICES = { group: 'discovery.k8s.io', kind: 'EndpointSlice' };
+
 /** Undefined if its Service has a ready endpoint. The webhook itself is never called. */
 async function healthOf({ clientConfig: { service } }: Webhook, server: ServerReader) {
   if (!service) return { state: 'unknown', why: 'It is called by URL.' } as const;
   const { namespace, name } = service;
-  const failures = server.failures;
   const labelSelector = `kubernetes.io/service-name=${name}`;
-  const services = await server.all({ group: '', kind: 'Service' }, { namespace });
-  const slices = await server.all({ group: 'discovery.k8s.io', kind: 'EndpointSlice' }, { namespace, labelSelector });
+  const services = await server.all(SERVICES, { namespace });
+  const slices = await server.all(SLICES, { namespace, labelSelector });
   const found = services.find(({ metadata }) => metadata.name === name);
   const its = `Its Service ${namespace}/${name}`;
-  if (server.failures > failures) return { state: 'unknown', why: `${its} could not be read.` } as const;
+  if (server.cannotRead(SERVICES) || server.cannotRead(SLICES))
+    return { state: 'unknown', why: `${its} could not be read.` } as const;
   if (!found) return { state: 'dead', why: `${its} does not exist.` } as const;
   if (textAt(found.spec, 'type') === 'ExternalName') return { state: 'unknown', why: `${its} is external.` } as const;
   const isReady = slices.some(({ endpoints }) =>
