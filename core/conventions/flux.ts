@@ -121,7 +121,6 @@ export function flux({ on }: { readonly on: Server }, known: Partial<Record<Serv
       'It lacks the labels that name a Kustomization or a HelmRelease, or Flux did not write it.',
     ),
     reads: { keys: [...keys], managers: true },
-    concerns: (object) => marksOn(object).length > 0,
     async settle(listOn) {
       const read = async (server: Server) => byId(await orNone(readSources(listOn(server))));
       return flux({ on }, { hub: await read('hub'), ...(on === 'upstream' && { upstream: await read(on) }) });

@@ -79,7 +79,6 @@ export function helm({ besideFlux }: { readonly besideFlux: boolean }): Conventi
     name: 'helm',
     ...byMarks(attribute, parseKeep([HELM_KEEP], keys), lack),
     reads: { keys: [...keys] },
-    concerns: (object) => releaseOf(object) !== undefined,
     sharing: { deployers: [], managers: ['helm', 'helm-controller'], marksOf: () => [RELEASE_NAME, RELEASE_NAMESPACE] },
     // The records are only ever listed, which every role allows.
     asks: [],

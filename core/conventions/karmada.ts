@@ -169,8 +169,6 @@ export const karmada: Convention = {
       { kind: WORK, path: 'spec.preserveResourcesOnDeletion' },
     ],
   },
-  concerns: (object) => (onHub(object) ? isKind(object.resource, WORK) || isBinding(object) : object.managed === true),
-  concernsNamespace: () => true,
   attribute,
   explain,
   review: (verdict) =>

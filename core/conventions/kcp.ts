@@ -75,7 +75,6 @@ export function kcp({ syncTargetName, syncTargetUID, dnsNamespace }: Options): C
 
   return {
     ...ofNamespaces,
-    concerns: (object) => isDns(object) || formOf(object).concerns(object),
     attribute(object, around) {
       if (!isDns(object)) return formOf(object).attribute(object, around);
       // They have no marks, and their name is a hash, so nothing upstream can be asked about them.

@@ -23,11 +23,10 @@ export function byMarks(
   attribute: (object: ObjectMeta) => Attribution | Unattributed | undefined,
   holdOf: (object: ObjectMeta) => string | undefined,
   lack: string,
-): Pick<Convention, 'attribute' | 'holdOf' | 'concernsNamespace' | 'explain'> {
+): Pick<Convention, 'attribute' | 'holdOf' | 'explain'> {
   return {
     attribute,
     holdOf,
-    concernsNamespace: () => true,
     explain(object) {
       const [answer, hold] = [attribute(object), holdOf(object)];
       if (!answer || 'unattributed' in answer) return [answer?.note ?? lack];

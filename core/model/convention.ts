@@ -1,6 +1,7 @@
 // The seam between the engine and the platforms whose copies it understands. A convention says what an object is, and
 // sends no request. The engine does the asking, and keeps every safety rule.
 import * as z from 'zod';
+import type { ConventionHostnames } from './hostnames.ts';
 import type { GroupKind, Metadata } from './kubernetes.ts';
 import type { ObjectMeta, Snapshot } from './object.ts';
 import { type Doubt, type Evidence, type Finding, type Reason, reasonSchema } from './report.ts';
@@ -92,14 +93,15 @@ export interface Attribution extends Sources {
   readonly pool?: string | undefined;
   /** Its unit needs approval, for this reason, unless a root of the same convention and kind is live. */
   readonly needsLivePeer?: string | undefined;
-  /** It is never judged alone. While its source lives, it keeps the tree that it is in. */
-  readonly dependent?: boolean | undefined;
-  /** Its marks name its very own source. If only another owner keeps it, it is reported, and needs approval. */
-  readonly selfNamed?: boolean | undefined;
+  /**
+   * Its part in a tree, if it is not a plain root:
+   * - A `dependent` is never judged alone. While its source lives, it keeps the tree that it is in.
+   * - A `mirror` is the copy of the very source that it names. If only another owner keeps it, it needs approval.
+   * - A `placeholder` only stands for what it owns. Without dependents it does not count toward `maxPercent`.
+   */
+  readonly role?: 'dependent' | 'mirror' | 'placeholder' | undefined;
   /** Owners of these kinds do not keep it. */
   readonly ignoresOwners?: readonly GroupKind[] | undefined;
-  /** It only stands for what it owns. Without dependents it does not count toward `maxPercent`. */
-  readonly placeholder?: boolean | undefined;
   /** For a namespace: it does not say itself whose it is, so the store remembers that. */
   readonly inferred?: boolean | undefined;
   /** For a namespace: its contents are judged one by one only while it is live, and otherwise only with it. */
@@ -180,7 +182,8 @@ export interface SourceKind {
   readonly optional?: boolean | undefined;
 }
 
-export interface Convention {
+/** Says whose an object is, and what to ask for. Only `name`, `reads` and `attribute` are needed. */
+export interface Convention extends ConventionRoles, ConventionHelp {
   /** What findings and `approve --convention` call it. */
   readonly name: string;
   /** What an `ObjectMeta` must hold for it. Nothing else of an object's labels, annotations or content is kept. */
@@ -190,10 +193,6 @@ export interface Convention {
     readonly fields?: readonly { readonly kind: GroupKind; readonly namespace?: string; readonly path: string }[];
     readonly managers?: boolean;
   };
-  /** Whether a survey must keep this object. All that is in a Namespace for which this holds is kept anyway. */
-  concerns(object: ObjectMeta): boolean;
-  /** Whether it may attribute the Namespace of this name. In doubt, true. */
-  concernsNamespace(name: string): boolean;
   /** Undefined if the object is none of its business. */
   attribute(object: ObjectMeta, around: Snapshot): Attribution | Unattributed | undefined;
   /** It judges only what no other convention attributes, and each cluster's object apart. */
@@ -229,8 +228,11 @@ export interface Convention {
   /** The kind whose objects are its tenants. It is listed once for a whole run, and shows if upstream goes back. */
   readonly tenants?: SourceRef | undefined;
   readonly signals?: readonly Signal[];
-  /** A sentence for each step by which it did or did not attribute the object. It decides nothing. */
-  explain?(object: ObjectMeta, around: Snapshot): string[];
+  readonly hostnames?: ConventionHostnames;
+}
+
+/** What `rbac` and `doctor` need, to work out the roles for a convention. */
+export interface ConventionRoles {
   /** All that its chains may name, for roles and `doctor`. If none is `on` the upstream, it needs no upstream. */
   readonly asks?: readonly SourceKind[];
   /**
@@ -238,13 +240,14 @@ export interface Convention {
    * what it owns, the contents of a Namespace, and their bindings, Works and copies, none of which need fit.
    */
   readonly writes?: readonly Match[];
+}
+
+/** What a convention tells people, through `explain`, `doctor` and a halted run. No verdict rests on it. */
+export interface ConventionHelp {
+  /** A sentence for each step by which it did or did not attribute the object. It decides nothing. */
+  explain?(object: ObjectMeta, around: Snapshot): string[];
   /** What a halted run says when none of its copies is a witness. */
   readonly noWitness?: string;
-  /** How `explain` finds the claims on a hostname. */
-  readonly hostnames?: {
-    /** Where an object that is named after a hostname claims it. */
-    readonly claims: readonly { readonly kind: GroupKind; readonly namespace: string }[];
-  };
   /** How `explain` asks upstream for something by its customer's names, when it has no copy to go by. */
   readonly naming?: {
     /** The kinds to try for a name that comes without one. */

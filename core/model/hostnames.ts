@@ -1,64 +1,57 @@
 // The hostnames that an object serves or publishes. Metadata does not tell them, so it must be read whole.
 import { unique } from './collections.ts';
-import { listOf, textAt, valueAt } from './json.ts';
-import type { GroupKind, KubeObject } from './kubernetes.ts';
-import { kindIdOf } from './object.ts';
+import { listOf, valueAt } from './json.ts';
+import { type GroupKind, isKind, type KubeObject } from './kubernetes.ts';
 
-type Names = (object: KubeObject, domain: string | undefined) => unknown[];
+/** A kind whose objects have hostnames. */
+export interface HostnameKind extends GroupKind {
+  /** `domain` is that of the object's zone, if it has one and the domain is known. */
+  namesIn(object: KubeObject, domain: string | undefined): unknown[];
+  /** For a kind whose names are relative to a zone in the same namespace. A zone's first hostname is its domain. */
+  readonly zone?: GroupKind & { readonly plural: string; nameIn(object: KubeObject): string | undefined };
+}
 
-const inList =
-  (path: string, field: string) =>
-  (object: KubeObject): unknown[] =>
-    listOf(valueAt(object, path)).map((entry) => entry[field]);
+/** How a convention adds to what is known about hostnames. */
+export interface ConventionHostnames {
+  /** Its platform's own kinds that have hostnames. */
+  readonly kinds: readonly HostnameKind[];
+  /** Where an object that is named after a hostname claims it. */
+  readonly claims: readonly { readonly kind: GroupKind; readonly namespace: string }[];
+}
 
-const at =
-  (path: string): Names =>
-  (object) =>
-    [valueAt(object, path)].flat();
+const inList = (path: string, field: string) => (object: KubeObject) =>
+  listOf(valueAt(object, path)).map((entry) => entry[field]);
 
-/** As in a zone file: "@" is the zone itself, and a name without a final dot is relative to it. */
-const ofRecords: Names = (object, domain) =>
-  listOf(valueAt(object, 'spec.records')).map((record) => {
-    const name = textAt(record, 'name') ?? '@';
-    if (name.endsWith('.')) return name;
-    return domain && (name === '@' ? domain : `${name}.${domain}`);
-  });
+export const namesAt = (path: string) => (object: KubeObject) => [valueAt(object, path)].flat();
 
 const GATEWAY_API = 'gateway.networking.k8s.io';
-const DATUM_DNS = 'dns.networking.miloapis.com';
-const RECORD_SET = `${DATUM_DNS}/DNSRecordSet`;
 
-const NAMES: Readonly<Record<string, Names>> = {
-  [`${GATEWAY_API}/Gateway`]: inList('spec.listeners', 'hostname'),
-  [`${GATEWAY_API}/ListenerSet`]: inList('spec.listeners', 'hostname'),
-  [`${GATEWAY_API}/HTTPRoute`]: at('spec.hostnames'),
-  [`${GATEWAY_API}/GRPCRoute`]: at('spec.hostnames'),
-  [`${GATEWAY_API}/TLSRoute`]: at('spec.hostnames'),
-  'networking.k8s.io/Ingress': inList('spec.rules', 'host'),
-  'route.openshift.io/Route': at('spec.host'),
-  'networking.datumapis.com/HTTPProxy': at('spec.hostnames'),
-  'externaldns.k8s.io/DNSEndpoint': inList('spec.endpoints', 'dnsName'),
-  [`${DATUM_DNS}/DNSZone`]: at('spec.domainName'),
-  [RECORD_SET]: ofRecords,
-};
+const WELL_KNOWN: readonly HostnameKind[] = [
+  { group: GATEWAY_API, kind: 'Gateway', namesIn: inList('spec.listeners', 'hostname') },
+  { group: GATEWAY_API, kind: 'ListenerSet', namesIn: inList('spec.listeners', 'hostname') },
+  { group: GATEWAY_API, kind: 'HTTPRoute', namesIn: namesAt('spec.hostnames') },
+  { group: GATEWAY_API, kind: 'GRPCRoute', namesIn: namesAt('spec.hostnames') },
+  { group: GATEWAY_API, kind: 'TLSRoute', namesIn: namesAt('spec.hostnames') },
+  { group: 'networking.k8s.io', kind: 'Ingress', namesIn: inList('spec.rules', 'host') },
+  { group: 'route.openshift.io', kind: 'Route', namesIn: namesAt('spec.host') },
+  { group: 'externaldns.k8s.io', kind: 'DNSEndpoint', namesIn: inList('spec.endpoints', 'dnsName') },
+];
 
-export const ZONE: GroupKind = { group: DATUM_DNS, kind: 'DNSZone' };
+type Conventions = readonly { readonly hostnames?: ConventionHostnames }[];
 
-export const carriesHostnames = (kind: GroupKind): boolean => kindIdOf(kind) in NAMES;
+export const hostnameKindsOf = (conventions: Conventions): HostnameKind[] =>
+  WELL_KNOWN.concat(...conventions.map(({ hostnames }) => hostnames?.kinds ?? []));
 
-export const mayCarryHostnames = (group: string): boolean =>
-  Object.keys(NAMES).some((id) => id.startsWith(`${group}/`));
-
-/** The name of the `ZONE`, in the object's own namespace, whose domain its names are relative to. */
-export const zoneOf = (kind: GroupKind, object: KubeObject): string | undefined =>
-  kindIdOf(kind) === RECORD_SET ? textAt(object, 'spec.dnsZoneRef.name') : undefined;
+/** Undefined if objects of this kind have no hostnames. */
+export const hostnameKindOf = (conventions: Conventions, kind: GroupKind): HostnameKind | undefined =>
+  hostnameKindsOf(conventions).find((each) => isKind(each, kind));
 
 /** DNS ignores case and the final dot. */
 export const normalHostname = (name: string): string => name.toLowerCase().replace(/\.$/, '');
 
 /** Wildcards stay as they are. Names that are relative to a zone are left out unless its `domain` is given. */
-export function hostnamesOf(kind: GroupKind, object: KubeObject, domain?: string): string[] {
-  const names = NAMES[kindIdOf(kind)]?.(object, domain) ?? [];
+export function hostnamesOf(kind: HostnameKind | undefined, object: KubeObject, domain?: string): string[] {
+  const names = kind?.namesIn(object, domain) ?? [];
   return unique(names.flatMap((name) => (typeof name === 'string' && name !== '' ? normalHostname(name) : [])));
 }
 

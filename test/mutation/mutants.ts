@@ -154,7 +154,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a mirror that an owner keeps needs approval', 'core/engine/units/units', 'isKeptMirror ? KEPT_BY_OWNER', 'false ? KEPT_BY_OWNER', 'uninstalled kind'],
   ]),
   ...inSuite('e2e/sweep/shares', [
-    ['an anchor that owns nothing does not count', 'core/engine/units/owner-graph', 'attributed.placeholder && ', 'false && ', 'own nothing'],
+    ['an anchor that owns nothing does not count', 'core/engine/units/owner-graph', "attributed.role === 'placeholder' && ", 'false && ', 'own nothing'],
     ['signals obey maxPercent', 'core/engine/plan/orders', "run.request.trigger === 'signal'", 'false', 'signals start'],
   ]),
   ...inSuite('e2e/sweep/upstream-restore', [

@@ -96,7 +96,6 @@ export function argocd(options: Options & { readonly on: Server }, installed = N
     name: 'argocd',
     ...byMarks(attribute, holdOf, 'It has no tracking ID that names it, and no tracking label that Argo CD wrote.'),
     reads: { keys: [...keys], managers: true },
-    concerns: (object) => tracking.of(object) !== undefined,
     async settle(listOn) {
       const list = listOn(on);
       const [applications, instances] = await Promise.all([orNone(readApplications(list)), readInstances(list)]);

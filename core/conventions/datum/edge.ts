@@ -69,8 +69,8 @@ export function attributeMirror(
   const isRoot = (marks.project !== undefined && marks.namespace !== undefined) || isAnchor(object);
   const rootOwner = isRoot || rule?.until === 'owner' ? owner : undefined;
   const network = isKind(object.resource, NETWORK_CONTEXT) ? object.labels?.[NETWORK_LABEL] : undefined;
-  const dependent =
-    owner && !refuseOwner(owner) ? { tenant, chains: chains.ofMirror(home, owner), dependent: true } : undefined;
+  const dependent: Attribution | undefined =
+    owner && !refuseOwner(owner) ? { tenant, chains: chains.ofMirror(home, owner), role: 'dependent' } : undefined;
   if (!rootOwner && !network) return dependent;
 
   const disagreement: Unattributed = {
@@ -83,6 +83,7 @@ export function attributeMirror(
   // A child's marks may be stale, so only an anchor's or a root's can stop a verdict.
   if (refusal) return object.owners && !isAnchor(object) ? dependent : { ...refusal, tenant };
 
+  const isMirror = rootOwner && isKind(rootOwner, object.resource) && rootOwner.name === object.name;
   const ofNetwork =
     network && !rootOwner ? chains.ofNetworkContext(home, network, object.labels?.[NETWORK_UID_LABEL]) : [];
   return {
@@ -90,8 +91,7 @@ export function attributeMirror(
     chains: [...ofNetwork, ...(dependent?.chains ?? [])],
     rule: rule?.name,
     parts: network ? [network] : undefined,
-    placeholder: isAnchor(object),
-    selfNamed: rootOwner && isKind(rootOwner, object.resource) && rootOwner.name === object.name,
+    role: isMirror ? 'mirror' : isAnchor(object) ? 'placeholder' : undefined,
     ignoresOwners: isAnchor(object) ? [NAMESPACES] : isKind(object.resource, DNS_RECORD_SET) ? [DNS_ZONE] : undefined,
   };
 }

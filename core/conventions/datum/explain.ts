@@ -35,7 +35,7 @@ export function stepsOf(
       .filter(({ length }) => length > 0)
       .map((chain) => `Its source is ${chain.map(describe).join(', ')}.`),
     ...(said.usedBy ? ["It goes after that project's last edge namespace."] : []),
-    ...(said.dependent ? ['It is never judged alone.'] : []),
+    ...(said.role === 'dependent' ? ['It is never judged alone.'] : []),
   ];
 }
 

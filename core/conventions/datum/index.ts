@@ -5,6 +5,7 @@ import type { Policy } from '../../model/policy.ts';
 import { Chains, type Home, PROJECT_SOURCE, type Upstream } from './chains.ts';
 import { attributeMirror, attributeNamespace, homeOf, isAnchor, ownerIn } from './edge.ts';
 import { adviceFor, namingFor, stepsOf } from './explain.ts';
+import { HOSTNAME_KINDS } from './hostnames.ts';
 import { connectorOf, IROH_KEYS, IROH_MATCH, IROH_PLACE } from './iroh.ts';
 import * as kinds from './kinds.ts';
 import { isEdgeNamespace, MARK_KEYS, marksOf, PROJECT_MARK, projectSelector } from './marks.ts';
@@ -107,9 +108,6 @@ export function datum(options: DatumOptions): Convention {
         { kind: CONFIG_MAP, namespace: domainsNamespace, path: kinds.DOMAIN_OWNER_FIELD },
       ],
     },
-    concerns: (object) =>
-      isNamespace(object) ? isEdgeNamespace(object.name) : (ruleOf(object) ?? connectorOf(object)) !== undefined,
-    concernsNamespace: isEdgeNamespace,
     attribute,
     explain: (object, around) => stepsOf(object, attribute(object, around), ruleOf(object), depth),
     selects: { kinds: [NAMESPACES, kinds.GATEWAY, kinds.DNS_ZONE], keysOf },
@@ -135,7 +133,10 @@ export function datum(options: DatumOptions): Convention {
         : []),
     ],
     writes: [...writesUnder(rules), IROH_MATCH],
-    hostnames: { claims: [claimsNamespace, domainsNamespace].map((namespace) => ({ kind: CONFIG_MAP, namespace })) },
+    hostnames: {
+      kinds: HOSTNAME_KINDS,
+      claims: [claimsNamespace, domainsNamespace].map((namespace) => ({ kind: CONFIG_MAP, namespace })),
+    },
     naming: namingFor(upstream),
     advice: adviceFor(upstream),
     signals: isMilo ? [PROJECT_DELETED, NETWORK_DELETED] : [NETWORK_DELETED],

@@ -30,7 +30,7 @@ function describeSource({ on, path, kind, namespace, name }: SourceRef): string 
 
 /** Throws a `FormError`. Whether what it finds needs approval is not its concern. */
 export function conventionOf(form: Form): Convention {
-  const { kinds, matches, unmet, mayBeNamespace } = parseMatch(form.match);
+  const { kinds, matches, unmet } = parseMatch(form.match);
   const matched = matches.flatMap(({ labels = [], annotations = [] }) => [...labels, ...annotations]);
   const vocabulary: Vocabulary = { params: form.with, values: new Map(), keys: new Set(matched.map(({ key }) => key)) };
 
@@ -109,8 +109,6 @@ export function conventionOf(form: Form): Convention {
   return {
     name: form.name,
     reads: { keys: [...vocabulary.keys], managers: form.match.manager !== undefined },
-    concerns: (object) => unmet(object) === undefined,
-    concernsNamespace: mayBeNamespace,
     attribute: (object, around) => attribute(object, around),
     explain(object, around) {
       const steps: string[] = [];

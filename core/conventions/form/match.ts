@@ -12,7 +12,6 @@ export interface Matcher {
   readonly matches: readonly Match[];
   /** The first condition that the object fails, as in "the kind Secret". */
   unmet(object: ObjectMeta): string | undefined;
-  mayBeNamespace(name: string): boolean;
 }
 
 export const isKindName = (kind: string): boolean => /^[A-Z][A-Za-z0-9]{0,62}$/.test(kind);
@@ -33,7 +32,7 @@ export function parseMatch(form: MatchForm): Matcher {
   const parsed = kinds.map((kind, index) => parseKind(kind, ['match', 'kind', ...(kind === form.kind ? [] : [index])]));
   const isAnyKind = kinds.length === 0;
   const isOfKind = (other: GroupKind) =>
-    isAnyKind || parsed.some(({ kind, group = other.group }) => kind === other.kind && group === other.group);
+    parsed.some(({ kind, group = other.group }) => kind === other.kind && group === other.group);
   if (!isAnyKind) conditions.push([`the kind ${kinds.join(' or ')}`, ({ resource }) => isOfKind(resource)]);
 
   const labels = parseSelector(form.labels, 'labels');
@@ -51,7 +50,7 @@ export function parseMatch(form: MatchForm): Matcher {
     const source = patternOfGlob(glob, ['match', key]);
     const { test } = parsePattern(source, ['match', key]);
     conditions.push([`the ${key} ${glob}`, (object) => object[key] !== undefined && test(object[key])]);
-    return { source, test };
+    return source;
   });
   if (
     form.namespace &&
@@ -77,11 +76,10 @@ export function parseMatch(form: MatchForm): Matcher {
     throw new FormError(['match'], 'would match almost everything. Give it a label, an annotation, a kind or a name.');
   }
 
-  const match = { namespace: namespace?.source, name: name?.source, labels, annotations };
+  const match = { namespace, name, labels, annotations };
   return {
     kinds,
     matches: isAnyKind ? [match] : kinds.map((kind) => ({ kind, ...match })),
     unmet: (object) => conditions.find(([, test]) => !test(object))?.[0],
-    mayBeNamespace: (each) => !namespace && isOfKind(NAMESPACES) && (name?.test(each) ?? true),
   };
 }

@@ -21,4 +21,6 @@ export function packJson<T>(json: string): Packed<T> {
 export const pack = <T>(value: T): Packed<T> => packJson(JSON.stringify(value));
 
 export const unpack = <T>(packed: Packed<T>): T =>
-  JSON.parse(typeof packed === 'string' ? packed : brotliDecompressSync(Buffer.from(packed.brotli, 'latin1')).toString());
+  JSON.parse(
+    typeof packed === 'string' ? packed : brotliDecompressSync(Buffer.from(packed.brotli, 'latin1')).toString(),
+  );

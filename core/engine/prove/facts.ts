@@ -1,7 +1,7 @@
 // Metadata tells neither what an object serves nor what it would take for good, so a few kinds are read whole.
 import { publicAddressesOf } from '../../model/addresses.ts';
 import { cached } from '../../model/collections.ts';
-import { hostnamesOf, ZONE, zoneOf } from '../../model/hostnames.ts';
+import { type HostnameKind, hostnameKindOf, hostnameKindsOf, hostnamesOf } from '../../model/hostnames.ts';
 import { textAt } from '../../model/json.ts';
 import { isKind, type KubeObject, type Resource, VOLUMES } from '../../model/kubernetes.ts';
 import { addressOf, kindIdOf, type ObjectMeta, onHub } from '../../model/object.ts';
@@ -26,9 +26,9 @@ export interface Facts {
   readonly hostnames: (domain?: string) => string[];
 }
 
-function factsOf(resource: Resource, object: KubeObject): Facts {
-  const zone = zoneOf(resource, object);
-  const names = zone ? [] : hostnamesOf(resource, object);
+function factsOf(resource: Resource, object: KubeObject, kind: HostnameKind | undefined): Facts {
+  const zone = kind?.zone?.nameIn(object);
+  const names = zone ? [] : hostnamesOf(kind, object);
   const relative = zone ? object : undefined;
   return {
     addresses: publicAddressesOf(resource, object),
@@ -37,7 +37,7 @@ function factsOf(resource: Resource, object: KubeObject): Facts {
     volume: textAt(object, 'spec.volumeName'),
     reclaimPolicy: textAt(object, 'spec.persistentVolumeReclaimPolicy'),
     zone,
-    hostnames: (domain) => (relative ? hostnamesOf(resource, relative, domain) : names),
+    hostnames: (domain) => (relative ? hostnamesOf(kind, relative, domain) : names),
   };
 }
 
@@ -49,14 +49,14 @@ export function withCopies({ objects, dependents }: Unit): [ObjectMeta, ...Objec
 
 /** Reads the facts of some units' objects, and of the volumes and zones that those name. Each list is made once. */
 export class FactReader {
-  readonly #context: Pick<Context, 'clusters'>;
+  readonly #context: Pick<Context, 'clusters' | 'conventions'>;
   readonly #signal: AbortSignal;
   /** By kind: where the units have it. */
   readonly #namespaces = new Map<string, Set<string | undefined>>();
   readonly #wanted = new Set<string>();
   readonly #lists = new Map<string, Promise<Map<string, Facts>>>();
 
-  constructor(units: readonly Unit[], context: Pick<Context, 'clusters'>, signal: AbortSignal) {
+  constructor(units: readonly Unit[], context: Pick<Context, 'clusters' | 'conventions'>, signal: AbortSignal) {
     this.#context = context;
     this.#signal = signal;
     for (const object of units.flatMap(({ objects, dependents }) => [...objects, ...dependents])) {
@@ -68,12 +68,15 @@ export class FactReader {
   /** By a list, since the roles of a plan allow no get. Undefined if the object is gone. */
   async read(ref: Pick<ObjectMeta, 'cluster' | 'resource' | 'namespace' | 'name'>): Promise<Facts | undefined> {
     const { cluster, resource } = ref;
-    const isNamed = isKind(resource, VOLUMES) || isKind(resource, ZONE);
+    const { conventions } = this.#context;
+    const kind = hostnameKindOf(conventions, resource);
+    const isNamed =
+      isKind(resource, VOLUMES) || hostnameKindsOf(conventions).some(({ zone }) => zone && isKind(zone, resource));
     const isWide = (this.#namespaces.get(kindIdOf(resource))?.size ?? 0) > FEW;
     const namespace = isWide ? undefined : ref.namespace;
     const pick = (object: KubeObject) => {
       const address = addressOf({ ...object.metadata, resource });
-      return isNamed || this.#wanted.has(address) ? ([address, factsOf(resource, object)] as const) : undefined;
+      return isNamed || this.#wanted.has(address) ? ([address, factsOf(resource, object, kind)] as const) : undefined;
     };
     const list = async () => {
       const reader = clusterNamed(this.#context.clusters, cluster, this.#signal);

@@ -154,7 +154,7 @@ class ShardJudge {
     const kept: Node[] = [];
     for (const node of graph.nodes.filter((each) => !going.has(each) && isOurs(each))) {
       // A root that does not go is on a cycle that something else keeps.
-      const isSuspect = graph.isKeptMirror(node) || (gone.has(node) && claimsOf(node.attributed)[0]?.selfNamed);
+      const isSuspect = graph.isKeptMirror(node) || (gone.has(node) && claimsOf(node.attributed)[0]?.role === 'mirror');
       const chains = isSuspect ? claimsOf(node.attributed).flatMap((claim) => claim.chains) : undefined;
       if (chains && (await followAll(chains, this.#reader)).verdict === 'stranded') kept.push(node);
     }

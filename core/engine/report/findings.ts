@@ -1,7 +1,7 @@
 import { apiVersionOf } from '../../kube/paths.ts';
 import { unique } from '../../model/collections.ts';
 import { matcher } from '../../model/globs.ts';
-import { carriesHostnames } from '../../model/hostnames.ts';
+import { hostnameKindOf } from '../../model/hostnames.ts';
 import { HELD_FOR_KIND } from '../../model/labels.ts';
 import { HUB, isTerminating, type ObjectMeta } from '../../model/object.ts';
 import type { Fate, Finding, Question } from '../../model/report.ts';
@@ -74,8 +74,8 @@ function oldestOf(objects: readonly ObjectMeta[]): string | undefined {
 }
 
 /** For a run that stopped before it read any. */
-const kindsWithHostnames = (objects: readonly ObjectMeta[]) =>
-  unique(objects.filter(({ resource }) => carriesHostnames(resource)).map(({ resource }) => resource.kind));
+const kindsWithHostnames = (objects: readonly ObjectMeta[], { conventions }: Run) =>
+  unique(objects.filter(({ resource }) => hostnameKindOf(conventions, resource)).map(({ resource }) => resource.kind));
 
 function sourceOf({ unit }: Decision): Finding['source'] {
   const { called, kind, namespace, name } = unit.sources?.chains[0]?.at(-1) ?? {};
@@ -137,7 +137,7 @@ export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps
     createdAt: oldestOf(objects),
     hostnames: verdict === 'stranded' ? unlessEmpty(unit.hostnames) : undefined,
     hostnamesUnread:
-      verdict === 'stranded' ? unlessEmpty(unit.hostnamesUnread ?? kindsWithHostnames(objects)) : undefined,
+      verdict === 'stranded' ? unlessEmpty(unit.hostnamesUnread ?? kindsWithHostnames(objects, run)) : undefined,
     blockingFinalizers: isLeft ? unlessEmpty(blockingFinalizersOf(objects, outcome, run)) : undefined,
     servedBy: verdict === 'stranded' ? servedBy(decision, outcome, gaps) : undefined,
   };

@@ -21,7 +21,7 @@ function ask(conventions: readonly Convention[], object: ObjectMeta, around: Sna
     if (said && 'unattributed' in said) return { ...said, convention: convention.name };
     if (said) claims.push({ ...said, convention: convention.name });
   }
-  const first = claims.find(({ dependent }) => !dependent) ?? claims[0];
+  const first = claims.find(({ role }) => role !== 'dependent') ?? claims[0];
   return first && claims.length > 1 ? { ...first, others: claims.filter((claim) => claim !== first) } : first;
 }
 
@@ -34,7 +34,8 @@ export function attribute(
   const attributed = ask(asked, object, around);
   if (!attributed || !isKind(object.resource, ENDPOINTS)) return attributed;
   // Only marks that name the Endpoints themselves are their own.
-  return isRefused(attributed) ? undefined : { ...attributed, dependent: !attributed.selfNamed };
+  if (isRefused(attributed)) return undefined;
+  return attributed.role === 'mirror' ? attributed : { ...attributed, role: 'dependent' };
 }
 
 export function attributeAlone(conventions: readonly Convention[], object: ObjectMeta, around: Snapshot) {

@@ -5,7 +5,7 @@ import type { UnitRecord } from '../../store/records.ts';
 import type { Context } from '../context.ts';
 import { type Coverage, hides } from '../coverage.ts';
 import { isRemoving } from '../record/record.ts';
-import { type Attributed, attribute, isRefused } from './attribution.ts';
+import { type Attributed, attribute, claimsOf, isRefused } from './attribution.ts';
 
 /** One object of a namespace: the hub's, with its copies and Works. */
 export interface Node {
@@ -30,7 +30,7 @@ export type GraphContext = Pick<Context, 'conventions' | 'clusters'> & {
 
 /** Whether a root counts toward `maxPercent`. */
 export const counts = ({ attributed, dependents }: Node): boolean =>
-  attributed !== undefined && !isRefused(attributed) && !(attributed.placeholder && dependents.length === 0);
+  attributed !== undefined && !isRefused(attributed) && !(attributed.role === 'placeholder' && dependents.length === 0);
 
 /** Whose a node is. For a leftover, only the record of its removal still tells. */
 export function claimOn({ attributed, record, isLeftover }: Node): Attributed | undefined {
@@ -88,15 +88,15 @@ export class OwnerGraph {
   /** Whether it is judged on its own account: nothing keeps it, or only the cycle that it is on. */
   isRoot(node: Node): boolean {
     const { attributed, keepers, outsider, isLeftover } = node;
-    const isJudged = isLeftover || (attributed && (isRefused(attributed) || !attributed.dependent));
+    const isJudged = isLeftover || (attributed && (isRefused(attributed) || attributed.role !== 'dependent'));
     return Boolean(isJudged) && !outsider && (keepers.length === 0 || reach(keepers, (each) => each.keepers).has(node));
   }
 
   /** Whether it names its own source, and is kept by an owner that we could see or that cannot exist. */
   isKeptMirror(node: Node): boolean {
     const { attributed, outsider } = node;
-    const isSelfNamed = attributed && !isRefused(attributed) && attributed.selfNamed;
-    return isSelfNamed === true && !this.isRoot(node) && !(outsider && this.#isHidden(kindOfOwner(outsider)));
+    const isMirror = claimsOf(attributed)[0]?.role === 'mirror';
+    return isMirror && !this.isRoot(node) && !(outsider && this.#isHidden(kindOfOwner(outsider)));
   }
 
   /**
@@ -143,7 +143,7 @@ export class OwnerGraph {
     const byUid = new Map(this.nodes.map((node) => [leadOf(node)?.uid, node]));
     const isNamespaced = this.snapshot.name !== '';
     for (const node of this.nodes) {
-      const ignored = (node.attributed && !isRefused(node.attributed) && node.attributed.ignoresOwners) || [];
+      const ignored = claimsOf(node.attributed)[0]?.ignoresOwners ?? [];
       for (const reference of leadOf(node)?.owners ?? []) {
         const kind = kindOfOwner(reference);
         const owner = byUid.get(reference.uid);

@@ -67,7 +67,7 @@ export function copiesOf(
       const claims = claimsOf(attribute(conventions, meta, snapshot));
       const isMarked = claims.some(({ tenant, chains }) => tenant === project && chains.some((c) => leadsTo(query, c)));
       const isNamed = isAtHome && meta.name === name && (kind === undefined || namesKind(kind, meta.resource));
-      const isMirror = isAtHome && !claims.some(({ placeholder }) => placeholder);
+      const isMirror = isAtHome && !claims.some(({ role }) => role === 'placeholder');
       return isMarked || isNamed ? [{ meta, isMirror }] : [];
     });
   });

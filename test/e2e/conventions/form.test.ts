@@ -301,8 +301,6 @@ test('a program can pass a convention of its own', async ({ world }) => {
   const convention = {
     name: 'leases',
     reads: { keys: [] },
-    concerns: leased,
-    concernsNamespace: () => false,
     attribute(object) {
       const source = { on: 'hub', kind: { group: '', kind: 'ConfigMap' }, namespace: 'default', name: object.name };
       return leased(object) ? { tenant: 'leases', chains: [[source]] } : undefined;

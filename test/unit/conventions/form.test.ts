@@ -127,13 +127,16 @@ test.each([
   ['labels: { a: "1", b: "" }', { a: '1', b: '' }, { a: '1' }],
   ['labels: constructor', { constructor: 'x' }, {}],
 ])('%s selects as kubectl does', (match, yes, no) => {
-  const { concerns } = conventionFrom(`{ name: a, match: { ${match} }, source: {} }`);
+  const { attribute } = conventionFrom(`{ name: a, match: { ${match} }, source: {} }`);
 
-  expect([yes, no].map((labels) => concerns(objectOf('Secret', 'a/b', { labels })))).toEqual([true, false]);
+  expect([yes, no].map((labels) => attribute(objectOf('Secret', 'a/b', { labels })) !== undefined)).toEqual([
+    true,
+    false,
+  ]);
 });
 
 test('kinds and globs match whole names, and the admission policy gets the same patterns', () => {
-  const { concerns, writes, concernsNamespace } = conventionFrom(
+  const { attribute, writes } = conventionFrom(
     '{ name: a, match: { kind: Role.acme.io, namespace: "{a,b}-*", name: "v?.x" }, source: {} }',
   );
   const others = [
@@ -143,10 +146,10 @@ test('kinds and globs match whole names, and the admission policy gets the same 
     ['Role.acme.io', 'v1.x'],
   ];
 
-  expect(concerns(objectOf('Role.acme.io', 'b-1/v1.x'))).toBe(true);
-  expect(others.filter(([kind, address]) => concerns(objectOf(kind, address)))).toEqual([]);
+  expect(attribute(objectOf('Role.acme.io', 'b-1/v1.x'))).toBeDefined();
+  expect(others.filter(([kind, address]) => attribute(objectOf(kind, address)))).toEqual([]);
   expect(writes).toMatchObject([{ kind: 'Role.acme.io', namespace: '^(a|b)-.*$', name: '^v.[.]x$' }]);
-  expect(concernsNamespace('a-1')).toBe(false);
+  expect(attribute(objectOf('Namespace', 'a-1'))).toBeUndefined();
 });
 
 test('no value from a cluster changes the shape of the path that is asked for', async () => {

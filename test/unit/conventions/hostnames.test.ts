@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
-import { carriesHostnames, coversHostname, hostnamesOf, zoneOf } from '../../../core/model/hostnames.ts';
+import { HOSTNAME_KINDS } from '../../../core/conventions/datum/hostnames.ts';
+import { coversHostname, hostnameKindOf, hostnamesOf } from '../../../core/model/hostnames.ts';
 
-const kindOf = (id) => ({ group: id.split('/')[0], kind: id.split('/')[1] });
+const kindOf = (id) =>
+  hostnameKindOf([{ hostnames: { kinds: HOSTNAME_KINDS } }], { group: id.split('/')[0], kind: id.split('/')[1] });
 
 test.for([
   ['gateway.networking.k8s.io/Gateway', { listeners: [{ hostname: 'A.example' }, {}, { hostname: 'a.example' }] }],
@@ -10,7 +12,6 @@ test.for([
   ['externaldns.k8s.io/DNSEndpoint', { endpoints: [{ dnsName: 'a.example.' }] }],
   ['dns.networking.miloapis.com/DNSZone', { domainName: 'a.example' }],
 ])('%s gives each hostname once, and none without a spec', ([id, spec]) => {
-  expect(carriesHostnames(kindOf(id))).toBe(true);
   expect(hostnamesOf(kindOf(id), { spec })).toEqual(['a.example']);
   expect(hostnamesOf(kindOf(id), { spec: null })).toEqual([]);
 });
@@ -20,13 +21,13 @@ test("a record's names are relative to its zone, unless they end in a dot", () =
   const records = [{ name: '@' }, { name: 'www' }, { name: 'mail.a.example.' }];
   const object = { spec: { dnsZoneRef: { name: 'zone' }, records } };
 
-  expect(zoneOf(kind, object)).toBe('zone');
+  expect(kind.zone.nameIn(object)).toBe('zone');
   expect(hostnamesOf(kind, object, 'a.example')).toEqual(['a.example', 'www.a.example', 'mail.a.example']);
   expect(hostnamesOf(kind, object)).toEqual(['mail.a.example']);
 });
 
 test('a namesake in another group has none', () => {
-  expect(carriesHostnames(kindOf('networking.istio.io/Gateway'))).toBe(false);
+  expect(kindOf('networking.istio.io/Gateway')).toBeUndefined();
 });
 
 test('a wildcard covers the names below it, and not its own domain', () => {
