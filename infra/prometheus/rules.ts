@@ -38,6 +38,9 @@ export function ruleGroups(options: RuleOptions): object[] {
   const latest = (name: SeriesName) => `(max(${series(name)}) or max(last_over_time(${series(name)}[1h])))`;
   const isMet = ({ metric, threshold, setting }: GaugeRule) =>
     `${latest(metric)} >= ${setting ? options.threshold(setting) : threshold}`;
+  /** An alert carries one section, without the page's opening that says how to reach this sweeper. */
+  const withCommands = (text: string | undefined) =>
+    text?.replace(/(?<=`)edge-sweeper ([^`]+)(?=`)/g, (_, words: string) => options.command(words));
   const alert = (rule: AlertRule, severity: 'critical' | 'warning', expr: string, wait?: string) => ({
     alert: nameOf(rule),
     expr,
@@ -47,7 +50,7 @@ export function ruleGroups(options: RuleOptions): object[] {
       summary: rule.title,
       description: `${rule.meaning} First run: ${options.command(rule.command)}`,
       runbook_url: options.runbookUrl(runbookSection(rule), nameOf(rule)),
-      runbook: options.runbook(runbookSection(rule)),
+      runbook: withCommands(options.runbook(runbookSection(rule))),
     },
   });
 

@@ -21,18 +21,13 @@ groups:
           runbook: |-
             ## No sweep
 
-            No full sweep has ended for an hour or so. Nothing is being cleaned, and the other alarms are blind. Traffic is not affected.
+            No full sweep has ended for about an hour. Nothing is being cleaned, and the other alarms get no data. Traffic is not affected.
+            `{{ $exec }} edge-sweeper runs` shows when the last sweep ended.
 
-            **On AWS,** find the last run with `edge-sweeper runs --stack NAME`, and read the function's log from that time.
+            **On AWS,** read the function's log from that time. If the log is empty, check that the schedule is enabled. Otherwise see
+            Function errors.
 
-            | The log shows | Do |
-            | --- | --- |
-            | Nothing | Check that the schedule is enabled, and the function's `Throttles`. |
-            | `Runtime.OutOfMemory` | Raise `memorySize`. |
-            | A timeout | In a VPC, check the route to S3 and Secrets Manager. |
-            | An error at start | Deploy the previous version. |
-
-            **Beside the hub,** look at the pod:
+            **In Kubernetes,** look at the pod:
 
             ```sh
             kubectl -n NAMESPACE describe pod -l app.kubernetes.io/name=edge-sweeper
@@ -43,7 +38,7 @@ groups:
             | --- | --- |
             | No pod | Someone may have scaled it to 0 to stop it. Ask why before you scale it to 1. |
             | It is pending | The events name the Secret, volume or image that it waits for. |
-            | It exits with an error | Mend the config or kubeconfig that the error names, or run `helm rollback`. |
+            | It exits with an error | Fix the config or kubeconfig that the error names. |
             | `OOMKilled` | Raise `resources.limits.memory`. |
             | Recent runs in the log | Prometheus does not scrape it. Check the ServiceMonitor's labels, and any NetworkPolicy. |
             | It runs, and logs no run | One sweep takes too long. Raise the config's `qps`, or `resyncSeconds`. |
@@ -60,19 +55,11 @@ groups:
           runbook: |-
             ## Sweeps failing
 
-            Sweeps start but cannot run, so nothing is being cleaned. The hub, the store or a credential is out of reach; on AWS, it may also be the
-            config or the workers' queue. Beside the hub, the pod is unready meanwhile, but commands still run in it.
+            Sweeps start but cannot run, so nothing is being cleaned. The hub, the store, the config or a credential is out of reach, or the sweeper's
+            clock is over five minutes from the hub's.
 
-            ```sh
-            edge-sweeper doctor --stack NAME --in-function                 # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper doctor   # beside the hub
-            # Run the commands below in the same way, but without --in-function.
-            ```
-
-            Each failed check comes with its fix. If none fails, `edge-sweeper report` shows the last sweep's own error.
-
-            For a 401, renew the token (docs/identities.md#renewing-a-token). The function uses it in its next sweep; a pod needs
-            a restart (docs/kubernetes.md#credentials-that-change). Once the cause is gone, the alarm clears with the next sweep.
+            Run `{{ $exec }} edge-sweeper doctor`. Each failed check comes with its fix. If none fails, `{{ $exec }} edge-sweeper report` shows the last sweep's own error.
+            For a 401, renew the token (docs/identities.md#renewing-a-token).
       - alert: EdgeSweeperWrongDeletion
         expr: |-
           count_values("units", (max(edge_sweeper_recoveries{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_recoveries{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= 1)
@@ -88,37 +75,22 @@ groups:
           runbook: |-
             ## Wrong deletion
 
-            The sweeper deleted a copy, and then found that its source exists. A customer's traffic may be down. The usual cause is an object or a
-            project that was created again while its old copy was being removed. The sweeper tries to put the copy back by itself.
+            The sweeper deleted a copy whose source exists, so a customer's traffic may be down. Either the source was created again during the
+            removal, or upstream wrongly answered that it was gone. The sweeper checks each removal again for a day, and puts such a copy back by itself.
 
-            ```sh
-            edge-sweeper runs --stack NAME                               # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper runs   # beside the hub
-            # Run the commands below in the same way.
-            ```
-
-            The run says `Reports 1 wrong deletion`; the notice names it too. `edge-sweeper report RUN_ID` gives each unit that was hit one of the
-            statuses below. `edge-sweeper explain PROJECT` shows what is there now, what was saved, and the reads that proved it absent.
+            Find the run that says `Reports 1 wrong deletion` with `{{ $exec }} edge-sweeper runs`. Then `{{ $exec }} edge-sweeper report RUN_ID` gives each unit's status:
 
             | Status | Means | Do |
             | --- | --- | --- |
             | `recovered` | It is back, with new UIDs. | Check that it serves. The alarm clears by itself. |
-            | `recovering` | It is not back yet. The notes say why. | Mend that cause, then run `edge-sweeper sweep --project PROJECT --apply`. Each sweep that applies tries too. |
-            | `lost` | Part of it cannot return. The notes say why. | See the next table, then close it with `edge-sweeper approve RUN_ID --unit KEY`. The report prints that line. |
+            | `recovering` | It is not back yet. The notes say why. | Fix that cause. Each sweep that applies tries again, as does `{{ $exec }} edge-sweeper sweep --project PROJECT --apply`. |
+            | `lost` | Part of it cannot return. The notes say why. | Replace that part, then close the unit with `{{ $exec }} edge-sweeper approve RUN_ID --unit KEY`. |
 
-            | What cannot return | Do |
-            | --- | --- |
-            | A Secret whose data is not saved | Have its operator write it again, for example by editing its source upstream. |
-            | A name that was taken | Another tenant now has that hostname or domain. Decide whose it is before you delete either. |
-
-            - An object that is still terminating cannot be put back, and what it owns waits for it. No sweep strips a finalizer from a wanted
-              object: if the controller that the note names is gone, remove its finalizer with `kubectl edit`.
-            - Close each `lost` unit as soon as you can. While one is open the alarm stays on. On AWS the next wrong deletion then sends a notice
-              but does not page. Prometheus pages again whenever their number changes.
-            - If several projects are hit, run `edge-sweeper pause --reason WHY`, and check upstream: it may have
-              been restored. A paused sweeper puts nothing back, but `edge-sweeper restore --project PROJECT --apply` still works.
-            - If only the function on AWS can reach the hub, use `invoke` in place of `sweep`, and add `--in-function` to `restore`.
-            - A source that is created after the removal (docs/how-it-decides.md#recovery) is an ordinary re-creation. Nothing is put back or paged.
+            - If a Secret's data was not saved, have its operator write the Secret again, for example by editing its source upstream.
+            - If another tenant has taken a hostname or domain, decide whose it is before you delete either object.
+            - An object that is still terminating cannot be put back. If the controller of its finalizer is gone, remove the finalizer with `kubectl edit`.
+            - If several projects are hit, run `{{ $exec }} edge-sweeper pause --reason WHY`, and check whether upstream was restored. A paused
+              sweeper puts nothing back, but `{{ $exec }} edge-sweeper restore --project PROJECT --apply` still works.
       - alert: EdgeSweeperMassStranding
         expr: (max(edge_sweeper_waiting_units{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_waiting_units{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= {{ $at.waitingUnits | default 25 | int }}
         labels:
@@ -129,6 +101,21 @@ groups:
           summary: Mass stranding
           description: 'Many units are newly stranded, and go when their grace ends. If you do not know why, pause now. First run: {{ $exec }} edge-sweeper report'
           runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#mass-stranding{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperMassStranding" }}{{ end }}'
+          runbook: |-
+            ## Mass stranding
+
+            Many units are newly stranded, and will be deleted when their grace ends. **If you do not know why, pause now:**
+            `{{ $exec }} edge-sweeper pause --reason WHY`.
+
+            Then `{{ $exec }} edge-sweeper report` lists the units, and when each one goes.
+
+            | You find | Do |
+            | --- | --- |
+            | Their sources were deleted on purpose | Run `{{ $exec }} edge-sweeper resume`. |
+            | Upstream lost data, or was restored | Stay paused, and follow Restoring upstream. |
+            | The upstream kubeconfig points at another server | Correct it. Resume once `{{ $exec }} edge-sweeper sweep`, which only plans, no longer lists them. |
+
+            This alarm counts only units that a sweep would remove without approval. It stays quiet during a pause, and unless the mode is `apply`.
       - alert: EdgeSweeperUndeliveredNotice
         expr: (max(edge_sweeper_undelivered_notice{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_undelivered_notice{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= 1
         labels:
@@ -139,6 +126,19 @@ groups:
           summary: Undelivered notice
           description: 'No receiver took a notice, so nobody heard what a sweep found or removed. First run: {{ $exec }} edge-sweeper runs'
           runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#undelivered-notice{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperUndeliveredNotice" }}{{ end }}'
+          runbook: |-
+            ## Undelivered notice
+
+            A _notice_ is the message that tells what a sweep found, removed or wrongly deleted. No receiver took the last one. Run
+            `{{ $exec }} edge-sweeper runs` to see what you missed. The sweeper's log says why each receiver failed.
+
+            | The log shows | Do |
+            | --- | --- |
+            | An error for `notify[N]` | Check that webhook. If its URL was revoked, store a new one. |
+            | `Cannot send the notice to` a topic | Let the function's role publish to that topic, and use its key. |
+            | No error, on AWS | A wrong deletion had no receiver. Confirm a subscription to the topic `pages`. |
+
+            The notice of a wrong deletion is sent again until a receiver takes it.
       - alert: EdgeSweeperUnknownVerdicts
         expr: (max(edge_sweeper_unknown_verdicts{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_unknown_verdicts{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= {{ $at.unknownVerdicts | default 1 | int }}
         for: '{{ $patience }}s'
@@ -153,24 +153,18 @@ groups:
           runbook: |-
             ## Unknown verdicts
 
-            Upstream, where the originals are, did not say whether some of them still exist, so no removal of their copies starts. One that had
-            begun cannot be checked: if its source has returned, the copy stays deleted and nobody is paged until upstream answers.
+            Upstream did not say whether some sources exist, so their copies stay. Recent removals cannot be checked either: if one was wrong, its
+            copy stays deleted until upstream answers.
 
-            ```sh
-            edge-sweeper doctor --stack NAME --in-function                 # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper doctor   # beside the hub
-            # Run the commands below in the same way, but without --in-function.
-            ```
-
-            If that passes, `edge-sweeper report` shows the answer behind each verdict.
+            Run `{{ $exec }} edge-sweeper doctor`. If that passes, `{{ $exec }} edge-sweeper report` shows upstream's answer for each unit.
 
             | Answer | Do |
             | --- | --- |
             | 401 | Renew the upstream token (docs/identities.md#renewing-a-token). |
-            | 403 | A new kind of source needs a role. Run the `rbac upstream` command that `doctor` prints, and apply its output there. |
-            | 429, 5xx or none | Check Milo, or lower `upstream.qps`. |
-            | No Project is listed | Check that the kubeconfig points at Milo's root. |
-            | A project lists no `default` | That project is not ready or lost its storage. Silence it while it is mended. |
+            | 403 | A new kind of source needs a role. Run the `rbac upstream` command that `doctor` prints, and apply its output upstream. |
+            | 429, 5xx or none | Check upstream's health, or lower `upstream.qps`. |
+            | No Project is listed | Check that the kubeconfig points at Milo's root, and not at one project. |
+            | A project lists no `default` | That project is not ready, or lost its storage. Add it to `silence` while it is repaired. |
       - alert: EdgeSweeperHaltedOrPaused
         expr: (max(edge_sweeper_halted{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_halted{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= 1
         for: '{{ $patience }}s'
@@ -185,21 +179,14 @@ groups:
           runbook: |-
             ## Halted or paused
 
-            Sweeps are holding back, and stranded copies keep serving. In mode `report`, it means that they would. There are three causes: someone
-            paused them, more is stranded than the config's `limits` allow, or there is no witness. A witness is one copy whose source is found, which
-            shows that the hub and upstream belong together. If upstream does not answer at all, Unknown verdicts trips instead.
+            Sweeps remove nothing, so stranded copies keep serving. In mode `report`, the alarm means that sweeps would halt if they applied.
+            `{{ $exec }} edge-sweeper report` names the cause:
 
-            ```sh
-            edge-sweeper report --stack NAME                               # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper report   # beside the hub
-            # Run the commands below in the same way.
-            ```
-
-            | The report says | Do |
+            | Cause | Do |
             | --- | --- |
-            | Paused | It names who and why. When that is over, run `edge-sweeper resume`. If it was set by `edge-sweeper`, see Restoring upstream first. |
-            | No witness | No edge namespace matches upstream. **Do not approve.** The kubeconfig may point at another Milo, or Milo was restored with new UIDs. |
-            | A limit | Check a few findings with `edge-sweeper explain`. If they are really gone, run `edge-sweeper approve RUN_ID`, in steps (docs/review.md) if there are many. |
+            | Paused | The report says who paused, and why. When that is over, run `{{ $exec }} edge-sweeper resume`. If the pause was `set by edge-sweeper`, read Restoring upstream first. |
+            | No witness | Not one copy has its source upstream. **Do not approve.** The kubeconfig may point at another upstream, or upstream was restored with new UIDs. |
+            | A limit | More is stranded than `limits` allows. Check a few findings with `{{ $exec }} edge-sweeper explain NAME`. If their sources are really gone, run `{{ $exec }} edge-sweeper approve RUN_ID`, in steps (docs/review.md) if there are many. |
       - alert: EdgeSweeperUnfinishedSweeps
         expr: (max(edge_sweeper_unfinished{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_unfinished{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= 1
         for: '{{ $patience }}s'
@@ -209,27 +196,20 @@ groups:
           job: '{{ $name }}'
         annotations:
           summary: Unfinished sweeps
-          description: "Sweeps run out of time, lose the hub or the store on the way, or lose a worker's batch. First run: {{ $exec }} edge-sweeper report"
+          description: 'Sweeps run out of time, lose the hub or the store on the way, or lose a worker. First run: {{ $exec }} edge-sweeper report'
           runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#unfinished-sweeps{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperUnfinishedSweeps" }}{{ end }}'
           runbook: |-
             ## Unfinished sweeps
 
-            Sweeps start but do not get to their end. They lose the hub or the store on the way, or meet a damaged file. On AWS, they may also run out
-            of time or lose a worker's batch. The next sweep takes up the removals that had begun, but reads the hub from the start. If that
-            reading alone takes too long, no sweep gets further until you act.
+            Sweeps start but stop early. The next sweep finishes the removals that had begun, but reads the hub from the start. If that reading alone
+            takes too long, no sweep gets further until you act. `{{ $exec }} edge-sweeper report` shows the errors:
 
-            ```sh
-            edge-sweeper report --stack NAME                               # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper report   # beside the hub
-            # Run the commands below in the same way.
-            ```
-
-            | Its errors say | Do |
+            | Error | Do |
             | --- | --- |
-            | The run stopped before it was done | On AWS. While a backlog is being removed, wait. Otherwise raise `qps` or `memorySize`, or set `workers` (docs/deployment.md#workers). |
-            | The workers did not finish | On AWS. Search the function's log for the `runId`. If it ran out of memory, raise `memorySize`. If no worker started, check that the queue's event source mapping is enabled, and the function's `Throttles`. |
-            | A file in `units/` is damaged | That project's units wait, and its wrong deletions are not put back. Put back an earlier version of the file, or move it away, which restarts its graces and forgets its unfinished removals. |
-            | The hub or the store failed | Run `edge-sweeper doctor`. |
+            | The run stopped before it was done | The function ran out of time. While a backlog is being removed, wait. Otherwise raise `qps` or `memorySize`, or set `workers` (docs/deployment.md#workers). |
+            | A worker failed at every attempt | See Workflow failed. |
+            | A file in `units/` is damaged | That project's units wait, and its wrong deletions are not put back. Restore an earlier version of the file. Moving it away restarts the project's graces, and forgets its removals. |
+            | The hub or the store failed | Run `{{ $exec }} edge-sweeper doctor`. |
       - alert: EdgeSweeperUnseenKinds
         expr: (max(edge_sweeper_unseen_kinds{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_unseen_kinds{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= 1
         for: '{{ $patience }}s'
@@ -244,17 +224,11 @@ groups:
           runbook: |-
             ## Unseen kinds
 
-            On the hub or a member, an API group is broken or a kind cannot be listed, so the sweeper cannot see all that a namespace holds. If
-            sweeps have seen that kind among the copies before, stranded namespaces wait, and so does each unit that could own one. Otherwise their
-            contents go, and only the Namespace objects on that cluster stay.
+            On the hub or a member, an API group is broken or a kind cannot be listed. The sweeper cannot see all that a namespace holds, so stranded
+            namespaces stay.
 
-            ```sh
-            edge-sweeper doctor --stack NAME --in-function                 # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper doctor   # beside the hub
-            ```
-
-            For a 403, run the `rbac` command that `doctor` prints, and apply its output on that cluster. Otherwise look for an APIService without
-            a backend (`kubectl get apiservices`, on that cluster) or a dead conversion webhook, and mend or delete it.
+            Run `{{ $exec }} edge-sweeper doctor`. For a 403, run the `rbac` command that it prints, and apply the output on that cluster. Otherwise look there
+            for an APIService with no backend (`kubectl get apiservices`) or a dead conversion webhook, and repair or delete it.
       - alert: EdgeSweeperUnreachableMember
         expr: (max(edge_sweeper_unreachable_members{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_unreachable_members{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= 1
         for: '{{ $patience }}s'
@@ -269,15 +243,12 @@ groups:
           runbook: |-
             ## Unreachable member
 
-            A member, one of Karmada's edge clusters, does not answer or is not ready. It may still serve what the hub no longer has.
+            A member does not answer, or is not ready. It may still serve copies that the hub no longer has. `{{ $exec }} edge-sweeper doctor` says which member,
+            and why.
 
-            ```sh
-            edge-sweeper doctor --stack NAME --in-function                 # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper doctor   # beside the hub
-            ```
-
-            Karmada finishes the cleanup when the member returns. **Do not strip the finalizers of its Works**, which would strand the copies
-            for good. If it will be away for long, silence it, so that this alarm can tell of the next one.
+            Karmada finishes the cleanup when the member returns. **Do not strip the finalizers of its Works**, since that strands its copies for
+            good. If the member will be away for long, add it to `silence`, so that this alarm can tell you of the next one. If it will never return,
+            add it to `members.ignore`.
       - alert: EdgeSweeperBlockedRemovals
         expr: |-
           (max(edge_sweeper_blocked_removals{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_blocked_removals{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= {{ $at.blockedRemovals | default 1 | int }}
@@ -294,17 +265,12 @@ groups:
           runbook: |-
             ## Blocked removals
 
-            A stranded copy cannot be removed: a finalizer holds it, a webhook refuses its deletion, or a request failed. Other removals go on.
+            A stranded copy cannot be removed: a finalizer holds it, a webhook refuses the deletion, or a request failed. Other removals go on.
+            `{{ $exec }} edge-sweeper report` names what blocks each one.
 
-            ```sh
-            edge-sweeper report --stack NAME                               # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper report   # beside the hub
-            # Run the commands below in the same way.
-            ```
-
-            Each finding names what blocks it. Mend the finalizer's controller if it still exists, since it may own something outside the
-            cluster. If it is gone for good, add the finalizer to `finalizers.strip`, or for one project run
-            `edge-sweeper sweep --project PROJECT --force --apply`. Either needs the roles that `rbac --access apply --force` prints.
+            For a finalizer, repair its controller if that still exists, since it may have something to clean up outside the cluster. If the
+            controller is gone for good, add the finalizer to `finalizers.strip`, or run `{{ $exec }} edge-sweeper sweep --project PROJECT --force --apply`.
+            Both need the roles that `rbac --access apply --force` prints.
       - alert: EdgeSweeperManyDueUnits
         expr: |-
           (max(edge_sweeper_due_units{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_due_units{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= {{ $at.dueUnits | default 25 | int }}
@@ -323,18 +289,10 @@ groups:
           runbook: |-
             ## Many due units
 
-            Many copies whose sources are gone have waited out their grace period, and still serve. Nothing holds them, and sweeps are neither
-            paused nor halted.
+            Many stranded units are past their grace and still serve, although sweeps are neither paused nor halted. `{{ $exec }} edge-sweeper report` lists them.
 
-            ```sh
-            edge-sweeper report --stack NAME                               # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper report   # beside the hub
-            # Run the commands below in the same way.
-            ```
-
-            In mode `report` or `manual`, scheduled sweeps remove nothing. Let the sweeper delete (docs/identities.md#letting-it-delete), and then
-            run `edge-sweeper sweep --apply` or change to mode `apply`. If only the function can reach the hub, change the mode, since it refuses
-            that sweep in any other. In mode `apply`, the notes of each finding say what it waits for.
+            In mode `report` or `manual`, scheduled sweeps remove nothing: let the sweeper delete (docs/identities.md#letting-it-delete), and change to mode
+            `apply`. In mode `apply`, the notes of each finding say what it waits for.
       - alert: EdgeSweeperOldDueUnit
         expr: |-
           (max(edge_sweeper_oldest_due_seconds{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_oldest_due_seconds{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= {{ $at.dueAge | default 86400 | int }}
@@ -354,17 +312,11 @@ groups:
           runbook: |-
             ## Old due unit
 
-            A copy whose source is gone should have been removed long ago, by default over a day, and still serves. Usually the sweeper is in a mode
-            that only reports. In mode `apply`, the notes of the `due` finding say what it waits for.
+            A stranded unit has been past its grace for a long time, by default a day, and still serves. Usually the sweeper is in a mode that only
+            reports. Otherwise `{{ $exec }} edge-sweeper report` says what the unit waits for.
 
-            ```sh
-            edge-sweeper report --stack NAME                               # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper report   # beside the hub
-            # Run the commands below in the same way.
-            ```
-
-            Remove it with `edge-sweeper sweep --project PROJECT --apply`, or label it `edge-sweeper.io/keep=true` on the hub
-            if it must stay.
+            Remove it with `{{ $exec }} edge-sweeper sweep --project PROJECT --apply`, which a stack in mode `report` refuses. If it must stay, label it
+            `edge-sweeper.io/keep=true` on the hub.
       - alert: EdgeSweeperManyStrandedUnits
         expr: |-
           (max(edge_sweeper_stranded_units{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_stranded_units{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= {{ $at.strandedUnits | default 100 | int }}
@@ -387,17 +339,8 @@ groups:
           runbook: |-
             ## Many stranded units
 
-            The sources of many copies are gone, and no other alarm says why the copies remain. They wait out their grace period, are held on
-            purpose, need approval, or are still terminating.
-
-            ```sh
-            edge-sweeper report --stack NAME                               # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper report   # beside the hub
-            # Run the commands below in the same way.
-            ```
-
-            If they are waiting and you expected no mass deletion upstream, run `edge-sweeper pause --reason WHY`, and find out why
-            before the grace ends and they are deleted. If they are held on purpose, raise the threshold `strandedUnits`.
+            Many units are stranded, and no other alarm says why they remain. `{{ $exec }} edge-sweeper report` shows whether they are in their grace, are held on
+            purpose, need approval or are still terminating. If they are held on purpose, raise the threshold `strandedUnits`.
       - alert: EdgeSweeperUnattributedNamespaces
         expr: (max(edge_sweeper_unattributed_namespaces{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}) or max(last_over_time(edge_sweeper_unattributed_namespaces{namespace="{{ .Release.Namespace }}",job="{{ $name }}"}[1h]))) >= {{ $at.unattributedNamespaces | default 1 | int }}
         for: '{{ $patience }}s'
@@ -412,15 +355,9 @@ groups:
           runbook: |-
             ## Unattributed namespaces
 
-            The sweeper cannot tell which project an edge namespace belongs to: no label says so, or the labels of its contents disagree. It is never
-            removed, even if its project is gone.
+            The sweeper cannot tell which project a namespace belongs to: no label says so, or the labels of its contents disagree. Such a namespace is
+            never removed. `{{ $exec }} edge-sweeper report` lists these namespaces, and `{{ $exec }} edge-sweeper explain NAMESPACE` shows the contents of one.
 
-            ```sh
-            edge-sweeper report --stack NAME                               # on AWS
-            kubectl -n NAMESPACE exec deploy/NAME -- edge-sweeper report   # beside the hub
-            # Run the commands below in the same way.
-            ```
-
-            `edge-sweeper explain NAMESPACE` shows its contents. If you know whose it is, label it on the hub with
-            `meta.datumapis.com/upstream-cluster-name=cluster-PROJECT`, and the next sweep judges it. A wrong name gets it deleted.
+            If you know its project, label the namespace on the hub with `meta.datumapis.com/upstream-cluster-name=cluster-PROJECT`. The next sweep then
+            judges it. Check the spelling, since a project that does not exist makes the namespace look stranded.
 {{- end }}

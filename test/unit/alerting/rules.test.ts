@@ -171,6 +171,9 @@ describe.skipIf(lacks('helm'))('the chart', () => {
     expect(standard[1].annotations.description).toContain(
       'kubectl -n ops exec deploy/prod-edge-sweeper -- edge-sweeper',
     );
+    expect(standard[1].annotations.runbook).toContain(
+      '`kubectl -n ops exec deploy/prod-edge-sweeper -- edge-sweeper doctor`',
+    );
     for (const threshold of thresholds) expect(changed).toContain(threshold.split('=')[1]);
   });
 
