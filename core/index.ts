@@ -42,6 +42,7 @@ export { parseYaml } from './model/input/yaml.ts';
 export { isNamespaceName, isObjectName, isProjectName } from './model/kubernetes.ts';
 export { KEEP, RESTORED_BY } from './model/labels.ts';
 export type { LeakFigures, Leaks } from './model/leaks.ts';
+export { leftAfter, ownCountsOf } from './model/left.ts';
 export { HUB } from './model/object.ts';
 export { ANSWERS } from './model/questions.ts';
 export {
@@ -89,7 +90,6 @@ export { type Host, performTask, startWorkflow } from './operations/workflow/wor
 export { isKarmadaFinalizer, karmada } from './propagation/karmada.ts';
 export { type ActionEntry, listActions, loadAction } from './store/actions.ts';
 export { STORE_FORMAT } from './store/document.ts';
-export { leftAfter } from './store/leaks.ts';
 export { isMigrated, readLedger } from './store/ledger.ts';
 export { openStore } from './store/open.ts';
 export { listRuns, loadReport, saveReport } from './store/reports.ts';

@@ -1,16 +1,17 @@
+import { SEARCH_SCRIPT } from './search-script.ts';
+
 /**
  * Runs in the browser, on the rows of `findings.ts`. It builds one page of them at a time, and a finding's details when
  * it is opened, so that the size of the report costs only its parsing. Text goes in as text nodes, never as markup.
  * The URL's fragment is the whole state: `q`, `status` and `finding`.
  */
-export const FINDINGS_SCRIPT = String.raw`
+export const FINDINGS_SCRIPT = `${SEARCH_SCRIPT}
 const PAGE = 100;
-const EXACT = 'project:';
-const [data, list, search, filters, tally, more, clear] = ['rows', 'findings', 'search', 'filters', 'tally', 'more', 'clear'].map(
+const DOUBTS_IN_VIEW = 2;
+const [data, list, search, filters, tally, more, filtered, clear] = ['rows', 'findings', 'search', 'filters', 'tally', 'more', 'filtered', 'clear'].map(
   (id) => document.getElementById(id),
 );
 const rows = data ? JSON.parse(data.textContent) : [];
-const buttons = [...(filters?.querySelectorAll('.badge') ?? [])];
 const numeral = (number) => number.toLocaleString('en');
 let state = { q: '', status: '', finding: '' };
 let matches = [];
@@ -34,6 +35,8 @@ function element(tag, className, ...children) {
 
 const link = (fields, text) => Object.assign(element('a', '', text), { href: urlOf(fields) });
 
+const doubt = (text) => element('p', 'doubt', element('b', '', 'Doubt: '), text);
+
 function table(title, headings, cells) {
   if (cells.length === 0) return '';
   const columns = [...headings.keys()].filter((column) => cells.some((texts) => texts[column]));
@@ -48,13 +51,30 @@ function table(title, headings, cells) {
   return made;
 }
 
+function linkTo(row) {
+  const [made, said] = [link({ finding: row.id }, 'Copy a link to this finding'), element('span', 'copied')];
+  said.role = 'status';
+  made.addEventListener('click', async (event) => {
+    event.preventDefault();
+    remember({ finding: row.id });
+    try {
+      await navigator.clipboard.writeText(made.href);
+      said.textContent = 'Copied.';
+    } catch {
+      said.textContent = 'The browser would not copy it. It is in the address bar.';
+    }
+  });
+  return element('p', '', made, said);
+}
+
 function details(row) {
   const headings = ['Kind', 'Name', 'Fate', 'Finalizers'];
   return element(
     'div',
     'details',
+    ...row.doubts.slice(DOUBTS_IN_VIEW).map(doubt),
     ...row.notes.map((note) => element('p', '', note)),
-    element('p', '', link({ finding: row.id }, 'Link to this finding')),
+    linkTo(row),
     table('Evidence', ['UTC', 'Server', 'Read', 'Answer'], row.evidence),
     table('Objects', headings, row.objects),
     table('Namespaces and Works', headings, row.carriers),
@@ -62,7 +82,8 @@ function details(row) {
 }
 
 function finding(row) {
-  const tags = row.tags.map((tag) => element('small', '', tag));
+  const doubts = row.doubts.length > DOUBTS_IN_VIEW ? [row.doubts.length + ' doubts'] : [];
+  const tags = [...row.tags, ...doubts].map((tag) => element('small', '', tag));
   const summary = element(
     'summary',
     '',
@@ -70,6 +91,7 @@ function finding(row) {
     element('code', '', row.name, ...tags, row.serves && element('span', 'serves', row.serves)),
     element('span', 'quiet', row.reason),
     element('span', 'quiet size', row.size),
+    element('div', 'why', element('p', '', row.why), ...row.doubts.slice(0, DOUBTS_IN_VIEW).map(doubt)),
   );
   const made = element('details', 'finding', summary);
   const fill = () => made.children.length === 1 && made.append(details(row));
@@ -84,8 +106,8 @@ function finding(row) {
 
 function showMore() {
   for (const row of matches.slice(shown, shown + PAGE)) {
-    if (row.project !== matches[shown - 1]?.project) {
-      const title = element('h3', row.project ? '' : 'quiet', link({ q: EXACT + row.project }, row.project || 'No project'));
+    if (row.group !== matches[shown - 1]?.group) {
+      const title = element('h3', row.group ? '' : 'quiet', link({ q: list.dataset.prefix + row.project }, row.group || list.dataset.none));
       list.append(element('div', 'project', title, element('div', '')));
     }
     list.lastChild.lastChild.append(finding(row));
@@ -95,27 +117,29 @@ function showMore() {
   more.textContent = 'Show more (' + numeral(matches.length - shown) + ' left)';
 }
 
-function searched() {
-  const terms = state.q.toLowerCase().split(/\s+/);
-  const projects = terms.filter((term) => term.startsWith(EXACT)).map((term) => term.slice(EXACT.length));
-  const words = terms.filter((term) => !term.startsWith(EXACT)).flatMap((term) => term.split('/')).filter(Boolean);
-  const textOf = (row) => (row.text ??= Object.values(row).flat(2).join(' ').toLowerCase());
-  return rows.filter(
-    (row) => (projects.length === 0 || projects.includes(row.project.toLowerCase())) && words.every((word) => textOf(row).includes(word)),
-  );
+// A link may name a status that this run lacks. It gets a chip too, or nothing would show why the list is empty.
+function showChips(statuses, found) {
+  for (const status of statuses.filter((each) => ![...filters.children].some(({ value }) => value === each))) {
+    filters.append(Object.assign(element('button', 'badge', status + ' ', element('span', '', '0')), { value: status }));
+  }
+  for (const chip of filters.children) {
+    const tally = chip.lastChild;
+    // The first count is the largest. Keeping its width keeps the other chips in place.
+    tally.style.width ||= tally.textContent.length + 'ch';
+    tally.textContent = numeral(found.filter(({ status }) => status === chip.value).length);
+    chip.ariaPressed = statuses.includes(chip.value);
+  }
 }
 
 function refresh() {
   const statuses = state.status.split(',').filter(Boolean);
-  const found = searched();
-  for (const button of buttons) {
-    button.ariaPressed = statuses.includes(button.value);
-    button.textContent = button.value + ' ' + numeral(found.filter(({ status }) => status === button.value).length);
-  }
+  const found = searched(rows, state.q);
+  showChips(statuses, found);
   matches = found.filter(({ status }) => statuses.length === 0 || statuses.includes(status));
   const linked = matches.findIndex(({ id }) => id === state.finding);
   if (linked >= PAGE) matches.unshift(...matches.splice(linked, 1));
-  clear.hidden = !state.q && !state.status;
+  filtered.hidden = !state.q && !state.status;
+  filtered.firstChild.textContent = 'Only ' + [statuses.join(' or '), state.q && 'matching ' + state.q].filter(Boolean).join(', ');
   tally.textContent = (matches.length < rows.length ? numeral(matches.length) + ' of ' : '') + numeral(rows.length);
   const isUnknown = state.finding && !rows.some(({ id }) => id === state.finding);
   const lack = isUnknown ? 'This run has no finding ' + state.finding + '.' : matches.length === 0 && 'No finding matches.';
@@ -126,6 +150,8 @@ function refresh() {
 
 function narrow(change) {
   remember({ ...change, finding: '' });
+  // A page that got shorter would scroll, and take the chips from under the pointer.
+  list.style.minHeight = '100vh';
   refresh();
 }
 
@@ -134,7 +160,12 @@ function follow() {
   state = Object.fromEntries(Object.keys(state).map((name) => [name, query.get(name) ?? '']));
   search.value = state.q;
   refresh();
-  if (Object.values(state).some(Boolean)) (list.querySelector('[open]') ?? list.parentElement).scrollIntoView();
+  const isFilteredOut = rows.some(({ id }) => id === state.finding) && !list.querySelector('[open]');
+  if (isFilteredOut) return location.replace(urlOf({ finding: state.finding }));
+  const linked = list.querySelector('[open] summary');
+  if (Object.values(state).some(Boolean)) (linked ?? list.parentElement).scrollIntoView();
+  // While it loads, the browser clears the focus for a fragment that names no element.
+  requestAnimationFrame(() => linked?.focus({ preventScroll: true, focusVisible: true }));
 }
 
 if (data) {
@@ -145,12 +176,11 @@ if (data) {
     narrow({ q: '', status: '' });
     search.focus();
   });
-  for (const button of buttons) {
-    button.addEventListener('click', () => {
-      const pressed = buttons.filter((each) => (each.ariaPressed === 'true') !== (each === button));
-      narrow({ status: pressed.map(({ value }) => value).join() });
-    });
-  }
+  filters.addEventListener('click', ({ target }) => {
+    const chip = target.closest('button');
+    const pressed = [...filters.children].filter((each) => (each.ariaPressed === 'true') !== (each === chip));
+    if (chip) narrow({ status: pressed.map(({ value }) => value).join() });
+  });
   addEventListener('hashchange', follow);
   follow();
 }

@@ -1,11 +1,22 @@
 import { type Fate, type Finding, HUB, type Report } from '../../core/index.ts';
-import { type Found, isWork, lossesOf, mostUrgentFirst, nameOf, notesOn, statusOf } from '../render/finding.ts';
+import {
+  doubtsOf,
+  type Found,
+  isWork,
+  lossesOf,
+  mostUrgentFirst,
+  nameOf,
+  notesOn,
+  statusOf,
+} from '../render/finding.ts';
+import { meaningOf, projectName, sourceOf, type Words, wordsOf, wordsOfFinding } from '../render/words.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
 import { span, utc } from '../terminal/time.ts';
 import { embeddedJson, html, type Markup } from './markup.ts';
 import { FATE_NAMES, type Term, termsIn } from './terms.ts';
 
 const HOSTNAMES_IN_VIEW = 3;
+const serverName = (name: string, { cluster }: Words) => (name === HUB && cluster !== 'hub' ? 'the cluster' : name);
 const joined = (names: readonly string[]) => [...new Set(names)].join(', ');
 
 function factsOf(finding: Finding, { startedAt }: Report): string[] {
@@ -38,8 +49,8 @@ function reviewNotes({ hostnames = [], hostnamesUnread = [], blockingFinalizers 
 }
 
 /** A line for each fate of an object's copies. A wrong deletion and a report of the first release have none. */
-function fatesOf(copies: readonly Found[]): string {
-  const placeOf = (copy: Found) => (isWork(copy) ? `hub/${copy.namespace}` : copy.cluster);
+function fatesOf(copies: readonly Found[], words: Words): string {
+  const placeOf = (copy: Found) => (isWork(copy) ? `hub/${copy.namespace}` : serverName(copy.cluster, words));
   const lead = (fate: Fate | undefined) => (fate ? FATE_NAMES[fate] : 'seen');
   const order = (copy: Found) => (copy.cluster === HUB ? '' : '~') + placeOf(copy);
   const sorted = copies.toSorted((a, b) => (order(a) < order(b) ? -1 : 1));
@@ -49,12 +60,12 @@ function fatesOf(copies: readonly Found[]): string {
 }
 
 /** One row for an object and all its copies. */
-function objectRows(objects: readonly Found[]): string[][] {
+function objectRows(objects: readonly Found[], words: Words): string[][] {
   const byName = [...Map.groupBy(objects, ({ kind, name }) => `${kind}/${name}`)].sort(([a], [b]) => (a < b ? -1 : 1));
   return byName.map(([, same]) => [
     same[0]?.kind ?? '',
     same[0]?.name ?? '',
-    fatesOf(same),
+    fatesOf(same, words),
     joined(same.flatMap(({ finalizers = [], fate }) => (fate === 'deleted' ? [] : finalizers))),
   ]);
 }
@@ -62,18 +73,26 @@ function objectRows(objects: readonly Found[]): string[][] {
 /** What the page's script shows of a finding, all of it text. */
 function rowOf(finding: Finding, report: Report) {
   const isCarrier = (object: Found) => object.kind === 'Namespace' || isWork(object);
-  const objects = objectRows(finding.objects.filter((object) => !isCarrier(object)));
+  const words = wordsOf(report);
+  const objects = objectRows(
+    finding.objects.filter((object) => !isCarrier(object)),
+    words,
+  );
   return {
     // A unit that is being recovered may have a stranded namesake.
     id: finding.recovery ? `${finding.key}:recovery` : finding.key,
-    project: finding.project ?? '',
+    project: projectName(finding.project ?? '', wordsOfFinding(finding)),
+    group: finding.project === null ? '' : sourceOf(finding),
     status: statusOf(finding),
     name: nameOf(finding),
     serves: listed(
       (finding.hostnames ?? []).filter((name) => name !== nameOf(finding)),
       HOSTNAMES_IN_VIEW,
     ),
+    why: meaningOf(finding),
+    doubts: doubtsOf(finding).map(({ message }) => message),
     tags: [
+      ...(finding.wasRemoved ? ['closing'] : []),
       ...(['new', 'approved', 'silenced'] as const).filter((tag) => finding[tag]),
       ...(finding.irreversible?.length ? ['irreversible'] : []),
     ],
@@ -82,12 +101,12 @@ function rowOf(finding: Finding, report: Report) {
     notes: [factsOf(finding, report).join(' '), ...reviewNotes(finding), ...notesOn(finding), ...lossesOf(finding)],
     evidence: finding.evidence.map(({ at, server, request, answer, detail }) => [
       at.slice(11, 19),
-      server,
+      serverName(server, words),
       request,
       detail ? `${answer}: ${detail}` : answer,
     ]),
     objects,
-    carriers: objectRows(finding.objects.filter(isCarrier)),
+    carriers: objectRows(finding.objects.filter(isCarrier), words),
   };
 }
 
@@ -95,32 +114,37 @@ type Row = ReturnType<typeof rowOf>;
 
 /** The terms of the rows, and of the headings that the script gives them. Names from a cluster are no terms. */
 function termsOf(rows: readonly Row[]): Term[] {
-  const texts = rows.flatMap(({ status, reason, tags, notes, objects, carriers, evidence }) => [
-    ...[status, reason, ...tags, ...notes],
+  const texts = rows.flatMap(({ status, reason, why, doubts, tags, notes, objects, carriers, evidence }) => [
+    ...[status, reason, why, ...tags, ...notes],
+    doubts.length > 0 ? 'doubt' : '',
     ...[...objects, ...carriers].map(([, , fates, finalizers]) => `${fates} ${finalizers && 'finalizer'}`),
-    carriers.length > 0 ? 'Work' : '',
-    evidence.length > 0 ? 'evidence upstream' : '',
+    ...carriers.map(([kind]) => kind),
+    ...evidence.map(([, server]) => `evidence ${server}`),
   ]);
   return termsIn(['finding', ...new Set(texts)].join(' '));
 }
 
-/** Projects come in the order of their most urgent finding. */
+/** Projects and sources come in the order of their most urgent finding. */
 export function findingsSection(report: Report): { readonly section: Markup; readonly terms: Term[] } {
   const sorted = mostUrgentFirst(report.findings);
-  const rows = [...Map.groupBy(sorted, ({ project }) => project).values()].flat().map((each) => rowOf(each, report));
+  const rows = [...Map.groupBy(sorted, sourceOf).values()].flat().map((each) => rowOf(each, report));
+  const { isDatum, source } = wordsOf(report);
+  const prefix = isDatum ? 'project' : 'source';
   const filters = [...Map.groupBy(sorted, statusOf)].map(
     ([status, { length }]) =>
-      html`<button class="badge ${status}" value="${status}" aria-pressed="false">${status} ${numeral(length)}</button>`,
+      html`<button class="badge ${status}" value="${status}" aria-pressed="false">${status} <span>${numeral(length)}</span></button>`,
   );
   const none = report.outcome === 'failed' ? 'The run failed before it had any findings.' : 'No findings.';
   const section =
     rows.length === 0
       ? html`<section class="card"><p class="empty">${none}</p></section>`
       : html`<section class="card">
-<div class="bar-above"><h2>Findings <span class="quiet" id="tally" role="status"></span></h2><div id="filters">${filters}<button id="clear" hidden>Clear filters</button></div></div>
-<input id="search" type="search" aria-label="Search the findings" placeholder="Search, or project:NAME" autocomplete="off" autocapitalize="off" spellcheck="false">
+<div class="bar-above"><h2>Findings <span class="quiet" id="tally" role="status"></span></h2></div>
+<div id="filters">${filters}</div>
+<input id="search" type="search" aria-label="Search the findings" placeholder="A name, a hostname, a URL, or ${prefix}:NAME" autocomplete="off" autocapitalize="off" spellcheck="false">
+<p id="filtered" hidden><span></span><button id="clear">Clear filters</button></p>
 <noscript><p class="empty">The findings need JavaScript. "edge-sweeper report -o json" has them too.</p></noscript>
-<div id="findings"></div>
+<div id="findings" data-prefix="${prefix}:" data-none="No ${source}"></div>
 <button id="more" hidden></button>
 <script type="application/json" id="rows">${embeddedJson(rows)}</script>
 </section>`;

@@ -1,5 +1,14 @@
 import type { Leaks } from '../../core/index.ts';
-import { hasFigures, leakSteps, leakTables, periodOf, runsSentence, summaryOf, type Table } from '../render/leaks.ts';
+import {
+  hasFigures,
+  leakSteps,
+  leakTables,
+  periodOf,
+  runsSentence,
+  summaryOf,
+  type Table,
+  wordsOfLeaks,
+} from '../render/leaks.ts';
 import type { Reader } from '../render/steps.ts';
 import { count, numeral, printableData } from '../terminal/text.ts';
 import { documentOf, nextSection, notice } from './document.ts';
@@ -35,7 +44,7 @@ function plot({ days }: Leaks): Markup {
     lineTitle: 'Left at the end of each day',
     barTitle: 'Found',
     noun: 'day',
-    legend: { broken: 'No run judged the whole hub' },
+    legend: { broken: 'No full sweep' },
     columns: days.map(({ date, runs, found, removed, cleared, left }) => ({
       label: date,
       text: `${date}, ${count(runs, 'run')}\n${numeral(found)} found, ${numeral(removed)} removed, ${numeral(cleared)} cleared${left === null ? '' : `, ${numeral(left)} left`}`,
@@ -59,6 +68,6 @@ export function renderLeaksHtml(leaks: Leaks, reader: Reader): string {
   const shown = printableData(leaks);
   const tables = leakTables(shown).map(tableSection);
   const sections = [header(shown), plot(shown), ...tables, nextSection(leakSteps(shown, reader), reader.now)];
-  const terms = termsSection(termsIn(sections.map(({ text }) => text).join(' '), 'period'));
+  const terms = termsSection(termsIn(sections.map(({ text }) => text).join(' '), 'period'), wordsOfLeaks(shown));
   return documentOf(`edge-sweeper leaks from ${periodOf(shown)}`, [...sections, terms], [PLOT_SCRIPT]);
 }

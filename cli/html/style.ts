@@ -49,7 +49,7 @@ button.badge[aria-pressed=true] { background: var(--tone); color: var(--card); }
 .fold { margin-top: 8px; }
 
 .card, .tiles > * { border: 1px solid var(--line); border-radius: 10px; background: var(--card); }
-.card { margin-top: 16px; overflow: hidden; }
+.card { margin-top: 16px; overflow: clip; }
 .bar-above { display: flex; flex-wrap: wrap; gap: 8px 16px; align-items: center; justify-content: space-between; padding: 14px 18px 12px; }
 .bar-above h2 span { margin-left: 4px; font-size: 13px; }
 
@@ -92,20 +92,30 @@ svg .panel { fill: var(--ink); font-size: 12px; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; color: var(--quiet); font-size: 12px; list-style: none; }
 .legend i { display: inline-block; width: 9px; height: 9px; margin-right: 6px; }
 
-#filters { display: flex; flex-wrap: wrap; gap: 6px; }
+#filters { display: flex; flex-wrap: wrap; gap: 6px; padding: 0 18px 10px; }
+#filters span { display: inline-block; font-variant-numeric: tabular-nums; text-align: right; }
+#filtered { position: sticky; top: 0; z-index: 2; height: 32px; padding: 0 12px 0 18px; align-items: center; background: color-mix(in srgb, var(--calm) 10%, var(--card)); font-size: 13px; }
+#filtered:not([hidden]) { display: flex; }
+#filtered span { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+#findings { --pinned: 0px; }
+#filtered:not([hidden]) ~ #findings { --pinned: 32px; }
 #search { width: calc(100% - 36px); margin: 0 18px 14px; padding: 8px 12px; border: 1px solid var(--line); border-radius: 7px; background: var(--page); }
-#clear { padding: 1px 6px; border: 0; background: none; color: var(--calm); font-size: 12px; }
+#clear { flex: none; margin-left: 8px; padding: 6px; border: 0; background: none; color: var(--calm); font-size: 13px; }
 #more { width: 100%; padding: 12px; border: 0; border-top: 1px solid var(--line); background: none; color: var(--calm); }
 .project { display: grid; grid-template-columns: 170px minmax(0, 1fr); border-top: 1px solid var(--line); }
-.project h3 { padding: 8px 8px 8px 18px; }
+.project h3 { position: sticky; top: var(--pinned); z-index: 1; align-self: start; padding: 8px 8px 8px 18px; background: var(--card); }
 .project h3 a { color: inherit; text-decoration-color: var(--line); text-underline-offset: 3px; }
 .finding + .finding { border-top: 1px solid var(--line); }
-.finding summary { display: grid; grid-template-columns: 8px 124px 1fr 150px 76px; gap: 2px 12px; align-items: center; padding: 8px 18px 8px 10px; font-size: 13px; }
+.finding summary { display: grid; grid-template-columns: 8px 124px 1fr 150px 76px; gap: 2px 12px; align-items: center; padding: 8px 18px 8px 10px; font-size: 13px; scroll-margin-top: calc(var(--pinned) + 60px); }
 .finding summary::before { content: ""; width: 6px; height: 6px; border: solid var(--quiet); border-width: 0 1.5px 1.5px 0; rotate: -45deg; }
 .finding[open] summary::before { rotate: 45deg; }
 .finding summary:hover, .finding[open] { background: color-mix(in srgb, var(--page) 70%, transparent); }
 .finding small { margin-left: 8px; padding: 0 5px; border: 1px solid var(--line); border-radius: 4px; color: var(--quiet); font: 11px system-ui, sans-serif; white-space: nowrap; }
 .finding .serves { display: block; color: var(--quiet); }
+.why { grid-column: 3 / -1; color: var(--quiet); }
+.doubt { color: var(--ink); }
+.doubt b { color: var(--caution); }
+.copied { margin-left: 8px; color: var(--good); }
 .size { text-align: right; }
 .details { padding: 0 18px 14px 30px; font-size: 13px; overflow-x: auto; }
 .details p + p { margin-top: 2px; }
@@ -125,7 +135,8 @@ td { white-space: pre-line; }
 @media (max-width: 860px) {
   main { padding: 16px 12px; }
   .project { display: block; }
-  .project h3 { padding-bottom: 0; }
+  .project h3 { padding-bottom: 4px; }
+  .why { grid-column: 2 / -1; }
   .finding summary { grid-template-columns: 8px 124px 1fr auto; padding-left: 18px; }
   .finding summary code { grid-area: 2 / 2 / auto / -1; }
   .time:nth-last-of-type(even) { display: none; }
@@ -139,7 +150,7 @@ td { white-space: pre-line; }
   svg .time { display: none; }
   svg :not(.time) + .time, svg .time:last-of-type { display: inline; }
   #search { font-size: 16px; }
-  button.badge, #clear { padding-block: 6px; }
+  button.badge { padding-block: 6px; }
   .finding summary { grid-template-columns: 8px auto 1fr auto; column-gap: 8px; }
   .details { padding-left: 18px; }
   table, tbody, caption { display: block; }

@@ -1,6 +1,6 @@
-import type { Fate, Report } from '../../core/index.ts';
+import type { Fate, Reason, Report } from '../../core/index.ts';
 import type { Status } from '../render/finding.ts';
-import { MEANINGS } from '../render/words.ts';
+import { MEANINGS, meaningOfReason, type Words } from '../render/words.ts';
 import { html, type Markup } from './markup.ts';
 
 const WORDS = {
@@ -13,21 +13,23 @@ const WORDS = {
   source: 'The original whose existence keeps a copy.',
   marks: 'The labels or annotations by which a copy names its source.',
   Work: "Karmada's record on the hub of one object that it sends to one member.",
-  unit: "What is judged, saved and removed as a whole: an edge namespace, an owner's tree, or a shared object.",
-  verdict: 'What upstream says of a unit: live, stranded, unknown or unattributed.',
+  unit: 'What is judged, saved and removed as a whole: a namespace, an object with all that it owns, or a shared object.',
+  verdict: 'Whether a source still wants a unit: live, stranded, unknown or unattributed.',
   finding: 'What a run says of one unit. Plainly live units are only counted.',
   evidence: 'The reads that a verdict rests on, each with its answer.',
   plan: 'A run that deletes nothing.',
   grace: 'How long a unit must have been found stranded before it may go.',
   hold: 'A label, an annotation or a setting that forbids removing a unit.',
   finalizer: 'A name on an object that delays its deletion until a controller takes that name off.',
-  witness: 'A live copy, which shows that the hub and upstream belong together.',
+  witness: 'A live copy, which shows that the sources are being looked for in the right place.',
+  doubt: 'A sign that someone may still want a stranded unit.',
 };
 
 const TAGS = {
   new: 'This run is the first to find the unit stranded.',
-  approved: 'A person has let the unit past the limits.',
+  approved: 'A person has agreed to its removal, and has let it past the limits.',
   silenced: 'The config names it as known trouble, so it raises no alarm.',
+  closing: 'An earlier run removed the unit, and Kubernetes is still closing its namespace.',
   irreversible: 'Its removal takes something that no restore brings back.',
 };
 
@@ -39,9 +41,9 @@ const OUTCOMES: Record<Exclude<Report['outcome'], 'failed'>, string> = {
 };
 
 const STATUSES: Record<Status, string> = {
-  live: 'Upstream still has its source, so it stays.',
-  stranded: 'A read has proven that its source is gone.',
-  unknown: 'Stays, since upstream gave no proof.',
+  live: 'Its source still wants it, so it stays.',
+  stranded: 'A read has proven that its source is gone, or no longer wants it.',
+  unknown: 'Stays, since no read proved whether its source wants it.',
   unattributed: 'Stays, since nothing says whose it is.',
   waiting: 'Is stranded and within its grace, or must outlast another unit.',
   'needs-approval': 'Is stranded, and stays until approve selects it.',
@@ -98,9 +100,10 @@ export function termsIn(text: string, page: 'run' | 'period' = 'run'): Term[] {
 }
 
 /** Explains the terms that a page uses, in alphabetical order. */
-export function termsSection(used: readonly Term[]): Markup {
-  const inMeanings = termsIn(used.map((term) => TERMS[term]).join(' ')).filter((term) => term in WORDS);
+export function termsSection(used: readonly Term[], words: Words): Markup {
+  const meaningOf = (term: Term) => (term in MEANINGS ? meaningOfReason(term as Reason, words) : TERMS[term]);
+  const inMeanings = termsIn(used.map(meaningOf).join(' ')).filter((term) => term in WORDS);
   const terms = [...new Set([...used, ...inMeanings])].sort((a, b) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1));
   return html`<section class="card" id="terms"><div class="bar-above"><h2>Terms</h2></div>
-<dl>${terms.map((term) => html`<div><dt>${term}</dt><dd>${TERMS[term]}</dd></div>`)}</dl></section>`;
+<dl>${terms.map((term) => html`<div><dt>${term}</dt><dd>${meaningOf(term)}</dd></div>`)}</dl></section>`;
 }

@@ -1,12 +1,12 @@
-import { type LeakFigures, type Leaks, sum } from '../../core/index.ts';
+import { type LeakFigures, type Leaks, type Reason, sum } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
 import { paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim } from '../terminal/style.ts';
-import { count, numeral } from '../terminal/text.ts';
+import { count, listed, numeral } from '../terminal/text.ts';
 import { span, utc } from '../terminal/time.ts';
 import { nextSection, type Reader, type Step } from './steps.ts';
 import { table } from './table.ts';
-import { projectName, wordsOf } from './words.ts';
+import { meaningOfReason, projectName, type Words, wordsOf, wordsOfFinding } from './words.ts';
 
 const MOST_ROWS = 14;
 
@@ -18,7 +18,6 @@ export interface Table {
 
 const seconds = (number: number | undefined) =>
   number === undefined ? '-' : number === 0 ? '0s' : span(number * 1000);
-const wordsIn = ({ conventions }: Leaks) => wordsOf({ conventions: conventions.map(({ name }) => name) });
 const minute = (time: string) => utc(time).replace(/:\d\d UTC/, '');
 export const runsIn = ({ runs }: Leaks): number => sum(Object.values(runs));
 export const periodOf = ({ since, until }: Leaks): string => `${minute(since)} to ${minute(until)} UTC`;
@@ -31,6 +30,27 @@ export function runsSentence(leaks: Leaks): string {
 /** Whether any run of the period said what it found. Without one, zeros would read as a clean hub. */
 export const hasFigures = (leaks: Leaks): boolean => runsIn(leaks) > leaks.totalsOnly.runs + leaks.runs.failed;
 
+export const wordsOfLeaks = ({ conventions }: Leaks): Words =>
+  wordsOf({ conventions: conventions.map(({ name }) => name) });
+
+/** The kind and the reason that most of what was found had, with any that tie. */
+function leaders(leaks: Leaks): string[] {
+  const [kinds = [], reasons = []] = [leaks.kinds, leaks.reasons].map((groups) =>
+    groups.filter(({ found }) => found > 0 && found === groups[0]?.found),
+  );
+  const sentence = (noun: string, tied: typeof kinds) =>
+    `The ${noun}${tied.length > 1 ? 's that leak most are' : ' that leaks most is'} ${listed(
+      tied.map(({ name }) => name),
+      3,
+    )}, ${tied.length > 1 ? 'each ' : ''}in ${numeral(tied[0]?.found ?? 0)} of ${numeral(leaks.totals.found)}.`;
+  const [reason, another] = reasons;
+  return [
+    ...(kinds.length > 0 ? [sentence('kind', kinds)] : []),
+    ...(reason ? [sentence('reason', reasons)] : []),
+    ...(reason && !another ? [`That means: ${meaningOfReason(reason.name as Reason, wordsOfLeaks(leaks))}`] : []),
+  ];
+}
+
 /** The summary in sentences, ready to paste. */
 export function summaryOf(leaks: Leaks): string[] {
   const { totals, compared } = leaks;
@@ -38,8 +58,9 @@ export function summaryOf(leaks: Leaks): string[] {
   if (!hasFigures(leaks)) return [];
   const length = compared && span(Date.parse(compared.to) - Date.parse(compared.middle));
   return [
-    `Found ${count(found, 'leftover')}${found > 0 ? ` in ${count(projects, wordsIn(leaks).source)}` : ''}. Removed ${numeral(removed)}, and ${numeral(cleared)} cleared without a sweep.`,
+    `Found ${count(found, 'leftover')}${found > 0 ? ` in ${count(projects, wordsOfLeaks(leaks).source)}` : ''}. Removed ${numeral(removed)}, and ${numeral(cleared)} cleared without a sweep.`,
     `Left at the end: ${numeral(left)}, against ${numeral(leftBefore)} at the start.`,
+    ...leaders(leaks),
     stay &&
       `Half of those that ended stayed ${seconds(stay.median)} or less, nine in ten ${seconds(stay.p90)} or less, and the longest ${seconds(stay.longest)}.`,
     trend &&
@@ -85,17 +106,18 @@ function timeTable({ days }: Leaks): Table {
   return { title: `By ${unit}`, cells: [['From', 'Days', 'Runs', 'Found', 'Removed', 'Cleared', 'Left'], ...rows] };
 }
 
+const sourceNameOf = (leftover: Leaks['oldest'][number]) => projectName(leftover.project, wordsOfFinding(leftover));
+
 function oldestTable(leaks: Leaks): Table {
-  const { oldest, until } = leaks;
-  const rows = oldest.map(({ project, key, reason, firstSeen }) => [
-    projectName(project, wordsIn(leaks)),
-    span(Date.parse(until) - Date.parse(firstSeen)),
-    reason,
-    key,
+  const rows = leaks.oldest.map((leftover) => [
+    sourceNameOf(leftover),
+    span(Date.parse(leaks.until) - Date.parse(leftover.firstSeen)),
+    leftover.reason,
+    leftover.key,
   ]);
   return {
     title: 'The oldest that are left',
-    cells: [[wordsIn(leaks).isDatum ? 'Project' : 'Source', 'Left for', 'Reason', 'Unit'], ...rows],
+    cells: [[wordsOfLeaks(leaks).isDatum ? 'Project' : 'Source', 'Left for', 'Reason', 'Unit'], ...rows],
   };
 }
 
@@ -108,14 +130,7 @@ export function leakTables(leaks: Leaks): Table[] {
 export function leakSteps(leaks: Leaks, { source }: Reader): Step[] {
   const [oldest] = leaks.oldest;
   if (runsIn(leaks) === 0) return [['See when it last ran:', commandLine(source, 'runs')]];
-  return oldest
-    ? [
-        [
-          'See why the oldest leftover stayed:',
-          commandLine(source, 'explain', projectName(oldest.project, wordsIn(leaks))),
-        ],
-      ]
-    : [];
+  return oldest ? [['See why the oldest leftover stayed:', commandLine(source, 'explain', sourceNameOf(oldest))]] : [];
 }
 
 function tableLines({ cells: [headings = [], ...rows] }: Table): string[] {

@@ -124,19 +124,25 @@ export function deletionsOf({ mode, touched, runId }: Report): string {
     : `It had begun to remove ${count(touched, 'unit')}.`;
 }
 
-function conclusion(report: Report): string[] {
-  const { outcome, mode, totals, members } = report;
-  const lead = `${bold(styledOutcome(report))}: `;
-  if (outcome === 'failed') return wrap(`the run could not go on. ${deletionsOf(report)}`, lead);
+/** How much a run read, and where. */
+export function readSentences(report: Report): string {
+  const { totals, members } = report;
   const words = wordsOf(report);
   const [sources, objects] = [count(totals.projects, words.source), count(totals.objects, 'object')];
   const read = words.isDatum
     ? `${sources}, ${count(totals.namespaces, 'edge namespace')} and ${objects}`
     : `${objects} of ${sources}`;
   const ofMembers = words.cluster === 'hub' || members?.length ? ` ${membersNote(members)}` : '';
+  return `Read ${read}.${ofMembers}`;
+}
+
+function conclusion(report: Report): string[] {
+  const { outcome, mode } = report;
+  const lead = `${bold(styledOutcome(report))}: `;
+  if (outcome === 'failed') return wrap(`the run could not go on. ${deletionsOf(report)}`, lead);
   return [
     ...wrap(`${countsOf(report)}.${mode === 'plan' ? ' A plan deletes nothing.' : ''}`, lead),
-    ...wrap(`Read ${read}.${ofMembers}`).map(dim),
+    ...wrap(readSentences(report)).map(dim),
   ];
 }
 

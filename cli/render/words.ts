@@ -100,3 +100,7 @@ export function meaningOf(finding: Attributed & Pick<Finding, 'reason'>): string
   const sentence = sentences[finding.reason] ?? MEANINGS[finding.reason];
   return sentence.replace(/^release /, 'The release ');
 }
+
+/** What a reason means for any unit of a run. */
+export const meaningOfReason = (reason: Reason, { isDatum }: Words): string =>
+  meaningOf({ reason, project: null, convention: isDatum ? 'datum' : '' });

@@ -196,6 +196,10 @@ export const summarySchema = z.object({
     .describe('With neither projects nor networks, the whole hub.'),
   conventions: z.array(z.string()).optional().describe('The conventions that it judged by.'),
   totals: totalsSchema,
+  left: count.optional().describe('The stranded units that neither this run nor an earlier one removed.'),
+  closing: count
+    .optional()
+    .describe('The stranded units that an earlier run removed, if their namespaces were still closing.'),
   recoveries: count.optional().describe('How many wrong deletions it reports, if any.'),
 });
 

@@ -117,9 +117,9 @@ function notesOn(leaks: Omit<Leaks, 'notes'>, period: Period, first: RunTotals |
     totalsOnly.runs > 0 &&
       `${count(totalsOnly.runs, 'run')} stored only totals, as the first release did: no conventions, kinds, reasons or stays. ` +
         `The ${count(totalsOnly.removed, 'removal')} that they counted ${totalsOnly.removed === 1 ? 'is' : 'are'} in no other figure.`,
-    gaps > 0 && `On ${count(gaps, 'day')}, no run judged the whole hub.`,
+    gaps > 0 && `On ${count(gaps, 'day')}, there was no full sweep.`,
     partial > 0 && `${count(partial, 'run')} failed or fell short, and may have missed leftovers.`,
-    !compared && 'There is no trend: it takes two days of history, with sweeps of the whole hub up to their end.',
+    !compared && 'There is no trend: it takes two days of history, with full sweeps up to their end.',
   ].filter((note) => typeof note === 'string');
 }
 

@@ -2,8 +2,9 @@
 // So a year is a file a day, whose size does not grow with a backlog that stays.
 import pMap from 'p-map';
 import * as z from 'zod';
+import { leftAfter } from '../model/left.ts';
 import { reasonSchema, type Summary, summarySchema } from '../model/report.ts';
-import { isFull, isRunId } from '../model/request.ts';
+import { isRunId } from '../model/request.ts';
 import { loadDocument, skipUnreadable, type Warn } from './document.ts';
 import { startOf } from './run-id.ts';
 import type { Store } from './types.ts';
@@ -48,11 +49,6 @@ export type RunTotals = z.infer<typeof runSchema>;
 type Day = z.infer<typeof daySchema>;
 
 export const leftoverIdOf = ({ project, id }: Leftover): string => `${project} ${id}`;
-
-/** What a run left stranded on the whole hub. A scoped run counts only its part, and a failed one nothing. */
-export function leftAfter({ scope, outcome, totals }: Summary): number | undefined {
-  return isFull(scope) && outcome !== 'failed' ? Math.max(0, totals.stranded - totals.removed) : undefined;
-}
 
 /** The time before which nothing is kept. */
 export function leaksKeptFrom(now: number): number {

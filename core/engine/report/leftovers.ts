@@ -33,6 +33,8 @@ function leftoverOf(
 ): Leftover[] {
   const { verdict, reason } = outcome?.verdict ?? unit;
   if (!record || verdict !== 'stranded') return [];
+  // It ended with the run that removed it, and must not be opened again while its namespace closes.
+  if (record.wasRemoved && (outcome?.action ?? action) !== 'removed') return [];
   const { id, key, convention, firstSeen } = record;
   const end = (outcome?.action ?? action) === 'removed' ? { at, how: 'removed' as const } : undefined;
   return [

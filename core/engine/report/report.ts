@@ -1,5 +1,6 @@
 import { uniqueBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
+import { leftAndClosing } from '../../model/left.ts';
 import type { Finding, Problem, Report } from '../../model/report.ts';
 import { isFull, reportedScope } from '../../model/request.ts';
 import { VERSION } from '../../model/version.ts';
@@ -119,6 +120,7 @@ export function reportOf(results: Results, run: Run): Report {
     scope: reportedScope(request),
     conventions: run.conventions.map(({ name }) => name),
     totals: totalsOf(results, findings),
+    ...leftAndClosing(findings),
     recoveries: findings.filter(({ recovery }) => recovery).length || undefined,
     members:
       run.clusters.members && inventory?.coverage.members !== null ? [...(inventory?.coverage.members ?? [])] : null,

@@ -40,6 +40,7 @@ describe.skipIf(lacks('chromium'))('the pages of real runs', () => {
     const failed = await sweeperOf(world, { hub: { kubeconfig: broken.kubeconfig } }).apply();
     const mistyped = await sweeper.apply({ projects: ['stuk'] });
     const mixed = await sweeper.apply();
+    const after = await sweeper.plan();
     await karmada.reconcile();
     const forced = await sweeper.apply({ projects: ['stuck', 'stuk'], now: true, force: true });
 
@@ -76,7 +77,7 @@ describe.skipIf(lacks('chromium'))('the pages of real runs', () => {
     ]);
 
     expect(await open(mixed)).toEqual(['Removed 1 of 4 stranded units, 1 more being removed incomplete', 'Error']);
-    expect(mixed.touched).toBe(3);
+    expect([mixed.touched, mixed.left, after.left]).toEqual([3, 3, 3]);
     expect((await texts('#readout')).join()).toContain('4 stranded, 1 removed, 3 left');
     expect(await texts('.tiles a')).toEqual(['1 blocked', '1 removing', '1 removed', '1 held']);
     const fates = (project) =>

@@ -119,7 +119,9 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
     expect(await page.getByRole('searchbox').inputValue()).toBe('project:shop');
     expect(await texts('[aria-pressed=true]')).toEqual(['removed 1']);
     expect(await texts('.finding[open] summary code')).toEqual([findings[0].key]);
-    expect(await page.getByText('Link to this finding').getAttribute('href')).toBe(`#finding=${findings[0].key}`);
+    expect(await page.getByText('Copy a link to this finding').getAttribute('href')).toBe(
+      `#finding=${findings[0].key}`,
+    );
 
     await page.getByRole('button', { name: 'Clear filters' }).click();
     expect([await hash(), ...(await texts('#tally'))]).toEqual(['', '4']);
@@ -128,6 +130,67 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
     await page.getByText('1 of 4').waitFor();
     await page.goto(`${page.url().split('#')[0]}#finding=other&status=%E0`);
     await page.getByText('This run has no finding other.').waitFor();
+  });
+
+  test('search takes what people type and paste, and no chip moves meanwhile', async () => {
+    const findings = [
+      findingOf('shop', { hostnames: ['www.shop.example'], action: 'due' }),
+      findingOf('shop-2', { hostnames: ['*.blog.example'], action: 'held' }),
+      ...Array.from({ length: 20 }, (_, n) => findingOf(`p${n}`)),
+    ];
+    const { page, texts } = await open(reportAt(0, { findings }));
+    const places = () =>
+      page.locator('#filters button').evaluateAll((all) => all.map((chip) => chip.getBoundingClientRect().toJSON()));
+    await page.locator('#filters').evaluate((filters) => filters.scrollIntoView());
+    const before = await places();
+
+    for (const [query, project] of Object.entries({
+      'project: shop': 'shop',
+      'Project="shop"': 'shop',
+      '"web-of-shop-2"': 'shop-2',
+      '“web-of-p19”,': 'p19',
+      'https://www.shop.example:443/cart?p1=1': 'shop',
+      'www.shop.example/cart': 'shop',
+      'https://news.blog.example/': 'shop-2',
+      [`https://hub.example/apis/a/v1/namespaces/${findings[3].namespace}/gateways/web-of-p1`]: 'p1',
+      [`file:///report.html#finding=${findings[4].key}`]: 'p2',
+    })) {
+      await page.getByRole('searchbox').fill(query);
+      expect(await texts('.project h3'), query).toEqual([project]);
+    }
+    await page.getByRole('button', { name: 'held 0' }).click();
+
+    expect(await places()).toEqual(before);
+  });
+
+  test('a link says that it was copied, and opens in focus, under its project and any filter', async () => {
+    const findings = Array.from({ length: 40 }, () => findingOf('shop'));
+    const { key } = findings[25];
+    const { page, texts } = await open(reportAt(0, { findings }), [], {
+      ...PHONE,
+      permissions: ['clipboard-read', 'clipboard-write'],
+    });
+    const follow = async (fragment) => {
+      await page.goto(`${page.url().split('#')[0]}#${fragment}`);
+      await page.reload();
+    };
+    const isInView = (selector) =>
+      page.locator(selector).evaluate((element) => {
+        const { x, y, height } = element.getBoundingClientRect();
+        return element.contains(document.elementFromPoint(x + 24, y + height / 2));
+      });
+
+    await follow(`status=removed&finding=${key}`);
+    await page.locator('.finding[open] summary:focus').waitFor();
+    expect(await Promise.all(['#filtered', 'h3', '.finding[open] .badge'].map(isInView))).toEqual([true, true, true]);
+    await page.getByText('Copy a link').tap();
+    await page.getByText('Copied.').waitFor();
+    expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(new RegExp(`html#finding=${key}$`));
+
+    await follow('status=blocked');
+    expect(await texts('[aria-pressed=true], #filtered span')).toEqual(['blocked 0', 'Only blocked']);
+    await follow(`status=blocked&finding=${key}`);
+    await page.locator('.finding[open]').waitFor();
   });
 
   test('a finding shows what a reviewer needs, and who approved it', async () => {

@@ -53,3 +53,19 @@ export function findingOf(project: string | null, fields = {}) {
     ...fields,
   };
 }
+
+/** A ConfigMap that the Argo CD Application `argocd/<name>` left behind. */
+export function applicationFinding(name: string, fields = {}) {
+  const request = `GET /apis/argoproj.io/v1alpha1/namespaces/argocd/applications/${name}`;
+  return findingOf(`argocd.${name}`, {
+    ...{ key: `apps/ConfigMap/${name}`, unit: 'tree', namespace: 'apps', convention: 'argocd', reason: 'source-gone' },
+    source: { kind: 'Application', namespace: 'argocd', name },
+    objects: [
+      { cluster: 'hub', apiVersion: 'v1', kind: 'ConfigMap', namespace: 'apps', name, uid: name, fate: 'present' },
+    ],
+    evidence: [{ server: 'hub', request, answer: 'absent', at: new Date(START).toISOString() }],
+    action: 'waiting',
+    needsApproval: 'Its convention needs approval.',
+    ...fields,
+  });
+}

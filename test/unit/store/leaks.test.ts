@@ -64,7 +64,7 @@ test("neither the first run's backlog nor a sweeper that has stopped passes for 
   expect(running.totals).toMatchObject({ found: 61, trend: { direction: 'steady', earlier: 5, recent: 5 } });
   expect(running.notes).toEqual([expect.stringContaining('The history begins on 2027-01-15')]);
   expect([young.totals.trend, stopped.totals.trend]).toEqual([null, null]);
-  expect(stopped.notes).toContain('On 9 days, no run judged the whole hub.');
+  expect(stopped.notes).toContain('On 9 days, there was no full sweep.');
 });
 
 test('runs that overlap, repeat or die halfway count a leftover once, and as removed', async () => {
