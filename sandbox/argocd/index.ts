@@ -94,8 +94,10 @@ export async function startArgoCd(cluster: Admin, options: ArgoOptions = {}): Pr
       KUBECONFIG: writeKubeconfig(within('kubeconfig'), cluster.endpoint, namespace),
       ARGOCD_FAKE_IN_CLUSTER: 'true',
       ARGOCD_GPG_ENABLED: 'false',
+      // The repo server takes every socket in this folder for a plugin, and would wait for the relay's to answer.
+      ARGOCD_PLUGINSOCKFILEPATH: within('repository'),
       ...Object.fromEntries(
-        ['HOME', 'TMPDIR', 'ARGOCD_TLS_DATA_PATH', 'ARGOCD_SSH_DATA_PATH', 'ARGOCD_PLUGINSOCKFILEPATH'].map((name) => [
+        ['HOME', 'TMPDIR', 'ARGOCD_TLS_DATA_PATH', 'ARGOCD_SSH_DATA_PATH'].map((name) => [
           name,
           directory.path,
         ]),
