@@ -5,7 +5,7 @@ import { type FailOn, failOnOption, failuresOn } from '../fail-on.ts';
 import { withServer } from '../named-server.ts';
 import { type OutputOptions, oneValue, outputOption, refuseHtmlOnTerminal, withExamples } from '../options.ts';
 import { renderCsv } from '../render/csv.ts';
-import { renderScan, renderScanVerdict } from '../render/scan.ts';
+import { asScanned, renderScan, renderScanVerdict } from '../render/scan.ts';
 import { type ScanFlags, scanStep } from '../render/scan-next.ts';
 import { attend } from '../terminal/attend.ts';
 import { print, warnOnce, warnPlain, write } from '../terminal/output.ts';
@@ -68,7 +68,7 @@ async function run(options: Options): Promise<void> {
   if (output === 'html') {
     const { renderHtml } = await import('../html/page.ts');
     write(renderHtml(report, [], { source: {}, verb: 'sweep', now, steps: [step] }));
-  } else if (output === 'csv') write(renderCsv(report));
+  } else if (output === 'csv') write(renderCsv(asScanned(report)));
   else print(output, report, (shown) => renderScan(shown, step, now));
   // A file of findings cannot say that a namespace is stuck, or that some objects were not judged.
   if (output === 'csv' || output === 'html') warnPlain(renderScanVerdict(printableData(report), step, now));

@@ -1,5 +1,6 @@
 import { type Fate, type Finding, HUB, type Report } from '../../core/index.ts';
 import {
+  cautionsOf,
   doubtsOf,
   type Found,
   isWork,
@@ -20,7 +21,7 @@ const serverName = (name: string, { cluster }: Words) => (name === HUB && cluste
 const joined = (names: readonly string[]) => [...new Set(names)].join(', ');
 
 function factsOf(finding: Finding, { startedAt }: Report): string[] {
-  const { verdict, convention, rule, createdAt, firstSeen, dueAt, approval, begunBy, servedBy, key } = finding;
+  const { verdict, convention, rule, createdAt, firstSeen, dueAt, approval, begunBy, servedBy, hostnames } = finding;
   const status = statusOf(finding);
   const age = createdAt && Date.parse(startedAt) - Date.parse(createdAt);
   const facts = [
@@ -32,23 +33,14 @@ function factsOf(finding: Finding, { startedAt }: Report): string[] {
     dueAt && status === 'waiting' && `Due at ${utc(dueAt)}.`,
     approval && `Approved by ${approval.by} at ${utc(approval.at)}${approval.reason ? ` (${approval.reason})` : ''}.`,
     begunBy && `Run ${begunBy} began its removal.`,
-    (status === 'needs-approval' || status === 'lost') && `It stays so until "approve --unit ${key}".`,
+    (status === 'needs-approval' || status === 'lost') && `It stays so until "approve --unit ${finding.key}".`,
+    hostnames?.length && `Hostnames: ${joined(hostnames)}.`,
     servedBy?.length && `Still served by ${servedBy.map(({ member }) => member).join(', ')}.`,
   ];
   return facts.filter((fact) => typeof fact === 'string');
 }
 
-function reviewNotes({ hostnames = [], hostnamesUnread = [], blockingFinalizers = [], action }: Finding): string[] {
-  return [
-    hostnames.length > 0 && `Hostnames: ${joined(hostnames)}.`,
-    hostnamesUnread.length > 0 && `It may serve more hostnames: ${joined(hostnamesUnread)} could not be read.`,
-    blockingFinalizers.length > 0 &&
-      action !== 'removed' &&
-      `Finalizers that the sweeper may not strip: ${joined(blockingFinalizers)}. Only their controllers can let it go.`,
-  ].filter((note) => typeof note === 'string');
-}
-
-/** A line for each fate of an object's copies. A wrong deletion and a report of the first release have none. */
+/** A line for each fate of an object's copies. A wrong deletion has none, and nor have some old reports. */
 function fatesOf(copies: readonly Found[], words: Words): string {
   const placeOf = (copy: Found) => (isWork(copy) ? `hub/${copy.namespace}` : serverName(copy.cluster, words));
   const lead = (fate: Fate | undefined) => (fate ? FATE_NAMES[fate] : 'seen');
@@ -98,7 +90,7 @@ function rowOf(finding: Finding, report: Report) {
     ],
     reason: finding.reason,
     size: finding.objects.length > 0 ? count(objects.length, 'object') : '',
-    notes: [factsOf(finding, report).join(' '), ...reviewNotes(finding), ...notesOn(finding), ...lossesOf(finding)],
+    notes: [factsOf(finding, report).join(' '), ...cautionsOf(finding), ...notesOn(finding), ...lossesOf(finding)],
     evidence: finding.evidence.map(({ at, server, request, answer, detail }) => [
       at.slice(11, 19),
       serverName(server, words),

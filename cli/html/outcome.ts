@@ -1,7 +1,16 @@
 import { isFull, ownCountsOf, type Report, sum } from '../../core/index.ts';
 import { mostUrgentFirst, statusOf, totalsByStatus } from '../render/finding.ts';
-import { approvalsOf, deletionsOf, readSentences, scopeOf, wrongDeletions } from '../render/report.ts';
-import { systemOf, wordsOf } from '../render/words.ts';
+import {
+  approvalNotices,
+  errorNotices,
+  haltNotices,
+  type Notice,
+  omissionNotices,
+  wrongDeletionNotices,
+} from '../render/notices.ts';
+import { deletionsOf, readSentences, scopeOf } from '../render/report.ts';
+import { scanHeadline, unjudgedOf } from '../render/scan.ts';
+import { wordsOf } from '../render/words.ts';
 import { count, numeral } from '../terminal/text.ts';
 import { span, utc } from '../terminal/time.ts';
 import { notice } from './document.ts';
@@ -11,27 +20,26 @@ const ERRORS_IN_VIEW = 5;
 const MOST_ERRORS = 200;
 
 /** Whether it judged no unit at all, as after a mistyped project. That is no all-clear. */
-const sawNothing = ({ totals, findings, outcome }: Report) =>
-  outcome === 'complete' && totals.live === 0 && totals.namespaces === 0 && findings.length === 0;
+const sawNothing = ({ totals, findings, outcome, scan }: Report) =>
+  !scan && outcome === 'complete' && totals.live === 0 && totals.namespaces === 0 && findings.length === 0;
 
 export function headline(report: Report): string {
   const { outcome, mode, totals, halts, findings, scope, scan } = report;
   const wrong = findings.filter(({ recovery }) => recovery).length;
   if (wrong > 0) return `Wrongly deleted: ${count(wrong, 'unit')}`;
   if (outcome === 'failed') return 'The run could not go on';
+  if (scan) return scanHeadline(report);
   const own = ownCountsOf(report);
   const stranded = count(own.stranded, 'stranded unit');
-  if (scan?.namespaces.length) return `Found ${stranded} and ${count(scan.namespaces.length, 'stuck namespace')}`;
   if (sawNothing(report)) {
     return isFull(scope)
       ? `No copy was found on the ${wordsOf(report).cluster}`
       : `Nothing was found for ${scopeOf(report)}`;
   }
   if (own.stranded === 0) {
-    const isAllJudged = outcome === 'complete' && totals.unknown === 0 && !scan?.systems.some(({ needs }) => needs);
+    const isAllJudged = outcome === 'complete' && totals.unknown === 0;
     return isAllJudged ? 'Nothing is stranded' : 'Nothing is proven stranded';
   }
-  if (scan) return `Found ${stranded}`;
   const { removing, due } = totalsByStatus(report);
   const unfinished = removing - findings.filter((each) => each.wasRemoved && statusOf(each) === 'removing').length;
   const more = (text: string) => (unfinished > 0 ? `, ${numeral(unfinished)} ${text}` : '');
@@ -54,7 +62,7 @@ function tiles({ findings, totals, outcome }: Report): Markup {
 
 /** How this run differed from a plain one. */
 function scopeNotices(report: Report): Markup[] {
-  const { scope, totals, outcome, closing, omittedFindings } = report;
+  const { scope, totals, outcome, closing } = report;
   const named = scope.projects?.length ?? 0;
   const isPartlyEmpty = outcome === 'complete' && !sawNothing(report) && totals.projects > 0 && totals.projects < named;
   return [
@@ -69,12 +77,6 @@ function scopeNotices(report: Report): Markup[] {
         'Closing',
         `An earlier run removed ${count(closing, 'more unit')}. Kubernetes was still closing the namespace of each.`,
       ),
-    omittedFindings &&
-      notice(
-        '',
-        'Shortened',
-        `This old report no longer lists ${count(omittedFindings, 'finding')} that its run did nothing to.`,
-      ),
     isPartlyEmpty &&
       notice(
         'empty-scope',
@@ -84,50 +86,31 @@ function scopeNotices(report: Report): Markup[] {
   ].filter((each) => each instanceof Markup);
 }
 
-const NEEDS = { upstream: 'a scan with --upstream', hub: 'a scan of the hub', config: 'a config' };
-
-function scanNotices({ scan }: Report): Markup[] {
-  const { namespaces = [], systems = [] } = scan ?? {};
-  const stuck = namespaces.map(({ name, state, objects }) => {
+function scanNotices(report: Report): Markup {
+  const stuck = report.scan?.namespaces.map(({ name, state, objects }) => {
     const left = count(sum(Object.values(objects)), 'object');
     return state === 'stuck'
       ? notice('due', 'Stuck', `Namespace ${name} cannot finish terminating, and holds ${left}.`)
       : notice('due', 'Vanished', `Namespace ${name} is gone, and still holds ${left}.`);
   });
-  const unjudged = systems.flatMap(({ convention, marked, needs }) =>
-    needs
-      ? notice(
-          'due',
-          'Not judged',
-          `Judging the ${count(marked, 'object')} of ${systemOf(convention)} takes ${NEEDS[needs]}.`,
-        )
-      : [],
-  );
-  return [...stuck, ...unjudged];
+  return html`${stuck}${unjudgedOf(report).map((text) => notice('failed', 'Not judged', text))}`;
 }
 
+const shown = (all: readonly Notice[]) => all.map((each) => notice(...each));
+
 function notices(report: Report): Markup {
-  const { mode, halts, haltsAhead = [], paused, errors } = report;
-  const loudFirst = errors.toSorted((a, b) => Number(a.silenced ?? false) - Number(b.silenced ?? false));
-  const distinct = [...Map.groupBy(loudFirst, ({ message }) => message)];
-  const lines = distinct.slice(0, MOST_ERRORS).map(([message, same]) => {
-    const text = same.length > 1 ? `${message} (${count(same.length, 'time')})` : message;
-    return same[0]?.silenced ? notice('held', 'Silenced', text) : notice('failed', 'Error', text);
-  });
-  const folded = distinct.length - ERRORS_IN_VIEW;
-  const unlisted = distinct.length - MOST_ERRORS;
-  return html`${wrongDeletions(report).map((text) => notice('failed', 'Wrong deletion', text))}
-${report.findings.some(({ pageOwed }) => pageOwed) && notice('failed', 'Nobody was paged', 'No receiver had taken the page when this run ended.')}
-${halts.map(({ message }) => notice('halted', mode === 'apply' ? 'Halted' : 'Would halt', message))}
-${haltsAhead.map(({ message }) => notice('halted', 'Will halt after the grace', message))}
+  const { paused, findings } = report;
+  const errors = errorNotices(report.errors);
+  const [folded, unlisted] = [errors.length - ERRORS_IN_VIEW, errors.length - MOST_ERRORS];
+  return html`${shown(wrongDeletionNotices(report))}
+${findings.some(({ pageOwed }) => pageOwed) && notice('failed', 'Nobody was paged', 'No receiver had taken the page when this run ended.')}
+${shown(haltNotices(report))}
 ${paused && notice('paused', 'Paused', `By ${paused.by} at ${utc(paused.at)}: ${paused.reason}`)}
 ${scopeNotices(report)}
-${scanNotices(report)}
-${approvalsOf(report.findings).map((text) => notice('', 'Approved', text))}
-${lines.slice(0, ERRORS_IN_VIEW)}
+${shown([...omissionNotices(report), ...approvalNotices(findings), ...errors.slice(0, ERRORS_IN_VIEW)])}
 ${
   folded > 0 &&
-  html`<details class="fold"><summary>${count(folded, 'more error')}</summary>${lines.slice(ERRORS_IN_VIEW)}
+  html`<details class="fold"><summary>${count(folded, 'more error')}</summary>${shown(errors.slice(ERRORS_IN_VIEW, MOST_ERRORS))}
 ${unlisted > 0 && html`<p class="quiet">The JSON report has the other ${numeral(unlisted)}.</p>`}</details>`
 }`;
 }
@@ -148,7 +131,7 @@ export function outcomeSection(report: Report): Markup {
 <p class="quiet">${scan ? 'A scan, which changes nothing.' : sweep}
 Started by ${startedBy}${trigger !== startedBy && ` (${trigger})`} at ${utc(startedAt)}; took ${took}.
 ${outcome !== 'failed' && html`<br>${scan ? `Read ${count(scan.objects, 'object')}.` : readSentences(report)}`}</p>
-${notices(report)}
+${scan ? scanNotices(report) : notices(report)}
 ${tiles(report)}
 </header>`;
 }

@@ -1,5 +1,6 @@
-import type { Finding, Report, Summary } from '../../core/index.ts';
+import type { Report, Summary } from '../../core/index.ts';
 import { nextSteps } from '../render/next.ts';
+import { asScanned } from '../render/scan.ts';
 import type { Reader } from '../render/steps.ts';
 import { wordsOf } from '../render/words.ts';
 import { printableData } from '../terminal/text.ts';
@@ -11,16 +12,9 @@ import { headline, nameOfRun, outcomeSection } from './outcome.ts';
 import { PLOT_SCRIPT } from './plot-script.ts';
 import { termsIn, termsSection } from './terms.ts';
 
-/** No sweep follows a scan, so what one would do with a unit is left out. */
-const asScanned = ({ action, new: _new, ...finding }: Finding): Finding => ({
-  ...finding,
-  action: action === 'held' ? action : 'none',
-  firstSeen: null,
-});
-
 /** The page of one run. `history` may be in any order, and need not include the report's own run. */
 export function renderHtml(report: Report, history: readonly Summary[], reader: Reader): string {
-  const shown = printableData(report.scan ? { ...report, findings: report.findings.map(asScanned) } : report);
+  const shown = printableData(report.scan ? asScanned(report) : report);
   const sections = [
     outcomeSection(shown),
     nextSection(nextSteps(shown, { ...reader, all: true }), reader.now),

@@ -72,6 +72,15 @@ export function notesOn(finding: Finding): string[] {
 export const ageOf = ({ createdAt }: Pick<Finding, 'createdAt'>, now: number): string =>
   createdAt ? age(now - Date.parse(createdAt)) : '-';
 
+/** What the run could not tell of it, and what will keep it from going. */
+export function cautionsOf({ hostnamesUnread = [], blockingFinalizers = [], action }: Finding): string[] {
+  const willBlock = (action === 'due' || action === 'waiting') && blockingFinalizers.length > 0;
+  return [
+    ...(hostnamesUnread.length > 0 ? [`Its hostnames could not be read from: ${hostnamesUnread.join(', ')}.`] : []),
+    ...(willBlock ? [`Will stay until a controller lifts ${blockingFinalizers.join(', ')}.`] : []),
+  ];
+}
+
 /** What its removal takes for good, each as a note. */
 export const lossesOf = ({ irreversible = [] }: Finding): string[] =>
   irreversible.map((loss) => `Cannot be undone: ${loss}`);

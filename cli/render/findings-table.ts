@@ -4,6 +4,7 @@ import { caution, dim } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
 import {
   ageOf,
+  cautionsOf,
   doubtsOf,
   lossesOf,
   mostUrgentFirst,
@@ -40,14 +41,11 @@ const hasLosses = (finding: Finding) => finding.action !== 'held' && lossesOf(fi
 
 /** What a reviewer must weigh before it goes. */
 function consequenceLines(finding: Finding, all: boolean): string[] {
-  const { hostnames = [], hostnamesUnread = [], blockingFinalizers = [], action } = finding;
-  const names = listed(hostnames, all ? Infinity : MOST_HOSTNAMES);
+  const names = listed(finding.hostnames ?? [], all ? Infinity : MOST_HOSTNAMES);
   const losses = hasLosses(finding) ? lossesOf(finding) : [];
-  const willBlock = (action === 'due' || action === 'waiting') && blockingFinalizers.length > 0;
   const warnings = [
     ...firstOf(doubtsOf(finding), all ? Infinity : MOST_NOTES, 'doubt', ({ message }) => [`Doubt: ${message}`]),
-    ...(hostnamesUnread.length > 0 ? [`Its hostnames could not be read from: ${hostnamesUnread.join(', ')}.`] : []),
-    ...(willBlock ? [`Will stay until a controller lifts ${blockingFinalizers.join(', ')}.`] : []),
+    ...cautionsOf(finding),
     ...firstOf(losses, all ? Infinity : MOST_NOTES, 'such object', (loss) => [loss]),
   ];
   return [

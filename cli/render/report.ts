@@ -1,19 +1,27 @@
-import type { Finding, Problem, Report, Summary } from '../../core/index.ts';
+import type { Problem, Report, Summary } from '../../core/index.ts';
 import { commandLine, type SourceOptions } from '../source.ts';
-import { indented, paragraphs, wrap } from '../terminal/layout.ts';
+import { firstOf, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim, good, type Style, typed } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
 import { moment, span, utc } from '../terminal/time.ts';
 import { totalsByStatus } from './finding.ts';
 import { findingsTable } from './findings-table.ts';
 import { nextSteps } from './next.ts';
+import {
+  approvalNotices,
+  errorNotices,
+  haltNotices,
+  noticeLines,
+  omissionNotices,
+  wrongDeletionNotices,
+} from './notices.ts';
 import { nextSection, type Reader } from './steps.ts';
 import { projectName, wordsOf } from './words.ts';
 
 const MOST_ERRORS = 8;
 
 /** What can become of a unit, in the order in which it is counted. */
-export const ACTIONS = [
+const ACTIONS = [
   'lost',
   'recovering',
   'recovered',
@@ -53,26 +61,6 @@ function countsOf(report: Report): string {
   return parts.join(', ') || 'no units';
 }
 
-/** The sentence for a report with recoveries, or nothing. */
-export function wrongDeletions({ findings }: Report): string[] {
-  const wrong = findings.filter(({ recovery }) => recovery);
-  if (wrong.length === 0) return [];
-  const missing = wrong.filter(({ recovery }) => recovery !== 'recovered').length;
-  const state = missing > 0 ? `Not back: ${numeral(missing)}.` : 'All of it is back.';
-  return [`${count(wrong.length, 'unit')} turned out to be wanted after deletion began. ${state}`];
-}
-
-const wrongDeletionLines = (report: Report) =>
-  wrongDeletions(report).flatMap((text) => wrap(text, bad('wrong deletion: ')));
-
-/** A sentence for each approval that stands behind some of these findings. */
-export function approvalsOf(findings: readonly Finding[]): string[] {
-  const approvals = findings.flatMap(({ approval }) => approval ?? []);
-  return [...Map.groupBy(approvals, ({ by, at }) => `by ${by} at ${utc(at)}`)].map(
-    ([stamp, same]) => `${count(same.length, 'unit')}, ${stamp}${same[0]?.reason ? `: ${same[0].reason}` : ''}`,
-  );
-}
-
 function heading(report: Report): string[] {
   const { runId, mode, startedBy, startedAt, finishedAt } = report;
   const reviewed = report.scope.plan ? `, as reviewed in ${report.scope.plan}` : '';
@@ -83,16 +71,8 @@ function heading(report: Report): string[] {
   ];
 }
 
-export function errorLines(errors: readonly Problem[]): string[] {
-  const loudFirst = errors.toSorted((a, b) => Number(a.silenced ?? false) - Number(b.silenced ?? false));
-  const distinct = [...Map.groupBy(loudFirst, ({ message }) => message).values()];
-  const lines = distinct.slice(0, MOST_ERRORS).flatMap(([first, ...same]) => {
-    const times = same.length > 0 ? ` (${count(same.length + 1, 'time')})` : '';
-    return wrap(`${first?.message}${times}`, first?.silenced ? dim('silenced: ') : bad('error: '));
-  });
-  const rest = distinct.length - MOST_ERRORS;
-  return rest > 0 ? [...lines, `and ${count(rest, 'more error')}`] : lines;
-}
+export const errorLines = (errors: readonly Problem[]): string[] =>
+  firstOf(errorNotices(errors), MOST_ERRORS, 'error', noticeLines);
 
 /** The table shows why a removal stopped, under its unit. */
 function errorsBesideTable({ errors, findings }: Report): Problem[] {
@@ -100,16 +80,13 @@ function errorsBesideTable({ errors, findings }: Report): Problem[] {
   return errors.filter(({ message }) => !noted.has(message));
 }
 
-export function brakeLines({ mode, halts, paused }: Pick<Report, 'mode' | 'halts' | 'paused'>, now: number): string[] {
-  const lead = caution(mode === 'apply' ? 'halt: ' : 'would halt: ');
+export function brakeLines(run: Pick<Report, 'mode' | 'halts' | 'haltsAhead' | 'paused'>, now: number): string[] {
+  const { paused } = run;
   return [
-    ...halts.flatMap(({ message }) => wrap(message, lead)),
+    ...haltNotices(run).flatMap(noticeLines),
     ...(paused ? wrap(`set by ${paused.by} at ${moment(paused.at, now)}: ${paused.reason}`, caution('pause: ')) : []),
   ];
 }
-
-const aheadLines = ({ haltsAhead = [] }: Report) =>
-  haltsAhead.flatMap(({ message }) => wrap(message, caution('will halt after the grace: ')));
 
 export function membersNote(members: Report['members']): string {
   if (members === null) return 'Members were not checked, since the hub lists none, or the config turns that off.';
@@ -149,8 +126,7 @@ function conclusion(report: Report): string[] {
 const troubleLines = (report: Report, now: number) => [
   ...errorLines(errorsBesideTable(report)),
   ...brakeLines(report, now),
-  ...aheadLines(report),
-  ...wrongDeletionLines(report),
+  ...wrongDeletionNotices(report).flatMap(noticeLines),
 ];
 
 /** A report without its findings and its advice. */
@@ -160,12 +136,10 @@ export function renderVerdict(report: Report, now: number): string[] {
 
 /** What matters most comes last, where the eye is when the command ends. */
 export function renderReport(report: Report, reader: Reader): string[] {
-  const omitted = report.omittedFindings;
   return paragraphs(
     heading(report),
     findingsTable(report.findings, reader.now, reader.all),
-    omitted ? wrap(`This old report no longer has ${count(omitted, 'finding')} that its run did not act on.`) : [],
-    approvalsOf(report.findings).flatMap((text) => wrap(text, 'approved: ')),
+    [...omissionNotices(report), ...approvalNotices(report.findings)].flatMap(noticeLines),
     troubleLines(report, reader.now),
     conclusion(report),
     nextSection(nextSteps(report, reader)),
@@ -174,12 +148,12 @@ export function renderReport(report: Report, reader: Reader): string[] {
 
 /** A line for a run of `watch`, and more only if it needs a person. */
 export function renderLogEntry(report: Report, source: SourceOptions): string[] {
-  const { runId, finishedAt, mode, trigger, errors } = report;
+  const { runId, finishedAt, mode, trigger, errors, halts, paused } = report;
   const what = `${runId} (${mode}, ${trigger}, ${scopeOf(report, 3)})`;
   const troubles = [
-    ...wrongDeletionLines(report),
+    ...wrongDeletionNotices(report).flatMap(noticeLines),
     ...errorLines(errors),
-    ...brakeLines(report, Date.parse(finishedAt)),
+    ...brakeLines({ mode, halts, paused }, Date.parse(finishedAt)),
   ];
   const advice = troubles.length > 0 ? [typed(commandLine(source, 'report', runId))] : [];
   return [

@@ -1,4 +1,4 @@
-import { type Finding, lacksWitness, type ScanReport, unique } from '../../core/index.ts';
+import { type Finding, lacksWitness, type Report, type ScanReport, unique } from '../../core/index.ts';
 import { columns, firstOf, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim, good, plain } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
@@ -19,7 +19,17 @@ const HEADINGS: Record<Group, string> = {
   'not judged': 'Not judged',
 };
 
-function groupsOf(report: ScanReport): Partial<Record<Group, Finding[]>> {
+/** For the CSV and the page. No sweep follows a scan, so what one would do with a unit is left out. */
+export function asScanned(report: Report): Report {
+  const findings = report.findings.map(({ new: _new, dueAt: _dueAt, ...finding }): Finding => {
+    const isUnproven = finding.verdict === 'stranded' && lacksWitness(report, finding);
+    const action = finding.action === 'held' && !isUnproven ? 'held' : 'none';
+    return { ...finding, verdict: isUnproven ? 'unknown' : finding.verdict, action, firstSeen: null };
+  });
+  return { ...report, findings };
+}
+
+function groupsOf(report: Report): Partial<Record<Group, Finding[]>> {
   return Object.groupBy(report.findings, (finding): Group => {
     if (finding.verdict !== 'stranded' || lacksWitness(report, finding)) return 'not judged';
     return finding.leftOnPurpose ? 'left on purpose' : finding.reason === 'dropped' ? 'dropped' : 'left behind';
@@ -90,10 +100,10 @@ function namespaceLines({ scan }: ScanReport, now: number): string[] {
 }
 
 /** An error about one source is in that source's row. */
-const problemLines = ({ errors, halts }: ScanReport) =>
-  unique([...errors.filter(({ project }) => !project), ...halts].map(({ message }) => message)).flatMap((message) =>
-    wrap(message, '  '),
-  );
+export const unjudgedOf = ({ errors, halts }: Report): string[] =>
+  unique([...errors.filter(({ project }) => !project), ...halts].map(({ message }) => message));
+
+const problemLines = (report: Report) => unjudgedOf(report).flatMap((message) => wrap(message, '  '));
 
 function heading({ scan }: ScanReport): string[] {
   const where = [scan.namespace && `namespace ${scan.namespace}`, scan.context && `context ${scan.context}`];
@@ -119,18 +129,26 @@ function trialLines({ convention, verdicts }: NonNullable<ScanReport['scan']['tr
   return [bold(`The convention ${convention} matches ${count(matched, 'object')}`), ...(matched > 0 ? rows : [])];
 }
 
-function conclusion(report: ScanReport): string[] {
+/** What a scan found, in one sentence without its full stop. */
+export function scanHeadline(report: Report): string {
   const groups = groupsOf(report);
   const counts = (['left behind', 'dropped', 'left on purpose'] as const).flatMap((group) => {
     const objects = distinctObjects(groups[group] ?? []).length;
     return objects > 0 ? `${count(objects, 'object')} ${group}` : [];
   });
-  const stuck = report.scan.namespaces.length;
-  const found = [...counts, ...(stuck > 0 ? [count(stuck, 'stuck or vanished namespace')] : [])];
-  const isPartial = report.outcome !== 'complete' || groups['not judged'] !== undefined;
-  if (found.length === 0 && !isPartial) return [good('Nothing was left behind.')];
-  const said = found.length > 0 ? `Found ${found.join(', ')}.` : 'Found no leftovers among what was judged.';
-  return wrap(`${said}${isPartial ? ` ${bad('Not everything was judged.')}` : ''} A scan changes nothing.`);
+  const stuck = report.scan?.namespaces.length;
+  const found = [...counts, ...(stuck ? [count(stuck, 'stuck or vanished namespace')] : [])];
+  if (found.length > 0) return `Found ${found.join(', ')}`;
+  return isPartial(report) ? 'Found no leftovers among what was judged' : 'Nothing was left behind';
+}
+
+const isPartial = (report: Report) => report.outcome !== 'complete' || groupsOf(report)['not judged'] !== undefined;
+
+function conclusion(report: ScanReport): string[] {
+  const said = `${scanHeadline(report)}.`;
+  if (isPartial(report)) return wrap(`${said} ${bad('Not everything was judged.')} A scan changes nothing.`);
+  const isClean = report.findings.length + report.scan.namespaces.length === 0;
+  return isClean ? [good(said)] : wrap(`${said} A scan changes nothing.`);
 }
 
 export function renderScan(report: ScanReport, step: Step, now: number): string[] {

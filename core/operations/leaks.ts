@@ -115,7 +115,7 @@ function notesOn(leaks: Omit<Leaks, 'notes'>, period: Period, first: RunTotals |
       first.at > period.since &&
       `The history begins on ${dateOf(first.at)}. What its first run found may have leaked long before.`,
     totalsOnly.runs > 0 &&
-      `${count(totalsOnly.runs, 'run')} stored only totals, as the first release did: no conventions, kinds, reasons or stays. ` +
+      `${count(totalsOnly.runs, 'run')} stored only totals: no conventions, kinds, reasons or stays. ` +
         `The ${count(totalsOnly.removed, 'removal')} that they counted ${totalsOnly.removed === 1 ? 'is' : 'are'} in no other figure.`,
     gaps > 0 && `On ${count(gaps, 'day')}, there was no full sweep.`,
     partial > 0 && `${count(partial, 'run')} failed or fell short, and may have missed leftovers.`,

@@ -97,10 +97,7 @@ export async function startArgoCd(cluster: Admin, options: ArgoOptions = {}): Pr
       // The repo server takes every socket in this folder for a plugin, and would wait for the relay's to answer.
       ARGOCD_PLUGINSOCKFILEPATH: within('repository'),
       ...Object.fromEntries(
-        ['HOME', 'TMPDIR', 'ARGOCD_TLS_DATA_PATH', 'ARGOCD_SSH_DATA_PATH'].map((name) => [
-          name,
-          directory.path,
-        ]),
+        ['HOME', 'TMPDIR', 'ARGOCD_TLS_DATA_PATH', 'ARGOCD_SSH_DATA_PATH'].map((name) => [name, directory.path]),
       ),
     },
   );

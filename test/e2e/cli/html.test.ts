@@ -59,8 +59,8 @@ describe.skipIf(lacks('chromium'))('the pages of real runs', () => {
 
     expect(await open(first)).toEqual(['Found 4 stranded units, 0 due complete', 'Will halt after the grace']);
     expect(await texts('.serves')).toContain('web.gone.example.com');
-    expect((await texts('.details')).join()).toMatch(/Created at .*may not strip: example\.com\/lb/);
-    expect(await open(halted)).toEqual(['Removed 0 of 4 stranded units halted', 'Halted']);
+    expect((await texts('.details')).join()).toMatch(/Created at .*until a controller lifts example\.com\/lb/);
+    expect(await open(halted)).toEqual(['Removed 0 of 4 stranded units halted', 'Halt']);
     expect(new Set(await texts('.project:has(.due) table:nth-of-type(2) td[data-label=Fate]'))).toEqual(
       new Set(['still there on hub', 'still there on hub, m1']),
     );

@@ -126,11 +126,15 @@ test('with the wrong upstream, nothing is called left behind', async ({ world })
   const { namespace } = await world.plainFactory.plant('single');
   const { run } = shellOn(world, { hub: world.karmada, wrong: world.members.m2.endpoint });
 
-  const { status, stdout } = await run('edge-sweeper scan --upstream wrong');
+  const [{ status, stdout }, csv, page] = await Promise.all(
+    ['table', 'csv', 'html'].map((format) => run(`edge-sweeper scan --upstream wrong -o ${format}`)),
+  );
 
   expect(stdout).toMatch(new RegExp(`^Not judged\\n.*wrong upstream.*${namespace.metadata.name}`, 'ms'));
   expect(stdout).not.toMatch(/Left behind|--write-config/);
   expect(status).toBe(1);
+  expect(csv.stdout.match(/(?<=^\d[^,]*,)[^,]*/gm)).toEqual(['unknown']);
+  expect(page.stdout).toMatch(/<h1>Found no leftovers among what was judged.*<b>Not judged<.*wrong upstream/s);
 });
 
 test('a convention is tried out from a file that has nothing else', async ({ world }) => {

@@ -43,7 +43,7 @@ describe.skipIf(lacks('chromium'))('what a page says of its run', () => {
     expect(await texts('.notice span')).toEqual(['It had begun to remove 2 units.', 'hub: 503']);
     expect(await read({ ...due, outcome: 'halted', halts: [{ limit: 'maxObjects', message: 'Too many.' }] })).toEqual([
       'Apply halted: Removed 0 of 1 stranded unit',
-      'Halted',
+      'Halt',
       'approve',
     ]);
     expect(await read({ ...due, outcome: 'paused', paused: { by: 'ann', at: AT, reason: 'restoring' } })).toEqual([
@@ -113,7 +113,9 @@ describe.skipIf(lacks('chromium'))('what a page says of its run', () => {
     const namespaces = [{ name: 'old', state: 'stuck', objects: { Pod: 2 } }];
     await load('');
     await load(pageOf({ ...run, scan: { context: 'staging', objects: 9, systems: [], namespaces } }));
-    expect(await page.title()).toMatch(/^Scan of staging, complete: Found 2 stranded units and 1 stuck namespace/);
+    expect(await page.title()).toMatch(
+      /^Scan of staging, complete: Found 1 object left behind, 1 object dropped, 1 stuck/,
+    );
     expect(await texts('.notice span')).toEqual(['Namespace old cannot finish terminating, and holds 2 objects.']);
   });
 

@@ -23,7 +23,7 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
 
     expect(await texts('h1')).toEqual(['Removed 0 of 1,200 stranded units halted']);
     expect(await texts('.notice span')).toEqual(['Due namespaces: 1200.', `${error.message} (2 times)`, 'm2 is down']);
-    expect(await texts('.notice b')).toEqual(['Halted', 'Error', 'Silenced']);
+    expect(await texts('.notice b')).toEqual(['Halt', 'Error', 'Silenced']);
     expect((await texts('header')).join()).toContain('Members were not checked');
   });
 
