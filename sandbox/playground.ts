@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { Admin } from './admin.ts';
 import { startArgoCd } from './argocd/index.ts';
 import { useCarelessly } from './careless.ts';
+import { crdOf, KARMADA_KINDS } from './crds.ts';
 import { helmFor } from './helm.ts';
 import { writeKubeconfig } from './kubeconfig.ts';
 import { startServers } from './servers/index.ts';
@@ -18,6 +19,8 @@ if (tracking !== 'annotation' && tracking !== 'label') throw new Error('--tracki
 
 const { servers, directory, stop } = await startServers();
 const cluster = new Admin(servers.hub);
+// With these kinds, it would be taken for a Karmada hub.
+await Promise.all(KARMADA_KINDS.map((kind) => cluster.delete(crdOf(kind))));
 const argo = await startArgoCd(cluster, { tracking });
 if (!values.empty) await useCarelessly(cluster, argo, helmFor(cluster, directory));
 

@@ -64,7 +64,7 @@ function tiles({ findings, totals, outcome }: Report): Markup {
 function scopeNotices(report: Report): Markup[] {
   const { scope, totals, outcome, closing } = report;
   const named = scope.projects?.length ?? 0;
-  const isPartlyEmpty = outcome === 'complete' && !sawNothing(report) && totals.projects > 0 && totals.projects < named;
+  const isPartlyEmpty = wordsOf(report).isDatum && outcome === 'complete' && totals.projects > 0 && totals.projects < named;
   return [
     outcome === 'failed' &&
       notice(report.touched === 0 || report.mode === 'plan' ? '' : 'failed', 'Deletions', deletionsOf(report)),
@@ -81,7 +81,7 @@ function scopeNotices(report: Report): Markup[] {
       notice(
         'empty-scope',
         'Check the names',
-        `Only ${numeral(totals.projects)} of the ${named} ${wordsOf(report).source}s has anything on a cluster.`,
+        `Only ${numeral(totals.projects)} of the ${named} projects has anything on a cluster.`,
       ),
   ].filter((each) => each instanceof Markup);
 }

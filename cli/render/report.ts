@@ -105,10 +105,11 @@ export function deletionsOf({ mode, touched, runId }: Report): string {
 export function readSentences(report: Report): string {
   const { totals, members } = report;
   const words = wordsOf(report);
-  const [sources, objects] = [count(totals.projects, words.source), count(totals.objects, 'object')];
+  const objects = count(totals.objects, 'object');
+  // The totals count a namespace's objects under the namespace's source, which is right only for Datum.
   const read = words.isDatum
-    ? `${sources}, ${count(totals.namespaces, 'edge namespace')} and ${objects}`
-    : `${objects} of ${sources}`;
+    ? `${count(totals.projects, 'project')}, ${count(totals.namespaces, 'edge namespace')} and ${objects}`
+    : `${objects} that the conventions cover`;
   const ofMembers = words.cluster === 'hub' || members?.length ? ` ${membersNote(members)}` : '';
   return `Read ${read}.${ofMembers}`;
 }

@@ -4,8 +4,11 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect } from 'vitest';
 import { temporaryDirectory } from '../../../sandbox/processes.ts';
+import { lacks } from '../../support/moto.ts';
 import { test } from '../../support/sandbox.ts';
+import { commandsIn, shellIn } from '../../support/shell.ts';
 import { namesOf, standing } from '../../support/sweeper.ts';
+import { put } from '../conventions/planting.ts';
 
 const NOT_COMMITTED = ['.git', '.tools', '.sandbox', 'cdk.out', 'dist', 'node_modules'];
 const GUIDE_APP = /```ts\n(.*?)```/s.exec(readFileSync('docs/deployment.md', 'utf8'))[1];
@@ -86,6 +89,23 @@ describe.each([
     expect(installed).toEqual(['edge-sweeper']);
     for (const object of gone.tree) expect(await world.hub.exists(object)).toBe(false);
     for (const object of alive.all) expect(await world.hub.exists(object)).toBe(true);
+  });
+
+  test.skipIf(lacks('kubectl'))('it scans, also as a kubectl plugin whose printed commands run', async ({ world }) => {
+    await put(world.hub, 'ConfigMap default/lost', {
+      labels: { 'app.kubernetes.io/managed-by': 'Helm' },
+      annotations: { 'meta.helm.sh/release-name': 'lost', 'meta.helm.sh/release-namespace': 'default' },
+    });
+    const bin = join(project, 'node_modules/.bin');
+    // Only the plugin is on the PATH, as after a copy of that one link.
+    const plugin = { program: join(bin, 'kubectl-edge_sweeper'), links: ['kubectl-edge_sweeper'] };
+    const shell = shellIn(world.directory, { KUBECONFIG: world.kubeconfigs.bareHub }, plugin);
+
+    const scans = await Promise.all([`${bin}/edge-sweeper scan`, 'kubectl edge-sweeper scan'].map(shell.run));
+
+    for (const { stdout } of scans) expect(stdout).toMatch(/^Left behind.*\n.*\n {2}release default\/lost /m);
+    const written = await shell.follow(scans[1], /^kubectl edge-sweeper scan --write-config/);
+    expect(commandsIn(written)).toEqual(['kubectl edge-sweeper sweep --config sweeper.yaml']);
   });
 
   test(`the guide's app, as ${file}, synthesizes a function of one file that imports with no environment`, async () => {
