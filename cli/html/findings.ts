@@ -81,7 +81,7 @@ function rowOf(finding: Finding, report: Report) {
       (finding.hostnames ?? []).filter((name) => name !== nameOf(finding)),
       HOSTNAMES_IN_VIEW,
     ),
-    why: meaningOf(finding),
+    why: [meaningOf(finding), ...(finding.action === 'held' ? finding.notes.slice(0, 1) : [])].join(' '),
     doubts: doubtsOf(finding).map(({ message }) => message),
     tags: [
       ...(finding.wasRemoved ? ['closing'] : []),

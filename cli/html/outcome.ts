@@ -64,7 +64,8 @@ function tiles({ findings, totals, outcome }: Report): Markup {
 function scopeNotices(report: Report): Markup[] {
   const { scope, totals, outcome, closing } = report;
   const named = scope.projects?.length ?? 0;
-  const isPartlyEmpty = wordsOf(report).isDatum && outcome === 'complete' && totals.projects > 0 && totals.projects < named;
+  const isPartlyEmpty =
+    wordsOf(report).isDatum && outcome === 'complete' && totals.projects > 0 && totals.projects < named;
   return [
     outcome === 'failed' &&
       notice(report.touched === 0 || report.mode === 'plan' ? '' : 'failed', 'Deletions', deletionsOf(report)),
