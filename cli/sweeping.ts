@@ -10,7 +10,7 @@ import { warn } from './terminal/output.ts';
 import { currentUser } from './user.ts';
 
 /** What `sweep` and `invoke` have in common. */
-export interface SweepOptions extends SourceOptions, OutputOptions<'table' | 'json' | 'csv'> {
+export interface SweepFlags extends SourceOptions, OutputOptions<'table' | 'json' | 'csv'> {
   readonly project?: readonly string[];
   readonly apply?: boolean;
   readonly now?: boolean;
@@ -33,7 +33,7 @@ export function withSweepOptions(command: Command): Command {
     .addOption(outputOption(['table', 'json', 'csv']));
 }
 
-export function invocationOf({ project, apply = false, now, force, plan }: SweepOptions): Invocation {
+export function invocationOf({ project, apply = false, now, force, plan }: SweepFlags): Invocation {
   if ((now || force) && !project) {
     throw new UsageError(
       `${now ? '--now' : '--force'} needs --project or --source: it is never applied to everything.`,
@@ -43,7 +43,7 @@ export function invocationOf({ project, apply = false, now, force, plan }: Sweep
   return { projects: project, apply, now, force, plan, startedBy: currentUser() };
 }
 
-export function concludeSweep(report: Report, options: SweepOptions, verb: 'sweep' | 'invoke'): void {
+export function concludeSweep(report: Report, options: SweepFlags, verb: 'sweep' | 'invoke'): void {
   const failures = failuresOn(options.failOn ?? [], report);
   // A wrong deletion fails the run that finds it or cannot put it back, even a run that is paused or halted.
   const isWronged = report.findings.some(

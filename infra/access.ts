@@ -11,7 +11,7 @@ import type { Credentials } from './credentials.ts';
 const HISTORY = ['ledger.json', 'runs/*', 'reports/*', 'actions/*', 'leaks/*'];
 
 /** Everything in AWS that a sweep touches. */
-export interface Reach {
+export interface AwsResources {
   readonly key: IKey;
   readonly store: BucketStore;
   readonly notices: ITopic;
@@ -20,7 +20,7 @@ export interface Reach {
   readonly credentials: Credentials;
 }
 
-export function grantSweeping(grantee: IGrantable, reach: Reach): void {
+export function grantSweeping(grantee: IGrantable, reach: AwsResources): void {
   // Without DeleteObjectVersion, whatever the sweeper deletes or overwrites can still be had back.
   allowObjects(grantee, reach.store, ['s3:GetObject', 's3:PutObject', 's3:DeleteObject'], ['*']);
   allowListing(grantee, reach.store);
@@ -32,13 +32,13 @@ export function grantSweeping(grantee: IGrantable, reach: Reach): void {
   reach.credentials.grant(grantee);
 }
 
-export function grantReading(grantee: IGrantable, reach: Reach): void {
+export function grantReading(grantee: IGrantable, reach: AwsResources): void {
   allowObjects(grantee, reach.store, ['s3:GetObject'], HISTORY);
   allowListing(grantee, reach.store);
   for (const key of keysOfStore(reach)) key?.grant(grantee, 'kms:Decrypt');
 }
 
-export function grantPausing(grantee: IGrantable, reach: Reach): void {
+export function grantPausing(grantee: IGrantable, reach: AwsResources): void {
   allowObjects(grantee, reach.store, ['s3:GetObject'], ['ledger.json']);
   allowObjects(grantee, reach.store, ['s3:PutObject'], ['ledger.json', 'actions/*']);
   allowListing(grantee, reach.store);
@@ -56,7 +56,7 @@ export function grantInvoking(grantee: IGrantable, sweeper: IFunction): void {
 }
 
 /** An imported bucket may not know its key, which `key` then names. */
-const keysOfStore = ({ key, store }: Reach) => new Set([key, store.bucket.encryptionKey]);
+const keysOfStore = ({ key, store }: AwsResources) => new Set([key, store.bucket.encryptionKey]);
 
 function allowObjects(grantee: IGrantable, { bucket, prefix }: BucketStore, actions: string[], keys: string[]): void {
   allow(grantee, actions, ...keys.map((key) => bucket.arnForObjects(prefix + key)));

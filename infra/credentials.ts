@@ -13,7 +13,7 @@ const ARN_PREFIX = 66;
 /** A guess at an ARN that only the deploy will tell. */
 const UNKNOWN_ARN = 200;
 
-interface Permission {
+interface IamPermission {
   readonly action: string;
   readonly arn: string;
   /** Of the deployed ARN, with its quotes and comma. */
@@ -22,7 +22,7 @@ interface Permission {
 
 /** Reading the secrets and the EKS clusters that a config names, in as many policies as that takes. */
 export class Credentials {
-  readonly #permissions: readonly Permission[];
+  readonly #permissions: readonly IamPermission[];
   readonly #scope: Construct;
   #policies: readonly ManagedPolicy[] | undefined;
 
@@ -46,7 +46,7 @@ export class Credentials {
   }
 
   #addPolicies(): ManagedPolicy[] {
-    const parts: Permission[][] = [];
+    const parts: IamPermission[][] = [];
     for (const permission of this.#permissions) {
       const last = parts.at(-1);
       if (last && sizeOf(last) + permission.size <= ROOM.managed) last.push(permission);
@@ -65,21 +65,21 @@ export class Credentials {
 
 const isIdentity = (principal: IPrincipal): principal is IIdentity => 'addManagedPolicy' in principal;
 
-const sizeOf = (permissions: readonly Permission[]) => sum(permissions.map(({ size }) => size));
+const sizeOf = (permissions: readonly IamPermission[]) => sum(permissions.map(({ size }) => size));
 
-function statementsOf(permissions: readonly Permission[]): PolicyStatement[] {
+function statementsOf(permissions: readonly IamPermission[]): PolicyStatement[] {
   return [...Map.groupBy(permissions, ({ action }) => action)].map(
     ([action, alike]) => new PolicyStatement({ actions: [action], resources: alike.map(({ arn }) => arn) }),
   );
 }
 
-function permission(action: string, id: string, arn: string): Permission {
+function permission(action: string, id: string, arn: string): IamPermission {
   const length = Token.isUnresolved(id) ? UNKNOWN_ARN : id.length + (id.startsWith('arn:') ? 0 : ARN_PREFIX);
   return { action, arn, size: length + '"",'.length };
 }
 
 /** A token is taken for an ARN. Secrets Manager ends each ARN with six random characters, which one may leave out. */
-function ofSecret(stack: Stack, id: string): Permission[] {
+function ofSecret(stack: Stack, id: string): IamPermission[] {
   const action = 'secretsmanager:GetSecretValue';
   const suffixed = `${id}-??????`;
   if (id.startsWith('arn:') || Token.isUnresolved(id)) return [id, suffixed].map((arn) => permission(action, arn, arn));
@@ -88,7 +88,7 @@ function ofSecret(stack: Stack, id: string): Permission[] {
   return [permission(action, suffixed, arn)];
 }
 
-function ofCluster(stack: Stack, id: string): Permission {
+function ofCluster(stack: Stack, id: string): IamPermission {
   const arn = id.startsWith('arn:') ? id : stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: id });
   return permission('eks:DescribeCluster', id, arn);
 }

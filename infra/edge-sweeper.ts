@@ -4,7 +4,7 @@ import { type IKey, Key } from 'aws-cdk-lib/aws-kms';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { grantFinding, grantInvoking, grantPausing, grantReading, grantSweeping, type Reach } from './access.ts';
+import { type AwsResources, grantFinding, grantInvoking, grantPausing, grantReading, grantSweeping } from './access.ts';
 import { addAlarms } from './alarms.ts';
 import { addStore } from './bucket.ts';
 import { checkProps } from './check-props.ts';
@@ -24,7 +24,7 @@ export class EdgeSweeper extends Construct {
   readonly bucket: IBucket;
   readonly key: IKey;
   readonly alarms: readonly Alarm[];
-  private readonly reach: Reach;
+  private readonly reach: AwsResources;
 
   constructor(scope: Construct, id: string, props: EdgeSweeperProps) {
     super(scope, id);

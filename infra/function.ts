@@ -5,7 +5,7 @@ import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
 import { STORE_FORMAT } from '../core/index.ts';
 import type { Environment } from '../lambda/function/settings.ts';
-import type { Reach } from './access.ts';
+import type { AwsResources } from './access.ts';
 import { sharesStack } from './outputs.ts';
 import { packagePath } from './package.ts';
 import type { EdgeSweeperProps } from './props.ts';
@@ -20,7 +20,7 @@ const NETWORK_ACTIONS = [
 ];
 
 interface FunctionProps extends EdgeSweeperProps {
-  readonly reach: Reach;
+  readonly reach: AwsResources;
   readonly configRevision: string;
   /** The time between sweeps. */
   readonly period: Duration;

@@ -3,9 +3,9 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
 import { VERSION } from '../core/index.ts';
 import { FUNCTION_OUTPUT } from '../lambda/function/settings.ts';
-import type { Reach } from './access.ts';
+import type { AwsResources } from './access.ts';
 
-export function addOutputs(scope: Construct, sweeper: IFunction, { store, key }: Reach, usesEks: boolean): void {
+export function addOutputs(scope: Construct, sweeper: IFunction, { store, key }: AwsResources, usesEks: boolean): void {
   const output = (id: string, value: string, description: string) => new CfnOutput(scope, id, { value, description });
   output('FunctionName', sweeper.functionName, FUNCTION_OUTPUT);
   output('Version', VERSION, 'The release of edge-sweeper that the function runs');

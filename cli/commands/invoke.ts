@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { withExamples } from '../options.ts';
 import { targetOf, withDeployment } from '../source.ts';
-import { concludeSweep, invocationOf, STOPPING, type SweepOptions, withSweepOptions } from '../sweeping.ts';
+import { concludeSweep, invocationOf, STOPPING, type SweepFlags, withSweepOptions } from '../sweeping.ts';
 import { attend } from '../terminal/attend.ts';
 
 export function invokeCommand(): Command {
@@ -13,7 +13,7 @@ export function invokeCommand(): Command {
   );
 }
 
-async function run(options: SweepOptions): Promise<void> {
+async function run(options: SweepFlags): Promise<void> {
   const invocation = invocationOf(options);
   const { invokeFunction } = await import('../deployed/index.ts');
   const report = await attend({ doing: 'Invoking the function', stopping: STOPPING }, (attendance) =>

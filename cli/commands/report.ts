@@ -4,7 +4,7 @@ import { EXIT } from '../exit.ts';
 import { type OutputOptions, outputOption, pastTime, refuseHtmlOnTerminal, withExamples } from '../options.ts';
 import { allOption, printReport } from '../print-report.ts';
 import { renderLeaks } from '../render/leaks.ts';
-import type { Reader } from '../render/steps.ts';
+import type { Viewer } from '../render/steps.ts';
 import { type SourceOptions, storeOf, withSource } from '../source.ts';
 import { storedReport } from '../stored-run.ts';
 import { print, warnOnce, write } from '../terminal/output.ts';
@@ -42,18 +42,18 @@ async function run(runId: string | undefined, options: Options): Promise<void> {
   if (until && !since) throw new UsageError('--until needs --since, which says where the period starts.');
   refuseHtmlOnTerminal(output);
   const store = await storeOf(options);
-  const reader: Reader = { source: options, verb: 'sweep', now: Date.now(), all: options.all };
+  const reader: Viewer = { source: options, verb: 'sweep', now: Date.now(), all: options.all };
   return since ? showLeaks(store, since, options, reader) : showRun(store, runId, options, reader);
 }
 
-async function showRun(store: Store, runId: string | undefined, { output }: Options, reader: Reader): Promise<void> {
+async function showRun(store: Store, runId: string | undefined, { output }: Options, reader: Viewer): Promise<void> {
   const report = await storedReport(store, runId);
   if (output !== 'html') return printReport(report, output, reader);
   const { renderHtml } = await import('../html/page.ts');
   write(renderHtml(report, await listRuns(store, PLOTTED_RUNS, { upTo: report.runId, warn: warnOnce }), reader));
 }
 
-async function showLeaks(store: Store, since: string, { until, output }: Options, reader: Reader): Promise<void> {
+async function showLeaks(store: Store, since: string, { until, output }: Options, reader: Viewer): Promise<void> {
   const period = { since: Date.parse(since), until: until ? Date.parse(until) : reader.now };
   const leaks = await summarizeLeaks(store, period, reader.now);
   if (leaks.damaged.length > 0) process.exitCode = EXIT.incomplete;

@@ -3,7 +3,7 @@ import { sweep } from '../../core/index.ts';
 import { withExamples } from '../options.ts';
 import { whileConnected, withSource } from '../source.ts';
 import { announce, sweeperOf } from '../sweeper.ts';
-import { concludeSweep, invocationOf, STOPPING, type SweepOptions, withSweepOptions } from '../sweeping.ts';
+import { concludeSweep, invocationOf, STOPPING, type SweepFlags, withSweepOptions } from '../sweeping.ts';
 import { attend } from '../terminal/attend.ts';
 
 export function sweepCommand(): Command {
@@ -17,7 +17,7 @@ export function sweepCommand(): Command {
   );
 }
 
-async function run(options: SweepOptions): Promise<void> {
+async function run(options: SweepFlags): Promise<void> {
   const request = { ...invocationOf(options), trigger: 'manual' } as const;
   const sweeper = await sweeperOf(options);
   await sweeper.checkMode(request);

@@ -9,7 +9,7 @@ import {
   UsageError,
   watch,
 } from '../../core/index.ts';
-import { type Address, parseAddress } from '../monitoring/address.ts';
+import { type ListenAddress, parseAddress } from '../monitoring/address.ts';
 import type { Exporter } from '../monitoring/exporter.ts';
 import { type OutputOptions, outputOption, withExamples } from '../options.ts';
 import { renderLogEntry } from '../render/report.ts';
@@ -27,7 +27,7 @@ const RESYNC = '15m';
 interface Options extends SourceOptions, OutputOptions {
   readonly apply?: boolean;
   readonly resync: number;
-  readonly listen?: Address;
+  readonly listen?: ListenAddress;
   readonly alarmsRoutedElsewhere?: boolean;
 }
 

@@ -1,6 +1,6 @@
 // What both pages are made of.
 import { createHash } from 'node:crypto';
-import type { Step } from '../render/steps.ts';
+import type { NextStep } from '../render/steps.ts';
 import { utc } from '../terminal/time.ts';
 import { html, Markup } from './markup.ts';
 import { STYLE } from './style.ts';
@@ -33,7 +33,7 @@ export const notice = (tone: string, label: string, text: string): Markup =>
   html`<p class="notice ${tone}"><b>${label}</b><span>${text}</span></p>`;
 
 /** A page outlives the moment that its steps speak of, so it names that moment. */
-export function nextSection(steps: readonly Step[], now: number): Markup {
+export function nextSection(steps: readonly NextStep[], now: number): Markup {
   if (steps.length === 0) return html``;
   const items = steps.map(
     ([sentence, ...commands]) => html`<li><p>${sentence}</p>${commands.map((each) => html`<code>${each}</code>`)}</li>`,

@@ -2,12 +2,12 @@ import { type Fate, type Finding, HUB, type Report } from '../../core/index.ts';
 import {
   cautionsOf,
   doubtsOf,
-  type Found,
   isWork,
   lossesOf,
   mostUrgentFirst,
   nameOf,
   notesOn,
+  type ReportedObject,
   statusOf,
 } from '../render/finding.ts';
 import { meaningOf, projectName, sourceOf, type Words, wordsOf, wordsOfFinding } from '../render/words.ts';
@@ -41,10 +41,10 @@ function factsOf(finding: Finding, { startedAt }: Report): string[] {
 }
 
 /** A line for each fate of an object's copies. A wrong deletion has none, and nor have some old reports. */
-function fatesOf(copies: readonly Found[], words: Words): string {
-  const placeOf = (copy: Found) => (isWork(copy) ? `hub/${copy.namespace}` : serverName(copy.cluster, words));
+function fatesOf(copies: readonly ReportedObject[], words: Words): string {
+  const placeOf = (copy: ReportedObject) => (isWork(copy) ? `hub/${copy.namespace}` : serverName(copy.cluster, words));
   const lead = (fate: Fate | undefined) => (fate ? FATE_NAMES[fate] : 'seen');
-  const order = (copy: Found) => (copy.cluster === HUB ? '' : '~') + placeOf(copy);
+  const order = (copy: ReportedObject) => (copy.cluster === HUB ? '' : '~') + placeOf(copy);
   const sorted = copies.toSorted((a, b) => (order(a) < order(b) ? -1 : 1));
   return [...Map.groupBy(sorted, ({ fate }) => fate)]
     .map(([fate, same]) => `${lead(fate)} on ${joined(same.map(placeOf))}`)
@@ -52,7 +52,7 @@ function fatesOf(copies: readonly Found[], words: Words): string {
 }
 
 /** One row for an object and all its copies. */
-function objectRows(objects: readonly Found[], words: Words): string[][] {
+function objectRows(objects: readonly ReportedObject[], words: Words): string[][] {
   const byName = [...Map.groupBy(objects, ({ kind, name }) => `${kind}/${name}`)].sort(([a], [b]) => (a < b ? -1 : 1));
   return byName.map(([, same]) => [
     same[0]?.kind ?? '',
@@ -64,7 +64,7 @@ function objectRows(objects: readonly Found[], words: Words): string[][] {
 
 /** What the page's script shows of a finding, all of it text. */
 function rowOf(finding: Finding, report: Report) {
-  const isCarrier = (object: Found) => object.kind === 'Namespace' || isWork(object);
+  const isCarrier = (object: ReportedObject) => object.kind === 'Namespace' || isWork(object);
   const words = wordsOf(report);
   const objects = objectRows(
     finding.objects.filter((object) => !isCarrier(object)),
@@ -102,10 +102,10 @@ function rowOf(finding: Finding, report: Report) {
   };
 }
 
-type Row = ReturnType<typeof rowOf>;
+type FindingRow = ReturnType<typeof rowOf>;
 
 /** The terms of the rows, and of the headings that the script gives them. Names from a cluster are no terms. */
-function termsOf(rows: readonly Row[]): Term[] {
+function termsOf(rows: readonly FindingRow[]): Term[] {
   const texts = rows.flatMap(({ status, reason, why, doubts, tags, notes, objects, carriers, evidence }) => [
     ...[status, reason, why, ...tags, ...notes],
     doubts.length > 0 ? 'doubt' : '',

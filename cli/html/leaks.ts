@@ -9,7 +9,7 @@ import {
   type Table,
   wordsOfLeaks,
 } from '../render/leaks.ts';
-import type { Reader } from '../render/steps.ts';
+import type { Viewer } from '../render/steps.ts';
 import { count, numeral, printableData } from '../terminal/text.ts';
 import { documentOf, nextSection, notice } from './document.ts';
 import { html, type Markup } from './markup.ts';
@@ -64,7 +64,7 @@ function tableSection({ title, cells: [headings = [], ...rows] }: Table): Markup
 }
 
 /** The page of a period. */
-export function renderLeaksHtml(leaks: Leaks, reader: Reader): string {
+export function renderLeaksHtml(leaks: Leaks, reader: Viewer): string {
   const shown = printableData(leaks);
   const tables = leakTables(shown).map(tableSection);
   const sections = [header(shown), plot(shown), ...tables, nextSection(leakSteps(shown, reader), reader.now)];

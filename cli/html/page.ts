@@ -1,7 +1,7 @@
 import type { Report, Summary } from '../../core/index.ts';
 import { nextSteps } from '../render/next.ts';
 import { asScanned } from '../render/scan.ts';
-import type { Reader } from '../render/steps.ts';
+import type { Viewer } from '../render/steps.ts';
 import { wordsOf } from '../render/words.ts';
 import { printableData } from '../terminal/text.ts';
 import { documentOf, nextSection } from './document.ts';
@@ -13,7 +13,7 @@ import { PLOT_SCRIPT } from './plot-script.ts';
 import { termsIn, termsSection } from './terms.ts';
 
 /** The page of one run. `history` may be in any order, and need not include the report's own run. */
-export function renderHtml(report: Report, history: readonly Summary[], reader: Reader): string {
+export function renderHtml(report: Report, history: readonly Summary[], reader: Viewer): string {
   const shown = printableData(report.scan ? asScanned(report) : report);
   const sections = [
     outcomeSection(shown),

@@ -13,7 +13,7 @@ import {
 /** A wrong deletion counts for at least this long after its first scrape, so that a rule and a page get to see it. */
 const HOLD = 15 * 60_000;
 
-interface WrongDeletion {
+interface ReportedWrongDeletion {
   readonly reportedAt: number;
   readonly isBack: boolean;
   scrapedAt: number | undefined;
@@ -23,7 +23,7 @@ interface WrongDeletion {
 export class Exporter {
   readonly registry = new Registry();
   readonly #series = new Map<string, Counter | Gauge>();
-  readonly #wrong = new Map<string, WrongDeletion>();
+  readonly #wrong = new Map<string, ReportedWrongDeletion>();
   #lastLearntAt = 0;
   #hasSeenAll = false;
   #whyUnready: string | undefined = 'The first sweep has not ended yet.';
@@ -95,6 +95,6 @@ export class Exporter {
   }
 }
 
-function hasBeenShown(known: WrongDeletion | undefined): boolean {
+function hasBeenShown(known: ReportedWrongDeletion | undefined): boolean {
   return known?.scrapedAt !== undefined && Date.now() - known.scrapedAt >= HOLD;
 }

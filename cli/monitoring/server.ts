@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { messageOf, UsageError } from '../../core/index.ts';
-import type { Address } from './address.ts';
+import type { ListenAddress } from './address.ts';
 import { Exporter } from './exporter.ts';
 
 export interface Monitoring {
@@ -11,9 +11,9 @@ export interface Monitoring {
   close(): void;
 }
 
-type Reply = readonly [status: number, body: string, type?: string];
+type MonitoringReply = readonly [status: number, body: string, type?: string];
 
-async function answer(exporter: Exporter, method = '', path = ''): Promise<Reply> {
+async function answer(exporter: Exporter, method = '', path = ''): Promise<MonitoringReply> {
   if (method !== 'GET' && method !== 'HEAD') return [405, 'Only GET and HEAD are allowed.\n'];
   switch (path.split('?')[0]) {
     case '/metrics':
@@ -28,7 +28,7 @@ async function answer(exporter: Exporter, method = '', path = ''): Promise<Reply
   }
 }
 
-export async function serve({ host, port }: Address): Promise<Monitoring> {
+export async function serve({ host, port }: ListenAddress): Promise<Monitoring> {
   const exporter = new Exporter();
   const server = createServer(async ({ method, url }, response) => {
     const [status, body, type = 'text/plain; charset=utf-8'] = await answer(exporter, method, url);

@@ -6,7 +6,7 @@ import { count, numeral } from '../terminal/text.ts';
 import { moment, utc } from '../terminal/time.ts';
 import { nameOf } from './finding.ts';
 import { unitsTable } from './findings-table.ts';
-import { nextSection, type Step } from './steps.ts';
+import { type NextStep, nextSection } from './steps.ts';
 import { scopeFlags, wordsOf } from './words.ts';
 
 /** The command that skips the grace names each source, and is offered for at most so many. */
@@ -22,7 +22,7 @@ const unitsWith = (keys: readonly string[], { findings }: Report) => {
   return findings.filter(({ key }) => wanted.has(key));
 };
 
-function removing(approved: readonly Finding[], report: Report, asked: Asked, now: number): Step[] {
+function removing(approved: readonly Finding[], report: Report, asked: Asked, now: number): NextStep[] {
   const sweep = (projects: readonly string[] | undefined, ...flags: readonly string[]) =>
     commandLine(asked, 'sweep', ...scopeFlags(projects, wordsOf(report)), ...flags, '--apply', '--plan', report.runId);
   const dueAt =
@@ -33,7 +33,7 @@ function removing(approved: readonly Finding[], report: Report, asked: Asked, no
   const isInGrace = Date.parse(dueAt) > now;
   const when = isInGrace ? `Once their grace ends at ${moment(dueAt, now)}` : 'Once due';
   const sources = unique(approved.flatMap(({ project }) => project ?? []));
-  const steps: Step[] = [
+  const steps: NextStep[] = [
     [
       `${when}, and if still stranded, they go in the next sweep that applies:`,
       sweep(asked.project ?? report.scope.projects),
@@ -45,7 +45,7 @@ function removing(approved: readonly Finding[], report: Report, asked: Asked, no
 }
 
 /** For the units that the approval passed over because nothing selected them, or because of a doubt. */
-function selecting({ keys, excepted, unselected, doubted }: Approval, report: Report, asked: Asked): Step[] {
+function selecting({ keys, excepted, unselected, doubted }: Approval, report: Report, asked: Asked): NextStep[] {
   const handled = new Set([...keys, ...excepted]);
   const left = unselected > 0 ? report.findings.filter((each) => awaitsApproval(each) && !handled.has(each.key)) : [];
   const conventions = unique(left.flatMap((each) => (approvedBy(each) === 'convention' && each.convention) || []));
@@ -55,7 +55,7 @@ function selecting({ keys, excepted, unselected, doubted }: Approval, report: Re
   ];
   const sentence = 'If you have reviewed the units that were left out, this approves those without a doubt:';
   // Only with --except has the reader gone through the units, and said which must stay.
-  const all: Step[] =
+  const all: NextStep[] =
     asked.except && conventions.length > 0 ? [[sentence, commandLine(asked, 'approve', report.runId, ...flags)]] : [];
   const [first] = [...unitsWith(doubted, report), ...(all.length > 0 ? [] : left)];
   if (!first) return all;

@@ -17,7 +17,7 @@ import { addressOf, answerLines, locatedLines, placesOf } from './answer.ts';
 import { mostUrgentFirst, nameOf } from './finding.ts';
 import { findingsTable } from './findings-table.ts';
 import { brakeLines, errorLines } from './report.ts';
-import { mendStep, NO_WITNESS, nextSection, type Reader, resumeSentence, type Step } from './steps.ts';
+import { mendStep, type NextStep, NO_WITNESS, nextSection, resumeSentence, type Viewer } from './steps.ts';
 import { removalLines, unitLines } from './unit.ts';
 import { scopeOfFinding, sourceOf, wordsOfFinding } from './words.ts';
 
@@ -80,7 +80,7 @@ function outlookOf(explanation: Explanation, finding: Explained, now: number): s
 }
 
 /** For the most urgent unit. What has not begun to go is left to a plan, which shows all that would go with it. */
-function stepsFor({ findings, paused, halts, lastFullSweep }: Explanation, { source }: Reader): Step[] {
+function stepsFor({ findings, paused, halts, lastFullSweep }: Explanation, { source }: Viewer): NextStep[] {
   const line = (...words: readonly string[]) => commandLine(source, ...words);
   const first = mostUrgentFirst(findings).find(({ action, recovery }) =>
     recovery ? action === 'failed' : ['removing', 'due', 'waiting'].includes(action),
@@ -108,7 +108,7 @@ function stepsFor({ findings, paused, halts, lastFullSweep }: Explanation, { sou
 }
 
 /** A unit that several runs removed needs the backups of them all. */
-function undo(removals: readonly ExplainedRemoval[], { query, present }: Explanation, { source }: Reader): Step[] {
+function undo(removals: readonly ExplainedRemoval[], { query, present }: Explanation, { source }: Viewer): NextStep[] {
   const lines = removals.map(({ runIds, key }) =>
     commandLine(source, 'restore', ...(runIds.length > 1 ? [] : runIds), '--unit', key),
   );
@@ -116,7 +116,7 @@ function undo(removals: readonly ExplainedRemoval[], { query, present }: Explana
   return lines.length > 0 ? [[`${rival}To put back what was removed (--apply carries it out):`, ...lines]] : [];
 }
 
-function steps(explanation: Explanation, reader: Reader): Step[] {
+function steps(explanation: Explanation, reader: Viewer): NextStep[] {
   const isBack = ({ key, state, finding }: ExplainedRemoval) =>
     state === 'back' ||
     finding?.recovery === 'recovered' ||
@@ -155,7 +155,7 @@ function readingLines(explanation: Explanation): string[][] {
   });
 }
 
-export function renderExplanation(explanation: Explanation, reader: Reader): string[] {
+export function renderExplanation(explanation: Explanation, reader: Viewer): string[] {
   const { query, findings, removals, errors, paused } = explanation;
   const sorted = mostUrgentFirst(findings);
   // A removal that is under way is told of with its unit.

@@ -13,7 +13,7 @@ import { bad, caution, good, plain, type Style } from '../terminal/style.ts';
 import { listed } from '../terminal/text.ts';
 import { age, relative } from '../terminal/time.ts';
 
-export type Found = Finding['objects'][number];
+export type ReportedObject = Finding['objects'][number];
 
 /** The most telling of a finding's recovery, its need for approval, its action and its verdict. */
 export type Status =
@@ -91,7 +91,7 @@ export function mostUrgentFirst<T extends Finding>(findings: readonly T[]): T[] 
   return findings.toSorted((a, b) => URGENCY.indexOf(statusOf(a)) - URGENCY.indexOf(statusOf(b)));
 }
 
-export const isWork = ({ kind, apiVersion }: Found): boolean =>
+export const isWork = ({ kind, apiVersion }: ReportedObject): boolean =>
   kind === 'Work' && apiVersion.startsWith('work.karmada.io/');
 
 /** What `explain` takes for it. A tree goes by what its anchor owns, since the anchor's name tells a person nothing. */
@@ -109,7 +109,7 @@ export function nameOf({ key, namespace, objects }: Pick<Finding, 'key' | 'names
 }
 
 /** Each object once, however many clusters have it, and without Karmada's Works. */
-export const objectsOf = ({ objects }: Pick<Finding, 'objects'>): Found[] =>
+export const objectsOf = ({ objects }: Pick<Finding, 'objects'>): ReportedObject[] =>
   uniqueBy(
     objects.filter((object) => !isWork(object)),
     ({ kind, namespace, name }) => `${kind}/${namespace}/${name}`,

@@ -4,7 +4,7 @@ import { paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, caution, dim } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
 import { span, utc } from '../terminal/time.ts';
-import { nextSection, type Reader, type Step } from './steps.ts';
+import { type NextStep, nextSection, type Viewer } from './steps.ts';
 import { table } from './table.ts';
 import { meaningOfReason, projectName, type Words, wordsOf, wordsOfFinding } from './words.ts';
 
@@ -127,7 +127,7 @@ export function leakTables(leaks: Leaks): Table[] {
   return [...groups, timeTable(leaks), oldestTable(leaks)].filter(({ cells }) => cells.length > 1);
 }
 
-export function leakSteps(leaks: Leaks, { source }: Reader): Step[] {
+export function leakSteps(leaks: Leaks, { source }: Viewer): NextStep[] {
   const [oldest] = leaks.oldest;
   if (runsIn(leaks) === 0) return [['See when it last ran:', commandLine(source, 'runs')]];
   return oldest ? [['See why the oldest leftover stayed:', commandLine(source, 'explain', sourceNameOf(oldest))]] : [];
@@ -141,7 +141,7 @@ function tableLines({ cells: [headings = [], ...rows] }: Table): string[] {
   return table(rows, Object.fromEntries(columns), { narrower: [{ LONGEST: false }, { CLEARED: false }] });
 }
 
-export function renderLeaks(leaks: Leaks, reader: Reader): string[] {
+export function renderLeaks(leaks: Leaks, reader: Viewer): string[] {
   return paragraphs(
     [...wrap(bold(`Leaks from ${periodOf(leaks)}`)), ...wrap(runsSentence(leaks)).map(dim)],
     ...leakTables(leaks).map(tableLines),

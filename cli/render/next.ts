@@ -6,11 +6,11 @@ import { moment } from '../terminal/time.ts';
 import { mostUrgentFirst, nameOf, type Status, statusOf } from './finding.ts';
 import { MOST_ROWS } from './findings-table.ts';
 import { answerSteps } from './questions.ts';
-import { mendStep, NO_WITNESS, type Reader, resumeSentence, type Step } from './steps.ts';
+import { mendStep, type NextStep, NO_WITNESS, resumeSentence, type Viewer } from './steps.ts';
 import { projectName, scopeFlags, scopeOfFinding, sourceOf, wordsOf, wordsOfFinding } from './words.ts';
 
 /** What the steps are worked out from. */
-function situationOf(report: Report, reader: Reader) {
+function situationOf(report: Report, reader: Viewer) {
   const { runId, mode, scope, findings } = report;
   const line = (...words: readonly string[]) => commandLine(reader.source, ...words);
   const sweep = (...words: readonly string[]) => line(reader.verb, ...words);
@@ -38,11 +38,11 @@ type Situation = ReturnType<typeof situationOf>;
 
 const stay = (units: readonly Finding[]) => `${count(units.length, 'unit')} ${units.length > 1 ? 'stay' : 'stays'}`;
 
-function recover({ report, units, line, again }: Situation): Step[] {
+function recover({ report, units, line, again }: Situation): NextStep[] {
   const [first] = units('lost', 'recovering', 'recovered');
   if (!first) return [];
   const whose = scopeOfFinding(first)[1] ?? nameOf(first);
-  const steps: Step[] = [['See what was wrongly deleted, and check that it serves:', line('explain', whose)]];
+  const steps: NextStep[] = [['See what was wrongly deleted, and check that it serves:', line('explain', whose)]];
   if (units('recovering').length > 0 && !report.paused)
     steps.push(['A sweep that applies puts back what is missing:', again(true)]);
   const closing = line('approve', report.runId, '--unit', first.key);
@@ -53,7 +53,7 @@ function recover({ report, units, line, again }: Situation): Step[] {
   return steps;
 }
 
-function mend({ report: { mode, scope, findings, errors }, line, isUnwitnessed }: Situation): Step[] {
+function mend({ report: { mode, scope, findings, errors }, line, isUnwitnessed }: Situation): NextStep[] {
   if (isUnwitnessed) return [[NO_WITNESS, line('doctor')]];
   const doctor = line(
     'doctor',
@@ -63,12 +63,12 @@ function mend({ report: { mode, scope, findings, errors }, line, isUnwitnessed }
   return [['These credentials lack a role that removing needs. This prints the command that grants it:', doctor]];
 }
 
-function unblock({ units, line }: Situation): Step[] {
+function unblock({ units, line }: Situation): NextStep[] {
   const first = units('failed', 'blocked').find(({ lacksRole }) => !lacksRole);
   return first ? [['See what stops a removal:', line('explain', nameOf(first))]] : [];
 }
 
-function proceed({ report, units, line, again, applying, reviewed, isUnwitnessed }: Situation): Step[] {
+function proceed({ report, units, line, again, applying, reviewed, isUnwitnessed }: Situation): NextStep[] {
   const { mode, halts, paused, errors } = report;
   if (paused) return [[resumeSentence(paused, 'Nothing is deleted until the pause is lifted:'), line('resume')]];
   if (halts.some(({ limit }) => limit !== 'witness')) {
@@ -82,7 +82,7 @@ function proceed({ report, units, line, again, applying, reviewed, isUnwitnessed
 }
 
 /** No sweep ends these waits, whatever it confirms. */
-function unstick({ report: { scope }, units, sweep }: Situation): Step[] {
+function unstick({ report: { scope }, units, sweep }: Situation): NextStep[] {
   const stuck = units('removing').filter(({ blockingFinalizers }) => blockingFinalizers);
   const [first] = stuck;
   if (!first) return [];
@@ -93,7 +93,7 @@ function unstick({ report: { scope }, units, sweep }: Situation): Step[] {
   ];
 }
 
-function finish(at: Situation): Step[] {
+function finish(at: Situation): NextStep[] {
   const removing = at.units('removing').filter(({ blockingFinalizers }) => !blockingFinalizers).length;
   if (removing === 0 || at.isUnwitnessed || proceed(at).length > 0) return [];
   const sentence = `Kubernetes is still clearing ${count(removing, 'unit')}. A later plan confirms it, and deletes nothing:`;
@@ -104,16 +104,16 @@ function finish(at: Situation): Step[] {
 }
 
 /** The table is review enough for a plain leftover. Any other unit is looked at, and approved, by itself. */
-function ask({ report: { runId }, units, line, halts }: Situation): Step[] {
+function ask({ report: { runId }, units, line, halts }: Situation): NextStep[] {
   const { plain = [], doubtful = [] } = Object.groupBy(
     units('needs-approval').filter((finding) => !lacksWitness({ halts }, finding)),
     (finding) => (approvedBy(finding) === 'convention' && !wordsOfFinding(finding).isDatum ? 'plain' : 'doubtful'),
   );
-  const ofSources = plain.slice(0, 1).map((first): Step => {
+  const ofSources = plain.slice(0, 1).map((first): NextStep => {
     const sentence = `${stay(plain)} until approved. Review the table, and approve each source whose leftovers should go, such as ${sourceOf(first)}:`;
     return [sentence, line('approve', runId, ...scopeOfFinding(first))];
   });
-  const ofUnits = doubtful.slice(0, 1).map((first): Step => {
+  const ofUnits = doubtful.slice(0, 1).map((first): NextStep => {
     const which =
       plain.length > 0 ? `Another ${stay(doubtful)} until approved by name` : `${stay(doubtful)} until approved`;
     const sentence = `${which}. Look at ${doubtful.length > 1 ? 'the first' : 'it'}, and approve it if it should go:`;
@@ -122,18 +122,18 @@ function ask({ report: { runId }, units, line, halts }: Situation): Step[] {
   return [...answerSteps(units('needs-approval'), line('doctor')), ...ofSources, ...ofUnits];
 }
 
-function review({ report, reviewed, sweep, scoped }: Situation): Step[] {
+function review({ report, reviewed, sweep, scoped }: Situation): NextStep[] {
   const left = report.findings.filter(({ unreviewed }) => unreviewed).length;
   const sentence = `Run ${reviewed} does not cover ${count(left, 'unit')}. Make a new plan to review:`;
   return left > 0 ? [[sentence, sweep(...scoped)]] : [];
 }
 
-function foresee({ report, line, reviewed, isUnwitnessed }: Situation): Step[] {
+function foresee({ report, line, reviewed, isUnwitnessed }: Situation): NextStep[] {
   const sentence = 'Without an approval, the limits will halt the sweep. If all of this should go, approve it now:';
   return report.haltsAhead && !isUnwitnessed ? [[sentence, line('approve', reviewed)]] : [];
 }
 
-function wait(at: Situation): Step[] {
+function wait(at: Situation): NextStep[] {
   const waiting = at.units('waiting');
   const [first] = waiting;
   const [dueAt] = waiting.flatMap((finding) => finding.dueAt ?? []).sort();
@@ -148,7 +148,7 @@ function wait(at: Situation): Step[] {
   ];
 }
 
-function undo({ report: { mode, runId }, units, line }: Situation): Step[] {
+function undo({ report: { mode, runId }, units, line }: Situation): NextStep[] {
   // A unit that this run only found gone has no objects, and no backup under this run.
   const hasRemoved = units('removed', 'removing', 'blocked', 'failed').some(({ action, objects, begunBy }) =>
     objects.some(({ fate }) => fate === 'deleted' || action === 'removed' || begunBy === runId),
@@ -156,14 +156,14 @@ function undo({ report: { mode, runId }, units, line }: Situation): Step[] {
   return mode === 'apply' && hasRemoved ? [['To put back what this run removed:', line('restore', runId)]] : [];
 }
 
-function browse({ report: { findings, runId }, reader, line }: Situation): Step[] {
+function browse({ report: { findings, runId }, reader, line }: Situation): NextStep[] {
   if (reader.all || findings.length <= MOST_ROWS) return [];
   const saved = (format: string) => `${line('report', runId, '-o', format)} > report.${format}`;
   const sentence = 'See all findings here, in a spreadsheet or in a browser:';
   return [[sentence, line('report', runId, '--all'), saved('csv'), saved('html')]];
 }
 
-function rest({ report: { findings, scope, totals }, words, line }: Situation): Step {
+function rest({ report: { findings, scope, totals }, words, line }: Situation): NextStep {
   const first = mostUrgentFirst(findings).find(({ action }) => action !== 'removed');
   if (first) return ['Nothing is due. To see why a unit stays:', line('explain', nameOf(first))];
   if (!scope.projects || totals.projects > 0 || findings.length > 0) return ['Nothing to do.'];
@@ -176,7 +176,7 @@ function rest({ report: { findings, scope, totals }, words, line }: Situation): 
   return [sentence, line('explain', edge ?? `namespace/${scope.projects[0]}`)];
 }
 
-export function nextSteps(report: Report, reader: Reader): readonly Step[] {
+export function nextSteps(report: Report, reader: Viewer): readonly NextStep[] {
   if (reader.steps) return reader.steps;
   const at = situationOf(report, reader);
   const steps = [recover, mend, unblock, browse, proceed, unstick, finish, ask, review, foresee, wait, undo].flatMap(

@@ -15,7 +15,7 @@ import {
   omissionNotices,
   wrongDeletionNotices,
 } from './notices.ts';
-import { nextSection, type Reader } from './steps.ts';
+import { nextSection, type Viewer } from './steps.ts';
 import { projectName, wordsOf } from './words.ts';
 
 const MOST_ERRORS = 8;
@@ -136,7 +136,7 @@ export function renderVerdict(report: Report, now: number): string[] {
 }
 
 /** What matters most comes last, where the eye is when the command ends. */
-export function renderReport(report: Report, reader: Reader): string[] {
+export function renderReport(report: Report, reader: Viewer): string[] {
   return paragraphs(
     heading(report),
     findingsTable(report.findings, reader.now, reader.all),

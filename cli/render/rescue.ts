@@ -3,7 +3,7 @@ import { columns, firstOf, indented, paragraphs, wrap } from '../terminal/layout
 import { bad, bold, dim } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
 import { moment, span } from '../terminal/time.ts';
-import { nextSection, resumeSentence, type Step } from './steps.ts';
+import { type NextStep, nextSection, resumeSentence } from './steps.ts';
 
 const MOST_ROWS = 30;
 const MOST_NOTES = 8;
@@ -100,9 +100,9 @@ function summary(result: RescueResult, now: number): string {
   return `Cleared ${found} from ${namespace}${terminatingSince ? ', and it is gone' : ''}.`;
 }
 
-function steps(result: RescueResult, { again, kubectl, restoring, resuming }: RescueCommands): Step[] {
+function steps(result: RescueResult, { again, kubectl, restoring, resuming }: RescueCommands): NextStep[] {
   const { mode, outcome, state, objects, finalizers, apiServices, webhooks, paused, runId, backup, secrets } = result;
-  const all: Step[] = [];
+  const all: NextStep[] = [];
   if (paused && resuming) all.push([resumeSentence(paused, 'Once the reason for the pause is past:'), resuming]);
   if (outcome !== 'complete' || mode === 'plan') {
     if (apiServices.length > 0) {

@@ -3,10 +3,10 @@ import { columns, firstOf, indented, paragraphs, wrap } from '../terminal/layout
 import { bad, bold, dim, good, plain } from '../terminal/style.ts';
 import { count, listed, numeral, shellWords } from '../terminal/text.ts';
 import { moment } from '../terminal/time.ts';
-import { nextSection, type Step } from './steps.ts';
+import { type NextStep, nextSection } from './steps.ts';
 
-type Restored = RestoreResult['objects'][number];
-type Mode = RestoreResult['mode'];
+type RestoredObject = RestoreResult['objects'][number];
+type RestoreMode = RestoreResult['mode'];
 
 export interface RestoreCommands {
   /** The command line that carries out this restore. */
@@ -20,18 +20,18 @@ const MOST_ROWS = 30;
 const MOST_GROUPS = 20;
 const STYLES = { created: good, present: plain, replaced: plain, skipped: bad, unusable: bad };
 
-export const isAmiss = ({ result }: Restored): boolean => result === 'skipped' || result === 'unusable';
+export const isAmiss = ({ result }: RestoredObject): boolean => result === 'skipped' || result === 'unusable';
 
 /** A Namespace is shown with its contents. */
-const homeOf = ({ kind, namespace, name }: Restored) => namespace ?? (kind === 'Namespace' ? name : undefined);
+const homeOf = ({ kind, namespace, name }: RestoredObject) => namespace ?? (kind === 'Namespace' ? name : undefined);
 
-const placeOf = (object: Restored) => `${homeOf(object) ?? 'cluster-scoped'} on ${object.cluster}`;
+const placeOf = (object: RestoredObject) => `${homeOf(object) ?? 'cluster-scoped'} on ${object.cluster}`;
 
-function wordFor(result: Restored['result'], mode: Mode): string {
+function wordFor(result: RestoredObject['result'], mode: RestoreMode): string {
   return result === 'created' && mode === 'plan' ? 'to create' : result;
 }
 
-function rowsOf(objects: readonly Restored[], mode: Mode): string[] {
+function rowsOf(objects: readonly RestoredObject[], mode: RestoreMode): string[] {
   return [...Map.groupBy(objects, placeOf)].flatMap(([place, own]) => {
     const rows = columns(
       own.map(({ result, kind, name }) => [STYLES[result](wordFor(result, mode)), `${kind}/${name}`]),
@@ -43,7 +43,7 @@ function rowsOf(objects: readonly Restored[], mode: Mode): string[] {
 
 /** When there are too many for a row each, those with something to say come first. */
 function table({ objects, groups, mode }: RestoreResult, now: number): string[] {
-  const weight = (object: Restored) => (isAmiss(object) ? 0 : object.why && object.result !== 'replaced' ? 1 : 2);
+  const weight = (object: RestoredObject) => (isAmiss(object) ? 0 : object.why && object.result !== 'replaced' ? 1 : 2);
   const chosen = new Set(objects.toSorted((a, b) => weight(a) - weight(b)).slice(0, MOST_ROWS));
   const byUnit = Map.groupBy(objects, ({ runId, unit }) => `${runId}/${unit}`);
   const sections = groups.map((group) => {
@@ -75,7 +75,7 @@ function summary({ objects, mode, runs, damaged }: RestoreResult): string[] {
 }
 
 /** The selector finds only what a restore holds, so that the holds of others stay. */
-function liftKeep({ kept }: RestoreResult, { kubectlFlags }: RestoreCommands): Step[] {
+function liftKeep({ kept }: RestoreResult, { kubectlFlags }: RestoreCommands): NextStep[] {
   return kept.map(({ cluster, resources, selector }) => {
     const flags = kubectlFlags(cluster);
     const label = [
@@ -94,12 +94,12 @@ function liftKeep({ kept }: RestoreResult, { kubectlFlags }: RestoreCommands): S
   });
 }
 
-function steps(result: RestoreResult, commands: RestoreCommands): Step[] {
+function steps(result: RestoreResult, commands: RestoreCommands): NextStep[] {
   const { objects, groups, mode, damaged } = result;
   const { applying, planningSince } = commands;
   const created = objects.filter(({ result }) => result === 'created' || result === 'unusable');
   if (mode === 'plan' && objects.some(({ result }) => result === 'created')) {
-    const create: Step = [
+    const create: NextStep = [
       `Create the ${count(created.length, 'object')}, with the label ${KEEP} so that no sweep takes them again:`,
       applying,
     ];
@@ -108,7 +108,7 @@ function steps(result: RestoreResult, commands: RestoreCommands): Step[] {
     const sentence = 'What went earlier may have been deleted on purpose. To plan only the last removal:';
     return [create, [sentence, planningSince(latest.removedAt)]];
   }
-  const retry: Step = [
+  const retry: NextStep = [
     'Mend what is still needed, as said above, then run it again. That is safe to repeat:',
     applying,
   ];

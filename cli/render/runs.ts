@@ -5,7 +5,7 @@ import { bad, dim } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
 import { relative } from '../terminal/time.ts';
 import { scopeOf, styledOutcome } from './report.ts';
-import { nextSection, type Reader } from './steps.ts';
+import { nextSection, type Viewer } from './steps.ts';
 import { type Columns, table } from './table.ts';
 
 export type HistoryEntry = Summary | ActionEntry;
@@ -48,7 +48,7 @@ function notesOn({ startedBy, reason, details }: ActionEntry): string[] {
   ];
 }
 
-export function renderRuns(entries: readonly HistoryEntry[], { source, now }: Reader): string[] {
+export function renderRuns(entries: readonly HistoryEntry[], { source, now }: Viewer): string[] {
   if (entries.length === 0)
     return paragraphs(['No runs yet.'], nextSection([['Make a plan:', commandLine(source, 'sweep')]]));
   const latest = entries.find((entry) => !isAction(entry));

@@ -2,7 +2,7 @@ import { lacksWitness, type Scanned } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
 import { listed } from '../terminal/text.ts';
 import { unusedName } from '../write-config.ts';
-import type { Step } from './steps.ts';
+import type { NextStep } from './steps.ts';
 import { systemOf } from './words.ts';
 
 export interface ScanFlags {
@@ -20,7 +20,7 @@ function commandWith(command: string, flags: Readonly<Record<string, string | un
 }
 
 /** The one thing to do after a scan. */
-export function scanStep({ report, isConfigComplete, isConfined, contexts }: Scanned, flags: ScanFlags): Step {
+export function scanStep({ report, isConfigComplete, isConfined, contexts }: Scanned, flags: ScanFlags): NextStep {
   const { kubeconfig, context, namespace, upstream, config, writeConfig } = flags;
   const again = (more: ScanFlags | Readonly<Record<string, string>>) =>
     commandWith('scan', { kubeconfig, context, namespace, upstream, config, ...more });

@@ -3,16 +3,16 @@ import { columns, firstOf, indented, paragraphs, wrap } from '../terminal/layout
 import { bad, bold, caution, dim, good, plain } from '../terminal/style.ts';
 import { count, listed, numeral } from '../terminal/text.ts';
 import { ageOf, doubtsOf, nameOf, objectsOf } from './finding.ts';
-import { nextSection, type Step } from './steps.ts';
+import { type NextStep, nextSection } from './steps.ts';
 import { type Columns, table } from './table.ts';
 import { meaningOf, sourceOf, systemOf, wordsOfFinding } from './words.ts';
 
 const MOST_NOTES = 4;
 const MOST_UNJUDGED = 10;
 
-type Group = 'left behind' | 'dropped' | 'left on purpose' | 'not judged';
+type ScanGroup = 'left behind' | 'dropped' | 'left on purpose' | 'not judged';
 
-const HEADINGS: Record<Group, string> = {
+const HEADINGS: Record<ScanGroup, string> = {
   'left behind': 'Left behind: the source is gone',
   dropped: 'Dropped: the source exists, and no longer wants these',
   'left on purpose': 'Left on purpose: marked to be kept',
@@ -29,8 +29,8 @@ export function asScanned(report: Report): Report {
   return { ...report, findings };
 }
 
-function groupsOf(report: Report): Partial<Record<Group, Finding[]>> {
-  return Object.groupBy(report.findings, (finding): Group => {
+function groupsOf(report: Report): Partial<Record<ScanGroup, Finding[]>> {
+  return Object.groupBy(report.findings, (finding): ScanGroup => {
     if (finding.verdict !== 'stranded' || lacksWitness(report, finding)) return 'not judged';
     return finding.leftOnPurpose ? 'left on purpose' : finding.reason === 'dropped' ? 'dropped' : 'left behind';
   });
@@ -54,7 +54,7 @@ const distinctObjects = (findings: readonly Finding[]) =>
   objectsOf({ objects: findings.flatMap(({ objects }) => objects) });
 
 /** What must be read before anything of one source is removed. */
-function notesOf(group: Group, findings: readonly Finding[]): string[] {
+function notesOf(group: ScanGroup, findings: readonly Finding[]): string[] {
   const doubts = findings.flatMap((finding) =>
     doubtsOf(finding).map(({ cause, message }) =>
       cause === 'no-witness' ? `Doubt: ${message}` : `Doubt about ${nameOf(finding)}: ${message}`,
@@ -73,7 +73,7 @@ function notesOf(group: Group, findings: readonly Finding[]): string[] {
   return [...shown([...names, ...notes], 'note', dim), ...shown(doubts, 'doubt', caution)];
 }
 
-function tableOf(group: Group, findings: readonly Finding[], now: number): string[] {
+function tableOf(group: ScanGroup, findings: readonly Finding[], now: number): string[] {
   const sources = bySource(findings);
   const shown = group === 'not judged' ? sources.slice(0, MOST_UNJUDGED) : sources;
   const columns: Columns<(typeof sources)[number]> = {
@@ -151,9 +151,9 @@ function conclusion(report: ScanReport): string[] {
   return isClean ? [good(said)] : wrap(`${said} A scan changes nothing.`);
 }
 
-export function renderScan(report: ScanReport, step: Step, now: number): string[] {
+export function renderScan(report: ScanReport, step: NextStep, now: number): string[] {
   const groups = groupsOf(report);
-  const listing = (group: Group, more: readonly string[] = []) =>
+  const listing = (group: ScanGroup, more: readonly string[] = []) =>
     section(HEADINGS[group], [...more, ...tableOf(group, groups[group] ?? [], now)]);
   return paragraphs(
     heading(report),
@@ -169,7 +169,7 @@ export function renderScan(report: ScanReport, step: Step, now: number): string[
 }
 
 /** A scan without its findings, to go beside a file that has them. */
-export function renderScanVerdict(report: ScanReport, step: Step, now: number): string[] {
+export function renderScanVerdict(report: ScanReport, step: NextStep, now: number): string[] {
   const unjudged = section(HEADINGS['not judged'], problemLines(report));
   return paragraphs(heading(report), namespaceLines(report, now), unjudged, conclusion(report), nextSection([step]));
 }

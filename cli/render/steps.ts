@@ -4,7 +4,7 @@ import { indented, wrap } from '../terminal/layout.ts';
 import { bold, typed } from '../terminal/style.ts';
 
 /** What a rendering needs to know of whoever reads it. */
-export interface Reader {
+export interface Viewer {
   readonly source: SourceOptions;
   /** The command by which they sweep. */
   readonly verb: 'sweep' | 'invoke';
@@ -12,25 +12,25 @@ export interface Reader {
   /** They see every finding already. */
   readonly all?: boolean | undefined;
   /** What to do next, for a report that no store has, and that no command can therefore name. */
-  readonly steps?: readonly Step[] | undefined;
+  readonly steps?: readonly NextStep[] | undefined;
 }
 
 /** A sentence, and the command lines that act on it. */
-export type Step = readonly [sentence: string, ...commands: string[]];
+export type NextStep = readonly [sentence: string, ...commands: string[]];
 
 /** A command is never wrapped, so that it can be pasted. */
-function stepLines([sentence, ...commands]: Step): string[] {
+function stepLines([sentence, ...commands]: NextStep): string[] {
   return [...wrap(sentence, '  '), ...indented(indented(commands.map(typed)))];
 }
 
-export function nextSection(steps: readonly Step[]): string[] {
+export function nextSection(steps: readonly NextStep[]): string[] {
   return steps.length > 0 ? [bold('Next'), ...steps.flatMap(stepLines)] : [];
 }
 
 export const NO_WITNESS = 'No approval lifts this halt. Check that the config names the right cluster for the sources:';
 
 /** `doctor` helps with any error but a refused removal, or a run that was told to stop. */
-export function mendStep(errors: readonly Problem[], doctor: string): Step[] {
+export function mendStep(errors: readonly Problem[], doctor: string): NextStep[] {
   const isBroken = errors.some(({ cause, silenced }) => !silenced && !['removal', 'stopped'].includes(cause));
   return isBroken ? [['Check the connections, the permissions and the store:', doctor]] : [];
 }

@@ -1,15 +1,15 @@
 import { firstOf } from '../terminal/layout.ts';
 import { caution, dim } from '../terminal/style.ts';
 import { listed } from '../terminal/text.ts';
-import { type Found, isWork } from './finding.ts';
+import { isWork, type ReportedObject } from './finding.ts';
 import type { Words } from './words.ts';
 
 const MOST_OBJECTS = 20;
 
 /** One object, with its copies on every cluster. */
-type Copies = readonly Found[];
+type Copies = readonly ReportedObject[];
 
-const idOf = ({ kind, name }: Found) => `${kind}/${name}`;
+const idOf = ({ kind, name }: ReportedObject) => `${kind}/${name}`;
 
 const clustersOf = (copies: Copies) => [...new Set(copies.map(({ cluster }) => cluster))];
 
@@ -23,7 +23,7 @@ function lineOf(id: string, copies: Copies, everywhere: number): string {
 
 /** The clusters, and then each object once, under its first owner. */
 export function treeLines(
-  objects: readonly Found[],
+  objects: readonly ReportedObject[],
   { cluster }: Pick<Words, 'cluster'> = { cluster: 'hub' },
 ): string[] {
   const own = objects.filter((object) => !isWork(object));

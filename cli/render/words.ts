@@ -39,7 +39,7 @@ export function wordsOf({ conventions = ['datum'] }: Pick<Summary, 'conventions'
   };
 }
 
-type Attributed = Pick<Finding, 'convention' | 'project' | 'source'>;
+type Sourced = Pick<Finding, 'convention' | 'project' | 'source'>;
 
 export const wordsOfFinding = ({ convention = 'datum' }: Pick<Finding, 'convention'>): Words =>
   wordsOf({ conventions: [convention] });
@@ -49,7 +49,7 @@ export const projectName = (project: string, { isDatum }: Words): string =>
   isDatum ? project : project.replace('.', '/');
 
 /** Whose a unit is: `shop` for a Datum project, or else such as `Application argocd/shop`. */
-export function sourceOf(finding: Attributed): string {
+export function sourceOf(finding: Sourced): string {
   const { project, source } = finding;
   const words = wordsOfFinding(finding);
   if (source && !words.isDatum) return `${source.kind} ${[source.namespace, source.name].filter(Boolean).join('/')}`;
@@ -60,7 +60,7 @@ export function sourceOf(finding: Attributed): string {
 export const scopeFlags = (projects: readonly string[] | undefined, words: Words): string[] =>
   (projects ?? []).flatMap((project) => [words.flag, projectName(project, words)]);
 
-export const scopeOfFinding = (finding: Attributed): string[] =>
+export const scopeOfFinding = (finding: Sourced): string[] =>
   scopeFlags(finding.project === null ? [] : [finding.project], wordsOfFinding(finding));
 
 /** What each reason means for Datum's copies. */
@@ -84,7 +84,7 @@ export const MEANINGS: Record<Reason, string> = {
 };
 
 /** Why a unit has its verdict, in one sentence: "Application argocd/shop no longer exists." */
-export function meaningOf(finding: Attributed & Pick<Finding, 'reason'>): string {
+export function meaningOf(finding: Sourced & Pick<Finding, 'reason'>): string {
   if (wordsOfFinding(finding).isDatum) return MEANINGS[finding.reason];
   const source = finding.source ? sourceOf(finding) : 'Its source';
   const sentences: Partial<Record<Reason, string>> = {

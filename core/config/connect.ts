@@ -90,7 +90,7 @@ export async function connect(config: Config, { share = 1 }: { readonly share?: 
   };
 }
 
-interface Reach {
+interface ConnectOptions {
   readonly timeout: number;
   readonly member?: boolean;
   /** A person named it for a rescue, and no config describes it. */
@@ -101,7 +101,7 @@ interface Reach {
 export async function connectServer(
   name: string,
   server: Server,
-  { timeout, member = false, isAdHoc = false }: Reach,
+  { timeout, member = false, isAdHoc = false }: ConnectOptions,
 ): Promise<OpenClient & { url(): Promise<string> }> {
   const lifetime = new AbortController();
   const access = cachedAccess(await loaderOf(server, { timeout, signal: lifetime.signal }));

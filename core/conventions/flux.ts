@@ -63,7 +63,7 @@ function liveSourceOf(source: KubeObject, resource: Resource): LiveSource {
   return { resource, namespace, name, wanted, isRemote, drops: (address) => isComplete && !wanted.has(address) };
 }
 
-type Sources = ReadonlyMap<string, LiveSource>;
+type LiveSources = ReadonlyMap<string, LiveSource>;
 
 const idOf = ({ kind }: GroupKind, { namespace, name }: Pick<LiveSource, 'namespace' | 'name'>) =>
   `${kind}/${namespace}/${name}`;
@@ -71,7 +71,7 @@ const idOf = ({ kind }: GroupKind, { namespace, name }: Pick<LiveSource, 'namesp
 const readSources = async (list: ListKind) =>
   (await Promise.all([KUSTOMIZATION, HELM_RELEASE].map((kind) => list({ kind, whole: true }, liveSourceOf)))).flat();
 
-const byId = (sources: readonly LiveSource[]): Sources =>
+const byId = (sources: readonly LiveSource[]): LiveSources =>
   new Map(sources.map((source) => [idOf(source.resource, source), source]));
 
 /** Every bootstrapped cluster has it, so finding it does not show that the upstream is the right one. */
@@ -88,7 +88,7 @@ export const fluxDeployer = (on: Server): Deployer => ({
 });
 
 /** `known` are the sources that each server had when the run began. */
-export function flux({ on }: { readonly on: Server }, known: Partial<Record<Server, Sources>> = {}): Convention {
+export function flux({ on }: { readonly on: Server }, known: Partial<Record<Server, LiveSources>> = {}): Convention {
   const keys = new Set([...MARKS, RELEASE_NAME]);
   const [keepOf, helmKeepOf] = [parseKeep(KEEP, keys), parseKeep([HELM_KEEP], keys)];
 

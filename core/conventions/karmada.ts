@@ -33,7 +33,7 @@ const BOUND = ['apiVersion', 'kind', 'namespace', 'name'].map((field) => `spec.r
 /** The project of whatever is in no namespace. */
 const CLUSTER_SCOPED = 'cluster-scoped';
 
-type Answer = Attribution | Unattributed | undefined;
+type MaybeAttribution = Attribution | Unattributed | undefined;
 
 const onTheHub = ({ group, kind }: GroupKind, namespace: string | undefined, name: string): SourceRef => ({
   on: 'hub',
@@ -55,7 +55,7 @@ const tenantOf = (object: ObjectMeta) => (isNamespace(object) ? object.name : (o
 const elsewhere = (namespace: string) =>
   `Its copies are in another namespace, ${namespace}. They would go unsaved, whatever their holds.`;
 
-function ofCopy(copy: ObjectMeta): Answer {
+function ofCopy(copy: ObjectMeta): MaybeAttribution {
   const tenant = tenantOf(copy);
   // What a member's own controllers make of a copy inherits its marks.
   if (!copy.managed || !copy.work || copy.owners) return undefined;
@@ -105,7 +105,7 @@ function makerOf(work: ObjectMeta, target: Target, around: Snapshot): SourceRef 
   return { ...source, label: { key: `${kind.kind.toLowerCase()}.karmada.io/permanent-id`, value: work.bindingId } };
 }
 
-function ofWork(work: ObjectMeta, around: Snapshot): Answer {
+function ofWork(work: ObjectMeta, around: Snapshot): MaybeAttribution {
   const source = work.target && makerOf(work, work.target, around);
   if (!source) return undefined;
   if (!isProjectName(source.name ?? '') || (source.namespace !== undefined && !isNamespaceName(source.namespace))) {
@@ -120,7 +120,7 @@ function ofWork(work: ObjectMeta, around: Snapshot): Answer {
   };
 }
 
-function ofBinding(binding: ObjectMeta): Answer {
+function ofBinding(binding: ObjectMeta): MaybeAttribution {
   const [apiVersion, kind, named, name] = BOUND.map((path) => binding.fields?.[path]);
   const [tenant, namespace] = [tenantOf(binding), named || binding.namespace];
   if (!apiVersion || !kind || !name || !isObjectName(name) || (named && !isNamespaceName(named))) {
@@ -133,7 +133,7 @@ function ofBinding(binding: ObjectMeta): Answer {
   };
 }
 
-function attribute(object: ObjectMeta, around: Snapshot): Answer {
+function attribute(object: ObjectMeta, around: Snapshot): MaybeAttribution {
   if (!onHub(object)) return ofCopy(object);
   if (isKind(object.resource, WORK)) return ofWork(object, around);
   return isBinding(object) ? ofBinding(object) : undefined;

@@ -18,7 +18,7 @@ const DNS_KINDS = [
   'NetworkPolicy.networking.k8s.io',
 ];
 
-interface Options {
+interface KcpOptions {
   readonly syncTargetName: string;
   readonly syncTargetUID: string;
   readonly dnsNamespace: string;
@@ -64,7 +64,7 @@ function workspaceOf({ annotations }: ObjectMeta): string | undefined {
  * What the syncer of kcp before 0.20 made: namespaces, cluster-scoped copies, and the DNS objects that all the
  * namespaces of one workspace share.
  */
-export function kcp({ syncTargetName, syncTargetUID, dnsNamespace }: Options): Convention {
+export function kcp({ syncTargetName, syncTargetUID, dnsNamespace }: KcpOptions): Convention {
   const ofNamespaces = conventionOf(namespaces(syncTargetUID));
   const ofClusterScoped = conventionOf(clusterScoped(syncTargetUID));
   const formOf = (object: ObjectMeta) =>

@@ -6,7 +6,7 @@ import type { SecretsPolicy } from '../model/policy.ts';
 import type { Saved } from '../store/backups.ts';
 import { seal } from '../store/seal.ts';
 
-type Manifest = Record<string, unknown>;
+type ManifestFields = Record<string, unknown>;
 
 const manifest = z.looseObject({
   metadata: z.looseObject({ annotations: z.record(z.string(), z.string()).optional() }),
@@ -16,7 +16,7 @@ const workSpec = z.looseObject({ workload: z.looseObject({ manifests: z.array(z.
 const embedsSecret = (text: string) => /\bkind\W+Secret\b/.test(text) && /\b(data|stringData)\b/.test(text);
 
 /** Tools keep whole copies of an object in its annotations, in any encoding, so a Secret keeps none of them. */
-function withoutSecretData(object: Manifest, isSecret: boolean): Manifest {
+function withoutSecretData(object: ManifestFields, isSecret: boolean): ManifestFields {
   const metadata = manifest.safeParse(object).data?.metadata;
   const { data: _data, stringData: _stringData, ...bare } = object;
   const kept = isSecret ? bare : object;
@@ -26,14 +26,14 @@ function withoutSecretData(object: Manifest, isSecret: boolean): Manifest {
 }
 
 /** A Work's annotations quote, as JSON, the overrides that were applied to its copy. The rest tie it to its binding. */
-function withoutOverrides(work: Manifest): Manifest {
+function withoutOverrides(work: ManifestFields): ManifestFields {
   const metadata = manifest.safeParse(work).data?.metadata;
   if (!metadata?.annotations) return work;
   const annotations = Object.entries(metadata.annotations).filter(([, value]) => !value.includes('{'));
   return { ...work, metadata: { ...metadata, annotations: Object.fromEntries(annotations) } };
 }
 
-function withoutCarriedSecrets(work: Manifest): Manifest {
+function withoutCarriedSecrets(work: ManifestFields): ManifestFields {
   const spec = workSpec.safeParse(work.spec).data;
   const manifests = spec?.workload.manifests.map((carried) => withoutSecretData(carried, carried.kind === SECRET.kind));
   const mayCarrySecret = manifests?.some(({ kind }) => kind === SECRET.kind) ?? true;

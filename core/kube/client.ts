@@ -3,7 +3,7 @@ import type { Api } from './api.ts';
 import { clockSkew } from './clock-skew.ts';
 import { discover } from './discovery.ts';
 import { get } from './get.ts';
-import { Connection, type Settings } from './http/connection.ts';
+import { Connection, type ConnectionSettings } from './http/connection.ts';
 import { PoolLimit } from './http/pool-limit.ts';
 import { list } from './list.ts';
 import type { Writer } from './types.ts';
@@ -33,7 +33,7 @@ export interface OpenClient extends Client {
 
 export function openClient(
   name: string,
-  settings: Settings,
+  settings: ConnectionSettings,
   { holdsSources = false, isAdHoc = false } = {},
 ): OpenClient {
   const lifetime = new AbortController();

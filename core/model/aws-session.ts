@@ -1,4 +1,4 @@
-interface Credentials {
+interface AwsCredentials {
   readonly accessKeyId: string;
   readonly secretAccessKey: string;
   readonly sessionToken?: string;
@@ -9,4 +9,4 @@ interface Credentials {
  * Spreads into the options of every AWS client. Left empty, each client signs in by itself. The CLI fills it for a
  * profile with MFA, whose code is good for one sign-in only.
  */
-export const awsSession: { credentials?: () => Promise<Credentials> } = {};
+export const awsSession: { credentials?: () => Promise<AwsCredentials> } = {};

@@ -3,10 +3,10 @@ import { type Fields, fieldsOf, textAt } from './json.ts';
 import type { GroupKind, KubeObject } from './kubernetes.ts';
 import { kindIdOf } from './object.ts';
 
-type Target = GroupKind & { readonly isClusterScoped?: boolean };
+type ReferredKind = GroupKind & { readonly isClusterScoped?: boolean };
 
 /** The path to a name, through any lists. A `kind` or a `namespace` beside that name is honoured. */
-type Field = readonly [path: string, target: Target, verb: string];
+type Field = readonly [path: string, target: ReferredKind, verb: string];
 
 export interface UserKind extends GroupKind {
   readonly fields: readonly Field[];
@@ -18,8 +18,8 @@ const RBAC = 'rbac.authorization.k8s.io';
 const NETWORKING = 'networking.k8s.io';
 const GATEWAYS = 'gateway.networking.k8s.io';
 
-const core = (kind: string): Target => ({ group: '', kind });
-const clusterScoped = (group: string, kind: string): Target => ({ group, kind, isClusterScoped: true });
+const core = (kind: string): ReferredKind => ({ group: '', kind });
+const clusterScoped = (group: string, kind: string): ReferredKind => ({ group, kind, isClusterScoped: true });
 
 const CONFIG_MAP = core('ConfigMap');
 const SECRET = core('Secret');

@@ -1,12 +1,12 @@
 // A convention as a config writes it. docs/conventions.md gives the meaning of each key.
-export type Marks = string | Readonly<Record<string, string>>;
+export type MarkSelector = string | Readonly<Record<string, string>>;
 
 export interface MatchForm {
   readonly kind?: string | readonly string[] | undefined;
   readonly namespace?: string | undefined;
   readonly name?: string | undefined;
-  readonly labels?: Marks | undefined;
-  readonly annotations?: Marks | undefined;
+  readonly labels?: MarkSelector | undefined;
+  readonly annotations?: MarkSelector | undefined;
   readonly manager?: string | undefined;
 }
 

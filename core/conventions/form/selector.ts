@@ -1,7 +1,7 @@
 import type { Requirement } from '../../model/convention.ts';
-import { FormError, type Marks, type Path } from './form.ts';
+import { FormError, type MarkSelector, type Path } from './form.ts';
 
-export type Section = 'labels' | 'annotations';
+export type MetadataField = 'labels' | 'annotations';
 
 const NAME = '[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?';
 const KEY = new RegExp(`^([a-z0-9][-a-z0-9.]{0,252}/)?${NAME}$`);
@@ -37,7 +37,7 @@ function parseTerm(term: string, path: Path): Requirement {
 }
 
 /** A selector as kubectl takes it, or a mapping of keys to values. */
-export function parseSelector(marks: Marks | undefined, section: Section): Requirement[] {
+export function parseSelector(marks: MarkSelector | undefined, section: MetadataField): Requirement[] {
   const path = ['match', section];
   const requirements =
     typeof marks === 'string'

@@ -6,17 +6,17 @@ import type { Deployer, Want } from '../../model/sharing.ts';
 import { type Context, conventionNamed } from '../context.ts';
 import type { Unit } from '../unit.ts';
 import { doubtOf, mayHaveDoubts, subjectOf, unreadable } from './doubt.ts';
-import { listersOf, type Servers, UPSTREAM } from './lists.ts';
+import { type ListContext, listersOf, UPSTREAM } from './lists.ts';
 
-type Found = Want & { readonly object: ObjectMeta; readonly server: string };
+type InventoryMatch = Want & { readonly object: ObjectMeta; readonly server: string };
 
 /** Reads the sources of a system on a server once, and only when a stranded unit has an object there. */
 export class Inventories {
-  readonly #context: Servers & Pick<Context, 'clock'>;
+  readonly #context: ListContext & Pick<Context, 'clock'>;
   readonly #listOn: ReturnType<typeof listersOf>;
   readonly #read = new Map<Deployer, Map<string, ReturnType<Deployer['read']>>>();
 
-  constructor(context: Servers & Pick<Context, 'clock'>, signal: AbortSignal) {
+  constructor(context: ListContext & Pick<Context, 'clock'>, signal: AbortSignal) {
     this.#context = context;
     this.#listOn = listersOf(context, signal);
   }
@@ -25,7 +25,7 @@ export class Inventories {
   async check(unit: Unit): Promise<Unit> {
     if (!mayHaveDoubts(unit, this.#context)) return unit;
     const { wants, doubts } = await this.#wantsOf(unit);
-    const sentenceOf = (want: Found) => want.sentence(subjectOf(want.object, unit));
+    const sentenceOf = (want: InventoryMatch) => want.sentence(subjectOf(want.object, unit));
     const { keep = [], hold = [], doubt = [] } = Object.groupBy(wants, ({ effect }) => effect);
     const keeper = keep.find(({ object }) => unit.unit !== 'namespace' || isNamespace(object));
     if (keeper) {
@@ -45,14 +45,14 @@ export class Inventories {
     return { ...unit, holds, doubts: [...listed, ...doubts] };
   }
 
-  async #wantsOf(unit: Unit): Promise<{ wants: Found[]; doubts: Doubt[] }> {
+  async #wantsOf(unit: Unit): Promise<{ wants: InventoryMatch[]; doubts: Doubt[] }> {
     const { propagation } = this.#context.clusters;
     const deployers = conventionNamed(this.#context, unit.convention)?.sharing?.deployers ?? [];
     const objects = [...unit.objects, ...unit.dependents].filter(
       (object) => !isTerminating(object) && !isWork(object) && !propagation.isBinding(object.resource),
     );
     const doubts: Doubt[] = [];
-    const ask = async (deployer: Deployer, server: string, own: readonly ObjectMeta[]): Promise<Found[]> => {
+    const ask = async (deployer: Deployer, server: string, own: readonly ObjectMeta[]): Promise<InventoryMatch[]> => {
       const byServer = cached(this.#read, deployer, () => new Map());
       try {
         const wantsOf: (object: ObjectMeta) => Want[] = await cached(byServer, server, () =>
@@ -73,7 +73,7 @@ export class Inventories {
     return { wants: (await Promise.all(asked)).flat(), doubts: uniqueBy(doubts) };
   }
 
-  #evidenceOf({ server, source }: Found): Evidence {
+  #evidenceOf({ server, source }: InventoryMatch): Evidence {
     const at = new Date(this.#context.clock.now()).toISOString();
     const request = `LIST ${source.resource.plural}`;
     return { server, request, answer: 'present', detail: `${describeRef(source)} wants it`, at };
@@ -81,5 +81,5 @@ export class Inventories {
 }
 
 /** The first want of each source. */
-const onePerSource = (wants: readonly Found[]): Found[] =>
+const onePerSource = (wants: readonly InventoryMatch[]): InventoryMatch[] =>
   uniqueBy(wants.toReversed(), ({ server, source }) => `${server} ${describeRef(source)}`);

@@ -7,7 +7,7 @@ import { clusterNamed } from '../members.ts';
 
 export const UPSTREAM = 'upstream';
 
-export type Servers = Pick<Context, 'clusters' | 'upstream' | 'conventions'>;
+export type ListContext = Pick<Context, 'clusters' | 'upstream' | 'conventions'>;
 
 function listerOf(reader: Reader): ListKind {
   let discovery: ReturnType<Reader['discover']> | undefined;
@@ -32,7 +32,7 @@ function listerOf(reader: Reader): ListKind {
 }
 
 /** Gives the way to list kinds on the hub, a member or the upstream. Each is asked once what it serves. */
-export function listersOf({ clusters, upstream }: Servers, signal: AbortSignal): (server: string) => ListKind {
+export function listersOf({ clusters, upstream }: ListContext, signal: AbortSignal): (server: string) => ListKind {
   const listers = new Map<string, ListKind>();
   const readerOf = (server: string) =>
     server === UPSTREAM && upstream ? upstream.until(signal) : clusterNamed(clusters, server, signal);
@@ -40,7 +40,7 @@ export function listersOf({ clusters, upstream }: Servers, signal: AbortSignal):
 }
 
 /** The context with conventions that have read how their systems are installed. Call it before any object is read. */
-export async function settled<Given extends Servers & Pick<Context, 'signal'>>(context: Given): Promise<Given> {
+export async function settled<Given extends ListContext & Pick<Context, 'signal'>>(context: Given): Promise<Given> {
   const listOn = listersOf(context, context.signal ?? new AbortController().signal);
   const conventions = await Promise.all(context.conventions.map((each) => each.settle?.(listOn) ?? each));
   return { ...context, conventions };

@@ -13,7 +13,7 @@ export const MEMBERS_AT_ONCE = { asked: 32, read: 8 };
 
 export type FleetContext = Pick<Context, 'conventions' | 'clusters'> & { readonly signal: AbortSignal };
 
-interface Options {
+interface FleetOptions {
   /** What the hub serves, if that is known already. */
   readonly discovery?: Discovery;
   /** A limit on the members being read, to share with other fleets. */
@@ -30,14 +30,18 @@ export class Fleet {
   readonly readers = new Map<string, ClusterReader<Writer>>();
   readonly #opening = new Map<string, Promise<ClusterReader<Writer>>>();
   readonly #down = new Map<string, Gap>();
-  readonly #options: Options & { readonly inTurn: LimitFunction };
+  readonly #options: FleetOptions & { readonly inTurn: LimitFunction };
 
   /** The hub, and the members that are worth asking. */
-  static of({ members, gaps }: Pick<Members, 'members' | 'gaps'>, context: FleetContext, options?: Options): Fleet {
+  static of(
+    { members, gaps }: Pick<Members, 'members' | 'gaps'>,
+    context: FleetContext,
+    options?: FleetOptions,
+  ): Fleet {
     return new Fleet([HUB, ...(members ?? []).filter((name) => !isOffLimits(gaps, name))], context, options);
   }
 
-  constructor(names: readonly string[], context: FleetContext, options: Options = {}) {
+  constructor(names: readonly string[], context: FleetContext, options: FleetOptions = {}) {
     this.names = names;
     this.context = context;
     this.#options = { inTurn: pLimit(MEMBERS_AT_ONCE.read), ...options };

@@ -9,7 +9,7 @@ import { type Context, conventionNamed } from '../context.ts';
 import type { Unit } from '../unit.ts';
 import { type FactReader, withCopies } from './facts.ts';
 
-type Settings = Pick<Context, 'clusters' | 'policy' | 'conventions'>;
+type LossContext = Pick<Context, 'clusters' | 'policy' | 'conventions'>;
 
 async function ofClaim(claim: ObjectMeta, reader: FactReader): Promise<string[]> {
   const name = (await reader.read(claim))?.volume;
@@ -24,7 +24,7 @@ async function ofObject(
   object: ObjectMeta,
   copies: readonly ObjectMeta[],
   reader: FactReader,
-  { policy, clusters }: Settings,
+  { policy, clusters }: LossContext,
 ): Promise<string[]> {
   const kind = kindIdOf(object.resource);
   if (kind === '/Secret')
@@ -46,7 +46,7 @@ async function ofObject(
 }
 
 /** A sentence on each thing that the unit's removal takes for good. Never rejects. */
-export async function lossesOf(unit: Unit, reader: FactReader, settings: Settings): Promise<string[]> {
+export async function lossesOf(unit: Unit, reader: FactReader, settings: LossContext): Promise<string[]> {
   const ofOne = async (copies: [ObjectMeta, ...ObjectMeta[]]) => {
     const [object] = copies;
     const unread =
@@ -61,7 +61,7 @@ export async function lossesOf(unit: Unit, reader: FactReader, settings: Setting
 }
 
 /** True unless `backup.secrets` is set, or each Secret of the unit was read and has no data to lose. */
-export async function losesSecretData({ objects, dependents }: Unit, reader: FactReader, { policy }: Settings) {
+export async function losesSecretData({ objects, dependents }: Unit, reader: FactReader, { policy }: LossContext) {
   if (policy.backup.secrets !== undefined) return false;
   for (const secret of [...objects, ...dependents].filter(({ resource }) => isKind(resource, SECRET))) {
     const mayHaveData = reader.read(secret).then(

@@ -4,7 +4,7 @@ import { faultOfPair } from '../http/certificates.ts';
 import { parseJson } from '../http/exchange.ts';
 import type { ExecPlugin } from '../kubeconfig/schema.ts';
 
-export interface Credentials {
+export interface ExecCredentials {
   readonly token?: string | undefined;
   readonly cert?: string | undefined;
   readonly key?: string | undefined;
@@ -34,7 +34,7 @@ const execCredential = z.object({
  * Runs a credential plugin as kubectl does. `cluster` is what the plugin is told if it asks. client-node's runner has no
  * timeout, and does not say when a token expires.
  */
-export async function runPlugin(plugin: ExecPlugin, cluster: object, patience: Patience): Promise<Credentials> {
+export async function runPlugin(plugin: ExecPlugin, cluster: object, patience: Patience): Promise<ExecCredentials> {
   const fail = (problem: string) => new Error(`the credential plugin "${plugin.command}" ${problem}`);
   const interactive = plugin.interactiveMode !== 'Never' && process.stdin.isTTY === true;
   if (plugin.interactiveMode === 'Always' && !interactive) throw fail('needs a terminal, and there is none');

@@ -7,7 +7,7 @@ import { readText } from '../../model/input/text.ts';
 import { parseJson } from '../http/exchange.ts';
 import { MOST_MEGABYTES, rereadUser } from '../kubeconfig/load.ts';
 import type { OidcSettings } from '../kubeconfig/schema.ts';
-import type { Credentials, Patience } from './exec.ts';
+import type { ExecCredentials, Patience } from './exec.ts';
 import { redeem } from './issuer.ts';
 
 const EARLY = 10_000;
@@ -61,7 +61,7 @@ export function oidcProvider({ settings, file, name, ca }: OidcUser, patience: P
     for (const each of login.files) await saving(() => replaceInFile(each, old, fresh));
   }
 
-  return (refused: boolean): Promise<Credentials> =>
+  return (refused: boolean): Promise<ExecCredentials> =>
     login.inTurn(async () => {
       const expired = !login.idToken || (expiryOf(login.idToken) ?? Number.POSITIVE_INFINITY) - EARLY <= Date.now();
       if (expired || (refused && login.idToken === given)) {

@@ -10,7 +10,7 @@ import type { PoolLimit } from './pool-limit.ts';
 import { delayAfterAnswer, delayAfterError } from './retry.ts';
 import { Throttle } from './throttle.ts';
 
-export interface Settings {
+export interface ConnectionSettings {
   readonly access: AccessSource;
   /** 0 means no cap. */
   readonly qps: number;
@@ -39,21 +39,21 @@ export interface Reply extends Answer {
   readonly hint?: string | undefined;
 }
 
-type Attempt = { readonly access: Access; readonly took: number } & (
+type RequestAttempt = { readonly access: Access; readonly took: number } & (
   | { readonly answer: Answer }
   | { readonly answer?: undefined; readonly error: unknown }
 );
 
 /** The pooled connections to one server, with its rate, retries and credentials. */
 export class Connection {
-  readonly settings: Settings;
+  readonly settings: ConnectionSettings;
   readonly #slots: LimitFunction;
   readonly #throttle: Throttle;
   readonly #through: Connection | undefined;
   #pool: { route: Route; readonly dispatcher: Dispatcher } | undefined;
 
   /** `through` is the connection to the server that proxies this one. Each request counts toward its rate too. */
-  constructor(settings: Settings, through?: Connection) {
+  constructor(settings: ConnectionSettings, through?: Connection) {
     this.settings = settings;
     this.#through = through;
     this.#slots = pLimit(settings.connections);
@@ -99,7 +99,11 @@ export class Connection {
     await pool?.dispatcher.destroy();
   }
 
-  async #attempt({ method, path, accept, body }: Request, timeout: number, signal: AbortSignal): Promise<Attempt> {
+  async #attempt(
+    { method, path, accept, body }: Request,
+    timeout: number,
+    signal: AbortSignal,
+  ): Promise<RequestAttempt> {
     signal.throwIfAborted();
     for (const connection of this.#through ? [this, this.#through] : [this]) {
       const wait = connection.#throttle.reserve();

@@ -1,4 +1,4 @@
-import type { Settings } from './connection.ts';
+import type { ConnectionSettings } from './connection.ts';
 import { dispatcherFor } from './dispatcher.ts';
 import { MOST_REPLY_BYTES, ReplyTooLarge } from './exchange.ts';
 
@@ -10,7 +10,7 @@ export interface Stream {
 }
 
 /** The lines of a long reply, on a connection of its own. A last line without an end comes only from a refusal. */
-export async function* readLines({ access: source, timeout }: Settings, stream: Stream, signal: AbortSignal) {
+export async function* readLines({ access: source, timeout }: ConnectionSettings, stream: Stream, signal: AbortSignal) {
   const access = await source.current();
   const { 'accept-encoding': _, ...headers } = access.headers;
   const dispatcher = dispatcherFor(access.route, 1, timeout);

@@ -76,11 +76,11 @@ export function rereadUser(file: string, name: string): User {
   return find([readKubeconfig(file)], 'user', name, userSchema).value;
 }
 
-type Section = 'context' | 'cluster' | 'user';
+type KubeconfigSection = 'context' | 'cluster' | 'user';
 
 function find<Schema extends z.ZodType>(
   documents: readonly Document[],
-  section: Section,
+  section: KubeconfigSection,
   name: string,
   schema: Schema,
 ): Entry<z.output<Schema>> {
@@ -104,7 +104,7 @@ function find<Schema extends z.ZodType>(
   throw new UsageError(`${describe(documents)}: has no ${section} "${name}". ${fix}`);
 }
 
-export function namesOf(documents: readonly Document[], section: Section): string[] {
+export function namesOf(documents: readonly Document[], section: KubeconfigSection): string[] {
   return [...new Set(documents.flatMap(({ content }) => content[`${section}s`] ?? []).map(({ name }) => name))];
 }
 

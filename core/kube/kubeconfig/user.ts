@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { messageOf } from '../../model/errors.ts';
 import { absolutePath } from '../../model/input/path.ts';
 import { checkToken } from '../auth/access.ts';
-import { type Credentials, type Patience, runPlugin } from '../auth/exec.ts';
+import { type ExecCredentials, type Patience, runPlugin } from '../auth/exec.ts';
 import { oidcProvider } from '../auth/oidc.ts';
 import { faultOfPair } from '../http/certificates.ts';
 import { readAuthority, readNamedFile, readPem, trustedFile } from './files.ts';
@@ -17,7 +17,7 @@ export function credentialsOf(
   user: Entry<User>,
   cluster: object,
   patience: Patience,
-): (refused: boolean) => Promise<Credentials> {
+): (refused: boolean) => Promise<ExecCredentials> {
   const { exec, 'auth-provider': provider, username } = user.value;
   const written = writtenCredentials(user);
 
@@ -61,11 +61,11 @@ export function asHeader(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
-function checked({ token, ...rest }: Credentials): Credentials {
+function checked({ token, ...rest }: ExecCredentials): ExecCredentials {
   return { ...rest, token: token && checkToken(token) };
 }
 
-function writtenCredentials(user: Entry<User>): Credentials {
+function writtenCredentials(user: Entry<User>): ExecCredentials {
   const cert = readPem(user, 'client-certificate');
   const key = readPem(user, 'client-key');
   const token = writtenToken(user);

@@ -19,7 +19,7 @@ import { type Located, Locator, locatedOf, type Whereabouts } from './locate.ts'
 import { hasNamedSources, meaningsOf, names, namesKind, namesProject, type Query, type SourceQuery } from './query.ts';
 import { type ExplainedRemoval, stateOf, wasCarriedOut, wasSpared } from './removal.ts';
 import { type Looking, Search } from './search.ts';
-import { copiesOf, type ExplainedSource, Sources } from './source.ts';
+import { copiesOf, type ExplainedSource, SourceFinder } from './source.ts';
 
 /** Upstream is asked again about so many of the latest removals. */
 const MOST_RECHECKED = 20;
@@ -120,7 +120,7 @@ class Inquiry {
   readonly #search: Search;
   readonly #locator: Locator;
   readonly #history: History;
-  readonly #sources: Sources;
+  readonly #sources: SourceFinder;
   readonly #only: string | undefined;
   readonly #storeProblems: Problem[] = [];
   readonly #plans = new Map<string, ReturnType<typeof inspect>>();
@@ -131,7 +131,7 @@ class Inquiry {
     this.#only = only;
     this.#locator = new Locator(search, context);
     this.#history = new History(context, (message) => this.#storeProblems.push({ cause: 'store', message }));
-    this.#sources = new Sources(context);
+    this.#sources = new SourceFinder(context);
   }
 
   async answer(asked: Query): Promise<Explanation> {

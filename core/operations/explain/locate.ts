@@ -27,7 +27,7 @@ import { mayBeShortened, names, namesKind, type ObjectQuery } from './query.ts';
 import type { Looking, Search } from './search.ts';
 
 /** What one convention makes of an object. */
-export interface Reading {
+export interface ConventionReading {
   readonly convention: string;
   readonly matches: boolean;
   readonly steps: readonly string[];
@@ -46,7 +46,7 @@ export interface Located {
   readonly terminatingSince?: string | undefined;
   /** Those of its hostnames that are the one asked about, or wildcards over it. */
   readonly hostnames?: readonly string[] | undefined;
-  readonly readings: readonly Reading[];
+  readonly readings: readonly ConventionReading[];
 }
 
 export interface Whereabouts {
@@ -57,7 +57,7 @@ export interface Whereabouts {
   readonly isServed?: boolean;
 }
 
-function readingsOf(object: ObjectMeta, around: Snapshot, { conventions }: Context): Reading[] {
+function readingsOf(object: ObjectMeta, around: Snapshot, { conventions }: Context): ConventionReading[] {
   const ruling = attribute(conventions, object, around) ?? attributeSnapshot(conventions, around);
   return conventions.map((convention) => {
     const said = convention.attribute(object, around);

@@ -12,16 +12,16 @@ export interface ExplainedRemoval extends Omit<PastRemoval, 'chains'> {
   readonly now?: Pick<Finding, 'verdict' | 'reason' | 'evidence'> | undefined;
 }
 
-type Seen = Pick<Finding['objects'][number], 'cluster' | 'kind' | 'name' | 'uid'> & {
+type SeenObject = Pick<Finding['objects'][number], 'cluster' | 'kind' | 'name' | 'uid'> & {
   readonly namespace?: string | undefined;
 };
 
 /** It has the cluster, since a copy that another member had all along is not one that was created again. */
-const addressOf = ({ cluster, kind, namespace, name }: Seen) => `${cluster}/${kind}/${namespace ?? ''}/${name}`;
+const addressOf = ({ cluster, kind, namespace, name }: SeenObject) => `${cluster}/${kind}/${namespace ?? ''}/${name}`;
 
 export function stateOf(
   { objects }: PastRemoval,
-  present: readonly Seen[],
+  present: readonly SeenObject[],
   sawAll: boolean,
 ): ExplainedRemoval['state'] {
   const [uids, addresses] = [new Set(objects.map(({ uid }) => uid)), new Set(objects.map(addressOf))];

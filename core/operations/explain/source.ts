@@ -38,7 +38,7 @@ function leadsTo({ namespace, kind, name }: SourceQuery, chain: Chain): boolean 
   return name === undefined || (isObject && last.name === name && (kind === undefined || namesKind(kind, last.kind)));
 }
 
-export interface Copy {
+export interface ExplainedCopy {
   readonly meta: ObjectMeta;
   /** True for the copy itself. False for an anchor or a hostname claim, which only refers to the source. */
   readonly isMirror: boolean;
@@ -50,7 +50,7 @@ export function copiesOf(
   objects: Iterable<ObjectMeta>,
   conventions: readonly Convention[],
   home?: string,
-): Copy[] {
+): ExplainedCopy[] {
   const { project, namespace, kind, name } = query;
   const isHome = (snapshot: Snapshot) =>
     snapshot.name === home ||
@@ -74,7 +74,7 @@ export function copiesOf(
 }
 
 /** Reads upstream for the first convention that knows a customer's names. Each read is sent once. */
-export class Sources {
+export class SourceFinder {
   readonly #context: Looking;
   readonly #reader: UpstreamReader;
   readonly #naming: Convention['naming'];

@@ -60,7 +60,7 @@ const CACHED: readonly (keyof Documents)[] = ['outline', 'sort/0', 'plan/0'];
 const SEGMENT = 4 * 2 ** 20;
 
 /** A stored document has its bytes, or says where they are. */
-type Stored = { readonly gzip: string } | { readonly segments: string; readonly bytes: number };
+type StoredBytes = { readonly gzip: string } | { readonly segments: string; readonly bytes: number };
 
 const encode = (bytes: Buffer) =>
   JSON.stringify({ gzip: gzipSync(bytes, { level: constants.Z_BEST_SPEED }).toString('base64') });
@@ -147,13 +147,13 @@ export class Workspace {
     const segments = `segment/${randomUUID()}`;
     for (let at = 0; at < bytes.length; at += SEGMENT)
       await this.#store.put(`${this.#root}${segments}/${at}`, encode(bytes.subarray(at, at + SEGMENT)));
-    return JSON.stringify({ segments, bytes: bytes.length } satisfies Stored);
+    return JSON.stringify({ segments, bytes: bytes.length } satisfies StoredBytes);
   }
 
   async #readBytes(name: string): Promise<Buffer | undefined> {
     const body = (await this.#store.get(this.#root + name))?.body;
     if (!body) return undefined;
-    const stored: Stored = JSON.parse(body);
+    const stored: StoredBytes = JSON.parse(body);
     if ('gzip' in stored) return decode(stored.gzip);
     const bytes = Buffer.alloc(stored.bytes);
     for (let at = 0; at < bytes.length; at += SEGMENT) {
