@@ -20,6 +20,10 @@ const KINDS_WITH_DATA = [
   'apiextensions.k8s.io/CustomResourceDefinition',
   '/PersistentVolume',
   '/PersistentVolumeClaim',
+  'snapshot.storage.k8s.io/VolumeSnapshot',
+  'snapshot.storage.k8s.io/VolumeSnapshotContent',
+  'groupsnapshot.storage.k8s.io/VolumeGroupSnapshot',
+  'groupsnapshot.storage.k8s.io/VolumeGroupSnapshotContent',
 ];
 
 const hasStoredData = ({ resource }: ObjectMeta) => KINDS_WITH_DATA.includes(kindIdOf(resource));
@@ -30,7 +34,7 @@ const SECRET_DATA =
 const UNSEEN_PROJECT =
   'No sweep saw its project live, so the project may belong to another upstream. Set projects.include, or name it with --project.';
 
-/** Karmada deletes a hub namespace on every member, with whatever a member alone keeps in it. */
+/** A namespace that is deleted on the hub goes on every member too, with whatever a member alone keeps in it. */
 const reachesMembers = ({ objects }: Unit) =>
   objects.some((object) => isNamespace(object) && onHub(object) && !isTerminating(object) && !object.temporary);
 

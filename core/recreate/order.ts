@@ -25,7 +25,7 @@ const isBuiltIn = ({ resource: { group } }: Saved) =>
 /** It calls a server that one of the workloads may run, and refuses everything until that is ready. */
 const callsServer = ({ resource }: Saved) => /^(APIService|\w+WebhookConfiguration)$/.test(resource.kind);
 
-/** Network plugins, meshes and gateways each have kinds of their own that restrict, and name them alike. */
+/** Network plugins, meshes and proxies each have kinds of their own that restrict, and name them alike. */
 const isCustomPolicy = (saved: Saved) => /(Policy|Quota|PeerAuthentication)$/.test(saved.resource.kind);
 
 /** Earlier ranks are created first. */

@@ -2,13 +2,25 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
+import * as library from '../../../core/library.ts';
 import { approve } from '../../../core/operations/controls/approve.ts';
 import { resume } from '../../../core/operations/controls/pause.ts';
 import { explain } from '../../../core/operations/explain/explain.ts';
+import { runCli } from '../../support/cli.ts';
 import { before, KEEP, proxied, skewClock } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
-import { HOUR, MINUTE, namesOf, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
+import {
+  HOUR,
+  MINUTE,
+  namesOf,
+  plantOrphan,
+  plantPurged,
+  standing,
+  sweeperOf,
+  writesTo,
+} from '../../support/sweeper.ts';
+import { startWebhook } from '../../support/webhook.ts';
 
 const BARE = { answers: false };
 const OURS = { ...BARE, projects: { include: ['*'] } };
@@ -65,6 +77,20 @@ describe('data that no backup would hold', () => {
     expect(asked(await sweeper.apply())).toMatchObject({ secret: 'removed', answered: 'waiting secret-data' });
     const accepting = sweeperOf(world, { ...OURS, backup: { secrets: false } });
     expect(asked(await accepting.apply())).toMatchObject({ answered: 'removed', volume: 'waiting stored-data' });
+  });
+
+  test('includes that of a volume snapshot, also for a program that calls the library', async ({ world }) => {
+    await world.hub.installKinds({ group: 'snapshot.storage.k8s.io', kind: 'VolumeSnapshot' });
+    const [snapshot, secret] = await plantGone(world, 'snapshot', 'secret');
+    const precious = await world.hub.createAll([
+      { kind: 'VolumeSnapshot', metadata: { name: 'nightly', namespace: snapshot.edgeNamespace } },
+      secretIn(secret),
+    ]);
+
+    const report = await library.sweep(await library.loadConfig(world.writeConfig(OURS)), { apply: true });
+
+    expect(asked(report)).toEqual({ snapshot: 'waiting stored-data', secret: 'waiting secret-data' });
+    expect(await standing(world.hub, precious)).toEqual(namesOf(precious));
   });
 
   test('stops its unit if it appears after the survey, or after an approval that did not show it', async ({
@@ -248,4 +274,20 @@ test('a sweep whose clock is wrong changes nothing, so a plan from an hour ago d
   skewClock(hub, 4 * MINUTE);
   expect(await sweeper.apply()).toMatchObject({ outcome: 'complete', totals: { waiting: 1 } });
   expect(await standing(world.hub, gone.all)).toEqual(namesOf(gone.all));
+});
+
+test('a sweep whose clock is wrong still sends the page that is owed, and says why it failed', async ({ world }) => {
+  await plantOrphan(world);
+  const hook = await startWebhook(200);
+  const { hub, sweeper, file } = await proxied(world, { notify: [{ url: hook.url }] });
+  before(hub, { method: 'DELETE', path: '/configmaps/anchor-' }, () =>
+    world.factory.createOwner('shop', { name: 'dropped' }),
+  );
+  await sweeper.applyUnheard();
+  skewClock(hub, HOUR);
+
+  const { status } = await runCli(['sweep', '--apply', '--config', file]);
+
+  expect(status).not.toBe(0);
+  for (const said of ['1 wrongly deleted', 'clock is 1h ahead']) expect(hook.texts().join()).toContain(said);
 });
