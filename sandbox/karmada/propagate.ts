@@ -1,15 +1,7 @@
 import type { Admin } from '../admin.ts';
-import { type CustomKind, crdOf } from '../crds.ts';
+import { crdOf } from '../crds.ts';
 import type { Stored } from '../objects.ts';
-import { bindingOf, POLICY_MARKS, workOf } from './shapes.ts';
-
-/** Few tests need it, so the hub gets it only when one does. */
-const CLUSTER_BINDINGS: CustomKind = {
-  group: 'work.karmada.io',
-  version: 'v1alpha2',
-  kind: 'ClusterResourceBinding',
-  scope: 'Cluster',
-};
+import { bindingOf, CLUSTER_BINDINGS, POLICY_MARKS, workOf } from './shapes.ts';
 
 export interface PropagateOptions {
   /** @default every member */

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { CustomKind } from '../crds.ts';
 import { type Manifest, referenceTo, type Stored } from '../objects.ts';
 import { executionSpace } from './members.ts';
 import { workNameOf } from './work-name.ts';
@@ -6,6 +7,14 @@ import { workNameOf } from './work-name.ts';
 export const WORK_FINALIZER = 'karmada.io/execution-controller';
 const WORK_ID = 'work.karmada.io/permanent-id';
 const TEMPLATE = 'resourcetemplate.karmada.io';
+
+/** Few tests need it, so the hub gets it only when one does. */
+export const CLUSTER_BINDINGS: CustomKind = {
+  group: 'work.karmada.io',
+  version: 'v1alpha2',
+  kind: 'ClusterResourceBinding',
+  scope: 'Cluster',
+};
 
 /** What a ClusterPropagationPolicy writes on each object that it claims. */
 export const POLICY_MARKS = {

@@ -1,17 +1,21 @@
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { restore } from '../../../core/operations/restore/restore.ts';
+import { startRealKarmada } from '../../../sandbox/karmada/real.ts';
 import { bindingOf, workOf } from '../../../sandbox/karmada/shapes.ts';
 import { workNameOf } from '../../../sandbox/karmada/work-name.ts';
 import { before, proxied } from '../../support/faults.ts';
 import { test } from '../../support/sandbox.ts';
 import { HOUR, namesOf, standing, sweeperOf } from '../../support/sweeper.ts';
-import { approving, outcomesOf, ownedBy, put } from './planting.ts';
+import { approving, doubtsOf, manifestOf, outcomesOf, ownedBy, put } from './planting.ts';
 
 const CONFIG = {
   conventions: [{ use: 'karmada', remove: 'auto' }],
   members: { via: 'karmada' },
   limits: { maxPercent: 100 },
 };
+
+const POD = { metadata: { labels: { app: 'db' } }, spec: { containers: [{ name: 'db', image: 'db' }] } };
+const DEPLOYMENT = { spec: { replicas: 0, selector: { matchLabels: POD.metadata.labels }, template: POD } };
 
 /** Hub objects, each propagated as `options` say. */
 async function propagated({ hub, karmada }, addresses, options = {}) {
@@ -194,7 +198,10 @@ test('a copy stays if it is a clone or a child, was to be preserved, or was only
 
 test('a Work is judged by what really made it, and stays while its member cannot be read', async ({ world }) => {
   const { hub, karmada } = world;
-  await hub.installKinds({ group: 'policy.karmada.io', version: 'v1alpha1', kind: 'FederatedResourceQuota' });
+  await hub.installKinds(
+    { group: 'policy.karmada.io', version: 'v1alpha1', kind: 'FederatedResourceQuota' },
+    { group: 'networking.karmada.io', version: 'v1alpha1', kind: 'MultiClusterService' },
+  );
   await propagated(world, ['Namespace shop', 'Namespace other', 'ConfigMap shop/live']);
   const again = await propagated(world, ['ConfigMap shop/again'], { binding: false, members: ['m2'] });
   await karmada.propagate(again.objects, { members: ['m1'] });
@@ -209,12 +216,22 @@ test('a Work is judged by what really made it, and stays while its member cannot
   await put(hub, 'ConfigMap other/shared');
   const resource = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'other', name: 'shared' };
   await put(hub, 'ResourceBinding shop/shared-configmap', {}, { spec: { resource } });
-  await put(hub, 'FederatedResourceQuota shop/live');
-  const quotaWork = (name) =>
-    put(hub, `Work karmada-es-m1/${workNameOf('ResourceQuota', 'shop', name)}`, {
-      labels: { 'federatedresourcequota.karmada.io/namespace': 'shop', 'federatedresourcequota.karmada.io/name': name },
+  const workMadeBy = (maker, carried, name) =>
+    put(hub, `Work karmada-es-m1/${workNameOf(carried, 'shop', name)}`, {
+      labels: {
+        [`${maker.toLowerCase()}.karmada.io/namespace`]: 'shop',
+        [`${maker.toLowerCase()}.karmada.io/name`]: name,
+      },
     });
-  const [, ofLostQuota] = await Promise.all(['live', 'lost'].map(quotaWork));
+  const [ofLiveMakers, ofLostMakers] = [[], []];
+  for (const [maker, carried] of [
+    ['FederatedResourceQuota', 'ResourceQuota'],
+    ['MultiClusterService', 'MultiClusterService'],
+  ]) {
+    await put(hub, `${maker} shop/live`);
+    ofLiveMakers.push(await workMadeBy(maker, carried, 'live'));
+    ofLostMakers.push(await workMadeBy(maker, carried, 'lost'));
+  }
   const sweeper = sweeperOf(world, CONFIG);
 
   karmada.setReachable('m2', false);
@@ -224,7 +241,8 @@ test('a Work is judged by what really made it, and stays while its member cannot
     [keyOf(unread.works[0])]: 'stranded waiting',
     [keyOf(outlived.bindings[0])]: 'stranded waiting',
     [keyOf(labelled.works[0])]: 'stranded removing',
-    [keyOf(ofLostQuota)]: 'stranded removed',
+    [keyOf(ofLostMakers[0])]: 'stranded removing',
+    [keyOf(ofLostMakers[1])]: 'stranded removing',
   });
   const reaching = [...again.works, ...unread.works, ...outlived.bindings];
   expect(await standing(hub, reaching)).toEqual(namesOf(reaching));
@@ -234,7 +252,16 @@ test('a Work is judged by what really made it, and stays while its member cannot
   expect(back.findings.filter(({ needsApproval }) => needsApproval).map(({ key }) => key)).toEqual([
     keyOf(again.works[0]),
   ]);
-  expect(await standing(hub, reaching)).toEqual(namesOf(again.works));
+  expect(await standing(hub, [...reaching, ...ofLostMakers, ...ofLiveMakers])).toEqual(
+    namesOf([...again.works, ...ofLiveMakers]),
+  );
+
+  // Karmada has not yet taken the copies away.
+  const carrying = [...labelled.works, ...unread.works, ...outlived.bindings].map(keyOf);
+  const outcomesIn = (report) => carrying.map((key) => outcomesOf(report)[key]);
+  expect(outcomesIn(back)).toEqual(Array(3).fill('stranded removing'));
+  await karmada.reconcile();
+  expect(outcomesIn(await sweeper.apply())).toEqual(Array(3).fill('stranded removed'));
 });
 
 test('a Work that stays terminating after its copy has gone is reported as stuck, and never as removed', async ({
@@ -251,12 +278,81 @@ test('a Work that stays terminating after its copy has gone is reported as stuck
   const sweeper = sweeperOf(world, CONFIG);
   sweeper.advance(HOUR);
 
-  for (const report of [await sweeper.plan(), await sweeper.apply()]) {
-    const stuck = expect.arrayContaining([expect.stringMatching(/is stuck.*karmada\.io\/execution-controller/)]);
-    expect(report.findings).toMatchObject([
-      { key: keyOf(alone), action: report.mode === 'plan' ? 'due' : 'blocked', notes: stuck },
-      { key: keyOf(rescheduled.works[0]), verdict: 'live', notes: stuck },
-    ]);
-  }
+  const keptBy = (lead) => expect.arrayContaining([expect.stringMatching(`${lead}.*karmada.io/execution-controller`)]);
+  const live = { key: keyOf(rescheduled.works[0]), verdict: 'live', notes: keptBy('is stuck') };
+  expect((await sweeper.plan()).findings).toMatchObject([{ key: keyOf(alone), notes: keptBy('is stuck') }, live]);
+  expect((await sweeper.apply()).findings).toMatchObject([
+    { key: keyOf(alone), action: 'blocked', notes: keptBy('is terminating') },
+    live,
+  ]);
   for (const work of works) expect((await hub.get(work)).metadata.finalizers).toEqual(work.metadata.finalizers);
 });
+
+test("nothing goes unasked by default, and a namespace with the member's own workloads takes an approval by name", async ({
+  world,
+}) => {
+  const { hub, members } = world;
+  const untracked = { work: false, members: ['m1'] };
+  await propagated(world, ['Namespace shop', 'ConfigMap shop/live']);
+  const plain = await propagated(world, ['ConfigMap shop/gone'], untracked);
+  const left = await propagated(world, ['Namespace left'], untracked);
+  const own = [
+    await put(members.m1, 'Deployment left/db', {}, DEPLOYMENT),
+    await put(members.m1, 'Secret left/db', {}, { stringData: { password: 'private' } }),
+  ];
+  await Promise.all([deleteAll(hub, plain), hub.forceFinalize('left')]);
+  const byDefault = sweeperOf(world, { ...CONFIG, conventions: ['karmada'] });
+
+  const asked = await byDefault.apply();
+  expect(outcomesOf(asked)).toEqual({ 'left@m1': 'stranded waiting', 'shop/ConfigMap/gone@m1': 'stranded waiting' });
+  expect(doubtsOf(asked)['left@m1']).toMatch(/It holds Deployment left\/db on m1.*It holds Secret left\/db on m1/);
+
+  await approving(byDefault, asked, { conventions: ['karmada'] });
+  await byDefault.apply();
+  const last = await sweeperOf(world, CONFIG).apply();
+  const staying = [...left.objects, ...own];
+  expect(await standing(members.m1, [...plain.objects, ...staying])).toEqual(namesOf(staying));
+
+  await approving(byDefault, last, { units: ['left@m1'] });
+  await byDefault.apply();
+  expect(await standing(members.m1, staying)).toEqual([]);
+});
+
+const { KARMADA_BIN } = process.env;
+if (!KARMADA_BIN) console.log('Real Karmada is not tested: KARMADA_BIN does not name the folder of its programs.');
+else {
+  test('real Karmada: its leftovers go, and what is live, cloned or preserved stays', async ({ world }) => {
+    const { hub } = world;
+    const { m1 } = world.members;
+    const karmada = await startRealKarmada(world, KARMADA_BIN);
+    onTestFinished(karmada.close);
+    await put(hub, 'Namespace shop');
+    const plant = async (name, options?) => {
+      const object = await put(hub, `ConfigMap shop/${name}`);
+      const { binding, copy } = await karmada.propagate(object, 'm1', options);
+      const work = await hub.get(manifestOf(`Work karmada-es-m1/${workNameOf('ConfigMap', 'shop', name)}`));
+      return { object, binding, work, copy };
+    };
+    const [live, untracked, unbound] = [await plant('live'), await plant('untracked'), await plant('unbound')];
+    const kept = await plant('kept', { preserve: true });
+    const sweeper = sweeperOf(world, CONFIG);
+    expect((await sweeper.plan()).findings).toEqual([]);
+
+    await karmada.whileDown(async () => {
+      for (const { binding, object } of [untracked, unbound, kept])
+        await force(hub, binding).then(() => hub.delete(object));
+      for (const { work } of [untracked, kept]) await force(hub, work);
+    });
+    const { labels, annotations } = untracked.copy.metadata;
+    const clone = await put(m1, 'ConfigMap shop/clone', { labels, annotations });
+
+    expect(outcomesOf(await sweeper.apply())).toEqual({
+      'shop/ConfigMap/untracked@m1': 'stranded removed',
+      'shop/ConfigMap/kept@m1': 'stranded held',
+      [keyOf(unbound.work)]: expect.stringMatching(/^stranded remov/),
+    });
+    await m1.waitUntilGone(untracked.copy, unbound.copy);
+    const staying = [live.copy, kept.copy, clone];
+    expect(await standing(m1, staying)).toEqual(namesOf(staying));
+  });
+}
