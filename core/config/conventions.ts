@@ -99,8 +99,8 @@ const mapping = z.discriminatedUnion(
         domainsNamespace: namespace.optional().describe('The hub namespace of domain claims.'),
       }),
     }),
-    // Nothing on a copy names its hub, so another hub's copies look stranded.
-    builtIn('karmada', 'approved', {}),
+    // Nothing on a copy names its hub, so another hub's copies look stranded. `doctor` asks until `remove` is set.
+    fields({ use: z.literal('karmada'), remove: remove.optional().meta({ default: 'approved' }) }),
     builtIn('hypershift', 'approved', {}),
     builtIn('kcp', 'auto', {
       with: fields({
@@ -184,7 +184,7 @@ function completed(plain: Convention, entry: ConventionEntry): Convention {
   // One operator owns everything in an edge namespace, so there nobody else can want a copy.
   const shared = entry.use === 'datum' ? held : withSharing(held);
   return {
-    ...(entry.remove === 'approved' ? withApproval(shared) : shared),
+    ...(entry.remove === 'auto' ? shared : withApproval(shared)),
     ...(settle && { settle: async (listOn) => completed(await settle(listOn), entry) }),
   };
 }

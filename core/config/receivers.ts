@@ -1,12 +1,8 @@
 import * as z from 'zod';
 import { fields, list, text } from './shapes.ts';
 
-/** Where a webhook's URL is. Exactly one is given. */
-export interface Receiver {
-  readonly url?: string | undefined;
-  readonly urlFromEnv?: string | undefined;
-  readonly secret?: string | undefined;
-}
+/** Where a webhook's URL is. Exactly one key is given. */
+export type Receiver = z.output<typeof receiver>;
 
 /** The URL parser would drop a line break or encode a space, and the receiver would then not know the path. */
 export function webhookUrl(written: string): URL | undefined {

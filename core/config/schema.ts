@@ -55,14 +55,12 @@ const memberClusters = z.record(text, server).superRefine((clusters, issues) => 
 });
 
 // A name that nothing can have would match nothing in silence, and an exclusion would then hold nothing.
-const projectGlob = text.regex(
-  /^([-a-z0-9.*?!^[\]]|\{[-a-z0-9.*?,]*\})*$/,
-  'can match no project. Write one name or glob per entry, in lower case, without spaces or curly quotes.',
-);
-const memberGlob = text.regex(
-  /^([-a-z0-9.*?!^[\]]|\{[-a-z0-9.*?,]*\})*$/,
-  'can match no member. Write one name or glob per entry, in lower case, without spaces or curly quotes.',
-);
+const globOf = (what: string) =>
+  text.regex(
+    /^([-a-z0-9.*?!^[\]]|\{[-a-z0-9.*?,]*\})*$/,
+    `can match no ${what}. Write one name or glob per entry, in lower case, without spaces or curly quotes.`,
+  );
+const projectGlob = globOf('project');
 const finalizerGlob = text.regex(
   /^([-\w./*?!^[\]]|\{[-\w./*?,]*\})*$/,
   'can match no finalizer. Write one name or glob per entry, without spaces or curly quotes.',
@@ -79,7 +77,7 @@ const kindName = text.regex(
 const checkedMembers = fields({
   via: z.literal('karmada').optional().describe("Reach every member through the hub's cluster proxy."),
   clusters: memberClusters.optional().describe('Each member by its name in Karmada, with its own connection.'),
-  ignore: list(memberGlob).describe('Globs of the members that are never checked, such as dead edges.'),
+  ignore: list(globOf('member')).describe('Globs of the members that are never checked, such as dead edges.'),
 }).refine(({ via, clusters }) => !(via && clusters), 'has both via and clusters. Keep one of them.');
 
 const members = z.union(
@@ -178,23 +176,14 @@ export const configSchema = fields({
 });
 
 /** At most one of `kubeconfig`, `secret`, `eks` and `inCluster`. With none, the default kubeconfig and a `context`. */
-export interface Server {
-  readonly kubeconfig?: string | undefined;
-  readonly secret?: string | undefined;
-  readonly eks?: string | undefined;
-  readonly inCluster?: boolean | undefined;
-  readonly context?: string | undefined;
+export interface Server extends z.output<typeof server> {
   /** What a program gave in place of all these. */
   readonly given?: Document | undefined;
-  /** 0 means no cap. */
-  readonly qps: number;
 }
 
 /** With neither `via` nor `clusters`, the hub's proxy is used if the hub lists members. */
-export interface Members {
-  readonly via?: 'karmada' | undefined;
+interface Members extends z.output<typeof checkedMembers> {
   readonly clusters?: Readonly<Record<string, Server>> | undefined;
-  readonly ignore: readonly string[];
 }
 
 /** Durations are in milliseconds and paths are absolute. */

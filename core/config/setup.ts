@@ -16,7 +16,7 @@ export function setupOf(config: Config): Setup {
     propagation: members && karmada,
     members: members && (members.clusters ? 'direct' : 'proxied'),
     isProxyOptional: isProxyOptional(config),
-    isKarmadaApprovedOnly: config.conventions.some(({ use, remove }) => use === 'karmada' && remove === 'approved'),
+    mayShareMembers: config.conventions.some(({ use, remove }) => use === 'karmada' && !remove),
     store: openStore(store),
     receivers: config.notify.map((receiver) => () => urlOf(receiver)),
     connect: () => connect(config),

@@ -19,8 +19,8 @@ export interface Setup extends Pick<Context, 'conventions' | 'policy' | 'store'>
   readonly members: 'proxied' | 'direct' | undefined;
   /** True if the config does not say how to reach members, so that a sweep can do without the roles for them. */
   readonly isProxyOptional: boolean;
-  /** True if the convention `karmada` is used, and removes only what is approved. */
-  readonly isKarmadaApprovedOnly: boolean;
+  /** True if the convention `karmada` is used, and the config does not say whether it may remove unasked. */
+  readonly mayShareMembers: boolean;
   /** For each entry of `notify`, the way to find its URL. */
   readonly receivers: readonly (() => Promise<URL>)[];
   connect(): Promise<Connection>;

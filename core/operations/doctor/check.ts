@@ -21,6 +21,8 @@ export interface Wanted {
 }
 
 export interface Checking extends Setup, Wanted {
+  /** Whom the hub takes us for. */
+  readonly hubUser?: string | undefined;
   /** How to get a role onto a server. */
   roleFor(server: RoleServer, access: Access, user: string | undefined): Fix;
 }

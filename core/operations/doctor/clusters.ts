@@ -111,13 +111,12 @@ export async function checkClusters(
   const { hub, members } = visits;
   const isProxied = checking.members === 'proxied';
   const wasRefused = lacksSourceRole || [hub, ...members].some(({ gaps }) => gaps.some(isForbidden));
-  const hubUser = hub.reached && (await whoAmI(hub.reached.client));
   const checkAll = async (server: Cluster, all: readonly Visit[]) => {
     const served = all.flatMap(({ reached }) => reached?.swept ?? []);
     const reach = reachOf(checking.conventions, server, { visits, served, remembered });
     const checkOne = async (visit: Visit) => {
       const { reached } = visit;
-      const user = visit === hub || isProxied || !reached ? hubUser : await whoAmI(reached.client);
+      const user = visit === hub || isProxied || !reached ? checking.hubUser : await whoAmI(reached.client);
       if (!reached) return checkGaps(visit, checking, user);
       return checkCluster({ ...visit, reached, server, reach, user }, checking, wasRefused);
     };

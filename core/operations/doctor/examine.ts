@@ -9,6 +9,7 @@ import { type Visit, visitAll } from '../visit.ts';
 import { type Check, type Checking, failed, note, type Wanted } from './check.ts';
 import { checkClusters } from './clusters.ts';
 import { checkConfig, checkConvention, checkReceivers } from './config.ts';
+import { whoAmI } from './permissions.ts';
 import { checkQuestions } from './questions.ts';
 import { checkSources } from './sources.ts';
 import { checkStore } from './store.ts';
@@ -41,7 +42,8 @@ async function checkServers(given: Checking, connection: Connection, signal: Abo
   // The store has its own check.
   const remembered = await rememberedKinds(given).catch(() => ({}));
   const visits = await visitAll({ ...connection, conventions }, true);
-  const checking = fittedTo(visits.hub.reached?.discovery, { ...given, conventions });
+  const hubUser = visits.hub.reached && (await whoAmI(visits.hub.reached.client));
+  const checking = fittedTo(visits.hub.reached?.discovery, { ...given, conventions, hubUser });
   const reader = UpstreamReader.open(connection, signal, { lists: true });
   const sources = await checkSources({ ...checking, upstream: connection.upstream, visits, reader });
   const lacksSourceRole = sources.some(({ status, command }) => status === 'failed' && command);

@@ -8,16 +8,17 @@ import { isForbidden } from './gaps.ts';
 const TOPIC = 'questions';
 
 export function checkQuestions(setup: Setup, members: readonly Visit[]): Check[] {
-  const { policy, conventions, isProxyOptional, isKarmadaApprovedOnly } = setup;
+  const { policy, conventions, isProxyOptional, mayShareMembers } = setup;
   const open = [
     !policy.projects.isIncludeSet && conventions.some(({ tenants }) => tenants) && ANSWERS['unseen-project'],
     isProxyOptional &&
       members.some(({ reached, gaps }) => !reached && gaps.some(isForbidden)) &&
       ANSWERS['unchecked-members'],
     policy.backup.secrets === undefined && ANSWERS['secret-data'],
-    isKarmadaApprovedOnly && {
+    mayShareMembers && {
       unknown: 'whether another hub writes to the same members, since nothing on a copy names its hub',
-      answer: 'If none does, write the convention as "{ use: karmada, remove: auto }".',
+      answer:
+        'If none does, write the convention as "{ use: karmada, remove: auto }". Otherwise, give it "remove: approved".',
     },
   ];
   return open.flatMap((question) =>

@@ -7,7 +7,7 @@ import type { UpstreamReader } from '../../engine/prove/upstream-reader.ts';
 import { type Claim, claimsOf } from '../../engine/units/attribution.ts';
 import { KubeError } from '../../kube/types.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
-import type { Chain, Convention, SourceRef, Verdict } from '../../model/convention.ts';
+import type { Chain, SourceRef, Verdict } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
 import { matcher } from '../../model/globs.ts';
 import { isKind, NAMESPACES, type Resource } from '../../model/kubernetes.ts';
@@ -50,143 +50,115 @@ async function tryProbes(probes: readonly Probe[], reader: UpstreamReader): Prom
   return undefined;
 }
 
-class SourceChecks {
-  readonly checks: Check[] = [];
-  readonly #asking: Asking;
-  readonly #users: Partial<Record<Server, string | undefined>> = {};
+/** A server that holds sources. */
+interface Reached {
+  readonly checks: readonly Check[];
+  /** How to get the role to read it. Undefined if the server failed, so that no source can be asked for. */
+  readonly role?: Fix | undefined;
   /** By convention, for those that list them. A read in a tenant that is gone can cost its server a cache. */
-  readonly #tenants = new Map<string, ReadonlySet<string>>();
+  readonly tenants?: ReadonlyMap<string, ReadonlySet<string>>;
+}
 
-  constructor(asking: Asking) {
-    this.#asking = asking;
+/** The names of a convention's tenants, or why they cannot be listed. */
+async function listTenants(tenants: SourceRef, resource: Resource, reader: UpstreamReader) {
+  const list = await reader.list(tenants, resource);
+  const doubt = doubtAbout(list, tenants);
+  if (doubt?.state === 'unknown') return { why: doubt.why, forbidden: doubt.status === 403 };
+  const { verdict, notes, forbidden } = await followAll([[{ ...tenants, name: NOBODY }]], reader);
+  return verdict === 'unknown' ? { why: notes.join(' '), forbidden } : new Set(list.found?.map(({ name }) => name));
+}
+
+/** Whether the upstream answers, and has the tenants that it should. */
+async function reachUpstream(asking: Asking): Promise<Reached> {
+  const { upstream, conventions, reader, origin, roleFor } = asking;
+  if (!upstream) return { checks: [] };
+  const on = 'upstream';
+  const checkServer = { fix: `Check the server and the credentials that "${on}" names in ${origin}.` };
+  const served = await upstream.discover().then(storedKinds, messageOf);
+  if (typeof served === 'string') return { checks: [failed(on, served, checkServer)] };
+  const user = await whoAmI(upstream);
+  const role = roleFor(on, 'read', user);
+  const checks = [ok(on, `Connected${user ? ` as ${user}` : ''}.`)];
+  const failing = (why: string, fix: Fix) => ({ checks: [...checks, failed(on, why, fix)] });
+
+  const tenants = new Map<string, ReadonlySet<string>>();
+  for (const { name, tenants: source, advice } of conventions) {
+    if (source?.on !== on) continue;
+    const resource = served.find((each) => isKind(each, source.kind));
+    if (!resource)
+      return failing(`it serves no ${source.kind.kind}s.`, { fix: advice?.unservedTenants ?? checkServer.fix });
+    const names = await listTenants(source, resource, reader);
+    if ('why' in names) return failing(names.why, names.forbidden ? role : checkServer);
+    tenants.set(name, names);
+    checks.push(ok(on, `Lists ${count(names.size, source.kind.kind)}.`));
   }
-
-  /** Whether the server answers, and has the tenants that it should. */
-  async reach(on: Server): Promise<boolean> {
-    const { visits, upstream, conventions } = this.#asking;
-    if (on === 'hub') {
-      this.#users.hub = visits.hub.reached && (await whoAmI(visits.hub.reached.client));
-      return visits.hub.reached !== undefined;
-    }
-    if (!upstream) return false;
-    let served: Resource[];
-    try {
-      served = storedKinds(await upstream.discover());
-    } catch (error) {
-      return this.#fail(on, messageOf(error), false);
-    }
-    const user = await whoAmI(upstream);
-    this.#users.upstream = user;
-    this.checks.push(ok(on, `Connected${user ? ` as ${user}` : ''}.`));
-    for (const convention of conventions) if (!(await this.#listTenants(convention, served))) return false;
-    if (this.#tenants.size === 0 && asksOn(on, conventions).some(({ underPath }) => !underPath)) {
-      await upstream
-        .revision(NAMESPACES)
-        .catch((error: unknown) =>
-          this.#fail(on, messageOf(error), error instanceof KubeError && error.status === 403),
-        );
-    }
-    const watches = watchNeeds(on, this.#asking, served);
-    this.checks.push(...(await checkNeeds(on, upstream, watches, this.#roleOn(on)).catch(() => [])));
-    return true;
-  }
-
-  isLive({ convention, tenant }: Pick<Claim, 'convention' | 'tenant'>): boolean {
-    return this.#tenants.get(convention)?.has(tenant) ?? true;
-  }
-
-  /** Reads each kind of source once. A server may authorize by path, so a review would not tell. */
-  async tryReads(on: Server, claims: readonly Claim[]): Promise<void> {
-    const { conventions, reader, policy } = this.#asking;
-    const isListedAlready = ({ source }: Probe) =>
-      conventions.some(({ tenants }) => tenants && isKind(tenants.kind, source.kind));
-    const inTenants = conventions.flatMap(({ name, advice }) => {
-      const tenant = this.#tenants.get(name)?.values().find(matcher(policy.projects.include));
-      return (tenant !== undefined && advice?.chainsIn(tenant)) || [];
+  if (tenants.size === 0 && asksOn(on, conventions).some(({ underPath }) => !underPath)) {
+    await upstream.revision(NAMESPACES).catch((error: unknown) => {
+      checks.push(
+        failed(on, messageOf(error), error instanceof KubeError && error.status === 403 ? role : checkServer),
+      );
     });
-    const probes = [
-      ...claims.flatMap((claim) => chainsOf(claim).flatMap((chain) => probesOf(chain))),
-      ...inTenants.flatMap((chain) => probesOf(chain)),
-      ...asksOn(on, conventions).flatMap(({ kind, underPath, optional }) =>
-        kind && !underPath && !optional ? probesOf([{ on, kind, namespace: 'default' }]) : [],
-      ),
-    ].filter((probe) => probe.source.on === on && !isListedAlready(probe));
-
-    const byKind = [...Map.groupBy(probes, ({ source }) => kindIdOf(source.kind)).values()];
-    const verdicts = await Promise.all(byKind.map((same) => tryProbes(same, reader)));
-    const fix = { fix: `Until the ${on} answers this, what rests on it is judged "unknown" and stays.` };
-    const read: string[] = [];
-    for (const [index, same] of byKind.entries()) {
-      const verdict = verdicts[index];
-      if (verdict?.verdict === 'unknown') {
-        const check = failed(on, verdict.notes.join(' '), verdict.forbidden ? this.#roleOn(on) : fix);
-        this.checks.push(check);
-      } else if (verdict) read.push(same[0]?.source.kind.kind ?? '');
-    }
-    if (read.length > 0) this.checks.push(ok(on, `Can read ${on === 'hub' ? 'as sources ' : ''}${listed(read)}.`));
   }
+  const watches = await checkNeeds(on, upstream, watchNeeds(on, asking, served), role).catch(() => []);
+  return { checks: [...checks, ...watches], role, tenants };
+}
 
-  async #listTenants({ name, tenants, advice }: Convention, served: readonly Resource[]): Promise<boolean> {
-    if (tenants?.on !== 'upstream') return true;
-    const { reader } = this.#asking;
-    const { on, kind } = tenants;
-    const resource = served.find((each) => isKind(each, kind));
-    if (!resource) return this.#fail(on, `it serves no ${kind.kind}s.`, false, advice?.unservedTenants);
-    const list = await reader.list(tenants, resource);
-    const doubt = doubtAbout(list, tenants);
-    if (doubt?.state === 'unknown') return this.#fail(on, doubt.why, doubt.status === 403);
-    const { verdict, notes, forbidden = false } = await followAll([[{ ...tenants, name: NOBODY }]], reader);
-    if (verdict === 'unknown') return this.#fail(on, notes.join(' '), forbidden);
-    const names = new Set(list.found?.map((found) => found.name));
-    this.#tenants.set(name, names);
-    this.checks.push(ok(on, `Lists ${count(names.size, kind.kind)}.`));
-    return true;
-  }
-
-  /** Whether `projects.include` leaves out all that is there. */
-  excludesAll(claims: readonly Claim[]): boolean {
-    const tenants = [...[...this.#tenants.values()].flatMap((names) => [...names]), ...claims.map((c) => c.tenant)];
-    return tenants.length > 0 && !unique(tenants).some(matcher(this.#asking.policy.projects.include));
-  }
-
-  #roleOn(on: Server): Fix {
-    return this.#asking.roleFor(on, 'read', this.#users[on]);
-  }
-
-  #fail(on: Server, error: string, isForbidden: boolean, advice?: string): false {
-    const fix = advice ?? `Check the server and the credentials that "${on}" names in ${this.#asking.origin}.`;
-    this.checks.push(failed(on, error, isForbidden ? this.#roleOn(on) : { fix }));
-    return false;
-  }
+/** Reads each kind of source once. A server may authorize by path, so a review would not tell. */
+async function tryReads(on: Server, role: Fix, chains: readonly Chain[], { conventions, reader }: Asking) {
+  const named = asksOn(on, conventions).flatMap(({ kind, underPath, optional }): Chain[] =>
+    kind && !underPath && !optional ? [[{ on, kind, namespace: 'default' }]] : [],
+  );
+  const isListedAlready = ({ kind }: SourceRef) =>
+    conventions.some(({ tenants }) => tenants && isKind(tenants.kind, kind));
+  const probes = [...chains, ...named]
+    .flatMap(probesOf)
+    .filter(({ source }) => source.on === on && !isListedAlready(source));
+  const tried = await Promise.all(
+    Map.groupBy(probes, ({ source }) => kindIdOf(source.kind))
+      .values()
+      .map(async (same) => ({ kind: same[0]?.source.kind.kind ?? '', ...(await tryProbes(same, reader)) })),
+  );
+  const fix = { fix: `Until the ${on} answers this, what rests on it is judged "unknown" and stays.` };
+  const read = tried.flatMap(({ kind, verdict }) => (verdict && verdict !== 'unknown' ? kind : []));
+  return [
+    ...tried.flatMap(({ verdict, notes = [], forbidden }) =>
+      verdict === 'unknown' ? failed(on, notes.join(' '), forbidden ? role : fix) : [],
+    ),
+    ...(read.length > 0 ? [ok(on, `Can read ${on === 'hub' ? 'as sources ' : ''}${listed(read)}.`)] : []),
+  ];
 }
 
 /** The servers that hold sources, and the witnesses. A server that no convention asks is left alone. */
 export async function checkSources(asking: Asking): Promise<Check[]> {
-  const { conventions, visits, reader, policy, origin } = asking;
-  const sources = new SourceChecks(asking);
-  const down: Server[] = [];
+  const { conventions, visits, hubUser, reader, policy, origin, roleFor } = asking;
   const asked = (['hub', 'upstream'] as const).filter((on) => asksOn(on, conventions).length > 0);
-  for (const on of asked) if (!(await sources.reach(on))) down.push(on);
+  const unused = asking.upstream
+    ? [note('upstream', 'No convention asks it, so it can be left out of the config.')]
+    : [];
+  const { checks, role, tenants }: Reached = asked.includes('upstream')
+    ? await reachUpstream(asking)
+    : { checks: unused };
+  const roles = { hub: visits.hub.reached && roleFor('hub', 'read', hubUser), upstream: role };
 
-  const answered = conventions.filter((each) => down.every((on) => asksOn(on, [each]).length === 0));
+  const answered = conventions.filter(({ asks = [] }) => asks.every(({ on }) => roles[on]));
   const claims = visits.copies
     .flatMap(({ attributed }) => claimsOf(attributed))
     .filter((claim) => answered.some(({ name }) => name === claim.convention));
-  if (sources.excludesAll(claims)) {
-    const topic = asked.at(-1) ?? 'config';
-    return [
-      ...sources.checks,
-      failed(topic, 'no project matches projects.include.', { fix: `Correct it in ${origin}.` }),
-    ];
-  }
   const isIncluded = matcher(policy.projects.include);
-  const isAsked = (claim: Claim) => isIncluded(claim.tenant) && sources.isLive(claim);
-  for (const on of asked.filter((each) => !down.includes(each))) await sources.tryReads(on, claims.filter(isAsked));
-  const witnesses = await Promise.all(answered.map((each) => checkWitnesses(each, visits, isAsked, reader)));
-  const unused = asking.upstream && !asked.includes('upstream');
-  return [
-    ...sources.checks,
-    ...(unused ? [note('upstream', 'No convention asks it, so it can be left out of the config.')] : []),
-    ...witnesses.flat(),
-  ];
+  const names = [...[...(tenants?.values() ?? [])].flatMap((each) => [...each]), ...claims.map(({ tenant }) => tenant)];
+  if (names.length > 0 && !unique(names).some(isIncluded)) {
+    const fix = `Correct it in ${origin}.`;
+    return [...checks, failed(asked.at(-1) ?? 'config', 'no project matches projects.include.', { fix })];
+  }
+
+  const isAsked = ({ convention, tenant }: Claim) =>
+    isIncluded(tenant) && (tenants?.get(convention)?.has(tenant) ?? true);
+  const inTenants = conventions.flatMap(({ name, advice }) => {
+    const tenant = tenants?.get(name)?.values().find(isIncluded);
+    return (tenant !== undefined && advice?.chainsIn(tenant)) || [];
+  });
+  const chains = [...claims.filter(isAsked).flatMap(chainsOf), ...inTenants];
+  const reads = asked.map((on) => (roles[on] ? tryReads(on, roles[on], chains, asking) : []));
+  const witnesses = answered.map((each) => checkWitnesses(each, visits, isAsked, reader));
+  return [...checks, ...(await Promise.all([...reads, ...witnesses])).flat()];
 }

@@ -17,11 +17,18 @@ const SEE_SOURCE = '"edge-sweeper explain" shows the source that a copy is taken
 
 type Claimed = Claim & { readonly object: ObjectMeta };
 
-const serversOf = ({ pool }: Pick<Claim, 'pool'>) => (pool ? `hub and ${pool}` : 'hub and upstream');
+const serversOf = (pool?: string) => `hub and ${pool || 'upstream'}`;
 
-/** One copy of each tenant comes before a second of any. */
-const toTry = (claims: readonly Claimed[]) =>
-  unique([...uniqueBy(claims, ({ tenant }) => tenant), ...claims]).slice(0, MOST_TRIES);
+/** Tries one copy of each tenant before a second of any. Gives 'unknown' if no source could be asked for. */
+async function findWitness(claims: readonly Claimed[], reader: UpstreamReader) {
+  let isAnswered = claims.length === 0;
+  for (const claim of unique([...uniqueBy(claims, ({ tenant }) => tenant), ...claims]).slice(0, MOST_TRIES)) {
+    const { found, verdict } = await followAll(Array.isArray(claim.witness) ? claim.witness : claim.chains, reader);
+    if (verdict === 'live') return { ...claim, source: found?.at(-1)?.name };
+    isAnswered ||= verdict !== 'unknown';
+  }
+  return isAnswered ? 'none' : 'unknown';
+}
 
 const open = (name: string, servers: string, why: string) =>
   note(TOPIC, `${name}: whether ${servers} belong together is open: ${why}`);
@@ -34,44 +41,30 @@ function missing({ name, advice }: Convention, servers: string, among: number, f
 
 async function checkPool(
   convention: Convention,
-  claims: readonly [Claimed, ...Claimed[]],
+  claims: readonly Claimed[],
   isAsked: (claim: Claim) => boolean,
   reader: UpstreamReader,
 ): Promise<Check> {
-  const { name } = convention;
-  const servers = serversOf(claims[0]);
+  const [{ name }, servers] = [convention, serversOf(claims[0]?.pool)];
   const candidates = claims.filter(({ witness }) => witness);
   if (candidates.length === 0) return open(name, servers, 'none of its copies can show it.');
-  const tried = toTry(candidates.filter(isAsked));
-  let answered = tried.length === 0;
-  for (const { object, tenant, witness, chains } of tried) {
-    const { found, verdict } = await followAll(Array.isArray(witness) ? witness : chains, reader);
-    if (verdict === 'live') {
-      const source = found?.at(-1)?.name;
-      const proof =
-        isNamespace(object) && chains.some((chain) => chain.length > 1 || chain[0]?.uid)
-          ? `${object.name} is namespace ${source} of ${tenant}`
-          : `${describeObject(object)} of ${tenant} has its source, ${source}`;
-      return ok(TOPIC, `${name}: ${servers} belong together: ${proof}.`);
-    }
-    answered ||= verdict !== 'unknown';
-  }
-  return answered
-    ? missing(convention, servers, candidates.length, [])
-    : open(name, servers, 'there was no answer about its sources.');
+  const witness = await findWitness(candidates.filter(isAsked), reader);
+  if (witness === 'none') return missing(convention, servers, candidates.length, []);
+  if (witness === 'unknown') return open(name, servers, 'there was no answer about its sources.');
+  const { object, tenant, chains, source } = witness;
+  const proof =
+    isNamespace(object) && chains.some((chain) => chain.length > 1 || chain[0]?.uid)
+      ? `${object.name} is namespace ${source} of ${tenant}`
+      : `${describeObject(object)} of ${tenant} has its source, ${source}`;
+  return ok(TOPIC, `${name}: ${servers} belong together: ${proof}.`);
 }
 
 /** For sources on the hub. Without a witness there, a sweep does not halt, but doubts every unit. */
 async function checkHubWitness(name: string, claims: readonly Claimed[], reader: UpstreamReader): Promise<Check[]> {
-  let answered = false;
-  for (const { chains } of toTry(claims)) {
-    const { verdict } = await followAll(chains, reader);
-    if (verdict === 'live') return [];
-    answered ||= verdict !== 'unknown';
-  }
+  if (claims.length === 0 || (await findWitness(claims, reader)) !== 'none') return [];
   const message = `${name}: no source was found for any of its ${count(claims.length, 'object')}, so it has no witness.`;
   const fix = `The sources may be on another cluster, or the convention may be wrong. ${SEE_SOURCE}`;
-  return answered ? [note(TOPIC, message, { fix })] : [];
+  return [note(TOPIC, message, { fix })];
 }
 
 /** A misspelt namespace makes every copy look stranded, and each GET there proves an absence. */
@@ -105,10 +98,11 @@ async function checkPools(
   isAsked: (claim: Claim) => boolean,
   reader: UpstreamReader,
 ): Promise<Check[]> {
-  const pools = [...Map.groupBy(claims, poolOf).values()].flatMap(([first, ...rest]) =>
-    first ? { pool: first.pool ?? '', check: checkPool(convention, [first, ...rest], isAsked, reader) } : [],
+  const checked = await Promise.all(
+    Map.groupBy(claims, poolOf)
+      .values()
+      .map(async (same) => ({ pool: same[0]?.pool ?? '', check: await checkPool(convention, same, isAsked, reader) })),
   );
-  const checked = await Promise.all(pools.map(async ({ pool, check }) => ({ pool, check: await check })));
   const [first, ...others] = checked.filter(({ check }) => check.status === 'ok');
   const also = others.length > 0 ? ` So it is with ${listed(others.map(({ pool }) => pool))}.` : '';
   return [
@@ -140,6 +134,6 @@ export async function checkWitnesses(
   const foreign = own.flatMap(({ attributed }) =>
     isRefused(attributed) && attributed.unattributed === 'other-upstream' ? (attributed.tenant ?? []) : [],
   );
-  if (foreign.length > 0) return [missing(convention, serversOf({}), foreign.length, unique(foreign))];
-  return [open(name, serversOf({}), hub.gaps.length > 0 ? 'the hub could not be read.' : 'the hub has no copy.')];
+  if (foreign.length > 0) return [missing(convention, serversOf(), foreign.length, unique(foreign))];
+  return [open(name, serversOf(), hub.gaps.length > 0 ? 'the hub could not be read.' : 'the hub has no copy.')];
 }

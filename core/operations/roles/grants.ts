@@ -15,7 +15,7 @@ import { type Access, type RoleServer, readNeeds, resourceOf, serversOf, upstrea
 import { placesOf, policyManifests, servesPolicies } from './policy.ts';
 import { dependsOnCopies, reachOf } from './reach.ts';
 
-export interface GrantRequest {
+interface GrantRequest {
   /** By default, each that the config needs a role on. */
   readonly server?: RoleServer | undefined;
   readonly user: string;

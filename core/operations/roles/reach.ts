@@ -11,7 +11,7 @@ import { isOf, type Visits } from '../visit.ts';
 export type Cluster = NonNullable<Match['on']>;
 
 /** Objects of one kind that an object of another kind owns. Both are `group/Kind`. */
-export interface Ownership {
+interface Ownership {
   readonly kind: string;
   readonly owner: string;
 }

@@ -50,6 +50,15 @@ test('a new user is asked each question once, by doctor and by a sweep, and the 
   ).toEqual([]);
 });
 
+test('doctor asks whether karmada may remove unasked, until the config says either', async ({ world }) => {
+  const asked = async (remove?) => {
+    const config = { conventions: [{ use: 'karmada', remove }], members: { via: 'karmada' }, upstream: null };
+    return having(await doctor(world, config), 'note questions');
+  };
+
+  expect([await asked(), await asked('approved')]).toEqual([[expect.stringContaining('remove: auto')], []]);
+});
+
 test('doctor names why a member cannot be read, and says nothing of applying after a 403', async ({ world }) => {
   const { hub, members, karmada } = world;
   await plantPurged(world);
