@@ -235,6 +235,8 @@ export interface Convention extends ConventionRoles, ConventionHelp {
 export interface ConventionRoles {
   /** All that its chains may name, for roles and `doctor`. If none is `on` the upstream, it needs no upstream. */
   readonly asks?: readonly SourceKind[];
+  /** The object that `settle` lists by name, to learn how its system is set up. */
+  readonly settings?: Pick<SourceRef, 'on' | 'kind'> & { readonly name: string };
   /**
    * The roots that it may remove, for roles and the admission policy: those that fit any one of these. With a root go
    * what it owns, the contents of a Namespace, and their bindings, Works and copies, none of which need fit.

@@ -15,6 +15,7 @@ import {
   inventoryOf,
   readApplications,
   readInstances,
+  SETTINGS,
 } from './applications.ts';
 import { INSTALLATION_ID, MANAGERS, mayBeCut, type Options, TRACKING_ID, type Tracked, Tracking } from './tracking.ts';
 
@@ -108,6 +109,7 @@ export function argocd(options: Options & { readonly on: Server }, installed = N
       inventoryOf: (source, kind) => (isKind(kind, APPLICATION) ? inventoryOf(source).wanted : undefined),
     },
     asks: [{ on, kind: APPLICATION }],
+    settings: { on, ...SETTINGS },
     writes: [...uniqueBy(tracking.instances.map(byId)), ...tracking.labelKeys.map((key) => ({ labels: [{ key }] }))],
     signals: [signalOf(on, APPLICATION)],
   };

@@ -24,13 +24,13 @@ export async function whoAmI(server: Reviewer): Promise<string | undefined> {
   return identity.safeParse(status).data?.userInfo.username;
 }
 
-async function isAllowed(server: Reviewer, verb: string, { group, plural }: Need): Promise<boolean> {
+async function isAllowed(server: Reviewer, verb: string, { group, plural, name }: Need): Promise<boolean> {
   // This is tried, not asked about: through Karmada's proxy, one who may only read may not post a review.
   if (verb === 'get' && plural === NAMESPACES.plural) {
     return (await server.get({ resource: NAMESPACES, name: 'default' })).state !== 'unknown';
   }
   const [resource, subresource] = plural.split('/');
-  const spec = { resourceAttributes: { verb, group, resource, subresource } };
+  const spec = { resourceAttributes: { verb, group, resource, subresource, name } };
   const status = await review(server, 'authorization.k8s.io', 'SelfSubjectAccessReview', spec);
   return decision.safeParse(status).data?.allowed === true;
 }

@@ -13,7 +13,7 @@ import { matcher } from '../../model/globs.ts';
 import { isKind, NAMESPACES, type Resource } from '../../model/kubernetes.ts';
 import { kindIdOf } from '../../model/object.ts';
 import { count, listed } from '../../model/words.ts';
-import { watchNeeds } from '../roles/needs.ts';
+import { settingsNeeds, watchNeeds } from '../roles/needs.ts';
 import { asksOn, type Connection } from '../setup.ts';
 import { chainsOf, type Visits } from '../visit.ts';
 import { type Check, type Checking, type Fix, failed, note, ok } from './check.ts';
@@ -99,8 +99,9 @@ async function reachUpstream(asking: Asking): Promise<Reached> {
       );
     });
   }
-  const watches = await checkNeeds(on, upstream, watchNeeds(on, asking, served), role).catch(() => []);
-  return { checks: [...checks, ...watches], role, tenants };
+  const optional = [...watchNeeds(on, asking, served), ...settingsNeeds(asking, served)];
+  const refusals = await checkNeeds(on, upstream, optional, role).catch(() => []);
+  return { checks: [...checks, ...refusals], role, tenants };
 }
 
 /** Reads each kind of source once. A server may authorize by path, so a review would not tell. */

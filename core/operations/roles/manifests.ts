@@ -26,12 +26,13 @@ function subjectOf(user: string): object {
 
 /** One rule per API group and set of verbs, in an order that does not depend on discovery's. */
 function rulesOf(needs: readonly Need[]): object[] {
-  const alike = Map.groupBy(needs, ({ group, verbs }) => `${group} ${verbs}`);
+  const alike = Map.groupBy(needs, ({ group, verbs, name = '' }) => `${group} ${verbs} ${name}`);
   return [...alike]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([, same]) => ({
       apiGroups: [same[0]?.group],
       resources: [...new Set(same.map(({ plural }) => plural))].sort(),
+      ...(same[0]?.name && { resourceNames: [same[0].name] }),
       verbs: same[0]?.verbs,
     }));
 }

@@ -15,6 +15,8 @@ type Named = Pick<Resource, 'group' | 'plural'>;
 /** Verbs on one resource, in every namespace. A subresource is written `namespaces/finalize`. */
 export interface Need extends Named {
   readonly verbs: readonly string[];
+  /** Only the objects of this name. */
+  readonly name?: string;
   /** If sweeps can do without it: the one thing that cannot. */
   readonly onlyFor?: string;
 }
@@ -56,6 +58,14 @@ export function watchNeeds(on: SourceRef['on'], { conventions }: Setup, served: 
   return onlyFor('"watch"', uniqueBy(needs));
 }
 
+/** On the hub, the right to list every kind covers these. */
+export function settingsNeeds({ conventions }: Setup, served: readonly Resource[]): Need[] {
+  return conventions.flatMap(({ settings }) => {
+    const resource = settings?.on === 'upstream' && resourceOf(settings.kind, served);
+    return resource ? { ...need(resource, 'list'), name: settings.name, onlyFor: `reading ${settings.name}` } : [];
+  });
+}
+
 /** A wildcard would include `pods/exec`. To one who may list every kind, a get shows nothing more. */
 function hubSourceNeeds({ conventions }: Setup, served: readonly Resource[]): Need[] {
   const asks = asksOn('hub', conventions);
@@ -86,7 +96,12 @@ export function upstreamNeeds(setup: Setup, sources: readonly Named[], served: r
   // A watch starts with a list. So does the check that the server has not gone back in time.
   const asksAtRoot = asksOn('upstream', setup.conventions).some(({ underPath }) => !underPath);
   const listed = [...watches, ...(asksAtRoot ? [NAMESPACES] : [])].filter((each) => !isRead(each));
-  return [...sources.map((each) => need(each, 'get', 'list')), ...listed.map((each) => need(each, 'list')), ...watches];
+  return [
+    ...sources.map((each) => need(each, 'get', 'list')),
+    ...listed.map((each) => need(each, 'list')),
+    ...watches,
+    ...settingsNeeds(setup, served),
+  ];
 }
 
 export interface Writing {

@@ -230,3 +230,31 @@ test(
     ]);
   },
 );
+
+test(
+  'the role for an Argo CD on the upstream reads argocd-cm, and no other ConfigMap',
+  SLOW,
+  async ({ world, account }) => {
+    const { hub, upstream } = world;
+    await upstream.installKinds({ group: 'argoproj.io', version: 'v1alpha1', kind: 'Application' });
+    await put(upstream, 'Namespace gitops');
+    await put(upstream, 'ConfigMap gitops/argocd-cm', {}, { data: { installationID: 'east' } });
+    await put(upstream, 'Application gitops/live');
+    for (const name of ['live', 'gone']) {
+      const annotations = {
+        'argocd.argoproj.io/tracking-id': `${name}:/ConfigMap:default/${name}`,
+        'argocd.argoproj.io/installation-id': 'east',
+      };
+      await put(hub, `ConfigMap default/${name}`, { annotations });
+    }
+    const conventions = [{ use: 'argocd', with: { on: 'upstream' } }];
+    const plain = { kubeconfig: world.kubeconfigs.plainUpstream };
+    await granting(account, world.writeConfig({ conventions, upstream: plain }))('upstream', 'read');
+    const own = { kubeconfig: world.writeKubeconfig(upstream.endpoint, await upstream.tokenFor('sweeper')) };
+
+    const report = await sweeperOf(world, { conventions, upstream: own }).plan();
+
+    expect(outcomesOf(report)).toEqual({ 'default/ConfigMap/gone': 'stranded waiting' });
+    expect(await attempt(upstream, 'GET', '/api/v1/configmaps')).toContain('403');
+  },
+);

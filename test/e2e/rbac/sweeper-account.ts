@@ -39,9 +39,12 @@ async function install(cluster: Admin, manifests) {
     else await cluster.create(manifest);
   }
   for (const { rules } of manifests.filter(({ kind }) => kind === 'ClusterRole')) {
-    const [{ apiGroups, resources, verbs }] = rules;
+    const [{ apiGroups, resources, verbs, resourceNames: [name] = [] }] = rules;
     const [resource, subresource] = resources[0].split('/');
-    const spec = { user: USER, resourceAttributes: { group: apiGroups[0], resource, subresource, verb: verbs.at(-1) } };
+    const spec = {
+      user: USER,
+      resourceAttributes: { group: apiGroups[0], resource, subresource, name, verb: verbs.at(-1) },
+    };
     const review = () => cluster.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec });
     await waitFor('the role', async () => (await review()).status.allowed);
   }
