@@ -220,6 +220,7 @@ export const MUTANTS: readonly Mutant[] = [
   ...inSuite('e2e/sweep/defaults', [
     ['unsaved Secret data asks', 'core/engine/questions', 'if (unit.losesSecretData)', 'if (false)', 'a token or an empty'],
     ['a volume claim asks', 'core/engine/questions', "'/PersistentVolumeClaim',", '', 'a token or an empty'],
+    ['a volume snapshot asks', 'core/engine/questions', "'snapshot.storage.k8s.io/VolumeSnapshot',", '', 'volume snapshot'],
     ['data that appears late stops its unit', 'core/engine/questions', '!question || isAnswered(record, [question])', 'true', 'after the survey'],
     ['the look before a delete asks about it', 'core/engine/remove/save', 'if (!unit.finishing) checkLosses(', 'if (false) checkLosses(', 'after the survey'],
     ['a new question voids an approval', 'core/engine/plan/records', 'Object.keys(openQuestions(unit, record))', '[]', 'after the survey'],
@@ -240,6 +241,11 @@ export const MUTANTS: readonly Mutant[] = [
     ['a Work stays while its member cannot be read', 'core/engine/prove/lone', 'isAlone ? [...objects, ...dependents] : []', 'objects.slice(0, 0)', 'really made it'],
     ["a binding's object may be in another namespace", 'core/conventions/karmada', 'named || binding.namespace', 'binding.namespace', 'really made it'],
     ["a Work is not a later binding's", 'core/engine/prove/find', 'actual === value', 'true', 'really made it'],
+    ['old versions name the binding in labels', 'core/propagation/marks', ' ?? labels?.[key]', '', 'really made it'],
+    ["a quota's Work has the quota as its source", 'core/conventions/karmada', 'if (maker) return', 'if (false) return', 'really made it'],
+    ['a unit is removed only once its copies are gone', 'core/engine/remove/ending', '[...propagated, ...others]', 'others', 'really made it'],
+    ['a Work that stays terminating is a finding', 'core/engine/prove/lone', '>= policy.finalizers.after', '>= Infinity', 'reported as stuck'],
+    ['karmada removes nothing unasked', 'core/config/conventions', "entry.remove === 'auto'", "entry.remove !== 'approved'", 'unasked by default'],
   ]),
   ...inSuite('e2e/doctor/causes', [
     ['rbac refuses writes that nothing confines', 'core/operations/roles/grants', 'lacking.length === 0 || unconfined', 'true', 'unconfined'],
