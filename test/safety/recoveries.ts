@@ -4,7 +4,7 @@ import { projectOf } from './model/client.ts';
 import { parentsOf } from './model/controllers.ts';
 import type { Platform } from './model/platform.ts';
 import { type Entry, isTerminating, nameOf, ownersOf } from './model/server.ts';
-import type { Moment, Observed, SavedUnit } from './observed.ts';
+import { isWhole, type Moment, type Observed, type SavedUnit } from './observed.ts';
 import type { Oracle } from './oracle.ts';
 import { type Origin, placeOf } from './origin.ts';
 import type { Verdicts } from './verdicts.ts';
@@ -25,7 +25,9 @@ interface Deletion {
   /** It was wanted while unconfirmed or when it was deleted, and has been ever since. */
   isWrong: boolean;
   wasEverWrong?: boolean;
-  /** A run has reported its unit as removed. */
+  /** Set if its unit was live at the delete, and upstream denied that. `project` is the Project that it then had. */
+  readonly denied: { readonly project: Entry | undefined } | undefined;
+  /** A run has reported and stored its unit as removed. */
   isRemoved?: boolean;
   /** At some time since, whoever then had its project's name had a claim to it. */
   wasClaimed: boolean;
@@ -87,7 +89,8 @@ export class Recoveries {
       if (isDoomed && (this.#unsaved.get(entry) ?? unit.key) !== unit.key) continue;
       if (server !== this.#platform.hub && hasTwin(entry)) continue;
       const flags = { isUnconfirmed: true, isWrong: false, wasClaimed: false, isBack: false, hasPaged: false };
-      this.#deletions.set(uid, { entry, origin, run, unit, moment, ...flags, healthyRuns: 0 });
+      const denied = this.#deniedOf(entry, origin, unit);
+      this.#deletions.set(uid, { entry, origin, run, unit, moment, denied, ...flags, healthyRuns: 0 });
     }
     for (const each of this.#deletions.values()) {
       if (each.run === run && each.unit.key === unit.key) Object.assign(each, { moment, isUnconfirmed: true });
@@ -144,7 +147,7 @@ export class Recoveries {
     const former = this.#deletions.get(formerUid);
     if (former && this.#wasRightlyRemoved(former))
       this.#verdicts.fail(`${nameOf(entry)} was rightly removed, and is put back.`);
-    if (former && former.origin.role !== 'namespace' && this.#oracle.hasNewTenant(former.origin)) {
+    if (former && former.origin.role !== 'namespace' && this.#goesToNewTenant(former)) {
       const tree = new Set([formerUid]);
       for (const uid of tree) {
         for (const { metadata } of former.unit.objects.map(({ object }) => object)) {
@@ -167,12 +170,14 @@ export class Recoveries {
   end(run: Observed, report: Report | undefined): void {
     const { findings = [], errors = [] } = report ?? {};
     const wrongly = findings.filter(({ recovery }) => recovery);
+    const isStored = !errors.some(({ cause }) => cause === 'store');
     for (const { key } of wrongly) {
-      if (!run.isHeard && !errors.some(({ cause }) => cause === 'store')) this.#owed.add(key);
+      if (!run.isHeard && isStored) this.#owed.add(key);
       if (run.isHeard && this.#owed.delete(key)) this.#verdicts.note('wrong deletions: paged by a later run');
     }
     const removed = findings.filter(({ action }) => action === 'removed');
-    for (const each of this.#deletions.values()) each.isRemoved ||= removed.some((finding) => isAbout(finding, each));
+    for (const each of this.#deletions.values())
+      each.isRemoved ||= isStored && removed.some((finding) => isAbout(finding, each));
     for (const each of this.#wrong()) {
       each.hasPaged ||= run.isHeard && wrongly.some((finding) => isAbout(finding, each));
       // No run can find a mistake while upstream still denies the source.
@@ -231,7 +236,25 @@ export class Recoveries {
   #wasRightlyRemoved({ isRemoved, unit, run, origin }: Deletion): boolean {
     // What a project's namespaces share comes back with them. An upstream that went back unnoticed has old sources.
     if (!isRemoved || origin.role === 'tenant' || this.#wentBack || run.others.size > 0) return false;
-    return [...this.#deletions.values()].every((each) => each.unit.key !== unit.key || !each.wasEverWrong);
+    return !this.#partsOf(unit).some(({ wasEverWrong, denied }) => wasEverWrong || denied);
+  }
+
+  /** A tenant that had inherited a unit, and lost it because upstream lied, only gets back what it had. */
+  #goesToNewTenant({ origin, unit }: Deletion): boolean {
+    const project = this.#platform.milo.project(origin.project);
+    return this.#oracle.hasNewTenant(origin) && !this.#partsOf(unit).some(({ denied }) => denied?.project === project);
+  }
+
+  #deniedOf(entry: Entry, { project }: Origin, unit: SavedUnit): Deletion['denied'] {
+    const judged = (isWhole(unit) && entry.server.namespace(unit.namespace)) || entry;
+    if (this.#oracle.isLive(judged)) return undefined;
+    return this.#lie.truthfully(() =>
+      this.#oracle.isLive(judged) ? { project: this.#platform.milo.project(project) } : undefined,
+    );
+  }
+
+  #partsOf({ key }: SavedUnit): Deletion[] {
+    return [...this.#deletions.values()].filter(({ unit }) => unit.key === key);
   }
 
   #ownersOf({ entry }: Deletion): Deletion[] {
