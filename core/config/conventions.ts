@@ -15,7 +15,7 @@ import type { Convention } from '../model/convention.ts';
 import { UsageError } from '../model/errors.ts';
 import { type Origin, problemAt } from '../model/input/problems.ts';
 import { suggest } from '../model/input/suggest.ts';
-import type { Config } from './schema.ts';
+import type { Policy } from '../model/policy.ts';
 import { fields, section, text } from './shapes.ts';
 
 const BUILT_IN = ['datum', 'karmada', 'hypershift', 'kcp', 'flux', 'argocd', 'helm'] as const;
@@ -156,7 +156,14 @@ export const conventionsSchema = z
   )
   .prefault(['datum']);
 
-function plainConventionOf(entry: ConventionEntry, config: Config): Convention {
+/** The part of a config that its conventions depend on. */
+interface ConventionSettings extends Policy {
+  readonly conventions: readonly ConventionEntry[];
+  readonly upstream?: { readonly kind: 'milo' | 'kubernetes'; readonly clusterName: string } | undefined;
+  readonly members?: object | undefined;
+}
+
+function plainConventionOf(entry: ConventionEntry, config: ConventionSettings): Convention {
   switch (entry.use) {
     case 'datum':
       return datum({ ...config, ...entry.with, upstream: config.upstream ?? { kind: 'milo' } });
@@ -189,12 +196,12 @@ function completed(plain: Convention, entry: ConventionEntry): Convention {
   };
 }
 
-export function conventionsOf(config: Config): Convention[] {
+export function conventionsOf(config: ConventionSettings): Convention[] {
   return config.conventions.map((entry) => completed(plainConventionOf(entry, config), entry));
 }
 
 /** Refuses a config whose other keys do not fit its conventions. */
-export function checkNeeds(config: Config, origin: Origin): void {
+export function checkNeeds(config: ConventionSettings, origin: Origin): void {
   const refuse = (path: PropertyKey[], message: string) => {
     throw new UsageError(problemAt(origin, path, message));
   };
