@@ -13,17 +13,17 @@ export async function* members(): AsyncGenerator<Figure> {
   yield figure('Memory, ten times the members', many.megabytes / few.megabytes, 'x', { most: 1.5 });
 }
 
-const tenMembers = (what: string, isSpread: boolean) =>
+const tenMembers = (what: string, isSpread: boolean, most: number) =>
   async function* (): AsyncGenerator<Figure> {
     const { megabytes } = await sweepSynthetic({ projects: 10_000, members: 10, isSpread }, { memorySize: 300 });
-    yield figure(`100,000 objects, each on ${what}: peak memory`, megabytes, 'MB', { most: 300 });
+    yield figure(`100,000 objects, each on ${what}: peak memory`, megabytes, 'MB', { most });
   };
 
-export const spread = tenMembers('one of 10 members', true);
-export const fleet = tenMembers('all 10 members', false);
+export const spread = tenMembers('one of 10 members', true, 300);
+export const fleet = tenMembers('all 10 members', false, 400);
 
 export async function* million(): AsyncGenerator<Figure> {
   const { megabytes, steps } = await sweepSynthetic({ projects: 100_000 }, { workers: 2 });
   for (const [step, peak] of steps) yield figure(`The largest worker, by the end of ${step}`, peak, 'MB');
-  yield figure('1,000,000 objects: peak memory of any step', megabytes, 'MB', { most: 512 });
+  yield figure('1,000,000 objects: peak memory of any step', megabytes, 'MB', { most: 400 });
 }

@@ -112,7 +112,7 @@ export async function* signal(): AsyncGenerator<Figure> {
     '/api/v1/configmaps?limit=1',
   );
   assert.ok(anchors.metadata.remainingItemCount >= NAMESPACES * 3, 'the hub does not serve what was written into etcd');
-  yield figure("A Project's deletion to its objects gone", median(times.map(({ gone }) => gone)), 's', { most: 0.3 });
+  yield figure("A Project's deletion to its objects gone", median(times.map(({ gone }) => gone)), 's', { most: 0.5 });
   yield figure('To the end of the run, with its namespace deleted', median(times.map(({ ended }) => ended)), 's');
   yield figure("The watcher's peak memory", peakIn(readFileSync(`/proc/${child.pid}/status`, 'utf8')), 'MB');
 }

@@ -3,36 +3,15 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { withAnswers } from '../sandbox/answers.ts';
-import { marksOf } from '../sandbox/marks.ts';
 import { temporaryDirectory } from '../sandbox/processes.ts';
-import { type Figure, figure, median, range, rounds } from './measure.ts';
+import { type Figure, figure, median, rounds } from './measure.ts';
 import { NO_LIMITS, sweepTimed } from './sweeper.ts';
-import { type Computed, onHub } from './synthetic/fleet.ts';
 import { startSynthetic } from './synthetic/server.ts';
+import { manyTrees } from './synthetic/trees.ts';
 
-/** Each tree is one Gateway with all five marks. Upstream has all of their sources, or none. */
 async function cpuOf(trees: number, state: 'live' | 'stranded', ...args: string[]): Promise<number> {
-  const gatewaysOn = (server: string, namespace: string | undefined) =>
-    range(0, trees).map((index) => {
-      const name = `gateway-${index}`;
-      const origin = {
-        project: 'project-0',
-        namespace: 'default',
-        group: 'gateway.networking.k8s.io',
-        kind: 'Gateway',
-      };
-      const marks = server === 'hub' ? marksOf({ ...origin, name }) : {};
-      return { metadata: { name, namespace, uid: `${server}-${index}`, resourceVersion: '1', ...marks } } as Computed;
-    });
-  const added: Record<string, Computed[]> = {
-    hub: gatewaysOn('hub', onHub(0, 'Namespace')[0]?.metadata.name),
-    milo: state === 'live' ? gatewaysOn('milo', 'default') : [],
-  };
   await using cleanup = new AsyncDisposableStack();
-  const synthetic = await startSynthetic({
-    projects: 1,
-    edit: (objects, { server, kind }) => (kind === 'Gateway' ? objects.concat(added[server] ?? []) : objects),
-  });
+  const synthetic = await startSynthetic(manyTrees(trees, state));
   const directory = temporaryDirectory();
   cleanup.defer(synthetic.close);
   cleanup.defer(directory.remove);
