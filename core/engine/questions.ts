@@ -54,23 +54,23 @@ function questionsOf(unit: Unit, { forbiddenMembers }: Coverage, isSeen: (projec
 
 /** Gives each stranded unit its questions. `named` are the projects that a person, or a deletion signal, vouches for. */
 export async function withQuestions(
-  judgement: Judgement,
+  units: readonly Unit[],
   coverage: Coverage,
   named: readonly string[],
   { policy, store }: Run,
-): Promise<Judgement> {
-  const isAnyGone = judgement.shards.some(({ units }) => units.some(({ reason }) => reason === 'project-gone'));
+): Promise<Unit[]> {
+  const isAnyGone = units.some(({ reason }) => reason === 'project-gone');
   const seen = isAnyGone && !policy.projects.isIncludeSet ? await readSeenProjects(store) : undefined;
   const isSeen = (project: string) => !seen || seen.has(project) || named.includes(project);
-  const asked = (unit: Unit): Unit =>
-    unit.verdict === 'stranded' ? { ...unit, questions: questionsOf(unit, coverage, isSeen) } : unit;
-  return { ...judgement, shards: judgement.shards.map((shard) => ({ ...shard, units: shard.units.map(asked) })) };
+  return units.map((unit) =>
+    unit.verdict === 'stranded' ? { ...unit, questions: questionsOf(unit, coverage, isSeen) } : unit,
+  );
 }
 
 /** Stores the projects that this run saw live or heard deleted. Only a config without `projects.include` needs them. */
-export async function rememberProjects({ shards }: Judgement, { policy, request, store }: Run): Promise<void> {
+export async function rememberProjects({ liveTenants }: Judgement, { policy, request, store }: Run): Promise<void> {
   const heard = request.trigger === 'signal' ? (request.projects ?? []) : [];
-  const seen = new Set([...shards.flatMap(({ liveTenants }) => liveTenants), ...heard]);
+  const seen = new Set([...liveTenants, ...heard]);
   if (!policy.projects.isIncludeSet && seen.size > 0) await addSeenProjects(store, seen);
 }
 

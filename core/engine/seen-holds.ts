@@ -1,8 +1,7 @@
 // A hold on a member, or outside its unit's namespace, is out of some runs' sight. It stands until a run sees it gone.
-import { uniqueBy } from '../model/collections.ts';
+import { reach, uniqueBy } from '../model/collections.ts';
 import { PRESERVED } from '../model/labels.ts';
 import {
-  addressOf,
   describeObject,
   idOf,
   isNamespace,
@@ -10,29 +9,23 @@ import {
   type ObjectMeta,
   onHub,
   snapshotNameOf,
+  workKeyOf,
 } from '../model/object.ts';
 import { isFull } from '../model/request.ts';
 import type { SeenHold, TenantRecords, UnitRecord } from '../store/records.ts';
 import { type Coverage, hides, hidesKind } from './coverage.ts';
 import type { Run } from './run.ts';
-import type { Unit } from './unit.ts';
+import { heldAmong, type Unit } from './unit.ts';
 
-const workLink = ({ namespace, name }: Pick<ObjectMeta, 'namespace' | 'name'>) => `${namespace}/${name}`;
-
-/** Those among `objects`, which go with something in `namespace`. */
+/** The holds among `objects` that a later run may not see. The objects go with something in `namespace`. */
 export function seenHoldsOf(namespace: string, objects: readonly ObjectMeta[], at: number): SeenHold[] {
-  const held = objects.filter(({ hold }) => hold);
+  const isOutside = (object: ObjectMeta) => snapshotNameOf(object) !== namespace;
+  const held = heldAmong(objects).filter((object) => !onHub(object) || isOutside(object));
   if (held.length === 0) return [];
   const byUid = new Map(objects.map((object) => [object.uid, object]));
-  // A copy repeats the label of its hub object, and loses it with that.
-  const heldOnHub = new Set(held.filter(onHub).map(addressOf));
-  return held.flatMap((object) => {
-    const isOutside = snapshotNameOf(object) !== namespace;
-    if (onHub(object) ? !isOutside : heldOnHub.has(addressOf(object))) return [];
-    const line = new Set([object]);
-    for (const { owners = [] } of line)
-      for (const owner of owners.flatMap(({ uid }) => byUid.get(uid) ?? [])) line.add(owner);
-    const links = [...line].flatMap((each) => [idOf(each), ...(each.work ? [workLink(each.work)] : [])]);
+  return held.map((object) => {
+    const withOwners = reach([object], ({ owners = [] }) => owners.flatMap(({ uid }) => byUid.get(uid) ?? []));
+    const links = [...withOwners].flatMap((each) => [idOf(each), ...(each.work ? [workKeyOf(each.work)] : [])]);
     const { cluster, uid, resource, hold } = object;
     const outlastsCause = hold === PRESERVED || undefined;
     const note = outlastsCause
@@ -43,8 +36,8 @@ export function seenHoldsOf(namespace: string, objects: readonly ObjectMeta[], a
       cluster,
       uid,
       kind: kindIdOf(resource),
-      links: isNamespace(object) && !isOutside ? undefined : links,
-      isOutside,
+      links: isNamespace(object) && !isOutside(object) ? undefined : links,
+      isOutside: isOutside(object),
       outlastsCause,
       note,
       at,
@@ -101,7 +94,7 @@ export function withSeenHolds(
   if (unseen.length === 0 || unit.holds.length > 0) return unit;
   const own = new Set([
     ...(removal?.ids ?? []),
-    ...[...unit.objects, ...unit.dependents].map((object) => (object.target ? workLink(object) : idOf(object))),
+    ...[...unit.objects, ...unit.dependents].map((object) => (object.target ? workKeyOf(object) : idOf(object))),
   ]);
   const applies = ({ links }: SeenHold) => unit.unit === 'namespace' || (links?.some((link) => own.has(link)) ?? true);
   return { ...unit, holds: unseen.filter(applies).map(({ note }) => note) };

@@ -6,18 +6,12 @@ import { readLast, readPart } from './observe/parts.ts';
 import { preload } from './observe/selected.ts';
 import type { PackedShard } from './observe/shards.ts';
 import { type Inventory, isReviewed, outlineSurvey, type Survey, sortSurvey } from './observe/survey.ts';
-import {
-  type Judgement,
-  joinJudgements,
-  judgingEnds,
-  listTenants,
-  openJudge,
-  withConsequences,
-} from './prove/judge.ts';
+import { withConsequences } from './prove/consequences.ts';
+import { type Judgement, joinJudgements, judgingEnds, listTenants, openJudge } from './prove/judge.ts';
 import { withoutMoved } from './prove/lone.ts';
 import { withQuestions } from './questions.ts';
 import type { Run } from './run.ts';
-import { heldWhile } from './unit.ts';
+import { heldWhile, type Unit } from './unit.ts';
 
 /** The most tenants and objects that are judged as one batch. */
 const BATCH = { entries: 250, objects: 5000 };
@@ -53,7 +47,7 @@ export async function proveAll(
   const [total, until] = [shards.length, judgingEnds(run)];
   const batches = batchesOf(shards.splice(0));
   const tenantLists = await listTenants(total, until, run);
-  const judge = await openJudge({ coverage: inventory.coverage, total, until, tenantLists, keepLive }, run);
+  const judge = openJudge({ coverage: inventory.coverage, total, until, tenantLists, keepLive }, run);
   const judgements = await pMap([...batches.keys()], () => judge(batches.shift() ?? []), {
     concurrency: BATCHES_AT_ONCE,
   });
@@ -65,8 +59,8 @@ export async function proveAll(
 }
 
 /** Whether the look before a delete would list more than the namespaces of the units that may go. */
-function mayReachBeyond({ shards }: Judgement, run: Run): boolean {
-  const going = shards.flatMap(({ units }) => units).filter((unit) => unit.verdict === 'stranded' || unit.finishing);
+function mayReachBeyond({ units }: Judgement, run: Run): boolean {
+  const going = units.filter((unit) => unit.verdict === 'stranded' || unit.finishing);
   return needsWideLook(going, true) || going.some((unit) => heldWhile(unit, run).length > 0);
 }
 
@@ -77,11 +71,10 @@ export async function completeJudgement(
   run: Run,
   named = run.request.projects,
 ): Promise<Judgement> {
-  const described = await withConsequences(await withoutMoved(verdicts, run), run);
-  const judgement = await withQuestions(described, inventory.coverage, named ?? [], run);
-  const selectors = judgement.shards
-    .flatMap(({ units }) => units)
-    .flatMap((unit) => [unit.sources?.usedBy ?? [], unit.sources?.goesAfter ?? [], heldWhile(unit, run)].flat());
-  preload(inventory.selected, selectors);
-  return judgement;
+  const described = await withConsequences(await withoutMoved(verdicts.units, run), run);
+  const units = await withQuestions(described, inventory.coverage, named ?? [], run);
+  const selectorsOf = (unit: Unit) =>
+    [unit.sources?.usedBy ?? [], unit.sources?.goesAfter ?? [], heldWhile(unit, run)].flat();
+  preload(inventory.selected, units.flatMap(selectorsOf));
+  return { ...verdicts, units };
 }

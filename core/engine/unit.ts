@@ -79,14 +79,15 @@ export const withoutGroup = (rootId: string): string => rootId.replace(/^([^/]*\
 /** Deleting one of these deletes much that has no owner reference to it. */
 const isContainer = (object: ObjectMeta) => isNamespace(object) || object.resource.kind === 'CustomResourceDefinition';
 
-export function holdsOf(objects: readonly ObjectMeta[]): string[] {
+/** The objects that have a hold, but for the copies that only repeat the label of their hub object. */
+export function heldAmong(objects: readonly ObjectMeta[]): ObjectMeta[] {
   const held = objects.filter(({ hold }) => hold);
-  // A copy repeats the label of its hub object.
   const heldOnHub = new Set(held.filter(onHub).map(addressOf));
-  return held
-    .filter((object) => onHub(object) || !heldOnHub.has(addressOf(object)))
-    .map((object) => `${describeObject(object)} is held by ${object.hold}.`);
+  return held.filter((object) => onHub(object) || !heldOnHub.has(addressOf(object)));
 }
+
+export const holdsOf = (objects: readonly ObjectMeta[]): string[] =>
+  heldAmong(objects).map((object) => `${describeObject(object)} is held by ${object.hold}.`);
 
 /** A removal keeps the metadata of its whole unit in memory. */
 export const MOST_OBJECTS = 50_000;

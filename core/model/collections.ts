@@ -7,6 +7,20 @@ export function uniqueBy<T>(values: readonly T[], keyOf: (value: T) => string = 
 
 export const sum = (numbers: readonly number[]): number => numbers.reduce((total, number) => total + number, 0);
 
+/** Adds up the numbers that have the same key. */
+export function tally(counts: Iterable<readonly [string, number]>): [string, number][] {
+  const totals = new Map<string, number>();
+  for (const [key, count] of counts) totals.set(key, (totals.get(key) ?? 0) + count);
+  return [...totals];
+}
+
+/** These values, and all that can be reached from them by taking `next` again and again. */
+export function reach<T>(from: Iterable<T>, next: (value: T) => Iterable<T>): Set<T> {
+  const reached = new Set(from);
+  for (const value of reached) for (const other of next(value)) reached.add(other);
+  return reached;
+}
+
 /** The value under a key, which is made on first use. */
 export function cached<Key, Value>(
   map: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },

@@ -47,7 +47,7 @@ export const hostnameKindOf = (conventions: Conventions, kind: GroupKind): Hostn
   hostnameKindsOf(conventions).find((each) => isKind(each, kind));
 
 /** DNS ignores case and the final dot. */
-export const normalHostname = (name: string): string => name.toLowerCase().replace(/\.$/, '');
+const normalHostname = (name: string): string => name.toLowerCase().replace(/\.$/, '');
 
 /** Wildcards stay as they are. Names that are relative to a zone are left out unless its `domain` is given. */
 export function hostnamesOf(kind: HostnameKind | undefined, object: KubeObject, domain?: string): string[] {

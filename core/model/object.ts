@@ -99,6 +99,9 @@ export const idOf = ({ resource, name }: Ref): string => `${kindIdOf(resource)}/
 /** The same for a hub object and its copies, and for no other object. */
 export const addressOf = (ref: Ref): string => `${ref.namespace ?? ''}/${idOf(ref)}`;
 
+/** The same for a Work and for the `work` that its copy names. */
+export const workKeyOf = ({ namespace, name }: Pick<Ref, 'namespace' | 'name'>): string => `${namespace}/${name}`;
+
 export function kindOfOwner({ apiVersion, kind }: OwnerReference): GroupKind {
   return { group: apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '', kind };
 }

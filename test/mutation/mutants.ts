@@ -119,14 +119,14 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   ...inSuite('e2e/sweep/last-look', [
     ['a known kind that is unseen keeps what could own it', 'core/engine/coverage', 'if (owners.includes(owner))', 'if (false)', 'cannot be listed'],
-    ['the kinds of earlier runs are remembered', 'core/engine/observe/kinds', '[known[convention], ', '[undefined, ', 'cannot be listed'],
+    ['the kinds of earlier runs are remembered', 'core/engine/observe/kinds', 'structuredClone(known)', '{}', 'cannot be listed'],
     ['the last look takes in new objects', 'core/engine/observe/look', "if (unit === 'namespace') return snapshot;", "if (unit === 'namespace') return { ...snapshot, objects: snapshot.objects.filter(({ uid }) => objects.some((each) => each.uid === uid)) };", 'its unit'],
     ['a hold stops a delete in flight', 'core/engine/remove/writer', 'const guard = { uid: meta.uid, resourceVersion: meta.resourceVersion };', 'const guard = { uid: meta.uid };', 'in flight'],
     ['what a Namespace owns elsewhere is in its unit', 'core/engine/units/dependents', 'if (!isInGraph && ', 'if (false && ', 'garbage collector'],
     ['a live dependent elsewhere keeps it', 'core/engine/units/units', ', ...elsewhere]', ']', 'a live project'],
   ]),
   ...inSuite('e2e/sweep/remembered', [
-    ['a hold in a live tenant is remembered', 'core/engine/prove/judge', 'witnessed, ...rest }', 'witnessed, holds, ...rest }', 'even on a live copy'],
+    ['a hold in a live tenant is remembered', 'core/engine/prove/judge', '({ holds = [] }) => holds', '() => []', 'even on a live copy'],
   ]),
   ...inSuite('e2e/sweep/changes', [
     ['a change on one cluster stops the others', 'core/engine/remove/write-log', ' || isConflict(error)', '', 'on every member'],
@@ -237,7 +237,7 @@ export const MUTANTS: readonly Mutant[] = [
     ["a copy with an owner is not Karmada's", 'core/conventions/karmada', ' || copy.owners', '', 'a clone or a child'],
     ['nor is a clone', 'core/model/work-name', "[namespace || [], stem, kind]", "['shop', stem, kind]", 'a clone or a child'],
     ['a preserved copy stays held once its Work is gone', 'core/engine/plan/records', 'hold.outlastsCause === true &&', 'false &&', 'a clone or a child'],
-    ['a copy that Karmada moved is no finding', 'core/engine/steps', 'await withoutMoved(verdicts, run)', 'verdicts', 'a clone or a child'],
+    ['a copy that Karmada moved is no finding', 'core/engine/steps', 'await withoutMoved(verdicts.units, run)', 'verdicts.units', 'a clone or a child'],
     ['a Work stays while its member cannot be read', 'core/engine/prove/lone', 'isAlone ? [...objects, ...dependents] : []', 'objects.slice(0, 0)', 'really made it'],
     ["a binding's object may be in another namespace", 'core/conventions/karmada', 'named || binding.namespace', 'binding.namespace', 'really made it'],
     ["a Work is not a later binding's", 'core/engine/prove/find', 'actual === value', 'true', 'really made it'],

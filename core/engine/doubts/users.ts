@@ -10,7 +10,7 @@ import type { Unit } from '../unit.ts';
 import { describeOn, doubtOf, subjectOf, unreadable } from './doubt.ts';
 
 /** A kind is listed namespace by namespace in up to this many. For more, one list over the cluster is less work. */
-export const FEW_NAMESPACES = 20;
+const FEW_NAMESPACES = 20;
 
 /** Whole Pods are large, so few pages of them are in memory at once. */
 const LISTS_AT_ONCE = 4;

@@ -5,13 +5,13 @@ import { unique } from '../../model/collections.ts';
 import type { Convention } from '../../model/convention.ts';
 import { fieldsOf, valueAt } from '../../model/json.ts';
 import type { Metadata } from '../../model/kubernetes.ts';
-import { kindIdOf, type ObjectMeta } from '../../model/object.ts';
+import type { ObjectMeta } from '../../model/object.ts';
 import type { Doubt } from '../../model/report.ts';
 import type { ListKind } from '../../model/sharing.ts';
 import { type Context, conventionNamed } from '../context.ts';
+import { listsCovering, type ObjectList } from '../observe/lists.ts';
 import type { Unit } from '../unit.ts';
 import { doubtOf, rootsOf, subjectOf, unreadable } from './doubt.ts';
-import { FEW_NAMESPACES } from './users.ts';
 
 function otherWriters({ managedFields = [] }: Metadata, root: ObjectMeta, { sharing, reads }: Convention): string[] {
   const marks = sharing?.marksOf?.(root) ?? reads.keys;
@@ -41,8 +41,7 @@ export async function findOtherWriters(
       .map((root) => ({ unit, root })),
   );
 
-  async function read(group: typeof suspects, namespace: string | undefined) {
-    const [{ root: first }] = group as [(typeof suspects)[number]];
+  async function read({ cluster, resource, namespace, items: group }: ObjectList<(typeof suspects)[number]>) {
     const byUid = new Map(group.map((suspect) => [suspect.root.uid, suspect]));
     const pick = ({ metadata }: { metadata: Metadata }) => {
       const { unit, root } = byUid.get(metadata.uid) ?? {};
@@ -55,16 +54,12 @@ export async function findOtherWriters(
       }));
     };
     try {
-      return (await listOn(first.cluster)({ kind: first.resource, namespace, managedFields: true }, pick)).flat();
+      return (await listOn(cluster)({ kind: resource, namespace, managedFields: true }, pick)).flat();
     } catch (error) {
       return group.map(({ unit }) => ({ unit, doubt: unreadable('Who else wrote it', error) }));
     }
   }
 
-  const kinds = Map.groupBy(suspects, ({ root }) => `${root.cluster} ${kindIdOf(root.resource)}`);
-  const lists = [...kinds.values()].flatMap((group) => {
-    const byNamespace = Map.groupBy(group, ({ root }) => root.namespace);
-    return [...(byNamespace.size > FEW_NAMESPACES ? new Map([[undefined, group]]) : byNamespace)];
-  });
-  return (await pMap(lists, ([namespace, group]) => read(group, namespace), { concurrency: 8 })).flat();
+  const lists = listsCovering(suspects, ({ root }) => root);
+  return (await pMap(lists, read, { concurrency: 8 })).flat();
 }

@@ -60,8 +60,6 @@ export class ClusterReader<Client extends Reader = Reader> {
   /** The kinds that a unit can have. */
   readonly swept: readonly Resource[];
   readonly gaps: Gap[];
-  /** By UID: every held object that its lists have given. */
-  readonly held = new Map<string, ObjectMeta>();
   readonly toMeta: ToMeta;
   readonly #fields: readonly { readonly kind: GroupKind; readonly namespace?: string }[];
   readonly #readsManagers: boolean;
@@ -136,12 +134,8 @@ export class ClusterReader<Client extends Reader = Reader> {
   }
 
   #list<T>({ resource, ...options }: Listing, keep: Keep<T>): Promise<T[]> {
-    return this.client.list(resource, { managedFields: this.#readsManagers || undefined, ...options }, (object) => {
-      const meta = this.toMeta(this.name, resource, object);
-      const kept = keep(meta, object);
-      if (kept !== undefined && meta.hold) this.held.set(meta.uid, meta);
-      return kept;
-    });
+    const pick = (object: KubeObject) => keep(this.toMeta(this.name, resource, object), object);
+    return this.client.list(resource, { managedFields: this.#readsManagers || undefined, ...options }, pick);
   }
 
   #fail(resource: Resource, error: unknown): [] {

@@ -1,4 +1,4 @@
-import { cached, unique } from '../../model/collections.ts';
+import { cached, reach, unique } from '../../model/collections.ts';
 import type { Selector } from '../../model/convention.ts';
 import { type GroupKind, isKind } from '../../model/kubernetes.ts';
 import {
@@ -39,123 +39,92 @@ export function needsWideLook(units: readonly Unit[], beyond: boolean): boolean 
 }
 
 /** The metadata of every kind in and around some units, on every cluster, read after they were judged. */
-export class Look {
+export interface Look {
   readonly dependentsOf: DependentsOf;
-  readonly #snapshots: Map<string, Snapshot>;
-  readonly #selected: Selected;
-  readonly #selectable: readonly GroupKind[] | undefined;
-  readonly #indexes = new Map<string, { byId: Map<string, ObjectMeta[]>; byUid: Map<string, ObjectMeta> }>();
-  readonly #endedAt: number;
-  readonly #counts: ReadonlyMap<string, number>;
-
-  /** `selectable` are the kinds that were listed in every namespace, unless all were. `counts` are the hub's, by kind. */
-  constructor(
-    objects: readonly ObjectMeta[],
-    selected: Selected,
-    selectable: readonly GroupKind[] | undefined,
-    counts: ReadonlyMap<string, number>,
-    run: Run,
-  ) {
-    this.#counts = counts;
-    this.dependentsOf = indexByOwner(objects);
-    this.#snapshots = snapshotsOf(objects);
-    this.#selected = selected;
-    this.#selectable = selectable;
-    this.#endedAt = run.clock.now();
-  }
-
-  isStale(now: number): boolean {
-    return now - this.#endedAt >= MAX_AGE;
-  }
-
+  isStale(now: number): boolean;
   /** Undefined unless all kinds were listed everywhere. */
-  countOnHub(kind: GroupKind): number | undefined {
-    return this.#selectable ? undefined : this.#counts.get(kindIdOf(kind));
-  }
-
+  countOnHub(kind: GroupKind): number | undefined;
   /** Undefined if its kind was not listed everywhere. */
-  selectedBy(selector: Selector): readonly string[] | undefined {
-    const isListed = this.#selectable?.some((kind) => isKind(kind, selector.kind)) ?? true;
-    return isListed ? selectedBy(this.#selected, selector) : undefined;
-  }
-
+  selectedBy(selector: Selector): readonly string[] | undefined;
   /** A unit's namespace, with only the objects that hang together with the unit's own, unless it is the whole. */
-  around({ unit, namespace, objects, dependents }: Unit): Snapshot {
-    const snapshot = this.#snapshots.get(namespace) ?? emptySnapshot(namespace);
-    if (unit === 'namespace') return snapshot;
-    const { byId, byUid } = cached(this.#indexes, namespace, () => ({
-      byId: Map.groupBy(snapshot.objects, idOf),
-      byUid: new Map(snapshot.objects.filter(onHub).map((object) => [object.uid, object])),
-    }));
-    const ids = new Set([...objects, ...dependents].map(idOf));
-    for (const id of ids) {
-      const { uid = '', owners = [] } = byId.get(id)?.find(onHub) ?? {};
-      const related = [...owners, ...this.dependentsOf(uid)].flatMap((other) => byUid.get(other.uid) ?? []);
-      for (const other of related) ids.add(idOf(other));
-    }
-    return { ...snapshot, objects: [...ids].flatMap((id) => byId.get(id) ?? []) };
-  }
+  around(unit: Unit): Snapshot;
 }
 
-/** Takes the looks that some units share. What it cannot see is added to the coverage's gaps. */
+/** The look adds to these gaps what it cannot see. */
+type OpenCoverage = Coverage & { readonly gaps: Gap[] };
+
+/** Gives a snapshot with only the objects that are related by ownership to some others, with their copies. */
+function indexRelatives(snapshot: Snapshot, dependentsOf: DependentsOf) {
+  const byId = Map.groupBy(snapshot.objects, idOf);
+  const byUid = new Map(snapshot.objects.filter(onHub).map((object) => [object.uid, object]));
+  const relatives = (id: string) => {
+    const { uid = '', owners = [] } = byId.get(id)?.find(onHub) ?? {};
+    return [...owners, ...dependentsOf(uid)].flatMap((other) => byUid.get(other.uid) ?? []).map(idOf);
+  };
+  return (objects: readonly ObjectMeta[]): Snapshot => ({
+    ...snapshot,
+    objects: [...reach(objects.map(idOf), relatives)].flatMap((id) => byId.get(id) ?? []),
+  });
+}
+
+async function takeLook(units: readonly Unit[], beyond: boolean, coverage: OpenCoverage, run: Run): Promise<Look> {
+  const namespaces = namespacesOf(units);
+  const selectors = units.flatMap((unit) => [...(unit.sources?.goesAfter ?? []), ...heldWhile(unit, run)]);
+  const everywhere = needsWideLook(units, beyond) ? undefined : selectors.map(({ kind }) => kind);
+  const observed = await observe(everywhere ? { namespaces, everywhere } : {}, Fleet.of(coverage, run));
+  const keyOf = ({ cluster, group, kind }: Gap) => [cluster, group, kind].join();
+  const known = new Set(coverage.gaps.map(keyOf));
+  coverage.gaps.push(...observed.gaps.filter((gap) => !known.has(keyOf(gap))));
+
+  const isOurs = new Set(namespaces);
+  const kept: ObjectMeta[][] = [];
+  const selected: Selected[number][] = [];
+  const counts = new Map<string, number>();
+  for await (const some of eachSnapshots([observed], run.signal, true)) {
+    for (const kind of some
+      .flatMap(objectsOf)
+      .filter(onHub)
+      .map(({ resource }) => kindIdOf(resource)))
+      counts.set(kind, (counts.get(kind) ?? 0) + 1);
+    kept.push(some.flatMap((each) => (isOurs.has(each.name) ? objectsOf(each) : ownedFromOutside(each))));
+    selected.push(...indexSelected(some, run.conventions));
+  }
+  preload(selected, selectors);
+
+  const [snapshots, dependentsOf, endedAt] = [snapshotsOf(kept.flat()), indexByOwner(kept.flat()), run.clock.now()];
+  const indexes = new Map<string, ReturnType<typeof indexRelatives>>();
+  return {
+    dependentsOf,
+    isStale: (now) => now - endedAt >= MAX_AGE,
+    countOnHub: (kind) => (everywhere ? undefined : counts.get(kindIdOf(kind))),
+    selectedBy: (selector) =>
+      everywhere?.every((kind) => !isKind(kind, selector.kind)) ? undefined : selectedBy(selected, selector),
+    around({ unit, namespace, objects, dependents }) {
+      const snapshot = snapshots.get(namespace) ?? emptySnapshot(namespace);
+      if (unit === 'namespace') return snapshot;
+      return cached(indexes, namespace, () => indexRelatives(snapshot, dependentsOf))([...objects, ...dependents]);
+    },
+  };
+}
+
+/** The looks that some units share. */
 export class Looks {
-  readonly #run: Run;
-  readonly #coverage: Coverage & { readonly gaps: Gap[] };
-  readonly #signal: AbortSignal;
-  readonly #units: readonly Unit[];
-  readonly #isWide: boolean;
+  readonly #take: () => Promise<Look>;
+  readonly #clock: Run['clock'];
   #latest: Promise<Look> | undefined;
 
   /** With `beyond`, it also finds what their Namespaces own elsewhere. */
-  constructor(
-    units: readonly Unit[],
-    beyond: boolean,
-    coverage: Coverage & { readonly gaps: Gap[] },
-    run: Run,
-    signal: AbortSignal,
-  ) {
-    this.#units = units;
-    this.#run = run;
-    this.#coverage = coverage;
-    this.#signal = signal;
-    this.#isWide = needsWideLook(units, beyond);
+  constructor(units: readonly Unit[], beyond: boolean, coverage: OpenCoverage, run: Run, signal: AbortSignal) {
+    this.#take = () => takeLook(units, beyond, coverage, { ...run, signal });
+    this.#clock = run.clock;
   }
 
+  /** The latest look or, if that failed or is stale, a new one. */
   async current(): Promise<Look> {
     const latest = this.#latest;
     const look = await latest?.catch(() => undefined);
-    if (look && !look.isStale(this.#run.clock.now())) return look;
+    if (look && !look.isStale(this.#clock.now())) return look;
     if (!this.#latest || this.#latest === latest) this.#latest = this.#take();
     return this.#latest;
-  }
-
-  async #take(): Promise<Look> {
-    const run = this.#run;
-    const { gaps } = this.#coverage;
-    const namespaces = namespacesOf(this.#units);
-    const selectors = this.#units.flatMap((unit) => [...(unit.sources?.goesAfter ?? []), ...heldWhile(unit, run)]);
-    const selectable = this.#isWide ? undefined : selectors.map(({ kind }) => kind);
-    const fleet = Fleet.of(this.#coverage, { ...run, signal: this.#signal });
-    const observed = await observe(selectable ? { namespaces, everywhere: selectable } : {}, fleet);
-    const keyOf = ({ cluster, group, kind }: Gap) => [cluster, group, kind].join();
-    const known = new Set(gaps.map(keyOf));
-    gaps.push(...observed.gaps.filter((gap) => !known.has(keyOf(gap))));
-
-    const isOurs = new Set(namespaces);
-    const objects: ObjectMeta[][] = [];
-    const indexes: Selected[] = [];
-    const counts = new Map<string, number>();
-    for await (const snapshots of eachSnapshots([observed], this.#signal, true)) {
-      for (const [resource, own] of Map.groupBy(
-        snapshots.flatMap(objectsOf).filter(onHub),
-        (object) => object.resource,
-      ))
-        counts.set(kindIdOf(resource), (counts.get(kindIdOf(resource)) ?? 0) + own.length);
-      objects.push(snapshots.flatMap((each) => (isOurs.has(each.name) ? objectsOf(each) : ownedFromOutside(each))));
-      indexes.push(indexSelected(snapshots, run.conventions));
-    }
-    const selected = indexes.flat();
-    preload(selected, selectors);
-    return new Look(objects.flat(), selected, selectable, counts, run);
   }
 }

@@ -41,10 +41,14 @@ export async function observe(scope: ObserveScope, fleet: Fleet): Promise<Observ
   const { signal, clusters } = fleet.context;
   const spool = new Spool(fleet.names.includes(HUB) ? LOOSE.alone : LOOSE.among);
   const works: NonNullable<ObjectMeta['work']>[] = [];
+  const held = new Map<Handle, ObjectMeta>();
   const keep = (object: ObjectMeta) => {
-    if (scope.followsWorks && object.work) works.push(object.work);
     // A Work that does not say what it carries belongs to no snapshot.
-    return isWork(object) || !clusters.propagation.isWork(object.resource) ? spool.add(object) : undefined;
+    if (!isWork(object) && clusters.propagation.isWork(object.resource)) return undefined;
+    if (scope.followsWorks && object.work) works.push(object.work);
+    const handle = spool.add(object);
+    if (object.hold) held.set(handle, object);
+    return handle;
   };
 
   const listed = await fleet.each(async (cluster) => {
@@ -53,8 +57,7 @@ export async function observe(scope: ObserveScope, fleet: Fleet): Promise<Observ
     return objects.concat(await readNamespaces(scope, cluster, keep));
   });
   // A hold that a member showed before it failed still counts.
-  const held = [...fleet.readers.values()].flatMap(({ name, held }) => (fleet.isDown(name) ? [...held.values()] : []));
-  const more = held.flatMap((object) => keep(object) ?? []);
+  const more = [...held].flatMap(([handle, { cluster }]) => (fleet.isDown(cluster) ? handle : []));
   const carriers = works.length > 0 ? (await readWorks(works, fleet)).flatMap((work) => keep(work) ?? []) : [];
   // Reads that were given up say nothing about the clusters.
   signal.throwIfAborted();

@@ -11,7 +11,7 @@ import { type Candidate, type Claim, candidatesOf, claimsOf, isRefused, namespac
 import { buildUnits, type Units } from '../units/build.ts';
 import { collectedWith, type DependentsOf, indexByOwner } from '../units/dependents.ts';
 import { claimOn, type GraphContext, type Node } from '../units/owner-graph.ts';
-import { SeenKinds } from './kinds.ts';
+import type { SeenKinds } from './kinds.ts';
 import { type Packed, pack, unpack } from './packed.ts';
 
 /** A namespace that is judged as a whole, or some objects of another namespace that are related by ownership. */
@@ -66,7 +66,7 @@ export interface Unsharded {
 /** Sorts snapshots into shards, and leaves out what is not in the run's scope. */
 export class Sorter {
   readonly shards = new Map<string, PackedShard>();
-  readonly kinds = new SeenKinds();
+  readonly kinds: SeenKinds;
   readonly found: Unsharded = {
     unattributed: [],
     origins: {},
@@ -79,7 +79,8 @@ export class Sorter {
   readonly #isIncluded: (tenant: string) => boolean;
 
   /** `ownedElsewhere` gives the dependents that are in another snapshot than their owner. */
-  constructor(context: Run & GraphContext, ownedElsewhere: DependentsOf) {
+  constructor(context: Run & GraphContext, ownedElsewhere: DependentsOf, kinds: SeenKinds) {
+    this.kinds = kinds;
     this.#context = context;
     this.#ownedElsewhere = ownedElsewhere;
     this.#isIncluded = matcher(context.policy.projects.include);

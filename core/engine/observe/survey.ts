@@ -5,7 +5,7 @@ import { isFull, namespacesIn } from '../../model/request.ts';
 import { readLedger } from '../../store/ledger.ts';
 import { type Observations, readObservations } from '../../store/observations.ts';
 import { loadRecords, type TenantRecords, type UnitRecord } from '../../store/records.ts';
-import type { Coverage } from '../coverage.ts';
+import { type Coverage, hidesKind } from '../coverage.ts';
 import { listMembers } from '../members.ts';
 import { hasRoots, needsRecheck } from '../record/record.ts';
 import type { Run } from '../run.ts';
@@ -13,6 +13,7 @@ import { attributeSnapshot } from '../units/attribution.ts';
 import { indexByOwner, ownedFromOutside } from '../units/dependents.ts';
 import { storedKinds } from './cluster.ts';
 import { Fleet } from './fleet.ts';
+import { SeenKinds } from './kinds.ts';
 import { isLargeHub, narrowScope } from './narrow.ts';
 import { eachSnapshots, type Observed, observe } from './observe.ts';
 import { partsOf, type Reading } from './parts.ts';
@@ -122,7 +123,7 @@ export async function sortSurvey(outline: Outline, parts: readonly Observed[], r
   // The first pass finds the few objects whose owner is in another snapshot.
   const owned: ObjectMeta[][] = [];
   for await (const snapshots of eachSnapshots(observed, run.signal)) owned.push(snapshots.flatMap(ownedFromOutside));
-  const sorter = new Sorter({ ...run, coverage }, indexByOwner(owned.flat()));
+  const sorter = new Sorter({ ...run, coverage }, indexByOwner(owned.flat()), new SeenKinds(kinds));
   const open = documents.flatMap(({ tenant, records }) =>
     records
       .filter((each) => needsRecheck(each, run) && sorter.isInScope(tenant, each.namespace, each.sources?.parts))
@@ -145,9 +146,10 @@ export async function sortSurvey(outline: Outline, parts: readonly Observed[], r
   for (const { tenant, record } of open) sorter.shardOf(tenant).records.push(record);
 
   const served = new Set(observed.flatMap((part) => part.served));
+  const mayExist = (kind: string) => served.has(kind) || gaps.some((gap) => hidesKind(gap, kind));
   const inventory: Inventory = {
     ...sorter.found,
-    coverage: { ...coverage, kinds: sorter.kinds.with(kinds, served, gaps) },
+    coverage: { ...coverage, kinds: sorter.kinds.only(mayExist) },
     recorded: documents.map(({ tenant }) => tenant),
     standing,
     selected: selected.flat(),

@@ -13,7 +13,6 @@ import { withDoubts } from '../doubts/doubts.ts';
 import { selectedBy } from '../observe/selected.ts';
 import type { Inventory } from '../observe/survey.ts';
 import type { Judgement } from '../prove/judge.ts';
-import type { ShardVerdicts } from '../prove/shard.ts';
 import { verdictByUsers } from '../prove/users.ts';
 import type { Run } from '../run.ts';
 import { addressesOf, type Unit, withoutGroup } from '../unit.ts';
@@ -29,7 +28,7 @@ export interface PlanInputs {
   readonly judgement: Judgement;
   /** Every unit but the plainly live ones. */
   readonly units: readonly Unit[];
-  readonly rechecks: ShardVerdicts['rechecks'];
+  readonly rechecks: Record<string, Judgement['rechecks'][number][1]>;
   /** The tenants that the run had no time to judge. */
   readonly undecided: ReadonlySet<string>;
   /** By tenant. */
@@ -94,13 +93,8 @@ async function findDamaged(inventory: Inventory, { store, request }: Run): Promi
 
 export async function readPlanInputs(inventory: Inventory, judgement: Judgement, run: Run): Promise<PlanInputs> {
   run.onProgress?.({ step: 'plan' });
-  const { shards } = judgement;
-  const judged = withUsers(
-    shards.flatMap((shard) => shard.units),
-    inventory,
-    run.clock.now(),
-  );
-  const rechecks = Object.fromEntries(shards.flatMap((shard) => Object.entries(shard.rechecks)));
+  const judged = withUsers(judgement.units, inventory, run.clock.now());
+  const rechecks = Object.fromEntries(judgement.rechecks);
   const stranded = judged.filter(({ verdict }) => verdict === 'stranded');
   const isEveryPoolWanted = isFull(run.request) || Object.keys(rechecks).length > 0;
   const wanted = unique([
@@ -143,8 +137,8 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
     damaged: await findDamaged(inventory, run),
     now: run.clock.now(),
     undecided: new Set(judgement.undecided),
-    holds: new Map(shards.flatMap(({ tenant, holds }) => (holds.length > 0 ? [[tenant, holds]] : []))),
-    live: new Set([...shards.flatMap(({ live }) => live), ...rootsOf('live')]),
+    holds: new Map(judgement.holds),
+    live: new Set([...judgement.live, ...rootsOf('live')]),
     unknown: new Set(rootsOf('unknown').flatMap((root) => [root, withoutGroup(root)])),
     standingUids: new Set(inventory.standing),
     openUids: uidsOf(units.filter((unit) => isToRemove(unit) || unit.verdict === 'unknown')),

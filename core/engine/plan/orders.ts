@@ -1,5 +1,5 @@
 // Chooses the units that go: decisions, the ledger and the policy in, orders out. It reads and writes nothing.
-import { unique } from '../../model/collections.ts';
+import { tally, unique } from '../../model/collections.ts';
 import { HUB } from '../../model/object.ts';
 import type { Halt } from '../../model/report.ts';
 import { isFull } from '../../model/request.ts';
@@ -36,17 +36,10 @@ export interface Orders {
 
 /** By share: how many roots a run judged. */
 export function totalsOf({ judgement, inventory }: PlanInputs): Observations['totals'] {
-  const totals: Observations['totals'] = {};
   const unattributed = inventory.unattributed
     .filter(({ unit }) => unit === 'namespace')
     .map(({ convention }) => [`namespaces of ${convention}`, 1] as const);
-  for (const [share, count] of [
-    ...judgement.shards.flatMap((shard) => Object.entries(shard.totals)),
-    ...unattributed,
-  ]) {
-    totals[share] = (totals[share] ?? 0) + count;
-  }
-  return totals;
+  return Object.fromEntries(tally([...judgement.totals, ...unattributed]));
 }
 
 function passedLimits(decisions: readonly Decision[], inWindow: readonly Reservation[], inputs: PlanInputs): Halt[] {

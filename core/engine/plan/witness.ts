@@ -46,16 +46,14 @@ async function listCandidates({ clusters, conventions, signal, policy }: Run, sa
 
 /** The pools that have a witness. Those that are `wanted` are searched beyond what judging showed. */
 export async function findWitnesses(wanted: readonly string[], inventory: Inventory, judgement: Judgement, run: Run) {
-  const witnessed = new Set(judgement.shards.flatMap((shard) => shard.witnessed));
+  const witnessed = new Set(judgement.witnessed);
   const lacking = () => wanted.filter((pool) => !witnessed.has(pool));
   if (lacking().length === 0) return witnessed;
 
   const reader = UpstreamReader.open(run, run.signal);
   const recorded = new Set(await listRecordKeys(run.store));
   const doubted = new Set(
-    judgement.shards.flatMap(({ units }) =>
-      units.flatMap(({ verdict, sources }) => (verdict === 'live' ? [] : JSON.stringify(sources?.chains))),
-    ),
+    judgement.units.flatMap(({ verdict, sources }) => (verdict === 'live' ? [] : JSON.stringify(sources?.chains))),
   );
   const tried = new Map(wanted.map((pool) => [pool, new Set<string>()]));
   const search = async (candidates: readonly Candidate[]) => {
@@ -69,7 +67,7 @@ export async function findWitnesses(wanted: readonly string[], inventory: Invent
       if ((await followAll(chains, reader)).verdict === 'live') witnessed.add(pool);
     }
   };
-  await search([...judgement.shards.flatMap(({ candidates }) => Object.values(candidates)), ...inventory.candidates]);
+  await search([...judgement.candidates, ...inventory.candidates]);
   if (isFull(run.request) && judgement.undecided.length === 0) return witnessed;
   for (const sample of SAMPLES) {
     if (lacking().some((pool) => (tried.get(pool)?.size ?? 0) < MAX_TRIES))

@@ -3,12 +3,10 @@ import pMap from 'p-map';
 import { unique } from '../../model/collections.ts';
 import { type HostnameKind, hostnameKindOf } from '../../model/hostnames.ts';
 import type { ObjectMeta } from '../../model/object.ts';
-import type { Context } from '../context.ts';
+import type { Run } from '../run.ts';
 import type { Unit } from '../unit.ts';
 import { FactReader, withCopies } from './facts.ts';
 import { losesSecretData, lossesOf } from './irreversible.ts';
-
-type Consequences = Pick<Unit, 'irreversible' | 'losesSecretData' | 'hostnames' | 'hostnamesUnread'>;
 
 /** Undefined if they cannot be told. */
 async function hostnamesOf(
@@ -27,11 +25,7 @@ async function hostnamesOf(
   return zone && facts.hostnames(zone.hostnames()[0]);
 }
 
-async function servedBy(
-  unit: Unit,
-  reader: FactReader,
-  { conventions }: Pick<Context, 'conventions'>,
-): Promise<Consequences> {
+async function servedBy(unit: Unit, reader: FactReader, { conventions }: Run) {
   const serving = withCopies(unit).flatMap(([object]) => {
     const kind = hostnameKindOf(conventions, object.resource);
     return kind ? { object, kind } : [];
@@ -45,20 +39,13 @@ async function servedBy(
   };
 }
 
-/** For each stranded unit. Never rejects: what cannot be read is said, and stops nothing. */
-export async function findConsequences(
-  units: readonly Unit[],
-  context: Pick<Context, 'clusters' | 'policy' | 'conventions'>,
-  signal: AbortSignal,
-): Promise<Map<Unit, Consequences>> {
-  const stranded = units.filter(({ verdict }) => verdict === 'stranded');
-  const reader = new FactReader(stranded, context, signal);
-  const find = async (unit: Unit) => {
-    const [irreversible, served] = await Promise.all([
-      lossesOf(unit, reader, context),
-      servedBy(unit, reader, context),
-    ]);
-    return [unit, { irreversible, losesSecretData: await losesSecretData(unit, reader, context), ...served }] as const;
+/** Adds them to each stranded unit. Never rejects: what cannot be read is said, and stops nothing. */
+export function withConsequences(units: readonly Unit[], run: Run): Promise<Unit[]> {
+  const isStranded = ({ verdict }: Unit) => verdict === 'stranded';
+  const reader = new FactReader(units.filter(isStranded), run, run.signal);
+  const describe = async (unit: Unit): Promise<Unit> => {
+    const [irreversible, served] = await Promise.all([lossesOf(unit, reader, run), servedBy(unit, reader, run)]);
+    return { ...unit, ...served, irreversible, losesSecretData: await losesSecretData(unit, reader, run) };
   };
-  return new Map(await pMap(stranded, find, { concurrency: 32 }));
+  return pMap(units, (unit) => (isStranded(unit) ? describe(unit) : unit), { concurrency: 32 });
 }

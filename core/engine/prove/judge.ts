@@ -1,15 +1,13 @@
 import pLimit from 'p-limit';
-import { unique } from '../../model/collections.ts';
+import { tally, unique } from '../../model/collections.ts';
 import type { Problem } from '../../model/report.ts';
 import { inScope } from '../../model/request.ts';
 import type { Coverage } from '../coverage.ts';
 import { Inventories } from '../doubts/inventories.ts';
 import { type PackedShard, unpackShard } from '../observe/shards.ts';
 import { abortAt, type Run } from '../run.ts';
-import type { Unit } from '../unit.ts';
-import { findConsequences } from './consequences.ts';
 import { doubtAbout } from './find.ts';
-import { judgeShard, type ShardVerdicts } from './shard.ts';
+import { judgeShard, type Verdicts } from './shard.ts';
 import { type Listed, UpstreamReader } from './upstream-reader.ts';
 
 const CONCURRENCY = 32;
@@ -20,19 +18,26 @@ const FEW = 10;
 /** The part of the time left that judging may take. The rest is for removing, so that every run makes progress. */
 const TIME_SHARE = 2 / 3;
 
-/** The verdicts on some shards. Those of several batches are joined by `joinJudgements`. */
-export interface Judgement {
-  readonly shards: readonly ShardVerdicts[];
+/** The verdicts on some tenants. */
+export interface Judgement extends Verdicts {
   /** The tenants that there was no time for, in order. */
   readonly undecided: readonly string[];
   readonly problems: readonly Problem[];
 }
 
-export function joinJudgements(judgements: readonly Judgement[]): Judgement {
+/** Makes one judgement of those on several tenants or batches. */
+export function joinJudgements(parts: readonly Partial<Judgement>[]): Judgement {
   return {
-    shards: judgements.flatMap(({ shards }) => shards),
-    undecided: judgements.flatMap(({ undecided }) => undecided),
-    problems: judgements.flatMap(({ problems }) => problems),
+    units: parts.flatMap(({ units = [] }) => units),
+    live: parts.flatMap(({ live = [] }) => live),
+    liveTenants: unique(parts.flatMap(({ liveTenants = [] }) => liveTenants)),
+    totals: tally(parts.flatMap(({ totals = [] }) => totals)),
+    witnessed: unique(parts.flatMap(({ witnessed = [] }) => witnessed)),
+    candidates: parts.flatMap(({ candidates = [] }) => candidates),
+    rechecks: parts.flatMap(({ rechecks = [] }) => rechecks),
+    holds: parts.flatMap(({ holds = [] }) => holds),
+    undecided: parts.flatMap(({ undecided = [] }) => undecided),
+    problems: parts.flatMap(({ problems = [] }) => problems),
   };
 }
 
@@ -43,41 +48,25 @@ export const judgingEnds = ({ deadline, clock }: Run): number | undefined =>
 const judgingSignal = (until: number | undefined, { signal, clock }: Run): AbortSignal =>
   until === undefined ? signal : AbortSignal.any([signal, abortAt(until, clock)]);
 
-/** By convention: the list of its tenants, as plain data. */
-export type TenantLists = Record<string, Listed>;
-
-async function readTenants(count: number, run: Run, reader: UpstreamReader, given: TenantLists = {}) {
-  const lists: TenantLists = {};
-  const problems: Problem[] = [];
-  for (const { name, tenants } of run.conventions) {
-    const resource = tenants && (await reader.resolve(tenants));
-    if (!tenants || !resource || 'evidence' in resource) continue;
-    lists[name] = await reader.list(tenants, resource, { sample: count > FEW ? undefined : 1, given: given[name] });
-    const doubt = doubtAbout(lists[name], tenants);
-    if (doubt?.state === 'unknown') problems.push({ cause: 'upstream', message: doubt.why });
-  }
-  return { lists, problems };
+/** The lists of the conventions' tenants, as plain data, and why any of them cannot be relied on. */
+export interface TenantLists {
+  readonly lists: Listed[];
+  readonly problems: Problem[];
 }
 
 /** Lists what judging `count` tenants needs, once for all its batches. */
 export async function listTenants(count: number, until: number | undefined, run: Run): Promise<TenantLists> {
-  return (await readTenants(count, run, UpstreamReader.open(run, judgingSignal(until, run)))).lists;
-}
-
-/** Most tenants have nothing but live roots to show, and their verdicts take far less room as one. */
-function compact(shards: readonly ShardVerdicts[]): ShardVerdicts[] {
-  const isPlain = ({ tenant, live, liveTenants, totals, witnessed, ...rest }: ShardVerdicts) =>
-    Object.values(rest).every((part) => Object.keys(part).length === 0);
-  const plain = shards.filter(isPlain);
-  const totals: ShardVerdicts['totals'] = {};
-  for (const [share, count] of plain.flatMap((shard) => Object.entries(shard.totals)))
-    totals[share] = (totals[share] ?? 0) + count;
-  const [live, witnessed] = [plain.flatMap(({ live }) => live), unique(plain.flatMap(({ witnessed }) => witnessed))];
-  const liveTenants = plain.flatMap((shard) => shard.liveTenants);
-  return [
-    ...plain.slice(0, 1).map((first) => ({ ...first, live, liveTenants, totals, witnessed })),
-    ...shards.filter((shard) => !isPlain(shard)),
-  ];
+  const reader = UpstreamReader.open(run, judgingSignal(until, run));
+  const found: TenantLists = { lists: [], problems: [] };
+  for (const tenants of run.conventions.flatMap((convention) => convention.tenants ?? [])) {
+    const resource = await reader.resolve(tenants);
+    if ('evidence' in resource) continue;
+    const listed = await reader.list(tenants, resource, { sample: count > FEW ? undefined : 1 });
+    const doubt = doubtAbout(listed, tenants);
+    found.lists.push(listed);
+    if (doubt?.state === 'unknown') found.problems.push({ cause: 'upstream', message: doubt.why });
+  }
+  return found;
 }
 
 export interface JudgeOptions {
@@ -90,43 +79,25 @@ export interface JudgeOptions {
   readonly keepLive?: boolean | undefined;
 }
 
-/** Judges one batch. It reads the sources, and writes nothing. */
-export type Judge = (shards: readonly PackedShard[]) => Promise<Judgement>;
-
-/** Its batches share what was listed at the servers' roots. */
-export async function openJudge(
-  { coverage, total, until, tenantLists, keepLive = false }: JudgeOptions,
-  run: Run,
-): Promise<Judge> {
+/** Gives the way to judge one batch, which reads the sources and writes nothing. Batches share the lists at the roots. */
+export function openJudge({ coverage, total, until, tenantLists, keepLive = false }: JudgeOptions, run: Run) {
   const signal = judgingSignal(until, run);
-  const reader = UpstreamReader.open(run, signal, { lists: true });
-  const { problems } = await readTenants(total, run, reader, tenantLists);
+  const reader = UpstreamReader.open(run, signal, { lists: true, known: tenantLists.lists });
   const context = { ...run, coverage, keepLive, inventories: new Inventories(run, signal) };
   const inTurn = pLimit(CONCURRENCY);
   let done = 0;
-  const judgeOne = async (shard: PackedShard) => {
-    if (signal.aborted) return [];
-    const verdicts = await judgeShard(unpackShard(shard), reader.fork(), context);
+  const judgeOne = async (shard: PackedShard): Promise<Partial<Judgement>> => {
+    const verdicts = !signal.aborted && (await judgeShard(unpackShard(shard), reader.fork(), context));
     // Reads that were given up say nothing about upstream.
-    if (signal.aborted) return [];
+    if (!verdicts || signal.aborted) return { undecided: [shard.tenant] };
     run.onProgress?.({ step: 'judge', done: ++done, total });
     const units = verdicts.units.filter(({ tenant, namespace, sources }) =>
       inScope(run.request, tenant ?? shard.tenant, namespace, sources?.parts),
     );
-    return [{ ...verdicts, units }];
+    return { ...verdicts, units };
   };
-  return async (shards) => {
-    const judged = (await Promise.all(shards.map((shard) => inTurn(judgeOne, shard)))).flat();
-    const decided = new Set(judged.map(({ tenant }) => tenant));
-    const undecided = shards.map(({ tenant }) => tenant).filter((tenant) => !decided.has(tenant));
-    return { shards: compact(judged), undecided, problems: signal.aborted ? [] : problems };
+  return async (shards: readonly PackedShard[]): Promise<Judgement> => {
+    const judged = await inTurn.map(shards, judgeOne);
+    return { ...joinJudgements(judged), problems: signal.aborted ? [] : tenantLists.problems };
   };
-}
-
-/** Adds what each stranded unit's removal would take. It lists whole kinds, so it is done once for all batches. */
-export async function withConsequences(judgement: Judgement, run: Run): Promise<Judgement> {
-  const units = judgement.shards.flatMap((shard) => shard.units);
-  const consequences = await findConsequences(units, run, run.signal);
-  const noted = (unit: Unit) => (consequences.has(unit) ? { ...unit, ...consequences.get(unit) } : unit);
-  return { ...judgement, shards: judgement.shards.map((shard) => ({ ...shard, units: shard.units.map(noted) })) };
 }

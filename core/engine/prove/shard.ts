@@ -1,3 +1,4 @@
+import { uniqueBy } from '../../model/collections.ts';
 import type { Verdict } from '../../model/convention.ts';
 import { matcher } from '../../model/globs.ts';
 import { TEMPORARY } from '../../model/labels.ts';
@@ -21,8 +22,7 @@ import { followAll, prove } from './prove.ts';
 import type { UpstreamReader } from './upstream-reader.ts';
 import { lookForUsers } from './users.ts';
 
-export interface ShardVerdicts {
-  readonly tenant: string;
+export interface Verdicts {
   /** Every unit but the plainly live ones. */
   readonly units: Unit[];
   /** The roots of the live units. */
@@ -30,14 +30,14 @@ export interface ShardVerdicts {
   /** The tenants whose own object, such as a Project, was found. */
   readonly liveTenants: string[];
   /** By share: how many roots were judged. */
-  readonly totals: Record<string, number>;
+  readonly totals: [share: string, roots: number][];
   /** The pools in which a source was found, and for each other one a copy that may show that. */
   readonly witnessed: string[];
-  readonly candidates: Record<string, Candidate>;
+  readonly candidates: Candidate[];
   /** By record: what upstream says now about an unfinished removal. */
-  readonly rechecks: Record<string, { readonly verdict: Verdict; readonly version: string }>;
-  /** On what is live, too. */
-  readonly holds: SeenHold[];
+  readonly rechecks: [id: string, { readonly verdict: Verdict; readonly version: string }][];
+  /** The holds that were seen, on what is live too. */
+  readonly holds: [tenant: string, SeenHold[]][];
 }
 
 export type JudgeContext = Run & {
@@ -50,102 +50,95 @@ export type JudgeContext = Run & {
 /** Its users are known only once every tenant is judged. */
 const UNUSED: Verdict = { ...UNJUDGED, verdict: 'stranded', reason: 'last-edge-namespace-gone' };
 
-class ShardJudge {
-  readonly result: ShardVerdicts;
-  readonly #reader: UpstreamReader;
-  readonly #context: JudgeContext;
-  readonly #isIncluded: (tenant: string) => boolean;
+/** Judges all that one tenant has, and asks again about its unfinished removals. */
+export async function judgeShard(shard: Shard, reader: UpstreamReader, context: JudgeContext): Promise<Verdicts> {
+  const isIncluded = matcher(context.policy.projects.include);
+  const result: Verdicts = {
+    units: [],
+    live: [],
+    liveTenants: [],
+    totals: [],
+    witnessed: [],
+    candidates: [],
+    rechecks: [],
+    holds: [],
+  };
+  const holds: SeenHold[] = [];
+  await Promise.all([
+    ...shard.sections.map(judgeSection),
+    ...shard.units.map(judgeUnit),
+    ...shard.records.map(recheck),
+  ]);
+  if (holds.length > 0) result.holds.push([shard.tenant, holds]);
+  return { ...result, candidates: uniqueBy(result.candidates, ({ pool }) => pool) };
 
-  constructor(tenant: string, reader: UpstreamReader, context: JudgeContext) {
-    this.result = {
-      tenant,
-      units: [],
-      live: [],
-      liveTenants: [],
-      totals: {},
-      witnessed: [],
-      candidates: {},
-      rechecks: {},
-      holds: [],
-    };
-    this.#reader = reader;
-    this.#context = context;
-    this.#isIncluded = matcher(context.policy.projects.include);
-  }
-
-  async judgeSection({ snapshot, claim, outside, records }: Section): Promise<void> {
-    const context = this.#context;
+  async function judgeSection({ snapshot, claim, outside, records }: Section): Promise<void> {
     const units = buildUnits(snapshot, records, context, indexByOwner(outside));
     const all = [...snapshot.namespaces, ...snapshot.objects, ...outside];
-    this.result.holds.push(...seenHoldsOf(snapshot.name, all, context.clock.now()));
-    if (!claim) return this.#judgeTrees(units, undefined);
+    holds.push(...seenHoldsOf(snapshot.name, all, context.clock.now()));
+    if (!claim) return judgeTrees(units, undefined);
 
-    this.#count(shareOf(claim, 'namespaces'));
-    const own = await this.#verdictOn(claim, namespaceOf(snapshot));
+    result.totals.push([shareOf(claim, 'namespaces'), 1]);
+    const own = await verdictOn(claim, namespaceOf(snapshot));
     const isBegun = (namespace: ObjectMeta) =>
       isTerminating(namespace) && records.some(({ removal }) => removal?.uids.includes(namespace.uid));
     const unit = () => units.namespace(claim);
-    const judged = own.verdict === 'live' ? undefined : await this.#prove(unit());
+    const judged = own.verdict === 'live' ? undefined : await judge(unit());
     const verdict = judged ?? own;
     if (verdict.verdict !== 'stranded' && snapshot.namespaces.some(isBegun)) {
       const reason = verdict.verdict === 'live' ? 'deletion-begun' : verdict.reason;
-      this.result.units.push({ ...unit(), ...verdictOf(verdict), reason, finishing: true });
+      result.units.push({ ...unit(), ...verdictOf(verdict), reason, finishing: true });
       return;
     }
     // A tenant that returns inherits our temporary namespace. Deleting that would race with its operator.
     const isInherited = !judged && snapshot.namespaces.some((each) => each.temporary && !isTerminating(each));
     const note = `It was created only to be cleared, and is live again. Remove its labels ${TEMPORARY} and ${context.clusters.propagation.skipLabel}.`;
     const flagged: Verdict = isInherited ? { ...own, reason: 'scaffold-left', notes: [...own.notes, note] } : own;
-    this.#add([snapshot.name], judged ?? flagged, () => judged ?? unit());
+    addVerdict([snapshot.name], judged ?? flagged, () => judged ?? unit());
     if (claim.encloses ? verdict.verdict === 'live' : verdict.verdict !== 'stranded' || judged?.hasLiveContents)
-      await this.#judgeTrees(units, claim.encloses ? own : undefined);
+      await judgeTrees(units, claim.encloses ? own : undefined);
   }
 
-  async judgeUnit(unit: Unit): Promise<void> {
-    this.result.holds.push(...seenHoldsIn(unit, this.#context.clock.now()));
-    if (unit.share) this.#count(unit.share.name);
-    const judged = withStuckWork(await this.#prove(unit), this.#context);
-    this.#add(unit.roots, judged, () => judged);
+  async function judgeUnit(unit: Unit): Promise<void> {
+    holds.push(...seenHoldsIn(unit, context.clock.now()));
+    if (unit.share) result.totals.push([unit.share.name, 1]);
+    const judged = withStuckWork(await judge(unit), context);
+    addVerdict(unit.roots, judged, () => judged);
   }
 
-  async recheck(record: Shard['records'][number]): Promise<void> {
+  async function recheck(record: Shard['records'][number]): Promise<void> {
     const unit = recordedUnit(record);
     const usedBy = unit.sources?.usedBy;
-    const users =
-      usedBy && (await lookForUsers(unit, usedBy, record.removal?.peers ?? [], this.#reader, this.#context));
-    const verdict = verdictOf(await prove(unit, this.#reader, this.#context, users?.verdict));
-    this.result.rechecks[record.id] = { verdict, version: versionOf(record) };
+    const users = usedBy && (await lookForUsers(unit, usedBy, record.removal?.peers ?? [], reader, context));
+    const verdict = verdictOf(await prove(unit, reader, context, users?.verdict));
+    result.rechecks.push([record.id, { verdict, version: versionOf(record) }]);
   }
 
   /** `around` is the verdict on the live namespace that encloses them, if one does. */
-  async #judgeTrees(units: Units, around: Verdict | undefined) {
-    const [{ snapshot }, graph, context] = [units, units.graph(), this.#context];
+  async function judgeTrees(units: Units, around: Verdict | undefined) {
+    const [{ snapshot }, graph] = [units, units.graph()];
     const unitOf = (nodes: readonly Node[]) => units.tree(nodes, around !== undefined);
-    const isOurs = (node: Node) =>
-      claimsOf(claimOn(node))
-        .slice(0, 1)
-        .every(
-          ({ tenant }) =>
-            tenant === this.result.tenant ||
-            (this.#isIncluded(tenant) && inScope(context.request, tenant, snapshot.name)),
-        );
+    const isOurs = (node: Node) => {
+      const tenant = claimsOf(claimOn(node))[0]?.tenant ?? shard.tenant;
+      return tenant === shard.tenant || (isIncluded(tenant) && inScope(context.request, tenant, snapshot.name));
+    };
     const add = (roots: readonly string[], verdict: Verdict, unit: () => Unit) => {
       // A stuck tenant or namespace is reported once, not again for each tree.
       const notes = verdict.notes.filter((note) => !around?.notes.includes(note));
       const reason = verdict.reason === 'upstream-stuck' && notes.length === 0 ? 'exists' : verdict.reason;
-      this.#add(roots, { ...verdict, reason, notes }, unit);
+      addVerdict(roots, { ...verdict, reason, notes }, unit);
     };
 
     const gone = new Set<Node>();
     const judgeRoot = async (node: Node) => {
       const attributed = claimOn(node);
       const [claim] = claimsOf(attributed);
-      if (claim && counts(node)) this.#count(shareOf(claim, 'objects'));
-      const verdict = claim && (await this.#verdictOn(claim, node.objects[0]));
+      if (claim && counts(node)) result.totals.push([shareOf(claim, 'objects'), 1]);
+      const verdict = claim && (await verdictOn(claim, node.objects[0]));
       if (verdict?.verdict === 'stranded') return void gone.add(node);
       const unit = () => unitOf(graph.treeOf([node], [node]));
       if (verdict) add([rootIdOf(snapshot.name, node.id)], verdict, unit);
-      else if (attributed) this.result.units.push(unit());
+      else if (attributed) result.units.push(unit());
     };
     await Promise.all(graph.nodes.filter((node) => graph.isRoot(node) && isOurs(node)).map(judgeRoot));
 
@@ -156,58 +149,42 @@ class ShardJudge {
       // A root that does not go is on a cycle that something else keeps.
       const isSuspect = graph.isKeptMirror(node) || (gone.has(node) && claimsOf(node.attributed)[0]?.role === 'mirror');
       const chains = isSuspect ? claimsOf(node.attributed).flatMap((claim) => claim.chains) : undefined;
-      if (chains && (await followAll(chains, this.#reader)).verdict === 'stranded') kept.push(node);
+      if (chains && (await followAll(chains, reader)).verdict === 'stranded') kept.push(node);
     }
     const judgeTree = async (nodes: Node[]) => {
       const unit = unitOf(nodes);
-      const judged = await this.#prove(unit, unit.sources?.usedBy && UNUSED);
+      const judged = await judge(unit, unit.sources?.usedBy && UNUSED);
       add(judged.roots, judged, () => judged);
     };
     const mirrors = graph.treeOf([], kept).filter((node) => !going.has(node));
     await Promise.all([...graph.split([...going]), ...graph.split(mirrors)].map(judgeTree));
   }
 
-  async #prove(unit: Unit, unused?: Verdict): Promise<Unit> {
-    return this.#context.inventories.check(await prove(unit, this.#reader, this.#context, unused));
+  /** An absent source is not enough: a live one may list the unit as its own. */
+  async function judge(unit: Unit, unused?: Verdict): Promise<Unit> {
+    return context.inventories.check(await prove(unit, reader, context, unused));
   }
 
   /** By the sources that it has in every convention. */
-  async #verdictOn(attributed: Claim, object: ObjectMeta | undefined): Promise<Verdict> {
+  async function verdictOn(attributed: Claim, object: ObjectMeta | undefined): Promise<Verdict> {
     if (attributed.usedBy) return UNUSED;
     const claims = claimsOf(attributed);
     const verdict = await followAll(
       claims.flatMap(({ chains }) => chains),
-      this.#reader,
+      reader,
     );
-    const { witnessed, candidates, liveTenants } = this.result;
-    const startsAtTenant = claims.length === 1 && conventionNamed(this.#context, attributed.convention)?.tenants;
-    if (startsAtTenant && verdict.found?.length && !liveTenants.includes(attributed.tenant))
-      liveTenants.push(attributed.tenant);
+    const startsAtTenant = claims.length === 1 && conventionNamed(context, attributed.convention)?.tenants;
+    if (startsAtTenant && verdict.found?.length) result.liveTenants.push(attributed.tenant);
     for (const candidate of verdict.verdict === 'live' && object ? candidatesOf(attributed, object) : []) {
       const isShown = claims.length === 1 && candidate.chains === attributed.chains;
-      if (!isShown) candidates[candidate.pool] = candidate;
-      else if (!witnessed.includes(candidate.pool)) witnessed.push(candidate.pool);
+      if (isShown) result.witnessed.push(candidate.pool);
+      else result.candidates.push(candidate);
     }
     return verdict;
   }
 
-  #count(share: string): void {
-    this.result.totals[share] = (this.result.totals[share] ?? 0) + 1;
+  function addVerdict(roots: readonly string[], verdict: Verdict, unit: () => Unit): void {
+    if (verdict.verdict === 'live') result.live.push(...roots);
+    if (verdict.reason !== 'exists' || context.keepLive) result.units.push({ ...unit(), ...verdictOf(verdict) });
   }
-
-  #add(roots: readonly string[], verdict: Verdict, unit: () => Unit): void {
-    if (verdict.verdict === 'live') this.result.live.push(...roots);
-    if (verdict.reason !== 'exists' || this.#context.keepLive)
-      this.result.units.push({ ...unit(), ...verdictOf(verdict) });
-  }
-}
-
-export async function judgeShard(shard: Shard, reader: UpstreamReader, context: JudgeContext): Promise<ShardVerdicts> {
-  const judge = new ShardJudge(shard.tenant, reader, context);
-  await Promise.all([
-    ...shard.sections.map((section) => judge.judgeSection(section)),
-    ...shard.units.map((unit) => judge.judgeUnit(unit)),
-    ...shard.records.map((record) => judge.recheck(record)),
-  ]);
-  return judge.result;
 }

@@ -37,7 +37,6 @@ export interface Listed extends Answer {
 
 interface ListRequest extends Pick<ListOptions, 'namespace' | 'labelSelector'> {
   readonly sample?: number | undefined;
-  readonly given?: Listed | undefined;
   /** Each object is known by the value of this label, in place of its name. */
   readonly nameLabel?: string;
 }
@@ -67,11 +66,18 @@ export class UpstreamReader {
   readonly #lists = new Map<string, Promise<Listed>>();
   readonly #gets = new Map<string, Promise<Got>>();
 
-  /** With `lists`, one list of a kind stands in for the GETs of all that it holds. */
-  static open(context: Shared['context'], signal: AbortSignal, { lists = false } = {}): UpstreamReader {
+  /** With `lists`, one list of a kind stands in for the GETs of all that it holds. `known` lists are not made again. */
+  static open(
+    context: Shared['context'],
+    signal: AbortSignal,
+    { lists = false, known = [] as readonly Listed[] } = {},
+  ): UpstreamReader {
     const reads = new SharedReads(() => context.clock.now());
     const shared = { context, signal, reads, discoveries: new Map(), resources: new Map() };
-    return new UpstreamReader({ ...shared, lists: lists ? new Map() : undefined });
+    const roots = new Map(
+      known.map((each) => [`${each.evidence.server} ${each.evidence.request}`, Promise.resolve(each)]),
+    );
+    return new UpstreamReader({ ...shared, lists: lists ? roots : undefined });
   }
 
   private constructor(shared: Shared, since?: number) {
@@ -103,8 +109,7 @@ export class UpstreamReader {
     return { server, request, answer, detail, at: new Date(this.now).toISOString() };
   }
 
-  /** `given` takes the place of the request. */
-  list(server: Server, resource: Resource, { given, nameLabel, ...options }: ListRequest = {}): Promise<Listed> {
+  list(server: Server, resource: Resource, { nameLabel, ...options }: ListRequest = {}): Promise<Listed> {
     const { on, path } = server;
     const { namespace, labelSelector } = options;
     const where = [path && `at ${path}`, namespace && `in ${namespace}`, labelSelector && `with ${labelSelector}`];
@@ -120,7 +125,7 @@ export class UpstreamReader {
       }
     };
     const key = `${on} ${request}`;
-    const ask = async () => given ?? this.#share(key, read, ({ found }) => found !== undefined);
+    const ask = () => this.#share(key, read, ({ found }) => found !== undefined);
     return cached((!path && this.#shared.lists) || this.#lists, key, ask);
   }
 

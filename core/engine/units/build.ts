@@ -9,6 +9,7 @@ import {
   type ObjectMeta,
   onHub,
   type Snapshot,
+  workKeyOf,
 } from '../../model/object.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import type { Context } from '../context.ts';
@@ -156,8 +157,6 @@ export function buildUnits(
 
   return { snapshot, dependentsOf, graph, attributeNamespace, attributeLone, namespace, tree, lone };
 }
-
-const workKeyOf = ({ namespace, name }: Pick<ObjectMeta, 'namespace' | 'name'>) => `${namespace}/${name}`;
 
 /** What among a Namespace's contents may keep it. A copy whose source cannot be told may well be live. */
 function keepersAmong(

@@ -1,4 +1,5 @@
 // What the garbage collector deletes along with an object, in any namespace and on any cluster.
+import { reach } from '../../model/collections.ts';
 import { isWork, type ObjectMeta, objectsOf, onHub, type Snapshot, snapshotNameOf } from '../../model/object.ts';
 import type { Context } from '../context.ts';
 
@@ -40,8 +41,7 @@ export function collectedWith(
 export function ownedFromOutside(snapshot: Snapshot): ObjectMeta[] {
   const all = objectsOf(snapshot);
   const uids = new Set(all.map(({ uid }) => uid));
-  const reached = new Set(all.filter(({ owners }) => owners?.some(({ uid }) => !uids.has(uid))));
-  const dependentsOf = indexByOwner(reached.size > 0 ? all : []);
-  for (const owner of reached) for (const dependent of dependentsOf(owner.uid)) reached.add(dependent);
-  return [...reached];
+  const entries = all.filter(({ owners }) => owners?.some(({ uid }) => !uids.has(uid)));
+  const dependentsOf = indexByOwner(entries.length > 0 ? all : []);
+  return [...reach(entries, ({ uid }) => dependentsOf(uid))];
 }

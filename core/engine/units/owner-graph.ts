@@ -1,4 +1,4 @@
-import { cached, unique } from '../../model/collections.ts';
+import { cached, reach, unique } from '../../model/collections.ts';
 import { isKind, type OwnerReference } from '../../model/kubernetes.ts';
 import { HUB, idOf, isTerminating, kindOfOwner, type ObjectMeta, onHub, type Snapshot } from '../../model/object.ts';
 import type { UnitRecord } from '../../store/records.ts';
@@ -35,13 +35,6 @@ export const counts = ({ attributed, dependents }: Node): boolean =>
 /** Whose a node is. For a leftover, only the record of its removal still tells. */
 export function claimOn({ attributed, record, isLeftover }: Node): Attributed | undefined {
   return isLeftover && record?.sources ? { ...record.sources, convention: record.convention } : attributed;
-}
-
-/** The nodes that can be reached from these. */
-function reach(from: Iterable<Node>, next: (node: Node) => readonly Node[]): Set<Node> {
-  const reached = new Set(from);
-  for (const node of reached) for (const other of next(node)) reached.add(other);
-  return reached;
 }
 
 /** Who owns whom in a namespace that stays. Of the members' objects, only the hub's copies are in it. */

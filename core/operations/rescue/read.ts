@@ -4,7 +4,7 @@ import type { ToMeta } from '../../engine/observe/meta.ts';
 import { indexByOwner } from '../../engine/units/dependents.ts';
 import { readObject } from '../../kube/read-object.ts';
 import type { ListOptions, Reader } from '../../kube/types.ts';
-import { unique } from '../../model/collections.ts';
+import { reach, unique } from '../../model/collections.ts';
 import {
   type GroupKind,
   isKind,
@@ -73,8 +73,7 @@ export class ServerReader {
       meta.owners && meta.namespace !== namespace.name ? meta : undefined,
     );
     const dependentsOf = indexByOwner(owned);
-    const reached = new Set([namespace]);
-    for (const { uid } of reached) for (const dependent of dependentsOf(uid)) reached.add(dependent);
+    const reached = reach([namespace], ({ uid }) => dependentsOf(uid));
     return this.#cluster.eachKind([...reached].slice(1), (meta) => this.#get(meta));
   }
 

@@ -71,7 +71,7 @@ async function sort({ workspace, width }: Job, run: Run): Promise<Sorted> {
 /** The tenants of a batch that has no result are undecided. They are never taken to have nothing. */
 export async function judgementIn(workspace: Workspace, { batches }: Sorted): Promise<Judgement> {
   const read = async (undecided: readonly string[], item: number) =>
-    (await workspace.read(`judge/${item}`)) ?? { shards: [], undecided, problems: [] };
+    (await workspace.read(`judge/${item}`)) ?? { undecided };
   return joinJudgements(await pMap(batches, read, { concurrency: 8 }));
 }
 
@@ -130,7 +130,7 @@ export const DEFINITIONS: { readonly [Name in Step]: Definition<StepResults[Name
     async begin({ workspace }, run) {
       const { id, coverage, batches, judgeUntil: until } = await workspace.require('sort/0');
       const tenantLists = await workspace.require(`sorted/${id}/tenants`);
-      const judge = await openJudge({ coverage, total: batches.flat().length, until, tenantLists }, run);
+      const judge = openJudge({ coverage, total: batches.flat().length, until, tenantLists }, run);
       return async (item) => judge(await workspace.require(`sorted/${id}/batch/${item}`));
     },
   },
