@@ -69,7 +69,7 @@ const hidesAll = ({ group, forbidden }: Gap) => group === undefined || forbidden
 export const isOffLimits = (gaps: readonly Gap[], cluster: string): boolean =>
   gaps.some((gap) => hides(gap, cluster) && hidesAll(gap));
 
-/** All of a unit that tells which gaps could hide a part of it. `ids` are `group/Kind/name`. */
+/** The little that is needed of a unit or a record to tell which gaps could hide a part of it. `ids` are `group/Kind/name`. */
 export interface Outline {
   readonly unit: string;
   readonly convention: string;
@@ -85,7 +85,7 @@ function kindsIn({ kinds }: Pick<Coverage, 'kinds'>, { unit, convention, ids }: 
   return [...reached];
 }
 
-/** A gap, on a cluster that answers, over a kind that would go with the unit, unsaved and its holds unread. */
+/** A gap that hides a kind which may go with the unit. Its objects would be deleted unsaved, and their holds unread. */
 export function gapOver(coverage: Pick<Coverage, 'gaps' | 'kinds'>, outline: Outline): Gap | undefined {
   const gaps = coverage.gaps.filter((gap) => onHub(gap) || !hidesAll(gap));
   const kinds = gaps.length > 0 ? kindsIn(coverage, outline) : [];

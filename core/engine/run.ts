@@ -1,3 +1,4 @@
+import { cached } from '../model/collections.ts';
 import type { SweepRequest } from '../model/request.ts';
 import type { Clock } from '../model/time.ts';
 import { newRunId } from '../store/run-id.ts';
@@ -20,23 +21,20 @@ export function newRunHeader(request: SweepRequest, now: number): RunHeader {
   return { id: request.runId ?? newRunId(now), startedAt: now, request };
 }
 
+/** One per signal, since a watcher passes the same signal to every run. */
 const lastCalls = new WeakMap<AbortSignal, AbortSignal>();
 
-/** One per signal, since a watcher passes the same signal to every run. */
 function lastCallOf(signal: AbortSignal): AbortSignal {
-  const known = lastCalls.get(signal);
-  if (known) return known;
   const controller = new AbortController();
   const windDown = () => setTimeout(() => controller.abort(signal.reason), WIND_DOWN).unref();
   if (signal.aborted) windDown();
   else signal.addEventListener('abort', windDown, { once: true });
-  lastCalls.set(signal, controller.signal);
   return controller.signal;
 }
 
 export function openRun(header: RunHeader, context: Context): Run {
   const signal = context.signal ?? new AbortController().signal;
-  return { ...context, ...header, signal, lastCall: lastCallOf(signal) };
+  return { ...context, ...header, signal, lastCall: cached(lastCalls, signal, () => lastCallOf(signal)) };
 }
 
 export function abortAt(time: number, clock: Clock): AbortSignal {

@@ -1,4 +1,5 @@
-// A hold on a member, or outside its unit's namespace, is out of some runs' sight. It stands until a run sees it gone.
+// Some runs cannot see a hold on a member, or one outside its unit's namespace. So the store remembers each such hold,
+// and it keeps its unit until a run that could have seen it finds it gone.
 import { reach, uniqueBy } from '../model/collections.ts';
 import { PRESERVED } from '../model/labels.ts';
 import {
@@ -50,7 +51,7 @@ export const seenHoldsIn = ({ namespace, objects, dependents }: Unit, at: number
 
 const keyOf = ({ namespace, uid }: SeenHold) => `${namespace}/${uid}`;
 
-/** Adds what was just seen, and of the rest keeps what `stands`. */
+/** Stores the holds that were just seen. Of those stored before, it keeps the ones for which `stands` is true. */
 export function rememberHolds(
   document: TenantRecords,
   seen: readonly SeenHold[],
@@ -67,7 +68,7 @@ export function rememberHolds(
 const isHidden = ({ cluster, kind }: SeenHold, { gaps, forbiddenMembers }: Coverage) =>
   [...gaps, ...forbiddenMembers].some((gap) => hides(gap, cluster) && hidesKind(gap, kind));
 
-/** Whether this run's survey would have shown it, and would have told whose it is. */
+/** True if this run's survey would have shown the hold, and whose it is. If it did not, the hold is gone. */
 export function wouldSee(hold: SeenHold, coverage: Coverage, { request, startedAt }: Run): boolean {
   const kinds = Object.values(coverage.kinds).flatMap(Object.keys);
   const isHubHidden = coverage.gaps.some(

@@ -19,7 +19,7 @@ import type { Context } from './context.ts';
 export interface Unit extends Verdict {
   /** What findings call it. */
   readonly key: string;
-  /** Its roots, by which a record knows it again, sorted. */
+  /** The IDs of its topmost objects, sorted. A later run finds the unit's record by them. */
   readonly roots: readonly string[];
   readonly unit: Finding['unit'];
   readonly convention: string;
@@ -29,7 +29,7 @@ export interface Unit extends Verdict {
   readonly sources: Sources | undefined;
   /** Its objects on every cluster with their Works and, for a namespace, the Namespace objects. */
   readonly objects: readonly ObjectMeta[];
-  /** What else goes with them, by a controller's hand. It is saved, and its holds count. */
+  /** What a controller, such as the garbage collector, deletes along with them. It is saved too, and its holds count. */
   readonly dependents: readonly ObjectMeta[];
   readonly holds: readonly string[];
   /** If it is stranded: what its removal takes that no restore brings back. */
@@ -49,7 +49,7 @@ export interface Unit extends Verdict {
   readonly peer?: { readonly pool: string; readonly otherwise: string } | undefined;
   /** It is one cluster's object, judged apart from its hub object and its other copies. */
   readonly isAlone?: boolean;
-  /** It goes although an owner keeps it. */
+  /** True if its own source is gone while an owner of it stays. It then needs approval. */
   readonly isKeptMirror?: boolean;
   /** It is a namespace that is held for something live in it. Its contents are judged one by one, and are not in it. */
   readonly hasLiveContents?: boolean;
@@ -132,7 +132,7 @@ export function heldWhile({ objects, dependents }: Unit, { conventions }: Pick<C
   return uniqueBy<Selector & { readonly because: string }>(all);
 }
 
-/** Whether its deletion is under way already, by whoever's hand. */
+/** True if it is terminating already, whoever deleted it. */
 export function isUnderWay({ objects }: Unit): boolean {
   const namespace = objects.find((object) => isNamespace(object) && onHub(object));
   if (namespace) return isTerminating(namespace);

@@ -1,3 +1,4 @@
+// A look lists the clusters again just before a delete, since the survey may be minutes old by then.
 import { cached, reach, unique } from '../../model/collections.ts';
 import type { Selector } from '../../model/convention.ts';
 import { type GroupKind, isKind } from '../../model/kubernetes.ts';

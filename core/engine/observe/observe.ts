@@ -1,4 +1,5 @@
 // The one way in which a sweep lists the clusters: for its survey, and again for each look before a delete.
+// What it lists comes back as snapshots, one for each namespace. units/build.ts makes units of those.
 import { setImmediate } from 'node:timers/promises';
 import { unique } from '../../model/collections.ts';
 import type { Place } from '../../model/convention.ts';
@@ -7,10 +8,10 @@ import { HUB, isWork, kindIdOf, type ObjectMeta, type Snapshot, snapshotsOf } fr
 import { type Gap, gapOf } from '../coverage.ts';
 import { type ClusterReader, type Listing, listingsOf } from './cluster.ts';
 import type { Fleet } from './fleet.ts';
-import { type Handle, LOOSE, objectsIn, PARTITIONS, Spool, type Spooled } from './spool.ts';
+import { type Handle, objectsIn, PARTITIONS, Spool, type Spooled, UNCOMPRESSED } from './spool.ts';
 
-/** After a partition of this many objects, timers and sockets get their turn. */
-const LONG = 1000;
+/** After a partition of this many objects, the event loop gets a turn, so that timers and sockets are served. */
+const LARGE_PARTITION = 1000;
 
 /** What to list. With no field, it is every swept kind and every Namespace. */
 export interface ObserveScope {
@@ -39,7 +40,7 @@ export interface Observed {
 /** Lists the metadata of everything in scope, on each cluster of the fleet. What it cannot list is among the `gaps`. */
 export async function observe(scope: ObserveScope, fleet: Fleet): Promise<Observed> {
   const { signal, clusters } = fleet.context;
-  const spool = new Spool(fleet.names.includes(HUB) ? LOOSE.alone : LOOSE.among);
+  const spool = new Spool(fleet.names.includes(HUB) ? UNCOMPRESSED.withHub : UNCOMPRESSED.membersOnly);
   const works: NonNullable<ObjectMeta['work']>[] = [];
   const held = new Map<Handle, ObjectMeta>();
   const keep = (object: ObjectMeta) => {
@@ -57,14 +58,14 @@ export async function observe(scope: ObserveScope, fleet: Fleet): Promise<Observ
     return objects.concat(await readNamespaces(scope, cluster, keep));
   });
   // A hold that a member showed before it failed still counts.
-  const more = [...held].flatMap(([handle, { cluster }]) => (fleet.isDown(cluster) ? handle : []));
+  const heldOnFailed = [...held].flatMap(([handle, { cluster }]) => (fleet.isDown(cluster) ? handle : []));
   const carriers = works.length > 0 ? (await readWorks(works, fleet)).flatMap((work) => keep(work) ?? []) : [];
   // Reads that were given up say nothing about the clusters.
   signal.throwIfAborted();
 
   const answering = [...fleet.readers.values()].filter(({ name }) => !fleet.isDown(name));
   const served = unique(answering.flatMap((cluster) => cluster.served.map(kindIdOf)));
-  return { objects: spool.seal(listed.concat(more, carriers)), gaps: fleet.gaps, served };
+  return { objects: spool.seal(listed.concat(heldOnFailed, carriers)), gaps: fleet.gaps, served };
 }
 
 /** The lists that cover a place. They come from the server's cache, so they only tell where to look. */
@@ -120,7 +121,7 @@ export async function* eachSnapshots(observed: readonly Observed[], signal: Abor
     const objects = objectsIn(spools, partition);
     for (const { chunks } of isLast ? spools : []) chunks[partition] = undefined;
     yield [...snapshotsOf(objects).values()] satisfies Snapshot[];
-    if (objects.length < LONG) continue;
+    if (objects.length < LARGE_PARTITION) continue;
     await setImmediate();
     signal.throwIfAborted();
   }

@@ -4,7 +4,7 @@ import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
  * Plain data as JSON, or as that JSON compressed to about a tenth. The compressed bytes are kept in a string, because V8
  * compacts its own heap. In many small buffers they would fragment the C heap, which then takes three times their size.
  */
-export type Packed<T> = (string | { readonly brotli: string }) & { readonly holds?: T };
+export type Packed<T> = (string | { readonly brotli: string }) & { readonly unpacked?: T };
 
 /** Below this length, compressing costs more than it saves. */
 const SHORT = 512;

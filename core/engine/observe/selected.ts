@@ -1,3 +1,6 @@
+// Some units depend on objects in other namespaces, as a hostname claim does on the Gateways that use it. A convention
+// names those objects by a `Selector`, and this index finds them after the snapshots are freed.
+import { cached } from '../../model/collections.ts';
 import type { Convention, Selector } from '../../model/convention.ts';
 import { isKind } from '../../model/kubernetes.ts';
 import { addressOf, kindIdOf, type Snapshot } from '../../model/object.ts';
@@ -33,8 +36,7 @@ export function indexSelected(snapshots: Iterable<Snapshot>, conventions: readon
 
 /** Looks up many selectors in one pass, which `selectedBy` would make for each. */
 export function preload(selected: Selected, selectors: readonly Selector[]): ReadonlyMap<string, readonly string[]> {
-  const known = answers.get(selected) ?? new Map<string, string[]>();
-  answers.set(selected, known);
+  const known = cached(answers, selected, () => new Map<string, string[]>());
   const asked = new Set(selectors.map(idOf).filter((id) => !known.has(id)));
   for (const id of asked) known.set(id, []);
   for (const packed of asked.size > 0 ? selected : []) {

@@ -28,7 +28,7 @@ export interface Section {
 export interface Shard {
   readonly tenant: string;
   readonly sections: Section[];
-  /** Those that are one object each, and need no owner graph. */
+  /** The lone units: each is one copy, Work or binding, and needs no owner graph. */
   readonly units: Unit[];
   /** The removals that must be asked about again. */
   readonly records: UnitRecord[];
@@ -73,6 +73,7 @@ export class Sorter {
     candidates: [],
     totals: { projects: 0, namespaces: 0, objects: 0 },
   };
+  /** By tenant: what the partition being sorted has added. */
   readonly #unpacked = new Map<string, Piece>();
   readonly #context: Run & GraphContext;
   readonly #ownedElsewhere: DependentsOf;
@@ -201,7 +202,7 @@ export class Sorter {
     if (convention) this.kinds.add(convention, objects);
   }
 
-  /** An object that is out of scope can still be a witness. */
+  /** Notes an object that is out of scope, since it can still be a witness. Gives false, for "not in scope". */
   #passOver(claim: Claim, object: ObjectMeta | undefined): false {
     if (object && this.#isIncluded(claim.tenant)) this.found.candidates.push(...candidatesOf(claim, object));
     return false;

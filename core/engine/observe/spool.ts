@@ -1,4 +1,5 @@
-// Keeps all that was listed, packed, and gives it back a few namespaces at a time. Nothing is dropped on the way.
+// Lists come kind by kind, but units are built namespace by namespace, and a large fleet's metadata does not fit in
+// memory as objects. A spool keeps it as compressed JSON, in partitions by namespace that are unpacked one at a time.
 import { crc32 } from 'node:zlib';
 import { cached } from '../../model/collections.ts';
 import type { Resource } from '../../model/kubernetes.ts';
@@ -10,8 +11,8 @@ export const PARTITIONS = 256;
 /** How much JSON a partition gathers before it is packed. */
 const CHUNK = 32_768;
 
-/** For a spool that is one of a few, and for one of hundreds. */
-export const LOOSE = { alone: 2 * 2 ** 20, among: 32_768 };
+/** How many bytes of JSON a spool leaves uncompressed. A survey has few spools for the hub, and may have hundreds for members. */
+export const UNCOMPRESSED = { withHub: 2 * 2 ** 20, membersOnly: 32_768 };
 
 /** Stands for an object in a `Spool`. */
 export type Handle = number;
@@ -34,11 +35,11 @@ export class Spool {
   readonly #chunks: Packed<Row[]>[][] = [];
   readonly #pending = new Map<number, { readonly rows: string[]; length: number }>();
   #size = 0;
-  #loose: number;
+  #uncompressed: number;
 
-  /** The first `loose` bytes of JSON are not compressed, which spares a small run the time. */
-  constructor(loose = LOOSE.alone) {
-    this.#loose = loose;
+  /** The first so many bytes of JSON are not compressed, which spares a small run the time. */
+  constructor(uncompressed: number) {
+    this.#uncompressed = uncompressed;
   }
 
   readonly add = (object: ObjectMeta): Handle => {
@@ -52,7 +53,7 @@ export class Spool {
     return this.#size++;
   };
 
-  /** Only these objects count, in this order. */
+  /** Ends the spool. Only these objects count, in this order: the others came from a list that failed or began again. */
   seal(handles: readonly Handle[]): Spooled {
     for (const partition of this.#pending.keys()) this.#flush(partition);
     const ranks = new Uint32Array(this.#size);
@@ -62,14 +63,14 @@ export class Spool {
 
   #flush(partition: number): void {
     const json = `[${this.#pending.get(partition)?.rows.join()}]`;
-    this.#loose -= json.length;
+    this.#uncompressed -= json.length;
     this.#chunks[partition] ??= [];
-    this.#chunks[partition].push(this.#loose >= 0 ? json : packJson(json));
+    this.#chunks[partition].push(this.#uncompressed >= 0 ? json : packJson(json));
     this.#pending.delete(partition);
   }
 }
 
-/** One that is served under two kinds is given once. */
+/** Unpacks one partition. An object that a cluster serves under two kinds is given once. */
 export function objectsIn(spools: readonly Spooled[], partition: number): ObjectMeta[] {
   const objects: ObjectMeta[] = [];
   const uids = new Map<string, Set<string>>();

@@ -1,4 +1,5 @@
 // Whether one source exists. Only a direct GET proves that it does not.
+import { cached } from '../../model/collections.ts';
 import type { Found, SourceRef } from '../../model/convention.ts';
 import { NAMESPACES, type Ref, type Resource } from '../../model/kubernetes.ts';
 import type { Evidence } from '../../model/report.ts';
@@ -18,9 +19,7 @@ const indexes = new WeakMap<Listed, Map<string, Found>>();
 function inList(listed: Listed, key: string): Found | undefined {
   const entriesOf = (found: Found) =>
     [found.uid, `${found.namespace ?? ''}/${found.name}`].map((each) => [each, found] as const);
-  const index = indexes.get(listed) ?? new Map(listed.found?.flatMap(entriesOf));
-  indexes.set(listed, index);
-  return index.get(key);
+  return cached(indexes, listed, () => new Map(listed.found?.flatMap(entriesOf))).get(key);
 }
 
 function gotFrom(listed: Listed | undefined, key: string | undefined): Got | undefined {
@@ -122,7 +121,7 @@ async function findWithLabel(
   return { state: 'absent', isReplaced: true, evidence: [{ ...got.evidence, detail }] };
 }
 
-/** `within` is the Namespace that the link before found. */
+/** Asks whether one source exists. `within` is the Namespace that the link before it in the chain found. */
 export async function find(source: SourceRef, within: string | undefined, reader: UpstreamReader): Promise<Existence> {
   if (source.labelled) return findByLabels(source, source.labelled, reader);
   const resource = await reader.resolve(source);

@@ -1,3 +1,5 @@
+// Gives a unit its verdict, by asking for each of its sources. A sweep does this to plan, and remove/reconcile.ts does
+// it again before and after each delete.
 import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Chain, Found, SourceRef, Verdict } from '../../model/convention.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
@@ -77,7 +79,7 @@ export async function followAll(chains: readonly Chain[], reader: UpstreamReader
   return { ...decisive, evidence: uniqueBy(evidence, ({ request, detail }) => `${request} ${detail}`) };
 }
 
-/** What else would go with a stranded unit must not be live. */
+/** A stranded unit stays if it would take along an object whose own source exists. `chains` lead to those sources. */
 async function withKeepers(verdict: Verdict, chains: readonly Chain[], reader: UpstreamReader): Promise<Verdict> {
   const others = await Promise.all(chains.map((chain) => follow(chain, reader)));
   const index = others.findIndex((other) => other.verdict === 'live');

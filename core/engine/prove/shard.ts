@@ -1,3 +1,4 @@
+// Decides in which units one tenant's objects are judged: a namespace first and, unless that goes whole, its trees.
 import { uniqueBy } from '../../model/collections.ts';
 import type { Verdict } from '../../model/convention.ts';
 import { matcher } from '../../model/globs.ts';
@@ -47,7 +48,7 @@ export type JudgeContext = Run & {
   readonly keepLive: boolean;
 };
 
-/** Its users are known only once every tenant is judged. */
+/** A shared object's verdict for now. The plan corrects it, once every tenant is judged and so its users are known. */
 const UNUSED: Verdict = { ...UNJUDGED, verdict: 'stranded', reason: 'last-edge-namespace-gone' };
 
 /** Judges all that one tenant has, and asks again about its unfinished removals. */
@@ -165,7 +166,7 @@ export async function judgeShard(shard: Shard, reader: UpstreamReader, context: 
     return context.inventories.check(await prove(unit, reader, context, unused));
   }
 
-  /** By the sources that it has in every convention. */
+  /** Asks for a root's sources in every convention, without building its unit. It also notes the witnesses. */
   async function verdictOn(attributed: Claim, object: ObjectMeta | undefined): Promise<Verdict> {
     if (attributed.usedBy) return UNUSED;
     const claims = claimsOf(attributed);

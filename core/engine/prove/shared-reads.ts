@@ -7,7 +7,7 @@ interface Read {
   endedAt?: number;
 }
 
-/** The reads that cover a whole tenant, which the proofs of its units have in common. */
+/** Lets the proofs of one tenant's units share a list, but only one that began after each unit's backup or last delete. */
 export class SharedReads {
   readonly #reads = new Map<string, Read>();
   readonly #now: () => number;
@@ -22,7 +22,7 @@ export class SharedReads {
     return ++this.#moment;
   }
 
-  /** The answer to a read that began after the moment `since`. One that is not sound serves nobody who comes later. */
+  /** The answer to a read that began after the moment `since`. An answer that is not sound is not reused. */
   after<T>(since: number, key: string, read: () => Promise<T>, isSound: (answer: T) => boolean): Promise<T> {
     const known = this.#reads.get(key);
     const age = known?.endedAt === undefined ? 0 : this.#now() - known.endedAt;

@@ -1,17 +1,20 @@
+// Asks the conventions whose an object is. Nothing here sends a request.
 import type { Attribution, Chain, Convention, Unattributed } from '../../model/convention.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
 import { HUB, kindIdOf, type ObjectMeta, onHub, type Snapshot } from '../../model/object.ts';
 
-/** What one convention says of an object. */
+/** One convention's statement that an object is a copy, and of which sources. It has nothing to do with volume claims. */
 export type Claim = Attribution & { readonly convention: string };
 
 /** What all conventions say: the first one's claim, with those of the others that must agree. */
 export type Attributed = (Claim & { readonly others?: readonly Claim[] }) | Refused;
+
+/** A convention knows the object as its own, but cannot tell its source. Such an object is reported and never removed. */
 export type Refused = Unattributed & { readonly convention: string };
 
 export const isRefused = (attributed: Attributed): attributed is Refused => 'unattributed' in attributed;
 
-/** They inherit a Service's labels, and have no owner. */
+/** Endpoints inherit their Service's labels and have no owner reference, so they could pass for copies. */
 const ENDPOINTS = { group: '', kind: 'Endpoints' };
 
 function ask(conventions: readonly Convention[], object: ObjectMeta, around: Snapshot): Attributed | undefined {
@@ -25,6 +28,7 @@ function ask(conventions: readonly Convention[], object: ObjectMeta, around: Sna
   return first && claims.length > 1 ? { ...first, others: claims.filter((claim) => claim !== first) } : first;
 }
 
+/** Whose an object is, or undefined if no convention knows it. Fallback conventions are not asked. */
 export function attribute(
   conventions: readonly Convention[],
   object: ObjectMeta,
@@ -38,6 +42,7 @@ export function attribute(
   return attributed.role === 'mirror' ? attributed : { ...attributed, role: 'dependent' };
 }
 
+/** Asks only the fallback conventions, which judge each cluster's object by itself. */
 export function attributeAlone(conventions: readonly Convention[], object: ObjectMeta, around: Snapshot) {
   const asked = conventions.filter(({ isFallback }) => isFallback);
   return ask(asked, object, around);
@@ -51,6 +56,7 @@ export function namespaceOf({ name, namespaces }: Snapshot): ObjectMeta {
   return namespaces.find(onHub) ?? namespaces[0] ?? gone;
 }
 
+/** Whose a namespace is as a whole. Kubernetes' own namespaces are nobody's. */
 export function attributeSnapshot(conventions: readonly Convention[], snapshot: Snapshot): Attributed | undefined {
   if (snapshot.name === '' || isSystemNamespace(snapshot.name)) return undefined;
   const namespace = namespaceOf(snapshot);
@@ -69,7 +75,7 @@ export const isKnownByName = (conventions: readonly Convention[], attributed: At
 export const claimsOf = (attributed: Attributed | undefined): Claim[] =>
   attributed && !isRefused(attributed) ? [attributed, ...(attributed.others ?? [])] : [];
 
-/** Where a claim needs a witness and counts toward a share. */
+/** A pool is a set of copies with sources on one server. Each pool needs its own witness, and has its own `maxPercent`. */
 export const poolOf = ({ convention, pool }: Claim): string =>
   pool === undefined ? convention : `${convention}/${pool}`;
 
@@ -84,7 +90,7 @@ export const peerPoolOf = ({ convention }: Attributed, { resource }: ObjectMeta)
 /** Which share of `maxPercent` a root counts toward. */
 export const shareOf = (claim: Claim, what: 'namespaces' | 'objects'): string => `${what} of ${poolOf(claim)}`;
 
-/** A copy whose source, if it is there, would show that its pool's servers belong together. */
+/** A possible witness: a copy whose source, if it exists, shows that the hub and the sources' server belong together. */
 export interface Candidate {
   readonly pool: string;
   readonly tenant: string;

@@ -1,4 +1,5 @@
-// The three shapes of a unit: a whole namespace, a tree of owners and dependents, and one cluster's lone object.
+// A unit is what is judged, saved and removed as a whole. It has one of three shapes: a whole namespace, a tree of
+// owners and dependents, or one cluster's lone object. prove/prove.ts then gives each unit its verdict.
 import { once, unique } from '../../model/collections.ts';
 import { PRESERVED } from '../../model/labels.ts';
 import {

@@ -14,13 +14,13 @@ export interface Node {
   readonly owners: Node[];
   readonly dependents: Node[];
   attributed?: Attributed | undefined;
-  /** The owners that keep it. */
+  /** Its owners, but for those of the kinds that its convention ignores. It stays as long as one of these does. */
   keepers: Node[];
-  /** An owner that keeps it and is not in the graph. */
+  /** An owner that may exist but is not in the graph, since its kind is unseen or has another scope. It keeps the node. */
   outsider?: OwnerReference;
   /** The removal that it was saved by. */
   record?: UnitRecord | undefined;
-  /** That removal took away what tied it to its unit, so it answers to the record alone. */
+  /** True if that removal has deleted its hub object or its owners, so that only the record tells whose it is. */
   isLeftover?: boolean;
 }
 
