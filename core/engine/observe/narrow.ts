@@ -19,7 +19,7 @@ const LARGE = 2000;
 export const isLargeHub = ({ totals }: Observations): boolean => sum(Object.values(totals)) >= LARGE;
 
 /**
- * The namespaces in which these tenants have something on one cluster, as told by the `Namespace` objects or by the
+ * The namespaces in which these tenants have something on one cluster, as told by the `Namespace` objects and by the
  * other objects. A label selector makes a server walk the whole kind, which is quick only in its cache. What is found
  * there is read again from storage.
  */
@@ -27,7 +27,6 @@ async function findNamespaces(
   cluster: ClusterReader,
   tenants: readonly string[],
   convention: Convention,
-  by: 'namespaces' | 'objects',
 ): Promise<string[]> {
   const { locate } = convention;
   if (!locate || tenants.length === 0) return [];
@@ -41,15 +40,11 @@ async function findNamespaces(
     );
   const keep = (object: ObjectMeta) =>
     tenants.includes(locate.tenantOf(object) ?? '') && isJudged(object) ? snapshotNameOf(object) : undefined;
-  if (by === 'namespaces') {
-    const list = (labelSelector: string) => cluster.listNamespaces({ labelSelector, cached: true }, keep);
-    return (await Promise.all([...labelled, locate.unlabelled].map(list))).flat();
-  }
   const places = [...labelled.map((each) => ({ selector: each })), ...locate.places];
-  return cluster.list(
-    places.flatMap((place) => listingsAt(place, cluster)),
-    keep,
-  );
+  const listings = places.flatMap((place) => listingsAt(place, cluster));
+  const listNamespaces = (labelSelector: string) => cluster.listNamespaces({ labelSelector, cached: true }, keep);
+  const lists = [...[...labelled, locate.unlabelled].map(listNamespaces), cluster.list(listings, keep)];
+  return (await Promise.all(lists)).flat();
 }
 
 /** What a scoped run must observe, or undefined if that is everything. `remembered` are namespaces known to be in scope. */
@@ -69,13 +64,11 @@ export async function narrowScope(
         place.flat ? selectors.map((selector) => ({ ...place, selector })) : [],
       );
     });
-  let names = unique([...namespacesIn(request), ...remembered]);
-  const isFew = () =>
+  const isFew = (names: readonly string[]) =>
     names.filter((name) => !places.some(({ namespace }) => namespace === name)).length <= FEW_NAMESPACES;
-  for (const by of ['namespaces', 'objects'] as const) {
-    if (!isFew()) break;
-    const found = conventions.map((each) => fleet.each((cluster) => findNamespaces(cluster, tenants, each, by)));
-    names = unique([...(await Promise.all(found)).flat(), ...names]);
-  }
-  return isFew() ? { namespaces: names, places } : undefined;
+  const known = unique([...namespacesIn(request), ...remembered]);
+  if (!isFew(known)) return undefined;
+  const found = conventions.map((each) => fleet.each((cluster) => findNamespaces(cluster, tenants, each)));
+  const namespaces = unique([...(await Promise.all(found)).flat(), ...known]);
+  return isFew(namespaces) ? { namespaces, places } : undefined;
 }
