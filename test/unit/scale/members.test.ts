@@ -57,7 +57,7 @@ test('past the limit no member is asked, and the hub is still judged', async () 
 test('members behind the proxy share the rate of the hub', async () => {
   const times: number[] = [];
   const onRequest = ({ server, at }) => void (server !== 'milo' && times.push(at));
-  const fleet = await syntheticFleet({ projects: 1, members: 12 }, { onRequest, hubQps: 150 });
+  const fleet = await syntheticFleet({ projects: 1, members: 18 }, { onRequest, hubQps: 150 });
 
   expect((await fleet.sweep()).outcome).toBe('complete');
 

@@ -26,7 +26,6 @@ test.each([false, true])(
   'ten times the stranded trees in one namespace take ten times the work (apply: %s)',
   async (apply) => {
     const [few, many] = [await callsOf(40, apply), await callsOf(400, apply)];
-    console.log(few, many);
 
     // Were the calls not counted, or swamped by those of any run, the ratio would be near 1.
     expect(many / few).toBeGreaterThan(5);
