@@ -3,7 +3,7 @@ import type { Finding, Report } from '../core/index.ts';
 import { count } from './terminal/text.ts';
 
 const TESTS = {
-  stranded: ({ verdict, action }: Finding) => verdict === 'stranded' && action !== 'removed',
+  stranded: ({ verdict, action, wasRemoved }: Finding) => verdict === 'stranded' && action !== 'removed' && !wasRemoved,
   due: ({ action }: Finding) => action === 'due',
   unattributed: ({ verdict }: Finding) => verdict === 'unattributed',
 };

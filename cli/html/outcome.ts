@@ -4,7 +4,7 @@ import {
   approvalNotices,
   errorNotices,
   haltNotices,
-  type Notice,
+  type RunNotice,
   omissionNotices,
   wrongDeletionNotices,
 } from '../render/notices.ts';
@@ -97,7 +97,7 @@ function scanNotices(report: Report): Markup {
   return html`${stuck}${unjudgedOf(report).map((text) => notice('failed', 'Not judged', text))}`;
 }
 
-const shown = (all: readonly Notice[]) => all.map((each) => notice(...each));
+const shown = (all: readonly RunNotice[]) => all.map((each) => notice(...each));
 
 function notices(report: Report): Markup {
   const { paused, findings } = report;

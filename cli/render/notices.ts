@@ -8,13 +8,13 @@ import { utc } from '../terminal/time.ts';
 /** The page has a CSS class for each tone. */
 const TONES = { failed: bad, halted: caution, held: dim, '': plain };
 
-export type Notice = readonly [tone: keyof typeof TONES, label: string, text: string];
+export type RunNotice = readonly [tone: keyof typeof TONES, label: string, text: string];
 
-export const noticeLines = ([tone, label, text]: Notice): string[] =>
+export const noticeLines = ([tone, label, text]: RunNotice): string[] =>
   wrap(text, TONES[tone](`${label.toLowerCase()}: `));
 
 /** Each message once, with the silenced ones last. */
-export function errorNotices(errors: readonly Problem[]): Notice[] {
+export function errorNotices(errors: readonly Problem[]): RunNotice[] {
   const loudFirst = errors.toSorted((a, b) => Number(a.silenced ?? false) - Number(b.silenced ?? false));
   return [...Map.groupBy(loudFirst, ({ message }) => message)].map(([message, same]) => {
     const text = same.length > 1 ? `${message} (${count(same.length, 'time')})` : message;
@@ -23,11 +23,11 @@ export function errorNotices(errors: readonly Problem[]): Notice[] {
 }
 
 export const haltNotices = ({ mode, halts, haltsAhead = [] }: Pick<Report, 'mode' | 'halts' | 'haltsAhead'>) => [
-  ...halts.map(({ message }): Notice => ['halted', mode === 'apply' ? 'Halt' : 'Would halt', message]),
-  ...haltsAhead.map(({ message }): Notice => ['halted', 'Will halt after the grace', message]),
+  ...halts.map(({ message }): RunNotice => ['halted', mode === 'apply' ? 'Halt' : 'Would halt', message]),
+  ...haltsAhead.map(({ message }): RunNotice => ['halted', 'Will halt after the grace', message]),
 ];
 
-export function wrongDeletionNotices({ findings }: Report): Notice[] {
+export function wrongDeletionNotices({ findings }: Report): RunNotice[] {
   const wrong = findings.filter(({ recovery }) => recovery);
   if (wrong.length === 0) return [];
   const missing = wrong.filter(({ recovery }) => recovery !== 'recovered').length;
@@ -37,7 +37,7 @@ export function wrongDeletionNotices({ findings }: Report): Notice[] {
 }
 
 /** One for each approval that stands behind some of these findings. */
-export function approvalNotices(findings: readonly Finding[]): Notice[] {
+export function approvalNotices(findings: readonly Finding[]): RunNotice[] {
   const approvals = findings.flatMap(({ approval }) => approval ?? []);
   return [...Map.groupBy(approvals, ({ by, at }) => `by ${by} at ${utc(at)}`)].map(([stamp, same]) => {
     const reason = same[0]?.reason ? `: ${same[0].reason}` : '';
@@ -45,7 +45,7 @@ export function approvalNotices(findings: readonly Finding[]): Notice[] {
   });
 }
 
-export function omissionNotices({ omittedFindings }: Report): Notice[] {
+export function omissionNotices({ omittedFindings }: Report): RunNotice[] {
   if (!omittedFindings) return [];
   const omitted = count(omittedFindings, 'finding');
   return [['', 'Shortened', `This old report no longer has ${omitted} that its run did not act on.`]];

@@ -1,4 +1,4 @@
-import type { ActionEntry, Summary } from '../../core/index.ts';
+import { type ActionEntry, ownCountsOf, type Summary } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
 import { paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, dim } from '../terminal/style.ts';
@@ -15,16 +15,18 @@ const isAction = (entry: HistoryEntry): entry is ActionEntry => 'action' in entr
 const withAside = (figure: number, aside: number, what: string) =>
   numeral(figure) + (aside > 0 ? ` (${numeral(aside)} ${what})` : '');
 
-function strandedIn({ outcome, totals }: Summary): string {
+function strandedIn(run: Summary): string {
+  const { outcome, totals } = run;
   const hasLooked = outcome !== 'failed' && (outcome !== 'incomplete' || totals.namespaces + totals.objects > 0);
-  return hasLooked || totals.stranded > 0 ? withAside(totals.stranded, totals.unknown, 'unknown') : '?';
+  return hasLooked || totals.stranded > 0 ? withAside(ownCountsOf(run).stranded, totals.unknown, 'unknown') : '?';
 }
 
 /** A plan's own count is of earlier runs' removals, which it found finished. */
-function removedIn({ mode, outcome, totals }: Summary): string {
+function removedIn(run: Summary): string {
+  const { mode, outcome, totals } = run;
   if (mode === 'plan') return '-';
   const isKnown = outcome !== 'failed' || totals.removed + totals.removing > 0;
-  return isKnown ? withAside(totals.removed, totals.removing, 'removing') : '?';
+  return isKnown ? withAside(ownCountsOf(run).removed, totals.removing, 'removing') : '?';
 }
 
 function starterOf(entry: HistoryEntry): string {

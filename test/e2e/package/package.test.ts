@@ -99,7 +99,7 @@ describe.each([
     const bin = join(project, 'node_modules/.bin');
     // Only the plugin is on the PATH, as after a copy of that one link.
     const plugin = { program: join(bin, 'kubectl-edge_sweeper'), links: ['kubectl-edge_sweeper'] };
-    const shell = shellIn(world.directory, { KUBECONFIG: world.kubeconfigs.bareHub }, plugin);
+    const shell = shellIn(world.directory, { KUBECONFIG: world.kubeconfigs.hub }, plugin);
 
     const scans = await Promise.all([`${bin}/edge-sweeper scan`, 'kubectl edge-sweeper scan'].map(shell.run));
 

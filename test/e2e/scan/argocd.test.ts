@@ -15,6 +15,8 @@ test.skipIf(lacksArgoCd())(
   'on real Argo CD and Helm, the printed commands lead from a scan to a reviewed removal and back',
   async ({ world }) => {
     const { hub } = world;
+    // A user's own cluster has no members.
+    await Promise.all(Object.keys(world.members).map((name) => hub.delete({ kind: 'Cluster', name })));
     const { orphans, doubtful, wanted } = await useCarelessly(hub, await argoCdOn(world), helmOn(world));
     const { run, follow } = shellIn(world.directory, { KUBECONFIG: world.kubeconfigs.bareHub });
     const present = async (objects) => (await Promise.all(objects.map((each) => hub.exists(each)))).filter(Boolean);

@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import { failuresOn } from '../../../cli/fail-on.ts';
 import { renderLeaksHtml } from '../../../cli/html/leaks.ts';
 import { renderHtml } from '../../../cli/html/page.ts';
+import { renderRuns } from '../../../cli/render/runs.ts';
 import { leftAndClosing } from '../../../core/model/left.ts';
 import { summarizeLeaks } from '../../../core/operations/leaks.ts';
 import { recordLeaks } from '../../../core/store/leaks.ts';
@@ -81,6 +83,10 @@ describe.skipIf(lacks('chromium'))('what a page says of its run', () => {
     await load(pageOf(runOf('apply', ['removed', true], ['removing', true], ['removed']), history));
     expect(await texts('h1')).toEqual(['Removed 1 of 1 stranded unit complete']);
     expect((await texts('#readout')).join()).toContain('1 stranded, 1 removed, 0 left');
+
+    const closing = reportAt(9, runOf('apply', ['removed', true], ['removing', true], ['removed']));
+    expect(renderRuns([closing], READER)[1]).toMatch(/complete\S* +1 +1 \(1 removing\)/);
+    expect(failuresOn(['stranded'], closing)).toEqual([]);
   });
 
   test("an Argo CD user reads why, and every doubt, without a word of Datum's", async () => {
