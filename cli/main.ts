@@ -61,7 +61,7 @@ function complaining(command: Command): Command {
   });
 }
 
-function program(): Command {
+export function program(): Command {
   const root = complaining(new Command(PROGRAM))
     .description('Finds and safely removes the Kubernetes objects that were left behind when their source was deleted.')
     .version(VERSION)

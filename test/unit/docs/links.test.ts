@@ -10,7 +10,7 @@ const anchorsOf = (page) =>
       .replaceAll(' ', '-'),
   );
 
-test.for(['README.md', ...globSync('docs/*.md')])('every link in %s leads somewhere', (page) => {
+test.for(globSync(['*.md', 'docs/*.md']))('every link in %s leads somewhere', (page) => {
   const links = [...readFileSync(page, 'utf8').matchAll(/\]\((?!https:)([^)]+)\)/g)].map(([, link]) => link);
   const isDead = (link) => {
     const [file, anchor] = link.split('#');
