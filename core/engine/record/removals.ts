@@ -1,12 +1,12 @@
 // The two writes that a removal makes to a record: one before its first delete, and one after its last.
 import pMap from 'p-map';
 import type { Verdict } from '../../model/convention.ts';
-import type { Action } from '../../model/report.ts';
+import { type Action, idOfDoubt } from '../../model/report.ts';
 import { type SeenHold, type TenantRecords, type UnitRecord, updateRecords } from '../../store/records.ts';
 import type { Run } from '../run.ts';
 import { rememberHolds } from '../seen-holds.ts';
 import type { Unit } from '../unit.ts';
-import { hasRoots, isPending, isWrongDeletion, lastDeleteOf } from './record.ts';
+import { hasRoots, isAnswered, isPending, isWrongDeletion, lastDeleteOf } from './record.ts';
 import { type RecoveryProgress, transition } from './transition.ts';
 
 export const CHANGED = 'It changed after it was judged; the next run judges it again.';
@@ -119,7 +119,11 @@ function afterRemoval(entry: EndedEntry, stored: UnitRecord | undefined, attempt
   const known = new Set(ours.removal?.uids);
   if (outcome.action === 'removed' && record.removal?.uids.every((uid) => known.has(uid)))
     return mayBeDeleted ? transition(record, { type: 'removed', verdict: outcome.verdict, at }) : undefined;
-  if (!mayBeDeleted) return transition(record, { type: 'untouched' });
+  if (!mayBeDeleted) {
+    // A doubt that the look found voids the approval, even if its cause is gone by the next plan.
+    const isStillApproved = isAnswered(record, outcome.verdict?.doubts?.map(idOfDoubt) ?? []);
+    return transition(isStillApproved ? record : transition(record, { type: 'revoked' }), { type: 'untouched' });
+  }
   return stored ? record : transition(record, { type: 'unproven' });
 }
 
