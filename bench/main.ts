@@ -6,6 +6,7 @@ import { live } from './live.ts';
 import type { Figure } from './measure.ts';
 import { removal } from './removal.ts';
 import { scan } from './scan.ts';
+import { shared } from './shared.ts';
 import { signal } from './signal.ts';
 import { stranded } from './stranded.ts';
 import { workers } from './workers.ts';
@@ -16,6 +17,7 @@ const BENCHMARKS: Record<string, () => AsyncIterable<Figure>> = {
   import: importing,
   live,
   scan,
+  shared,
   workers,
   unit,
   limits,

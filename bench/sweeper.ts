@@ -62,6 +62,12 @@ export async function sweepCapped(config: string): Promise<Swept & { readonly me
   return { ...swept, megabytes: peakIn(stderr) };
 }
 
+/** A plan with Node's own heap settings, and with the highest resident size. */
+export async function sweepMeasured(config: string): Promise<Swept & { readonly megabytes: number }> {
+  const { stderr, ...swept } = await sweepWith(TELL_PEAK, config, []);
+  return { ...swept, megabytes: peakIn(stderr) };
+}
+
 /** One `sweep`, which applies only if `args` say so, with the CPU time of all its threads. */
 export async function sweepTimed(config: string, ...args: string[]): Promise<Swept & { readonly cpuSeconds: number }> {
   const tellCpu = `data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.cpuUsage())))`;
