@@ -274,7 +274,7 @@ test("a copy's Works and its copies on members go with it, beside Datum's own", 
 
 test("the manual's example finds its copy, and removes it once that convention is approved", async ({ world }) => {
   const { hub, upstream } = world;
-  const page = readFileSync('docs/conventions.md', 'utf8');
+  const [, page] = readFileSync('docs/conventions.md', 'utf8').split('\n## Writing one\n');
   const [copy, { conventions }] = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => parse(text));
   const like = (name, labels) => put(hub, `ConfigMap shop/${name}`, { labels: { ...copy.metadata.labels, ...labels } });
   await Promise.all([put(hub, 'Namespace shop'), put(upstream, 'Namespace platform')]);

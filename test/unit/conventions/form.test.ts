@@ -289,10 +289,13 @@ describe('a config is refused with the line and the fix', () => {
 
 test('every config of the manual passes both the schema and the loader', () => {
   const page = readFileSync(new URL('../../../docs/conventions.md', import.meta.url), 'utf8');
-  const [, whole, ...parts] = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => parse(text));
+  const blocks = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => parse(text));
+  const configs = blocks.filter(({ kind }) => !kind);
+  const whole = configs.find(({ hub, upstream }) => hub && upstream);
+  const parts = configs.filter((config) => config !== whole);
   expect(parts).not.toEqual([]);
 
-  for (const config of [whole, ...parts.map((part) => ({ ...whole, ...part }))]) {
+  for (const config of [whole, ...parts.map((part) => (part.hub ? part : { ...whole, ...part }))]) {
     expect(complaints('config', config)).toEqual([]);
     expect(() => parseConfig(config, { name: 'conventions.md' })).not.toThrow();
   }
