@@ -16,6 +16,7 @@ export interface UserKind extends GroupKind {
 
 const RBAC = 'rbac.authorization.k8s.io';
 const NETWORKING = 'networking.k8s.io';
+const ADMISSION = 'admissionregistration.k8s.io';
 const GATEWAYS = 'gateway.networking.k8s.io';
 
 const core = (kind: string): ReferredKind => ({ group: '', kind });
@@ -125,9 +126,12 @@ export const USER_KINDS: readonly UserKind[] = [
   ),
   ...across(RBAC, ['RoleBinding', 'ClusterRoleBinding'], BINDING),
   ...across(
-    'admissionregistration.k8s.io',
+    ADMISSION,
     ['ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration'],
     [['webhooks.clientConfig.service.name', SERVICE, 'calls']],
+  ),
+  ...['ValidatingAdmissionPolicy', 'MutatingAdmissionPolicy'].flatMap((policy) =>
+    across(ADMISSION, [`${policy}Binding`], [['spec.policyName', clusterScoped(ADMISSION, policy), 'enforces']]),
   ),
   ...across('apiregistration.k8s.io', ['APIService'], [['spec.service.name', SERVICE, 'is served by']]),
   ...across(
