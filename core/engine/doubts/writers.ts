@@ -5,7 +5,9 @@ import { unique } from '../../model/collections.ts';
 import type { Convention } from '../../model/convention.ts';
 import { fieldsOf, valueAt } from '../../model/json.ts';
 import type { Metadata } from '../../model/kubernetes.ts';
-import type { ObjectMeta } from '../../model/object.ts';
+
+import { isNamespace, type ObjectMeta } from '../../model/object.ts';
+
 import type { Doubt } from '../../model/report.ts';
 import type { ListKind } from '../../model/sharing.ts';
 import { type Context, conventionNamed } from '../context.ts';
@@ -35,9 +37,10 @@ export async function findOtherWriters(
   context: Pick<Context, 'conventions'>,
 ): Promise<{ unit: Unit; doubt: Doubt }[]> {
   const hasSeveral = ({ managers = [] }: ObjectMeta) => managers.filter((each) => !isBuiltInManager(each)).length > 1;
+  // A Namespace has no content, though "helm install --create-namespace" is recorded as a writer of its empty spec.
   const suspects = units.flatMap((unit) =>
     rootsOf(unit)
-      .filter(hasSeveral)
+      .filter((root) => !isNamespace(root) && hasSeveral(root))
       .map((root) => ({ unit, root })),
   );
 

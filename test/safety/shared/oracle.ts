@@ -37,7 +37,7 @@ export function doubtsAbout(cluster: SharedCluster, root: Thing): string[] {
     each.source?.system !== root.source?.system || (isDropped(each) && !isDropped(root));
   return [
     ...usersOf(cluster, unit).map(({ name }) => `in-use ${name}`),
-    ...(root.hasSecondWriter ? [`shared ${root.name}`] : []),
+    ...(root.hasSecondWriter && root.kind !== 'Namespace' ? [`shared ${root.name}`] : []),
     ...(root.namespace === 'kube-system' ? ['system'] : []),
     ...unit.filter(({ hasFinalizer }) => hasFinalizer).map(({ name }) => `sets-something-off ${name}`),
     ...unit.filter(isForeign).map(({ name }) => `not-all-ours ${name}`),
