@@ -37,18 +37,29 @@ interface AlarmsProps extends MetricSource {
   readonly runbookUrl: string | undefined;
 }
 
+const ticket = (title: string, meaning: string): AlertRule => ({ title, meaning, command: 'runs' });
+
+/** The alarms on AWS's own metrics. */
+const ON_AWS = {
+  deadLetters: ticket('Dead letters', 'The schedule could not start a sweep.'),
+  errors: ticket('Function errors', 'Invocations often die, as for lack of memory or time, and leave no report.'),
+  throttles: ticket('Function throttled', 'Lambda often refuses to start the function, for lack of concurrency.'),
+  workflow: ticket('Workflow failed', 'An execution lost a worker for good, timed out or was aborted.'),
+};
+
 interface Spec extends AlertRule, AlarmProps {
   readonly treatMissingData: TreatMissingData;
+  /** It goes back to OK by itself, while its cause may last. */
+  readonly resetsItself?: boolean;
 }
 
 export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
-  const evaluationPeriods = props.thresholds?.sweepsInARow ?? DEFAULT_THRESHOLDS.sweepsInARow;
   const target = Lazy.string({
     produce: () =>
       sharesStack(scope) ? `--function ${props.sweeper.functionName}` : `--stack ${Stack.of(scope).stackName}`,
   });
   const runbook = props.runbookUrl ?? addRunbookDashboard(scope);
-  const add = (topic: ITopic, { title, meaning, command, ...spec }: Spec) => {
+  return specsOf(props).map(({ title, meaning, command, isPage, resetsItself, ...spec }) => {
     // An alarm is about what the function meets, with its own role and network.
     const where = command === 'doctor' ? ' --in-function' : '';
     const section = props.runbookUrl ? `#${runbookSection({ title })}` : ` (see "${title}")`;
@@ -58,89 +69,53 @@ export function addAlarms(scope: Construct, props: AlarmsProps): Alarm[] {
       `Runbook: ${runbook}${section}`,
     ].join('\n');
     const alarm = new Alarm(scope, `Alarm ${title}`, { ...spec, alarmDescription });
-    alarm.addAlarmAction(new SnsAction(topic));
+    const action = new SnsAction(isPage ? props.pages : props.tickets);
+    alarm.addAlarmAction(action);
+    // A pager keeps an incident open until it hears that it is over.
+    if (isPage && !resetsItself) alarm.addOkAction(action);
     return alarm;
-  };
+  });
+}
+
+function specsOf(props: AlarmsProps): Spec[] {
+  const { period, workflow } = props;
+  const sweeps = props.thresholds?.sweepsInARow ?? DEFAULT_THRESHOLDS.sweepsInARow;
   const once = { threshold: 1, evaluationPeriods: 1, treatMissingData: TreatMissingData.NOT_BREACHING };
   // One good sweep in three would keep an alarm quiet that waits for bad ones in a row.
-  const often = {
-    ...once,
-    datapointsToAlarm: evaluationPeriods,
-    evaluationPeriods: Math.min(2 * evaluationPeriods, mostPeriods(props.period)),
-  };
-  const noSweep = add(props.pages, {
-    ...PAGES.noSweep,
-    metric: metricOf(props, 'Sweeps', Stats.SUM),
-    comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
-    threshold: 1,
-    evaluationPeriods,
-    treatMissingData: TreatMissingData.BREACHING,
-  });
-  const failing = add(props.pages, {
-    ...PAGES.failing,
-    metric: metricOf(props, 'FailedSweeps', Stats.MAXIMUM),
-    ...often,
-  });
-  const wrongDeletion = add(props.pages, {
-    ...PAGES.wrongDeletion,
-    metric: metricOf(props, 'Recoveries', Stats.MAXIMUM),
-    ...once,
-  });
-  // An alarm pages only when its state changes. With its short period, this one is OK again before the next sweep.
-  const newWrongDeletion = add(props.pages, {
-    title: 'New wrong deletion',
-    meaning: 'A sweep has found a wrong deletion that nobody has heard of yet. Earlier ones may still be open.',
-    command: 'runs',
-    metric: metricOf({ ...props, period: Duration.minutes(1) }, 'OwedPages', Stats.MAXIMUM),
-    ...once,
-  });
+  const often = { ...once, datapointsToAlarm: sweeps, evaluationPeriods: Math.min(2 * sweeps, mostPeriods(period)) };
   const thresholds = { ...props.thresholds, dueAge: props.thresholds?.dueAge?.toSeconds() };
-  const gauges = gaugeRules(thresholds).map((rule) => {
-    const alarm = add(rule.isPage ? props.pages : props.tickets, {
+  return [
+    {
+      ...PAGES.noSweep,
+      metric: metricOf(props, 'Sweeps', Stats.SUM),
+      comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+      threshold: 1,
+      evaluationPeriods: sweeps,
+      treatMissingData: TreatMissingData.BREACHING,
+    },
+    { ...PAGES.failing, ...often, metric: metricOf(props, 'FailedSweeps', Stats.MAXIMUM) },
+    { ...PAGES.wrongDeletion, ...once, metric: metricOf(props, 'Recoveries', Stats.MAXIMUM) },
+    // An alarm pages only when its state changes. With its short period, this one is OK again before the next sweep.
+    {
+      ...PAGES.wrongDeletion,
+      ...once,
+      title: 'New wrong deletion',
+      meaning: 'A sweep has found a wrong deletion that nobody has heard of yet. Earlier ones may still be open.',
+      metric: metricOf({ ...props, period: Duration.minutes(1) }, 'OwedPages', Stats.MAXIMUM),
+      resetsItself: true,
+    },
+    ...gaugeRules(thresholds).map((rule) => ({
       ...rule,
       metric: gauge(props, rule),
-      evaluationPeriods: rule.isImmediate ? 1 : evaluationPeriods,
+      evaluationPeriods: rule.isImmediate ? 1 : sweeps,
       // While no sweep looks at the hub, what the last one saw still stands.
       treatMissingData: TreatMissingData.IGNORE,
-    });
-    if (rule.isPage) alarm.addOkAction(new SnsAction(props.pages));
-    return alarm;
-  });
-  const deadLetters = add(props.tickets, {
-    title: 'Dead letters',
-    meaning: 'The schedule could not start a sweep.',
-    command: 'runs',
-    metric: props.deadLetters.metricApproximateNumberOfMessagesVisible(),
-    ...once,
-  });
-  const errors = add(props.tickets, {
-    title: 'Function errors',
-    meaning: 'Invocations often die, as for lack of memory or time, and leave no report.',
-    command: 'runs',
-    metric: crashes(props),
-    ...often,
-  });
-  const throttles = add(props.tickets, {
-    title: 'Function throttled',
-    meaning: 'Lambda often refuses to start the function, for lack of concurrency.',
-    command: 'runs',
-    metric: props.sweeper.metricThrottles({ period: props.period }),
-    ...often,
-  });
-  const workflowFailed =
-    props.workflow &&
-    add(props.tickets, {
-      title: 'Workflow failed',
-      meaning: 'An execution of the state machine lost a worker for good, timed out or was aborted.',
-      command: 'runs',
-      metric: failedExecutions(props.workflow, props.period),
-      ...once,
-    });
-
-  const pages = [noSweep, failing, wrongDeletion];
-  // A pager keeps an incident open until it hears that it is over. The OK of `newWrongDeletion` would not mean that.
-  for (const page of pages) page.addOkAction(new SnsAction(props.pages));
-  return [...pages, newWrongDeletion, ...gauges, deadLetters, errors, throttles, workflowFailed ?? []].flat();
+    })),
+    { ...ON_AWS.deadLetters, ...once, metric: props.deadLetters.metricApproximateNumberOfMessagesVisible() },
+    { ...ON_AWS.errors, ...often, metric: crashes(props) },
+    { ...ON_AWS.throttles, ...often, metric: props.sweeper.metricThrottles({ period }) },
+    ...(workflow ? [{ ...ON_AWS.workflow, ...once, metric: failedExecutions(workflow, period) }] : []),
+  ];
 }
 
 /** Lambda's errors, less the sweeps that said why they failed, which have their own alarm. */

@@ -16,7 +16,7 @@ import type { EdgeSweeperProps } from './props.ts';
 const MAX_SECRET_BYTES = 65_536;
 const REVISION_LENGTH = 16;
 
-export interface ResolvedConfig {
+interface ResolvedConfig {
   /** As it was written, so that the function applies its own defaults. */
   readonly document: object;
   readonly store: string;

@@ -3,12 +3,13 @@ import { SecurityGroup, Subnet, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import * as z from 'zod';
-import { duration, fields, text, unique, validate } from '../core/index.ts';
+import { DEFAULT_THRESHOLDS, duration, fields, text, unique, validate } from '../core/index.ts';
 import { MODES } from '../lambda/function/mode.ts';
 import { EdgeSweeper } from './edge-sweeper.ts';
-import type { EdgeSweeperProps, Thresholds } from './props.ts';
+import type { EdgeSweeperProps } from './props.ts';
 
 const count = z.coerce.number().optional();
+const counts = Object.fromEntries(Object.keys(DEFAULT_THRESHOLDS).map((name) => [name, count]));
 const period = duration.transform((milliseconds) => Duration.millis(milliseconds));
 const list = text.transform((written) => unique(written.split(',').map((each) => each.trim())));
 const emails = list.transform((emails) => ({ emails }));
@@ -35,16 +36,7 @@ const contextSchema = fields({
   notices: emails.optional(),
   alarmsRoutedElsewhere: z.union([z.boolean(), z.stringbool()], 'must be true or false.').optional(),
   runbookUrl: text.optional(),
-  thresholds: fields({
-    sweepsInARow: count,
-    waitingUnits: count,
-    strandedUnits: count,
-    dueUnits: count,
-    dueAge: period.optional(),
-    unknownVerdicts: count,
-    unattributedNamespaces: count,
-    blockedRemovals: count,
-  } satisfies Record<keyof Thresholds, z.ZodType>).optional(),
+  thresholds: fields({ ...counts, dueAge: period.optional() }).optional(),
 })
   .refine(({ vpc, subnets, securityGroups }) => vpc || !(subnets || securityGroups), {
     path: ['vpc'],

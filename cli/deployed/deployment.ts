@@ -16,7 +16,6 @@ export interface Deployment {
   readonly functionName: string;
   /** In milliseconds. */
   readonly timeout: number;
-  /** Without `service`, so that `publish` sends notices from here but no metrics. */
   readonly settings: Settings;
 }
 
@@ -74,14 +73,8 @@ async function describeFunction(functionName: string): Promise<Deployment> {
   if (!Environment?.Variables?.EDGE_SWEEPER_STORE) {
     throw new UsageError(`Function ${functionName} is not an edge-sweeper. Check the name, or use --stack.`);
   }
-  return {
-    functionName,
-    timeout: Timeout * 1000,
-    settings: {
-      ...readSettings({ ...Environment.Variables, AWS_LAMBDA_FUNCTION_NAME: functionName }),
-      service: undefined,
-    },
-  };
+  const settings = readSettings({ ...Environment.Variables, AWS_LAMBDA_FUNCTION_NAME: functionName });
+  return { functionName, timeout: Timeout * 1000, settings };
 }
 
 function explain(cause: Error, what: string): never {

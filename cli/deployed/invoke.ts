@@ -8,6 +8,7 @@ import {
   openStore,
   type Progress,
   type Report,
+  reportSchema,
   type Store,
   type SweepRequest,
   UsageError,
@@ -47,15 +48,14 @@ export async function invokeFunction(
 
   return attend(store, runId, options, async (abortSignal) => {
     const answer = await invokeOnce(deployment, event, abortSignal);
-    if (answer.kind === 'report') return answer.report;
-    if (answer.kind === 'error') {
-      if (answer.type === 'UsageError') throw new UsageError(answer.message);
-      const stored = await loadReport(store, runId).catch(() => undefined);
-      return stored ?? failedReport(request, startedAt, `${deployment.functionName}: ${answer.message}`);
+    if ('reply' in answer && !answer.reply.storedIn) {
+      if (answer.failure instanceof UsageError) throw answer.failure;
+      const report = reportSchema.safeParse(answer.reply).data ?? (await loadReport(store, runId).catch(() => {}));
+      return report ?? failedReport(request, startedAt, answer.failure.message);
     }
     return awaitReport(store, runId, startedAt + deployment.timeout, abortSignal).catch((cause) => {
       abortSignal.throwIfAborted();
-      const what = answer.kind === 'lost' ? `got no reply (${answer.why})` : 'left its report in the store';
+      const what = 'lost' in answer ? `got no reply (${answer.lost})` : 'left its report in the store';
       const next = `It was not invoked again. Look for it with "edge-sweeper report ${runId}".`;
       throw new Error(`Run ${runId} ${what}, and ${messageOf(cause)}. ${next}`, { cause });
     });

@@ -1,8 +1,8 @@
-import { type Check, newRunId, openStore, type RestoreResult, UsageError } from '../../core/index.ts';
+import { type Check, newRunId, openStore, type RestoreResult } from '../../core/index.ts';
 import type { DoctorEvent, OperationReply, RestoreEvent } from '../../lambda/function/operation.ts';
 import { type Deployment, findDeployment, type Target } from './deployment.ts';
 import { attend } from './invoke.ts';
-import { callFunction, failureOf } from './invoke-once.ts';
+import { invokeOnce } from './invoke-once.ts';
 
 /** The checks of `doctor`, as the function finds them. */
 export async function examineInFunction(
@@ -33,15 +33,15 @@ async function ask<Wanted extends OperationReply>(
   signal: AbortSignal,
 ): Promise<Wanted[keyof Wanted]> {
   const { functionName, settings } = deployment;
-  const answer = await callFunction(deployment, event, signal);
-  if (answer.kind === 'lost') {
-    throw new Error(`${functionName} gave no reply (${answer.why}), and may still be running. This is safe to repeat.`);
+  const answer = await invokeOnce(deployment, event, signal);
+  if ('lost' in answer) {
+    throw new Error(
+      `${functionName} gave no reply (${answer.lost}), and may still be running. This is safe to repeat.`,
+    );
   }
-  const direct = Object(answer.reply);
-  const stored = typeof direct.storedAt === 'string' && (await openStore(settings.store).get(direct.storedAt));
-  const reply = stored ? JSON.parse(stored.body) : direct;
+  const { storedAt } = answer.reply;
+  const stored = typeof storedAt === 'string' && (await openStore(settings.store).get(storedAt));
+  const reply = stored ? JSON.parse(stored.body) : answer.reply;
   if (key in reply) return reply[key];
-
-  const { type, message } = failureOf(answer);
-  throw type === 'UsageError' ? new UsageError(message) : new Error(`${functionName}: ${message}`);
+  throw answer.failure;
 }

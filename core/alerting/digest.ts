@@ -35,7 +35,8 @@ export class Digest {
   #timer: NodeJS.Timeout | undefined;
   #sentAt = Number.NEGATIVE_INFINITY;
   #isUrgent = false;
-  #failures = 0;
+  /** Whether each of the latest full sweeps failed. */
+  #recent: boolean[] = [];
   #toldOfFailures = false;
 
   /** `send` never rejects. */
@@ -97,9 +98,12 @@ export class Digest {
   #followHealth(report: Report): void {
     // A run that was told to stop shows neither.
     if (report.errors.some(({ cause }) => cause === 'stopped')) return;
-    this.#failures = report.outcome === 'failed' ? this.#failures + 1 : 0;
-    if (this.#failures > 0 && this.#failures < DEFAULT_THRESHOLDS.sweepsInARow) return;
-    const isFailing = this.#failures > 0;
+    // As for the alarm, the failures need not come in a row.
+    const { sweepsInARow } = DEFAULT_THRESHOLDS;
+    const isFailing = report.outcome === 'failed';
+    this.#recent = [...this.#recent, isFailing].slice(-2 * sweepsInARow);
+    const failsOften = this.#recent.filter(Boolean).length >= sweepsInARow;
+    if (isFailing !== failsOften) return;
     const notice = healthNoticeOf(report, this.#sender);
     void this.#inTurn(async () => {
       if (isFailing !== this.#toldOfFailures && !isUndelivered(await this.#send(notice)))

@@ -118,7 +118,7 @@ export function healthNoticeOf({ runId, outcome, errors }: Report, sender: Sende
     return { subject: subjectOf('sweeps work again', sender), message: `Run ${runId} ended ${outcome}.` };
   }
   const lines = [
-    `Run ${runId} failed, like those before it. Nothing is being cleaned.`,
+    `Run ${runId} failed, like several before it. A sweep that fails cleans nothing.`,
     `  ${plain(errors[0]?.message ?? '', 600)}`,
     'Follow docs/runbook.md#sweeps-failing. First run:',
     `  ${sender.command('doctor')}`,
@@ -142,33 +142,28 @@ function whenItGoes(marked: readonly Finding[], report: Report): string {
     : `This run only reported. They go in the first sweep that applies after ${when}.`;
 }
 
+/** A heading with the number of units, and the first `most` entries. */
+function section(heading: string, units: number, entries: readonly string[], most: number, entry: string): string[] {
+  if (units === 0) return [];
+  const rest = entries.length > most ? [`  and ${count(entries.length - most, `more ${entry}`)}`] : [];
+  return [`${heading}: ${count(units, 'unit')}`, ...entries.slice(0, most), ...rest];
+}
+
+const projectOf = ({ project }: Finding) => plain(project ?? '(no project)');
+
 function listOf(heading: string, units: readonly Finding[]): string[] {
-  if (units.length === 0) return [];
-  const projects = [...Map.groupBy(units, (unit) => unit.project ?? '(no project)')];
-  projects.sort(([, a], [, b]) => b.length - a.length);
-  const lines = projects.slice(0, PROJECTS_SHOWN).map(([project, own]) => `  ${plain(project)}: ${describe(own)}`);
-  const rest = projects.length - lines.length;
-  if (rest > 0) lines.push(`  and ${count(rest, 'more project')}`);
-  return [`${heading}: ${count(units.length, 'unit')}`, ...lines];
+  const projects = [...Map.groupBy(units, projectOf)].sort(([, a], [, b]) => b.length - a.length);
+  const entries = projects.map(([project, own]) => `  ${project}: ${describe(own)}`);
+  return section(heading, units.length, entries, PROJECTS_SHOWN, 'project');
 }
 
 /** Units that a person must take up one by one, with their keys whole. What nobody has heard of comes first, and then what is not back. */
 function eachOf(heading: string, units: readonly Finding[], why: (unit: Finding) => string): string[] {
-  if (units.length === 0) return [];
   const rank = ({ pageOwed, recovery }: Finding) => 2 * Number(!pageOwed) + Number(recovery === 'recovered');
-  const lines = units
+  const entries = units
     .toSorted((a, b) => rank(a) - rank(b))
-    .slice(0, UNITS_SHOWN)
-    .flatMap((unit) => [
-      `  ${plain(unit.project ?? '(no project)')}: ${plain(unit.key, 600)}`,
-      `    ${plain(why(unit), 300)}`,
-    ]);
-  const rest = units.length - UNITS_SHOWN;
-  return [
-    `${heading}: ${count(units.length, 'unit')}`,
-    ...lines,
-    ...(rest > 0 ? [`  and ${count(rest, 'more unit')}`] : []),
-  ];
+    .map((unit) => `  ${projectOf(unit)}: ${plain(unit.key, 600)}\n    ${plain(why(unit), 300)}`);
+  return section(heading, units.length, entries, UNITS_SHOWN, 'unit');
 }
 
 function describe(units: readonly Finding[]): string {

@@ -21,6 +21,8 @@ export interface AlertRule {
   readonly title: string;
   readonly meaning: string;
   readonly command: string;
+  /** It should wake someone. Otherwise it opens a ticket. */
+  readonly isPage?: boolean;
 }
 
 export const runbookSection = ({ title }: Pick<AlertRule, 'title'>): string => title.toLowerCase().replaceAll(' ', '-');
@@ -31,12 +33,19 @@ export const PAGES = {
     title: 'No sweep',
     meaning: 'No scheduled sweep has ended: the schedule is off, or the function crashes or times out.',
     command: 'runs',
+    isPage: true,
   },
-  failing: { title: 'Sweeps failing', meaning: 'Scheduled sweeps often start but cannot run.', command: 'doctor' },
+  failing: {
+    title: 'Sweeps failing',
+    meaning: 'Scheduled sweeps often start but cannot run.',
+    command: 'doctor',
+    isPage: true,
+  },
   wrongDeletion: {
     title: 'Wrong deletion',
     meaning: 'A copy was deleted although its source exists. It may not be back yet.',
     command: 'runs',
+    isPage: true,
   },
 } satisfies Record<string, AlertRule>;
 
@@ -48,7 +57,6 @@ export interface GaugeRule extends AlertRule {
   readonly setting?: keyof AlertThresholds;
   /** The first sweep that meets the threshold raises it. */
   readonly isImmediate?: boolean;
-  readonly isPage?: boolean;
   /** Rules that would explain this one. While one of them is met, this one stays quiet. */
   readonly unless?: readonly GaugeRule[];
 }

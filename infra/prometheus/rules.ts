@@ -41,11 +41,11 @@ export function ruleGroups(options: RuleOptions): object[] {
   /** An alert carries one section, without the page's opening that says how to reach this sweeper. */
   const withCommands = (text: string | undefined) =>
     text?.replace(/(?<=`)edge-sweeper ([^`]+)(?=`)/g, (_, words: string) => options.command(words));
-  const alert = (rule: AlertRule, severity: 'critical' | 'warning', expr: string, wait?: string) => ({
+  const alert = (rule: AlertRule, expr: string, wait?: string) => ({
     alert: nameOf(rule),
     expr,
     for: wait,
-    labels: { severity, ...labels },
+    labels: { severity: rule.isPage ? 'critical' : 'warning', ...labels },
     annotations: {
       summary: rule.title,
       description: `${rule.meaning} First run: ${options.command(rule.command)}`,
@@ -63,12 +63,12 @@ export function ruleGroups(options: RuleOptions): object[] {
   const learntAt = `count_values("learnt_at", ${latest('LastRecoveryTimestampSeconds')} or vector(0))`;
   const rules = [
     // The wait leaves a new installation time for its first sweep.
-    alert(noSweep, 'critical', `absent(time() - ${latest('LastFullSweepTimestampSeconds')} < ${patience})`, '15m'),
-    alert(PAGES.failing, 'critical', `${failedPeriods} >= ${options.threshold('sweepsInARow')}`),
-    alert(PAGES.wrongDeletion, 'critical', `${units}\n* on () group_left (learnt_at) ${learntAt}`),
+    alert(noSweep, `absent(time() - ${latest('LastFullSweepTimestampSeconds')} < ${patience})`, '15m'),
+    alert(PAGES.failing, `${failedPeriods} >= ${options.threshold('sweepsInARow')}`),
+    alert(PAGES.wrongDeletion, `${units}\n* on () group_left (learnt_at) ${learntAt}`),
     ...gaugeRules().map((rule) => {
       const expr = [rule, ...(rule.unless ?? [])].map(isMet).join('\nunless ');
-      return alert(rule, rule.isPage ? 'critical' : 'warning', expr, rule.isImmediate ? undefined : `${patience}s`);
+      return alert(rule, expr, rule.isImmediate ? undefined : `${patience}s`);
     }),
   ];
   return [{ name: 'edge-sweeper', rules }];

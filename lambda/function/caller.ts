@@ -7,11 +7,10 @@ const INTERVAL = 1_000;
 const progressKey = (runId: string) => `work/${runId}/progress.json`;
 const stopKey = (runId: string) => `work/${runId}/stop`;
 
-export interface Caller {
+interface Caller extends AsyncDisposable {
   /** Aborts when the caller asks the run to stop. */
   readonly signal: AbortSignal;
   onProgress(progress: Progress): void;
-  hangUp(): Promise<void>;
 }
 
 /** The function's end. It claims the run's ID, since two runs under one ID would overwrite each other's backups. */
@@ -30,7 +29,7 @@ export async function answerCaller(store: Store, runId: string): Promise<Caller>
     onProgress(progress) {
       latest = progress;
     },
-    async hangUp() {
+    async [Symbol.asyncDispose]() {
       await end();
       // What cannot be deleted now expires with the run.
       await store.delete([progressKey(runId), stopKey(runId)]).catch(() => {});

@@ -8,15 +8,7 @@ export const logger = new Logger({ serviceName: 'edge-sweeper' });
 /** One line for a run. The findings are in the store, and would not fit in a log event. */
 export function logReport(report: Report): void {
   const { runId, outcome, mode, trigger, startedBy, totals, halts } = report;
-  const fields = {
-    runId,
-    outcome,
-    mode,
-    trigger,
-    startedBy,
-    totals,
-    halts,
-    errors: report.errors.slice(0, ERRORS_LOGGED),
-  };
+  const errors = report.errors.slice(0, ERRORS_LOGGED);
+  const fields = { runId, outcome, mode, trigger, startedBy, totals, halts, errors };
   logger[outcome === 'complete' ? 'info' : 'warn'](`The sweep ended ${outcome}`, fields);
 }

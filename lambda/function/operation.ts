@@ -3,7 +3,6 @@ import * as z from 'zod';
 import {
   ACCESSES,
   type Check,
-  type Config,
   connect,
   examine,
   isRunId,
@@ -76,16 +75,13 @@ async function putBack(event: z.output<typeof restoreSchema>, settings: Settings
   const { restore: request, runId = newRunId(Date.now()) } = event;
   const store = openStore(settings.store);
   const config = await readDeployedConfig(settings);
-  const caller = await answerCaller(store, runId);
+  await using caller = await answerCaller(store, runId);
+  const connection = await connect(config);
   const signal = AbortSignal.any([limit.signal, caller.signal]);
-  const restored = await restoreWith(config, request, signal).finally(caller.hangUp);
+  const warn = (message: string) => logger.warn(message);
+  const restored = await restore(request, { ...connection, signal, warn }).finally(connection.close);
   logger.info('The restore ended', { request, objects: restored.objects.length });
   return returnable({ restored }, store, runId);
-}
-
-async function restoreWith(config: Config, request: z.output<typeof restoreSchema>['restore'], signal: AbortSignal) {
-  const connection = await connect(config);
-  return restore(request, { ...connection, signal, warn: (message) => logger.warn(message) }).finally(connection.close);
 }
 
 /** What is stored expires with the rest of `work/`. */

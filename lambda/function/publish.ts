@@ -12,6 +12,7 @@ import {
   noticeOf,
   openStore,
   postNotice,
+  type Receiver,
   type Report,
   type Sender,
   sum,
@@ -19,7 +20,10 @@ import {
 } from '../../core/index.ts';
 import { AWS_DEADLINES } from './aws.ts';
 import { logger, logReport } from './logger.ts';
-import type { Audience } from './settings.ts';
+import type { Settings } from './settings.ts';
+
+/** Where the news of a run goes. It lacks `notify` if the config could not be read. */
+export type Audience = Settings & { readonly notify?: readonly Receiver[] };
 
 /** The function's last word on a run. */
 export async function announce(report: Report, audience: Audience): Promise<void> {
@@ -59,7 +63,6 @@ export async function deliver(notice: Notice, audience: Audience, isPage = false
 }
 
 function emitMetrics(values: Partial<Record<MetricName, number>>, runId: string, { service }: Audience): void {
-  if (!service) return;
   const metrics = new Metrics({ namespace: METRIC_NAMESPACE, serviceName: service });
   for (const [name, value] of Object.entries(values)) {
     metrics.addMetric(name, name.endsWith('Seconds') ? MetricUnit.Seconds : MetricUnit.Count, value);

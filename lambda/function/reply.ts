@@ -6,7 +6,7 @@ const MAX_REPLY_BYTES = 6_000_000;
 export const fitsReply = (reply: object): boolean => Buffer.byteLength(JSON.stringify(reply)) <= MAX_REPLY_BYTES;
 
 /** Stands for a report that is too large to return. */
-export interface Pointer extends Summary {
+interface Pointer extends Summary {
   /** The store that holds the whole report, under this run's ID. */
   readonly storedIn: string;
 }

@@ -18,7 +18,7 @@ import type { Deadline } from './deadline.ts';
 import { readDeployedConfig } from './deployed-config.ts';
 import { failedReport } from './failed-report.ts';
 import { logger } from './logger.ts';
-import { announce } from './publish.ts';
+import { type Audience, announce } from './publish.ts';
 import type { Settings } from './settings.ts';
 
 /** Does a sweep, or begins one and gives what the caller needs to go on. */
@@ -37,7 +37,7 @@ export async function run<Begun extends TaskReply>(
   logger.appendKeys({ runId: request.runId });
 
   let result: Report | Begun;
-  let audience = settings;
+  let audience: Audience = settings;
   let mayHaveSwept = false;
   try {
     const earlier = asked.runId && (await loadReport(store, asked.runId));
@@ -46,14 +46,12 @@ export async function run<Begun extends TaskReply>(
     audience = { ...settings, notify: config.notify };
     checkRequest(request, config);
     mayHaveSwept = true;
-    await using cleanup = new AsyncDisposableStack();
-    const caller = asked.runId ? await answerCaller(store, request.runId) : undefined;
-    if (caller) cleanup.defer(caller.hangUp);
+    await using caller = asked.runId ? await answerCaller(store, request.runId) : undefined;
     // Connects afresh each time, so that a rotated secret needs no deploy.
     const connection = await connect(config).catch(notTheCallersFault);
-    cleanup.defer(connection.close);
     const signal = caller ? AbortSignal.any([limit.signal, caller.signal]) : limit.signal;
-    result = await start(request, { ...connection, ...limit, signal, onProgress: caller?.onProgress }, config);
+    const context = { ...connection, ...limit, signal, onProgress: caller?.onProgress };
+    result = await start(request, context, config).finally(connection.close);
   } catch (error) {
     if (error instanceof UsageError) throw error;
     result = { ...failedReport(request, startedAt, messageOf(error)), touched: mayHaveSwept ? undefined : 0 };

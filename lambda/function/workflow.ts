@@ -17,7 +17,7 @@ import type { Deadline } from './deadline.ts';
 import { readDeployedConfig } from './deployed-config.ts';
 import { parseEvent, requestFrom, SCHEDULED_EVENT } from './event.ts';
 import { logger } from './logger.ts';
-import { announce } from './publish.ts';
+import { type Audience, announce } from './publish.ts';
 import { run, type Start } from './run.ts';
 import type { Settings } from './settings.ts';
 
@@ -57,7 +57,7 @@ export function signalFor({ step }: Task, { apply }: SweepRequest, { mode }: Set
 
 function perform(task: Task, settings: Settings, limit: Deadline): Promise<TaskReply> {
   logger.appendKeys(task);
-  let audience = settings;
+  let audience: Audience = settings;
   const host: Host = {
     store: openStore(settings.store),
     announce: (report) => announce(report, audience),

@@ -2,7 +2,7 @@
 export type Width = Readonly<Record<'hub' | 'members' | 'judge' | 'remove', number>>;
 
 /** Each server's `qps`, where 0 is no cap. */
-export interface Rates {
+interface Rates {
   readonly hub: number;
   readonly sources: readonly number[];
   /** Those of the members that have a connection of their own. Without any, members are read through the hub. */

@@ -14,7 +14,7 @@ import { before } from '../../support/faults.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
-import { standing } from '../../support/sweeper.ts';
+import { namesOf, standing } from '../../support/sweeper.ts';
 import { startWebhook } from '../../support/webhook.ts';
 import { put } from '../conventions/planting.ts';
 
@@ -47,6 +47,13 @@ describe.skipIf(lacks('moto_server'))('the synthesized bundle, away from node_mo
     await store.delete(await store.list(''));
     await notices();
   });
+
+  /** Until the test ends, the function has this config, with nothing added. */
+  async function useConfig(config) {
+    const [usual] = resourcesOf(deployed.template, 'SecretsManager::Secret');
+    await putSecret(usual.id, JSON.stringify(config));
+    onTestFinished(async () => void (await putSecret(usual.id, usual.SecretString)));
+  }
 
   const tripped = (log) => trippedBy(deployed.template, datapointsIn(log));
   const datapoint = (log, metric) => [...datapointsIn(log)].find(([id]) => id.includes(` ${metric} `))?.[1];
@@ -175,10 +182,7 @@ describe.skipIf(lacks('moto_server'))('the synthesized bundle, away from node_mo
     const conventions = [
       { name: 'acme', match: { kind: 'ConfigMap', labels: 'acme.io/from' }, source, remove: 'auto' },
     ];
-    const config = { hub: SERVERS.hub, grace: '0s', limits: { maxPercent: 100 }, conventions };
-    const [usual] = resourcesOf(deployed.template, 'SecretsManager::Secret');
-    await putSecret(usual.id, JSON.stringify(config));
-    onTestFinished(async () => void (await putSecret(usual.id, usual.SecretString)));
+    await useConfig({ hub: SERVERS.hub, grace: '0s', limits: { maxPercent: 100 }, conventions });
     const of = { labels: { 'acme.io/from': 'default' } };
     await Promise.all([put(world.hub, 'Namespace edge'), put(world.hub, 'ConfigMap default/live')]);
     const copies = await Promise.all(['live', 'gone'].map((name) => put(world.hub, `ConfigMap edge/${name}`, of)));
@@ -187,6 +191,30 @@ describe.skipIf(lacks('moto_server'))('the synthesized bundle, away from node_mo
 
     expect([reply.outcome, tripped(log)]).toEqual(['complete', []]);
     expect(await standing(world.hub, copies)).toEqual(['ConfigMap/live']);
+  });
+
+  test('with no option set, checks the members and asks before it loses data or an unseen project', async ({
+    world,
+  }) => {
+    await useConfig(SERVERS);
+    const kept = [await put(world.hub, `Secret ${gone.edgeNamespace}/tls`, {}, { stringData: { key: 'precious' } })];
+
+    const scheduled = await lambda.invoke(SCHEDULED_EVENT);
+    const named = await lambda.invoke({ projects: ['gone'], apply: true, now: true });
+
+    expect(scheduled.reply.members).toHaveLength(2);
+    expect(scheduled.reply.findings).toMatchObject([{ questions: ['unseen-project', 'secret-data'] }]);
+    expect(named.reply.findings).toMatchObject([{ action: 'waiting', questions: ['secret-data'] }]);
+    kept.push(...gone.all);
+    expect(await standing(world.hub, kept)).toEqual(namesOf(kept));
+  });
+
+  test('with a wrong clock changes nothing, and counts as a failed sweep', async ({ world }) => {
+    const { error, log } = await runBundle({ ...deployed, clockAhead: 10 * 60_000 }, SCHEDULED_EVENT);
+
+    expect(error).toEqual({ errorType: 'SweepFailed', errorMessage: expect.stringContaining('clock is 10m ahead') });
+    expect([tripped(log), await store.list('')]).toEqual([['Sweeps failing'], []]);
+    expect(await standing(world.hub, gone.all)).toEqual(namesOf(gone.all));
   });
 
   test('writes its report when upstream hangs until the deadline', async ({ world }) => {

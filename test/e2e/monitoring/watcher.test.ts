@@ -61,7 +61,7 @@ test('a dead receiver stops no sweep, and the wrong deletion that it missed is t
   const sweep = (env = {}) => runCli(['sweep', '--apply', '--config', file], { env });
 
   expect(await sweep()).toMatchObject({
-    status: 0,
+    status: 1,
     stderr: 'warning: Cannot post the notice to notify[0]: it answered 404. Check its URL.\n',
   });
   // In the chart's pod it stays for the watcher too, through which Prometheus pages.

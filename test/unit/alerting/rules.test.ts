@@ -144,6 +144,13 @@ describe.skipIf(lacks('helm'))('the chart', () => {
     expect(Deployment.spec.template.spec.automountServiceAccountToken).toBe(false);
   });
 
+  test('only reports, and answers no safety question for the user', () => {
+    const { Deployment, Secret } = render();
+
+    expect(Deployment.spec.template.spec.containers[0].args).not.toContain('--apply');
+    expect(Object.keys(parse(atob(Secret.data['prod-edge-sweeper.yaml'])))).toEqual(['hub', 'store']);
+  });
+
   test('with S3 it has no volume, and with inCluster a token', () => {
     const { Deployment, Secret, PersistentVolumeClaim } = render(
       'store.s3=s3://bucket/prod',

@@ -87,12 +87,14 @@ describe("a watcher's notices", () => {
     expect(digest.hasTold(unit)).toBe(true);
   });
 
-  test('failing is told at the third full sweep in a row, once, and so is its end', async () => {
+  test('failing is told once three of six full sweeps have failed, once, and so is its end', async () => {
     const { add, subjects, receiver } = start();
 
-    for (const fields of [FAILED, FAILED, {}, FAILED, FAILED]) await add(full(fields));
+    for (const fields of [FAILED, {}, {}, {}, {}, FAILED, FAILED, {}]) await add(full(fields));
     expect(subjects()).toEqual([]);
     for (const report of [full(FAILED), signal(), full(FAILED), full(), full()]) await add(report);
+    expect(subjects()).toEqual(['sweeps failing']);
+    for (const fields of [{}, {}, {}]) await add(full(fields));
 
     expect(subjects()).toEqual(['sweeps failing', 'sweeps work again']);
     expect(receiver.notices[0].message).toContain('hub: cannot be reached');

@@ -134,7 +134,7 @@ describe.skipIf(lacks('moto_server'))('a deployed sweeper', () => {
       const caller = await answerCaller(store, runId);
       caller.onProgress({ step: 'remove', done: 3, total: 9 });
       await new Promise((resolve) => caller.signal.addEventListener('abort', resolve));
-      await caller.hangUp();
+      await caller[Symbol.asyncDispose]();
       return { body: reportOf({ runId, outcome: 'incomplete' }) };
     });
     const ctrlC = new AbortController();
@@ -148,6 +148,6 @@ describe.skipIf(lacks('moto_server'))('a deployed sweeper', () => {
   test('two runs cannot share an ID', async () => {
     const first = await answerCaller(store, 'twice');
     await expect(answerCaller(store, 'twice')).rejects.toThrow('has already started');
-    await first.hangUp();
+    await first[Symbol.asyncDispose]();
   });
 });
