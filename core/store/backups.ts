@@ -72,9 +72,9 @@ function newName(project: string | null): string {
 }
 
 /** A file that is named after no project, as the first release's are, may hold any. */
-function mayHold(key: string, projects: readonly string[]): boolean {
+function mayHold(key: string, prefixes: ReadonlySet<string>): boolean {
   const name = key.slice(key.lastIndexOf('/') + 1);
-  return !name.includes('_') || projects.some((project) => name.startsWith(prefixOf(project)));
+  return !name.includes('_') || prefixes.has(name.slice(0, name.indexOf('_') + 1));
 }
 
 async function withSeals(unit: SavedUnit): Promise<SavedUnit> {
@@ -125,18 +125,29 @@ export interface BackupSearch {
 }
 
 /** The units that one run or all runs saved and that `wanted` accepts, oldest first. A large unit comes in parts. */
-export async function loadBackups(
+export function loadBackups(
   store: Store,
   runId: string | undefined,
   wanted: (unit: LoadedUnit) => boolean,
-  { projects, warn }: BackupSearch = {},
+  search?: BackupSearch,
 ): Promise<LoadedUnit[]> {
+  return pickFromBackups(store, runId, (unit) => (wanted(unit) ? unit : undefined), search);
+}
+
+/** What `pick` gives for each saved unit, oldest first. The rest of a file is freed as soon as it is read. */
+export async function pickFromBackups<T>(
+  store: Store,
+  runId: string | undefined,
+  pick: (unit: LoadedUnit) => T | undefined,
+  { projects, warn }: BackupSearch = {},
+): Promise<T[]> {
   const load = async (key: string) => {
     const backup = (await loadDocument(store, key, backupSchema, STORE_FORMAT).catch(skipUnreadable(warn)))?.value;
-    return backup?.units.map((unit) => ({ ...unit, runId: backup.runId })).filter(wanted) ?? [];
+    return backup?.units.flatMap((unit) => pick({ ...unit, runId: backup.runId }) ?? []) ?? [];
   };
+  const prefixes = projects && new Set(projects.map(prefixOf));
   const keys = (await store.list(runId ? `backups/${runId}/` : 'backups/')).filter(
-    (key) => !projects || mayHold(key, projects),
+    (key) => !prefixes || mayHold(key, prefixes),
   );
   return (await pMap(keys, load, { concurrency: CONCURRENCY })).flat();
 }

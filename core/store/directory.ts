@@ -3,7 +3,7 @@ import { mkdir, open, readdir, rename, rm, rmdir, stat, unlink, writeFile } from
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { cached } from '../model/collections.ts';
+import { batched, cached } from '../model/collections.ts';
 import type { Store, Stored } from './types.ts';
 
 /** How long one writer may hold a key before the next takes it for dead. A wrong guess only costs it a retry. */
@@ -23,6 +23,10 @@ export function directoryStore(location: string): Store {
   let tidied: Promise<void> | undefined;
   /** The directories that are taken to exist, until a write fails. */
   const made = new Map<string, Promise<void>>();
+
+  /** By directory. Writes that end together share one sync. */
+  const syncs = new Map<string, () => Promise<void>>();
+  const sync = (directory: string) => cached(syncs, directory, () => batched<void, void>(() => syncDirectory(directory)))();
 
   /** Each write makes a new file, so one that has the same stamp has the same body. */
   const stamps = new WeakMap<Stored, string>();
@@ -60,7 +64,7 @@ export function directoryStore(location: string): Store {
         if (hasCode(error, 'ENOENT') && tries < MOST_TRIES) continue;
         throw error;
       }
-      await syncDirectory(dirname(file));
+      await sync(dirname(file));
       return true;
     }
   }

@@ -87,7 +87,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a delete is guarded', 'core/kube/write', 'const preconditions = { uid, resourceVersion };', 'const preconditions = {};', 'replaced under its name'],
     ['in a live namespace, an object must be unchanged', 'core/engine/remove/targets', 'saveAgain: isNamespaceUnit ?', 'saveAgain: true ?', 'adopts in place'],
     ['a 409 stops the owners too', 'core/engine/remove/writer', 'if (target.log.isStopped(target.cluster)) break;', '', 'replaced under its name'],
-    ['a returning owner has its tree put back', 'core/engine/remove/reconcile', 'lastDeleteOf(record) === undefined', 'true', 'reappears'],
+    ['a returning owner has its tree put back', 'core/engine/remove/reconcile', 'lastDeleteOf(removal.record) === undefined', 'true', 'reappears'],
     ['each delete is followed by a proof', 'core/engine/remove/reconcile', 'if (!hasDeleted) return proof;', 'if (proof) return proof;', 'reappears'],
     ['a deletion that we began is finished', 'core/engine/prove/shard', "verdict.verdict !== 'stranded' && snapshot.namespaces.some(isBegun)", 'false', 'we began'],
     ["another's deletion is not helped along", 'core/engine/prove/shard', ' && records.some(({ removal }) => removal?.uids.includes(namespace.uid))', '', 'someone else'],
@@ -138,7 +138,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a binding whose object is there stays', 'core/engine/remove/targets', '(await tracking.hasObject(body))', 'false', 'made again'],
   ]),
   ...inSuite('safety/histories', [
-    ['a run with a gap puts back too', 'core/engine/remove/reconcile', 'mayWrite: order.mayWrite', 'mayWrite: order.mayWrite && context.coverage.gaps.length === 0', '.'],
+    ['a run with a gap puts back too', 'core/engine/remove/put-back', 'mayWrite: order.mayWrite', 'mayWrite: order.mayWrite && context.coverage.gaps.length === 0', '.'],
     ['a reread takes in new objects', 'core/engine/remove/read', 'objects: [...around.objects, ...followed', 'objects: [...around.objects.filter(({ uid }) => unit.objects.some((known) => known.uid === uid)), ...followed', '.'],
   ]),
   ...inSuite('e2e/sweep/approvals', [

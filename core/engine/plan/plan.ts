@@ -5,8 +5,8 @@ import { isFull } from '../../model/request.ts';
 import { actionEntry, recordAction } from '../../store/actions.ts';
 import { type Ledger, updateLedger } from '../../store/ledger.ts';
 import { type Observations, updateObservations } from '../../store/observations.ts';
-import { noRecords, readRecords, recordsKeyOf, updateRecords } from '../../store/records.ts';
-import { StoreError } from '../../store/types.ts';
+import { recordsKeyOf, updateRecords } from '../../store/records.ts';
+import { type Store, StoreError } from '../../store/types.ts';
 import type { Inventory } from '../observe/survey.ts';
 import type { Judgement } from '../prove/judge.ts';
 import { rememberProjects } from '../questions.ts';
@@ -36,40 +36,43 @@ export interface Plan extends Omit<Orders, 'ledger'> {
   readonly failure?: Problem | undefined;
 }
 
-type DecideTenant = (tenant: string, units: readonly Unit[]) => Promise<Decision[]>;
+/** A store that reads as this one does, and drops every write. */
+const withoutWrites = (store: Store): Store => ({ ...store, putIf: async () => true, delete: async () => {} });
 
-/** `decideTenant` is called for each tenant whose records this run may change, with its units that are to be removed. */
-async function decideAll(inputs: PlanInputs, decideTenant: DecideTenant, keepLive = false) {
-  const { units, inventory, holds, damaged, live, run, review } = inputs;
+/** Updates each tenant's records, and then the ledger. With `keepLive`, the decisions include the live units. */
+async function decideAndReserve(inputs: PlanInputs, store: Store, keepLive = false): Promise<Plan> {
+  const { units, inventory, holds, damaged, run, review, now } = inputs;
   const known = [...inventory.recorded, ...Object.keys(inventory.origins), ...holds.keys()];
   const tenants = new Map([
     ...known.map((tenant): [string, Unit[]] => [tenant, []]),
     ...Map.groupBy(units.filter(isToRemove), ({ tenant }) => tenant ?? ''),
   ]);
-  const decideOne = async ([tenant, own]: [string, Unit[]]) => {
+  const decideTenant = async ([tenant, own]: [string, Unit[]]) => {
     const damage = damaged.get(recordsKeyOf(tenant));
     // Without their records, a tenant's units have no grace, approval or removal to go by, and so they stay.
     if (damage) return own.map((unit): Decision => ({ unit, action: 'waiting', notes: [damage.message] }));
-    return decideTenant(tenant, own);
+    const { decisions, document } = await updateRecords(store, tenant, (stored) => {
+      const planned = planTenant(stored, own, inputs);
+      Object.assign(stored, planned.document);
+      return planned;
+    });
+    if (now - (document.emptiedAt ?? now) > KEPT_EMPTY) await store.delete([recordsKeyOf(tenant)]);
+    return decisions;
   };
-  const recorded = (await pMap(tenants, decideOne, AT_ONCE)).flat();
+  const recorded = (await pMap(tenants, decideTenant, AT_ONCE)).flat();
   if (review) applyReview(recorded, review, run);
   applyDependencies(recorded, inventory.selected, run);
   const others = [...units, ...inventory.unattributed].filter(
     (unit) => !isToRemove(unit) && (keepLive || unit.reason !== 'exists'),
   );
   const decisions = [...recorded, ...others.map((unit): Decision => ({ unit, action: 'none', notes: [] }))];
-  return { decisions, live: live.difference(new Set(decisions.flatMap(({ unit }) => unit.roots))).size };
-}
-
-const withoutWriting =
-  (inputs: PlanInputs): DecideTenant =>
-  async (tenant, units) =>
-    planTenant((await readRecords(inputs.run.store, recordsKeyOf(tenant))) ?? noRecords(tenant), units, inputs)
-      .decisions;
-
-function planOf(decided: Pick<Plan, 'decisions' | 'live'>, { ledger, ...orders }: Orders, inputs: PlanInputs): Plan {
-  return { ...decided, ...orders, paused: ledger.paused, problems: [...inputs.problems, ...inputs.damaged.values()] };
+  const { ledger, ...orders } = await updateLedger(store, (stored) => {
+    const chosen = chooseOrders(decisions, stored, inputs);
+    Object.assign(stored, chosen.ledger);
+    return chosen;
+  });
+  const live = inputs.live.difference(new Set(decisions.flatMap(({ unit }) => unit.roots))).size;
+  return { ...orders, decisions, live, paused: ledger.paused, problems: [...inputs.problems, ...damaged.values()] };
 }
 
 function remember(observations: Observations, inputs: PlanInputs): void {
@@ -85,21 +88,7 @@ function remember(observations: Observations, inputs: PlanInputs): void {
 async function storePlan(inputs: PlanInputs): Promise<Plan> {
   const { run, now, wentBack } = inputs;
   const { store } = run;
-  const decided = await decideAll(inputs, async (tenant, units) => {
-    const { decisions, document } = await updateRecords(store, tenant, (stored) => {
-      const planned = planTenant(stored, units, inputs);
-      Object.assign(stored, planned.document);
-      return planned;
-    });
-    if (now - (document.emptiedAt ?? now) > KEPT_EMPTY) await store.delete([recordsKeyOf(tenant)]);
-    return decisions;
-  });
-  const orders = await updateLedger(store, (stored) => {
-    const chosen = chooseOrders(decided.decisions, stored, inputs);
-    Object.assign(stored, chosen.ledger);
-    return chosen;
-  });
-  const planned = planOf(decided, orders, inputs);
+  const planned = await decideAndReserve(inputs, store);
   const problems = [...planned.problems];
   if (wentBack) {
     const entry = actionEntry('pause', { by: SELF, reason: wentBack }, now, { details: { run: run.id } });
@@ -120,15 +109,12 @@ export async function plan(inventory: Inventory, judgement: Judgement, run: Run)
     if (!(error instanceof StoreError)) throw error;
     // Putting back and paging must not wait for a store that takes no write.
     const failure: Problem = { cause: 'store', message: error.message };
-    const decided = await decideAll(inputs, withoutWriting(inputs));
-    const orders = chooseOrders(decided.decisions, inputs.ledger, { ...inputs, problems: [failure] });
-    return { ...planOf(decided, orders, inputs), failure };
+    const problems = [...inputs.problems, failure];
+    return { ...(await decideAndReserve({ ...inputs, problems }, withoutWrites(run.store))), failure };
   }
 }
 
 /** What `plan` would decide, with the live units too and with nothing written. */
 export async function preview(inventory: Inventory, judgement: Judgement, run: Run): Promise<Plan> {
-  const inputs = await readPlanInputs(inventory, judgement, run);
-  const decided = await decideAll(inputs, withoutWriting(inputs), true);
-  return planOf(decided, chooseOrders(decided.decisions, inputs.ledger, inputs), inputs);
+  return decideAndReserve(await readPlanInputs(inventory, judgement, run), withoutWrites(run.store), true);
 }

@@ -31,6 +31,8 @@ export async function loadPlan({ plan }: Pick<SweepRequest, 'plan'>, store: Stor
     throw new UsageError(`--plan: ${store.location} has no report of run ${plan}. "edge-sweeper runs" lists the runs.`);
   }
   if (report.outcome === 'failed') throw new UsageError(`--plan: run ${plan} failed, and found nothing. Plan again.`);
+  if (report.omittedFindings)
+    throw new UsageError(`--plan: the report of run ${plan} was shortened to save room in the store. Plan again.`);
   return report;
 }
 

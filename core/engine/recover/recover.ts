@@ -28,7 +28,7 @@ import { isRecovering, isWronged, lastDeleteOf } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { attribute, claimsOf } from '../units/attribution.ts';
 import { OwnerGraph } from '../units/owner-graph.ts';
-import { type BackupReader, backupReader } from './backups.ts';
+import type { BackupReader } from './backups.ts';
 
 type RecoveryContext = Run & { readonly toMeta: ToMeta; readonly coverage: Coverage };
 
@@ -47,8 +47,7 @@ export interface RecoveryRequest {
   readonly verdict: Verdict;
   /** The UIDs of saved objects that stay. Given these, only what depended on them is wanted. */
   readonly survivors?: readonly string[] | undefined;
-  /** Shared by the recoveries of one tenant. */
-  readonly backups?: BackupReader | undefined;
+  readonly backups: BackupReader;
   /** What this run read, with the data of Secrets. */
   readonly inMemory: readonly Saved[];
   /** Whether that is all that this process saved. Another worker of the same run may have saved more. */
@@ -57,6 +56,11 @@ export interface RecoveryRequest {
 }
 
 type Copy = ObjectMeta & { readonly saved: Saved };
+
+/** The saved Works, by `nameOf`. */
+type Works = ReadonlyMap<string | undefined, Copy>;
+
+const nameOf = (work: Copy['work'] | Copy) => work && `${work.namespace}/${work.name}`;
 
 /**
  * Each object as it was last saved, and not what was made in its place during the removal. What was being deleted by
@@ -68,9 +72,8 @@ async function savedCopies(
   onUnread: (error: unknown) => void,
 ): Promise<Copy[] | undefined> {
   const { runs = [] } = record.removal ?? {};
-  const read = backups ?? backupReader(context.store, record.sources?.tenant ?? '');
   const load = (runId: string) =>
-    read(runId, record).catch((error: unknown) => {
+    backups(runId, record).catch((error: unknown) => {
       if (runId !== context.id || !isAllInMemory) throw error;
       onUnread(error);
       return [];
@@ -89,16 +92,13 @@ async function savedCopies(
 /** The hub makes Works and their copies again by itself, and a member's controllers what has an owner there. */
 function oursToCreate(
   copies: readonly Copy[],
+  works: Works,
   { clusters: { propagation } }: RecoveryContext,
 ): (copy: Copy) => boolean {
   const onTheHub = new Set(copies.filter(onHub).map(addressOf));
-  const works = new Set(copies.filter(isWork).map(({ namespace, name }) => `${namespace}/${name}`));
   return (copy) => {
     if (onHub(copy)) return !propagation.isWork(copy.resource) && !propagation.isBinding(copy.resource);
-    return (
-      !copy.owners &&
-      !(onTheHub.has(addressOf(copy)) && copy.work && works.has(`${copy.work.namespace}/${copy.work.name}`))
-    );
+    return !copy.owners && !(onTheHub.has(addressOf(copy)) && works.has(nameOf(copy.work)));
   };
 }
 
@@ -113,9 +113,12 @@ function isSameTenant({ record, verdict }: RecoveryRequest, copies: readonly Cop
 }
 
 function withDependents(copies: readonly Copy[], uids: readonly string[]): Copy[] {
+  const dependentsOf = Map.groupBy(
+    copies.flatMap(({ uid, owners = [] }) => owners.map((owner) => ({ uid, owner }))),
+    ({ owner }) => owner.uid,
+  );
   const reached = new Set(uids);
-  for (const uid of reached)
-    for (const copy of copies) if (copy.owners?.some((owner) => owner.uid === uid)) reached.add(copy.uid);
+  for (const owner of reached) for (const { uid } of dependentsOf.get(owner) ?? []) reached.add(uid);
   const addresses = new Set(copies.filter(({ uid }) => reached.has(uid)).map(addressOf));
   return copies.filter((copy) => addresses.has(addressOf(copy)));
 }
@@ -177,9 +180,10 @@ async function ensureNamespace(wanted: readonly Copy[], { record }: RecoveryRequ
   );
 }
 
-async function putBack(
+/** Creates the wanted objects that are gone, and says which of them are not back. */
+async function createAgain(
   wanted: readonly Copy[],
-  works: readonly Copy[],
+  works: Works,
   request: RecoveryRequest,
   context: RecoveryContext,
 ): Promise<Recovery> {
@@ -190,7 +194,7 @@ async function putBack(
     return object && toMeta(copy.cluster, copy.resource, object);
   };
   const isWorkGoing = async ({ work }: Copy) => {
-    const saved = works.find(({ namespace, name }) => work?.name === name && work.namespace === namespace);
+    const saved = works.get(nameOf(work));
     // The hub deletes a binding, then its Works, then their copies. Read in that order, no step is missed.
     for (const ref of saved ? [clusters.propagation.bindingOf(saved) ?? [], saved].flat() : []) {
       if ((await readObject(clusters.hub.until(lastCall), ref))?.metadata.deletionTimestamp) return true;
@@ -261,12 +265,11 @@ export async function recover(
       : survivors
         ? withDependents(copies, survivors)
         : await withOwnSources(request, copies, reader, context);
-    const recovery = await putBack(
-      wanted.filter(oursToCreate(copies, context)).filter(({ uid }) => missing?.includes(uid) ?? true),
-      copies.filter(isWork),
-      request,
-      context,
-    );
+    const works = new Map(copies.filter(isWork).map((work) => [nameOf(work), work]));
+    const ours = wanted
+      .filter(oursToCreate(copies, works, context))
+      .filter(({ uid }) => missing?.includes(uid) ?? true);
+    const recovery = await createAgain(ours, works, request, context);
     const note = 'A new project has its name, and is given only what has a source of its own.';
     const objects = wanted.map(({ saved: _saved, ...meta }) => meta);
     const notes = [...recovery.notes, ...(isAll || survivors ? [] : [note])];

@@ -2,11 +2,13 @@
 import { createHash } from 'node:crypto';
 import { isKind, type KubeObject, SECRET } from '../../model/kubernetes.ts';
 import { managersToSave } from '../../model/managers.ts';
-import type { ObjectMeta } from '../../model/object.ts';
+import { isTerminating, type ObjectMeta } from '../../model/object.ts';
 import { type Saved, type SavedUnit, saveBackup } from '../../store/backups.ts';
+import type { UnitRecord } from '../../store/records.ts';
+import { startOf } from '../../store/run-id.ts';
+import type { BackupReader } from '../recover/backups.ts';
 import { toSaved } from '../redact.ts';
 import type { Run } from '../run.ts';
-import { type EarlierBackup, isIn } from './earlier-backups.ts';
 import { Stop } from './stop.ts';
 
 const MEGABYTE = 2 ** 20;
@@ -42,6 +44,14 @@ function digestOf(object: KubeObject): string {
 export const differsOnlyInStatus = (before: Pick<Body, 'object' | 'digest'> | undefined, now: KubeObject): boolean =>
   before !== undefined && now.status !== undefined && (before.digest ?? digestOf(before.object)) === digestOf(now);
 
+/** Which version of an object a backup has, and whether its Secret data is whole, redacted, or sealed for whom. */
+export function versionOfSaved({ object: { metadata }, sealed, redacted, withheld }: Saved) {
+  const form = sealed ? sealed.recipients.join() : redacted || withheld ? 'redacted' : 'whole';
+  return { uid: metadata.uid, resourceVersion: metadata.resourceVersion, form };
+}
+
+type SavedVersion = ReturnType<typeof versionOfSaved>;
+
 /** The memory that the backups of one round share. */
 export class BackupBuffer {
   readonly backups = new Set<Backup>();
@@ -66,12 +76,12 @@ export class Backup {
   readonly saved = new Map<string, ObjectMeta>();
   /** Tells whether an object that is being read is part of the unit. Only those are written before the read ends. */
   belongs: (meta: ObjectMeta) => boolean = () => true;
-  /** An earlier run's backup, which may make this one needless. */
-  earlier: EarlierBackup | undefined;
   /** The run whose backup has the unit's latest objects. */
   savedBy: string | undefined;
+  /** An earlier run's backup, which may make this one needless. Its objects are by UID. */
+  #earlier: { readonly runId: string; readonly objects: Map<string, SavedVersion> } | undefined;
   /** The files that `flush` has written. It rejects if one could not be. */
-  flushed: Promise<string[]> = Promise.resolve([]);
+  #flushed: Promise<string[]> = Promise.resolve([]);
   readonly #bodies = new Map<string, Body>();
   readonly #buffer: BackupBuffer;
   readonly #run: Run;
@@ -79,15 +89,9 @@ export class Backup {
   #bytes = 0;
   #secretBytes = 0;
 
-  constructor(
-    buffer: BackupBuffer,
-    run: Run,
-    earlier: EarlierBackup | undefined,
-    header: () => Omit<SavedUnit, 'objects'>,
-  ) {
+  constructor(buffer: BackupBuffer, run: Run, header: () => Omit<SavedUnit, 'objects'>) {
     this.#buffer = buffer;
     this.#run = run;
-    this.earlier = earlier;
     this.#header = header;
     buffer.backups.add(this);
   }
@@ -118,32 +122,46 @@ export class Backup {
     this.#replace(meta.uid, body);
   }
 
-  /** Those of the objects that are not yet saved as they were last read. A temporary namespace never is. */
-  unsaved(objects: readonly ObjectMeta[]): Body[] {
-    return objects
-      .flatMap(({ uid }) => this.get(uid) ?? [])
-      .filter(({ meta }) => !meta.temporary && !this.#isSaved(meta));
+  /** A unit that stays blocked is read by every run. Its last backup serves, unless that is unreadable or soon expires. */
+  async readEarlier(record: UnitRecord, read: BackupReader<SavedVersion>): Promise<void> {
+    const { clock, policy } = this.#run;
+    const runId = record.removal?.runs.at(-1) ?? record.savedBy;
+    if (runId === undefined || !(clock.now() - startOf(runId) < policy.backup.retention / 2)) return;
+    const versions = await read(runId, record).catch(() => []);
+    this.#earlier = { runId, objects: new Map(versions.map((version) => [version.uid, version])) };
   }
 
-  /** Marks these as saved, and gives them as the store takes them. The caller must write that, or stop the unit. */
-  take(bodies: readonly Body[]): SavedUnit {
-    const { secrets } = this.#run.policy.backup;
-    if (bodies.some(({ digest }) => digest)) throw Stop.changed();
-    this.markSaved(bodies, this.#run.id);
-    return { ...this.#header(), objects: bodies.map(({ meta, object }) => toSaved(meta, object, secrets)) };
+  /**
+   * Takes these as the unit's objects, once all are read. Gives false if they must be read again: some left the buffer
+   * unwritten, and the earlier backup does not serve after all. `hasBegun` is true if a run has begun the removal.
+   */
+  settleOn(objects: readonly ObjectMeta[], hasBegun: boolean): boolean {
+    const uids = new Set(objects.map(({ uid }) => uid));
+    this.belongs = ({ uid }) => uids.has(uid);
+    const [unsaved, earlier] = [this.#unsaved(objects), this.#earlier];
+    // What someone else deleted before this removal began must not come back with it.
+    const hasNoMore = hasBegun || earlier?.objects.size === unsaved.length;
+    const serves = earlier && hasNoMore && !this.savedBy && unsaved.every((body) => this.#isInEarlier(body));
+    this.#earlier = undefined;
+    if (serves) this.#markSaved(unsaved, earlier.runId);
+    if (serves || unsaved.every(({ digest }) => !digest)) return true;
+    if (!earlier) throw Stop.changed();
+    return false;
   }
 
-  markSaved(bodies: readonly Body[], runId: string): void {
-    for (const { meta } of bodies) this.saved.set(meta.uid, meta);
-    if (bodies.length > 0) this.savedBy = runId;
+  /** Gives what is still to be written of these objects, and marks it as saved. The caller writes it, or stops the unit. */
+  async takeUnsaved(objects: readonly ObjectMeta[]): Promise<SavedUnit> {
+    const part = this.#take(objects);
+    await this.#flushed;
+    return part;
   }
 
   /** Writes the buffered objects to the store, and keeps only what the deletes need to know of them. */
   async flush(): Promise<void> {
-    const { store, id, policy, clusters } = this.#run;
+    const { store, id, clusters } = this.#run;
     const buffered = [...this.#bodies.values()].filter(({ digest, isSecret }) => !digest && !isSecret);
-    const isNew = (body: Body) => this.belongs(body.meta) && !isIn(this.earlier, body, policy.backup.secrets);
-    const part = this.take(this.unsaved(buffered.filter(isNew).map(({ meta }) => meta)));
+    const isNew = (body: Body) => this.belongs(body.meta) && !this.#isInEarlier(body);
+    const part = this.#take(buffered.filter(isNew).map(({ meta }) => meta));
     for (const body of buffered) {
       const { metadata, spec } = body.object;
       const { resource, uid } = body.meta;
@@ -155,14 +173,15 @@ export class Backup {
       this.#replace(uid, { ...body, object, digest: digestOf(body.object) });
     }
     if (part.objects.length === 0) return;
-    this.flushed = this.flushed.then(async (keys) => [...keys, ...(await saveBackup(store, id, [part]))]);
-    await this.flushed.catch(() => {});
+    this.#flushed = this.#flushed.then(async (keys) => [...keys, ...(await saveBackup(store, id, [part]))]);
+    await this.#flushed.catch(() => {});
   }
 
   /** What a recovery can put back without the store. It includes the data of Secrets. */
-  inMemory(): Saved[] {
+  inMemory(): { inMemory: Saved[]; isAllInMemory: boolean } {
     const bodies = [...this.saved.keys()].flatMap((uid) => this.get(uid) ?? []).filter(({ digest }) => !digest);
-    return bodies.map(({ meta, object }) => toSaved(meta, object, true));
+    const inMemory = bodies.map(({ meta, object }) => toSaved(meta, object, true));
+    return { inMemory, isAllInMemory: bodies.length > 0 && bodies.length === this.saved.size };
   }
 
   /** Frees its memory. If the unit was stopped before it was recorded, what was written of it is deleted too. */
@@ -171,11 +190,39 @@ export class Backup {
     for (const uid of this.#bodies.keys()) this.#replace(uid, undefined);
     // A file that cannot be deleted now expires with its run.
     if (!isRecorded)
-      await this.flushed.then((keys) => (keys.length > 0 ? this.#run.store.delete(keys) : undefined)).catch(() => {});
+      await this.#flushed.then((keys) => (keys.length > 0 ? this.#run.store.delete(keys) : undefined)).catch(() => {});
   }
 
   #isSaved({ uid, resourceVersion }: ObjectMeta): boolean {
     return this.saved.get(uid)?.resourceVersion === resourceVersion;
+  }
+
+  /** An object that has begun terminating since the earlier backup is better restored from what it was before. */
+  #isInEarlier({ meta, isSecret }: Body): boolean {
+    const { secrets } = this.#run.policy.backup;
+    const form = !isSecret || secrets === true ? 'whole' : secrets ? secrets.recipients.join() : 'redacted';
+    const saved = this.#earlier?.objects.get(meta.uid);
+    return saved?.form === form && (saved.resourceVersion === meta.resourceVersion || isTerminating(meta));
+  }
+
+  /** Those of the objects that are not yet saved as they were last read. A temporary namespace never is. */
+  #unsaved(objects: readonly ObjectMeta[]): Body[] {
+    return objects
+      .flatMap(({ uid }) => this.get(uid) ?? [])
+      .filter(({ meta }) => !meta.temporary && !this.#isSaved(meta));
+  }
+
+  #take(objects: readonly ObjectMeta[]): SavedUnit {
+    const { secrets } = this.#run.policy.backup;
+    const bodies = this.#unsaved(objects);
+    if (bodies.some(({ digest }) => digest)) throw Stop.changed();
+    this.#markSaved(bodies, this.#run.id);
+    return { ...this.#header(), objects: bodies.map(({ meta, object }) => toSaved(meta, object, secrets)) };
+  }
+
+  #markSaved(bodies: readonly Body[], runId: string): void {
+    for (const { meta } of bodies) this.saved.set(meta.uid, meta);
+    if (bodies.length > 0) this.savedBy = runId;
   }
 
   #checkLimits({ meta, bytes, isSecret }: Body): void {

@@ -2,10 +2,12 @@
 import * as z from 'zod';
 import { poll } from '../../kube/poll.ts';
 import { isConflict } from '../../kube/refusals.ts';
+import type { Discovery, Reader } from '../../kube/types.ts';
 import { messageOf } from '../../model/errors.ts';
 import { matcher } from '../../model/globs.ts';
 import type { KubeObject, Resource } from '../../model/kubernetes.ts';
 import { describeObject, isNamespace, isTerminating, type ObjectMeta } from '../../model/object.ts';
+import type { Clock } from '../../model/time.ts';
 import { storedKinds } from '../observe/cluster.ts';
 import type { Proof } from './proof.ts';
 import {
@@ -102,17 +104,25 @@ async function finalize(proof: Proof, known: ObjectMeta, target: Target): Promis
   if (remains?.state === 'gone') log.markGone(known.uid);
 }
 
+/** True once the namespace is seen to be empty. Otherwise the log says why it was not. */
+async function becomesEmpty(namespace: string, { writer, clock, discover, log, cluster }: Target): Promise<boolean> {
+  const obstacles = await obstaclesToFinalizing(namespace, writer, await discover(), clock);
+  if (obstacles.length === 0) return true;
+  log.occupied.add(cluster);
+  log.notes.push(`Namespace ${namespace} was not finalized: ${obstacles.join('; ')}.`);
+  return false;
+}
+
 /**
- * Waits for a fresh list of every kind to show nothing in the namespace, and logs why if that does not happen.
+ * Waits for a fresh list of every kind to show nothing in the namespace, and says why if that does not happen.
  * Nothing can be created in a terminating namespace, so a kind that was seen empty stays empty.
  */
-async function becomesEmpty(namespace: string, { writer, clock, discover, log, cluster }: Target): Promise<boolean> {
-  const discovery = await discover();
+export async function obstaclesToFinalizing(namespace: string, reader: Reader, discovery: Discovery, clock: Clock) {
   let occupied = storedKinds(discovery).filter(({ namespaced }) => namespaced);
   const unseen = discovery.broken.map(({ group }) => `the API group ${group} is broken`);
   const stillHolds = async (resource: Resource) => {
     try {
-      return (await writer.list(resource, { namespace, sample: 1 }, () => resource)).slice(0, 1);
+      return (await reader.list(resource, { namespace, sample: 1 }, () => resource)).slice(0, 1);
     } catch (error) {
       unseen.push(messageOf(error));
       return [];
@@ -122,9 +132,5 @@ async function becomesEmpty(namespace: string, { writer, clock, discover, log, c
     occupied = (await Promise.all(occupied.map(stillHolds))).flat();
     return occupied.length === 0 || unseen.length > 0;
   });
-  const obstacles = [...unseen, ...new Set(occupied.map(({ plural }) => `it still holds ${plural}`))];
-  if (obstacles.length === 0) return true;
-  log.occupied.add(cluster);
-  log.notes.push(`Namespace ${namespace} was not finalized: ${obstacles.join('; ')}.`);
-  return false;
+  return [...unseen, ...new Set(occupied.map(({ plural }) => `it still holds ${plural}`))];
 }

@@ -42,22 +42,3 @@ export class Group<Member> {
     if (missing.size === 0) reached.resolve();
   }
 }
-
-/** Runs `act` for one batch of inputs at a time. Calls that come while it runs share the next run, and its result. */
-export function batched<Input, Result>(act: (inputs: Input[]) => Promise<Result>): (input: Input) => Promise<Result> {
-  let running: Promise<unknown> = Promise.resolve();
-  let next: { inputs: Input[]; result: Promise<Result> } | undefined;
-  return (input) => {
-    if (!next) {
-      const inputs: Input[] = [];
-      const result = running.then(() => {
-        next = undefined;
-        return act(inputs);
-      });
-      running = result.catch(() => {});
-      next = { inputs, result };
-    }
-    next.inputs.push(input);
-    return next.result;
-  };
-}

@@ -1,9 +1,9 @@
 // What each step of a removal deletes, and in which order. Nothing here reads or writes a cluster.
 import { idOf, isNamespace, isTerminating, isWork, type ObjectMeta, onHub } from '../../model/object.ts';
-import type { Propagation } from '../../model/propagation.ts';
 import { blindSpots, type Coverage } from '../coverage.ts';
 import { outlineOf, type Unit } from '../unit.ts';
-import { type Stage, type StageOptions, stagesOf } from './stages.ts';
+import { type Backend, backendsIn } from './backends.ts';
+import { type Observed, type Stage, stagesOf } from './stages.ts';
 import type { WriteLog } from './write-log.ts';
 
 /**
@@ -12,25 +12,21 @@ import type { WriteLog } from './write-log.ts';
  */
 export type Step = 'contents' | 'abandoned' | 'namespaces';
 
-export interface Observed extends Pick<StageOptions, 'bodyOf' | 'backends' | 'isOverdue'> {
-  readonly step: Step;
-  readonly cluster: string;
-  readonly log: WriteLog;
-  readonly coverage: Coverage;
-  readonly propagation: Propagation;
-}
-
 /** Kubernetes makes these again at once, and bare. The new one would take the saved one's place in a restore. */
 const STANDARD = ['/ServiceAccount/default', '/ConfigMap/kube-root-ca.crt'];
 
-const KUBERNETES_FINALIZER = /^(orphan|foregroundDeletion|([^/]+\.)?kubernetes\.io\/.*)$/;
-
 /** The deletes that one step still has to send to one cluster, as stages to take in order. */
-export function nextWrites(unit: Unit, observed: Observed): Stage[] {
-  const { step, log } = observed;
+export function nextWrites(
+  unit: Unit,
+  step: Step,
+  observed: Observed,
+  { backends, coverage }: { readonly backends: readonly Backend[]; readonly coverage: Coverage },
+): Stage[] {
+  const { log } = observed;
   // One cluster's failure may have left an object standing, and its binding and Works must then stay too.
   if (step === 'abandoned' && log.isStopped()) return [];
-  const stages = step === 'namespaces' ? namespaceStages(unit, observed) : contentStages(unit, observed);
+  const stages =
+    step === 'namespaces' ? namespaceStages(unit, observed, coverage) : contentStages(unit, step, observed, backends);
   return stages.map((stage) => ({ ...stage, objects: stage.objects.filter((object) => log.needsDelete(object)) }));
 }
 
@@ -38,8 +34,8 @@ export function nextWrites(unit: Unit, observed: Observed): Stage[] {
 export const namespaceOn = ({ objects }: Unit, cluster: string, log: WriteLog): ObjectMeta | undefined =>
   objects.find((object) => isNamespace(object) && object.cluster === cluster) ?? log.temporary.get(cluster);
 
-function contentStages(unit: Unit, observed: Observed): Stage[] {
-  const { step, cluster, log, propagation } = observed;
+function contentStages(unit: Unit, step: Step, observed: Observed, backends: readonly Backend[]): Stage[] {
+  const { cluster, log, propagation } = observed;
   const namespace = namespaceOn(unit, cluster, log);
   const isNamespaceNext = namespace !== undefined && !isTerminating(namespace);
   const goesWithNamespace = (object: ObjectMeta) =>
@@ -52,13 +48,11 @@ function contentStages(unit: Unit, observed: Observed): Stage[] {
   const objects = unit.objects.filter(
     (object) => object.cluster === cluster && !isNamespace(object) && !goesWithNamespace(object) && isInStep(object),
   );
-  const isForeign = (finalizer: string) =>
-    !propagation.ownsFinalizer(finalizer) && !KUBERNETES_FINALIZER.test(finalizer);
-  return stagesOf(objects, { ...observed, isNamespaceNext, isForeign });
+  return stagesOf(objects, observed, backendsIn(unit, backends), isNamespaceNext);
 }
 
 /** Deleting the hub's Namespace deletes it on every member, so all of them must have been seen, and none be stopped. */
-function namespaceStages(unit: Unit, { cluster, log, coverage }: Observed): Stage[] {
+function namespaceStages(unit: Unit, { cluster, log }: Observed, coverage: Coverage): Stage[] {
   if (!log.isClear(cluster)) return [];
   const sawAll = blindSpots(coverage, outlineOf(unit)).length === 0 && !log.isStopped();
   const hasGap = coverage.gaps.some((gap) => gap.cluster === cluster || onHub(gap));

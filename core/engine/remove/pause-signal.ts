@@ -1,8 +1,8 @@
+import { batched } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Problem } from '../../model/report.ts';
 import { pauseReader } from '../../store/ledger.ts';
 import type { Store } from '../../store/types.ts';
-import { batched } from './group.ts';
 
 const POLL_INTERVAL = 1000;
 

@@ -26,6 +26,9 @@ import { holdsByInstances } from './instances.ts';
 import type { Removal, RemovalContext } from './removal.ts';
 import { Stop } from './stop.ts';
 
+/** An object can be 1.5 MB, and its size is known only once it has arrived. */
+export const OBJECTS_IN_FLIGHT = 50;
+
 /** One list over the whole hub serves at least so many namespaces, and brings at most so many objects for each wanted. */
 const WIDE_LIST = { namespaces: 10, perWanted: 4 };
 
@@ -182,8 +185,7 @@ async function takeFromWideList(removal: Removal, resource: Resource, look: Look
       look.around(unit).objects.filter((object) => onHub(object) && isKind(object.resource, resource)),
     );
     const namespaces = new Set(wanted.map(({ namespace }) => namespace)).size;
-    const all = look.countOnHub(resource) ?? Infinity;
-    const isCheaper = all <= wanted.length * WIDE_LIST.perWanted && all / SMALL_PAGE <= namespaces / 2;
+    const isCheaper = (look.countOnHub(resource) ?? Infinity) <= wanted.length * WIDE_LIST.perWanted;
     // The data of live tenants' Secrets is never fetched.
     if (namespaces < WIDE_LIST.namespaces || !isCheaper || isKind(resource, SECRET)) return undefined;
     const byNamespace = new Map(unsaved.map((each) => [each.unit.namespace, each]));
@@ -191,10 +193,11 @@ async function takeFromWideList(removal: Removal, resource: Resource, look: Look
       const owner = byNamespace.get(object.metadata.namespace ?? '');
       return owner?.backup.isOpen && (owner.look ?? look) === look ? add(owner, HUB, resource, object) : undefined;
     };
-    const options = { whole: true, smallPages: true, afterPage: buffer.drain };
-    const listed = await withSlots(limit.objects, SMALL_PAGE, () =>
-      clusters.hub.until(stop).list(resource, options, pick),
-    );
+    // Its pages are as large as a reply may be, so nothing else is read beside it.
+    const listed = await withSlots(limit.objects, OBJECTS_IN_FLIGHT, async () => {
+      await buffer.drain();
+      return clusters.hub.until(stop).list(resource, { whole: true, afterPage: buffer.drain }, pick);
+    });
     return Map.groupBy(listed, ({ namespace }) => namespace);
   };
   const lists = wideLists.get(look) ?? new Map();

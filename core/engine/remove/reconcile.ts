@@ -7,15 +7,14 @@ import { prove } from '../prove/prove.ts';
 import { lookForUsers } from '../prove/users.ts';
 import { lastDeleteOf } from '../record/record.ts';
 import { transition } from '../record/transition.ts';
-import { recover } from '../recover/recover.ts';
 import { verdictOf } from '../unit.ts';
-import { backendsIn } from './backends.ts';
-import { deleteNamespace, isOverdue, releaseTerminating } from './finalizers.ts';
+import { deleteNamespace, releaseTerminating } from './finalizers.ts';
 import type { Group } from './group.ts';
 import { nextWrites, type Step } from './next-writes.ts';
 import { Proof } from './proof.ts';
+import { putBack } from './put-back.ts';
 import { partToDelete, type Removal } from './removal.ts';
-import { lookAt, save, saveAlone } from './save.ts';
+import { lookAt, save } from './save.ts';
 import { Stop } from './stop.ts';
 import { clustersOf, onEachCluster, oursToDelete } from './targets.ts';
 import { deleteObjects } from './writer.ts';
@@ -39,7 +38,7 @@ export async function reconcile(removal: Removal, peers: Peers): Promise<undefin
   await lookAt(removal, peers.firstLooks, peers.round);
 
   // 2. Save its objects, and then its record. Nothing is deleted until both are durable.
-  await saveWithTenant(removal, 'contents', peers);
+  await save(removal, peers.tenant, 'saved contents');
   if (removal.unit.finishing) return finishNamespace(removal);
 
   // 3. Prove that its source is gone, delete its objects, and prove that again. If the source is back, so are they.
@@ -62,7 +61,7 @@ export async function reconcile(removal: Removal, peers: Peers): Promise<undefin
   // 7. Look and save once more, since the Namespace takes with it whatever has arrived or changed.
   const lastLooks = await peers.lastLooks(removal);
   await lookAt(removal, lastLooks, peers.round);
-  await saveWithTenant(removal, 'namespaces', peers);
+  await save(removal, peers.tenant, 'saved namespaces');
 
   // 8. Prove, delete the Namespace, and prove a last time.
   await proveAndDelete(removal, 'namespaces', lastLooks, peers);
@@ -76,19 +75,14 @@ async function finishNamespace(removal: Removal): Promise<undefined> {
   await release(removal, proof);
   await write(removal, 'namespaces', proof);
   if (removal.log.sent.size > 0) await askUpstream(removal);
-  if (removal.unit.verdict === 'live') throw await putBack(removal);
-}
-
-async function saveWithTenant(removal: Removal, step: Step, { tenant }: Peers): Promise<void> {
-  const stops = await tenant.together(`saved for ${step}`, removal, (all) => save(all, removal.context));
-  if (stops.has(removal)) throw stops.get(removal);
+  await stopIfWanted(removal);
 }
 
 /** Gives the latest proof. Few units are between proof and delete at once, so that no proof waits long in a queue. */
 async function proveAndDelete(removal: Removal, step: Step, looks: Looks, { tenant, round }: Peers): Promise<Proof> {
   const { limit, clock } = removal.context;
   const [proof, hasDeleted] = await limit.deletes(async () => {
-    if (removal.look?.isStale(clock.now())) await lookAt(removal, looks, round).then(() => saveAlone(removal));
+    if (removal.look?.isStale(clock.now())) await lookAt(removal, looks, round).then(() => save(removal));
     const proof = await proveStranded(removal);
     return [proof, await write(removal, step, proof)] as const;
   });
@@ -103,24 +97,16 @@ async function proveAndDelete(removal: Removal, step: Step, looks: Looks, { tena
 
 /** Sends one step's deletes to every cluster. True if any of them may have reached an object. */
 async function write(removal: Removal, step: Step, proof: Proof): Promise<boolean> {
-  const { log, backup, context } = removal;
+  const { log, context } = removal;
   throwIfStopped(removal);
   removal.isDeleting = true;
   const unit = partToDelete(removal);
-  const [isOurs, backends, sentBefore] = [
-    oursToDelete(unit, removal),
-    backendsIn(unit, context.backends),
-    log.sent.size,
-  ];
+  const isOurs = oursToDelete(unit, removal);
+  const sentBefore = log.sent.size;
   await onEachCluster(removal, async (target) => {
-    const { cluster, propagation } = target;
-    const stages = nextWrites(unit, {
-      ...{ step, cluster, log, propagation, backends, coverage: context.coverage },
-      bodyOf: ({ uid }) => backup.get(uid)?.object,
-      isOverdue: (meta) => isOverdue(meta, target),
-    });
+    const { cluster } = target;
     if (step !== 'namespaces') log.deferred.delete(cluster);
-    for (const { objects, waitsFor } of stages) {
+    for (const { objects, waitsFor } of nextWrites(unit, step, target, context)) {
       const areOurs = await Promise.all(objects.map(isOurs));
       const ours = objects.filter((_, index) => areOurs[index]);
       const [first] = ours;
@@ -167,8 +153,8 @@ async function askUpstream(removal: Removal): Promise<void> {
 /** Asks upstream, and stops the removal unless the unit is still stranded and free to go. */
 async function proveStranded(removal: Removal): Promise<Proof> {
   await askUpstream(removal);
+  await stopIfWanted(removal);
   const { order, unit, record, isDeleting, context } = removal;
-  if (unit.verdict === 'live') throw await putBack(removal);
   const proof = Proof.stranded(unit);
   if (!proof) {
     const note = 'Upstream gave no proof after the deletes. The next run asks again, and puts back what is wanted.';
@@ -183,14 +169,8 @@ async function proveStranded(removal: Removal): Promise<Proof> {
   return proof;
 }
 
-/** The unit is wanted after all. Puts back whatever any run has deleted of it. */
-async function putBack(removal: Removal): Promise<Stop> {
-  const { order, unit, record, backup, context } = removal;
-  if (lastDeleteOf(record) === undefined) return new Stop('none');
-  const inMemory = backup.inMemory();
-  const isAllInMemory = inMemory.length > 0 && inMemory.length === backup.saved.size;
-  const request = { record, verdict: unit, inMemory, isAllInMemory, mayWrite: order.mayWrite };
-  removal.recovery = await recover(request, context.reader.fork(), context);
-  const { state, notes } = removal.recovery;
-  return new Stop(state === 'recovering' || state === 'lost' ? 'failed' : 'none', notes);
+/** Ends the removal of a unit whose source exists after all, and puts back whatever any run has deleted of it. */
+async function stopIfWanted(removal: Removal): Promise<void> {
+  if (removal.unit.verdict !== 'live') return;
+  throw lastDeleteOf(removal.record) === undefined ? new Stop('none') : await putBack(removal);
 }

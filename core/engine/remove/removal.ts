@@ -18,8 +18,8 @@ import { seenHoldsOf } from '../seen-holds.ts';
 import type { Unit } from '../unit.ts';
 import type { Backend } from './backends.ts';
 import { Backup, type BackupBuffer } from './backup.ts';
-import type { EarlierBackup } from './earlier-backups.ts';
 import { begunPart } from './proof.ts';
+import type { Stop } from './stop.ts';
 import { WriteLog } from './write-log.ts';
 
 /** What all the removals of one process share. */
@@ -62,15 +62,19 @@ export interface Removal {
   since?: number;
   /** True once a step that deletes has begun, whether or not it found anything to delete. */
   isDeleting?: boolean;
+  /** What ended it before its last step. */
+  stop?: Stop | undefined;
+  /** True if the members were watched after the hub's deletes. */
+  wasWatched?: boolean;
   recovery?: Recovery;
 }
 
-export function newRemoval(order: Order, earlier: EarlierBackup | undefined, context: RemovalContext): Removal {
+export function newRemoval(order: Order, context: RemovalContext): Removal {
   const { unit, peers } = order;
-  const record = transition(order.record, { type: 'read', unit, peers });
+  const record = order.recover ? order.record : transition(order.record, { type: 'read', unit, peers });
   // A Work or a binding that was deleted is the hub's to finish, and keeps no Namespace waiting.
   const log = new WriteLog((object) => !isWork(object) && !context.clusters.propagation.isBinding(object.resource));
-  const backup = new Backup(context.buffer, context, earlier, () => headerOf(removal));
+  const backup = new Backup(context.buffer, context, () => headerOf(removal));
   const removal: Removal = { order, context, unit, record, log, backup };
   return removal;
 }

@@ -13,7 +13,7 @@ import { unapprovedLoss } from '../questions.ts';
 import { recordDeleting } from '../record/removals.ts';
 import { transition } from '../record/transition.ts';
 import { addressesOf, heldWhile, outlineOf, type Unit } from '../unit.ts';
-import { isIn } from './earlier-backups.ts';
+import { Group } from './group.ts';
 import { readUnit } from './read.ts';
 import { entryOf, type Removal, type RemovalContext } from './removal.ts';
 import { Stop } from './stop.ts';
@@ -30,19 +30,8 @@ export async function lookAt(removal: Removal, looks: Looks, round: readonly Rem
   await checkUnit(removal, unit, look);
   removal.unit = unit;
   removal.record = transition(removal.record, { type: 'read', unit, peers: order.peers });
-
-  const objects = [...unit.objects, ...unit.dependents];
-  const uids = new Set(objects.map(({ uid }) => uid));
-  const [unsaved, earlier] = [backup.unsaved(objects), backup.earlier];
-  backup.belongs = ({ uid }) => uids.has(uid);
-  backup.earlier = undefined;
-  if (!earlier) return;
-  // What someone else deleted before this removal began must not come back with it.
-  const hasNoMore = removal.record.removal?.runs.length || earlier.objects.size === unsaved.length;
-  const hasAll = !backup.savedBy && unsaved.every((body) => isIn(earlier, body, context.policy.backup.secrets));
-  if (hasNoMore && hasAll) backup.markSaved(unsaved, earlier.runId);
-  // Some objects left the buffer unwritten, in the hope that the earlier backup would serve.
-  else if (unsaved.some(({ digest }) => digest)) await lookAt(removal, looks, round);
+  const hasBegun = Boolean(removal.record.removal?.runs.length);
+  if (!backup.settleOn([...unit.objects, ...unit.dependents], hasBegun)) await lookAt(removal, looks, round);
 }
 
 /**
@@ -105,19 +94,15 @@ function checkGaps(unit: Unit, context: RemovalContext): void {
  * Makes the backups of one tenant's units durable, and then their records. Gives a `Stop` for each unit that may not be
  * deleted. The next proof of the others uses no read that began before this ended.
  */
-export async function save(removals: readonly Removal[], context: RemovalContext): Promise<Map<Removal, Stop>> {
+async function saveTogether(removals: readonly Removal[], context: RemovalContext): Promise<Map<Removal, Stop>> {
   const stops = new Map<Removal, Stop>();
   try {
     await context.limit.saves(async () => {
-      const parts = removals.map(({ backup, unit }) =>
-        backup.take(backup.unsaved([...unit.objects, ...unit.dependents])),
+      const parts = await Promise.all(
+        removals.map(({ backup, unit }) => backup.takeUnsaved([...unit.objects, ...unit.dependents])),
       );
-      await Promise.all(removals.map(({ backup }) => backup.flushed));
-      await saveBackup(
-        context.store,
-        context.id,
-        parts.filter(({ objects }) => objects.length > 0),
-      );
+      const unsaved = parts.filter(({ objects }) => objects.length > 0);
+      await saveBackup(context.store, context.id, unsaved);
       const unrecorded = removals.filter(
         ({ recorded, backup }, index) =>
           !recorded || recorded.savedBy !== backup.savedBy || parts[index]?.objects.length,
@@ -140,18 +125,16 @@ export async function save(removals: readonly Removal[], context: RemovalContext
   return stops;
 }
 
-export async function saveAlone(removal: Removal): Promise<void> {
-  const stop = (await save([removal], removal.context)).get(removal);
-  if (stop) throw stop;
+/** Resolves once the unit's backup and record are durable. The units of a `group` wait for each other at `point`. */
+export async function save(removal: Removal, group = new Group([removal]), point = 'saved'): Promise<void> {
+  const stops = await group.together(point, removal, (all) => saveTogether(all, removal.context));
+  if (stops.has(removal)) throw stops.get(removal);
 }
 
 /** Saves the objects that changed between their backup and their delete. */
 export async function saveAgain(removal: Removal, changed: readonly Fresh[]): Promise<void> {
   for (const { meta, object } of changed) removal.backup.add(meta, object);
-  if (!removal.unit.finishing)
-    checkLosses(
-      removal,
-      changed.map(({ meta }) => meta),
-    );
-  await saveAlone(removal);
+  const objects = changed.map(({ meta }) => meta);
+  if (!removal.unit.finishing) checkLosses(removal, objects);
+  await save(removal);
 }

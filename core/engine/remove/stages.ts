@@ -1,9 +1,11 @@
 // The order of deletes beyond owners: what something else needs in order to go, goes after it.
 import { fieldsOf, valueAt } from '../../model/json.ts';
-import { type KubeObject, NAMESPACES } from '../../model/kubernetes.ts';
+import { NAMESPACES } from '../../model/kubernetes.ts';
 import { isTerminating, kindIdOf, type ObjectMeta } from '../../model/object.ts';
 import { POD, SERVICE, WORKLOADS } from '../../recreate/kinds.ts';
 import type { Backend } from './backends.ts';
+import { isOverdue } from './finalizers.ts';
+import type { Target } from './writer.ts';
 
 export interface Stage {
   readonly objects: readonly ObjectMeta[];
@@ -11,17 +13,10 @@ export interface Stage {
   waitsFor(left: ObjectMeta): boolean;
 }
 
-export interface StageOptions {
-  /** An object as it was read for the backup. */
-  bodyOf(meta: ObjectMeta): KubeObject | undefined;
-  /** The backends whose Services are in the unit. */
-  readonly backends: readonly Backend[];
-  /** True if the objects' Namespace is yet to be deleted. */
-  readonly isNamespaceNext: boolean;
-  /** Whether a finalizer may be the work of a controller that runs in this namespace. */
-  isForeign(finalizer: string): boolean;
-  isOverdue(meta: ObjectMeta): boolean;
-}
+/** What is known of one cluster, with no way to write to it. */
+export type Observed = Pick<Target, 'cluster' | 'log' | 'saved' | 'propagation' | 'clock' | 'finalizers'>;
+
+const KUBERNETES_FINALIZER = /^(orphan|foregroundDeletion|([^/]+\.)?kubernetes\.io\/.*)$/;
 
 const [REST, CONTROLLERS, GUARDED_NEEDS, GUARDED_BACKENDS, BACKENDS, POLICIES] = [0, 1, 2, 3, 4, 5];
 
@@ -35,10 +30,18 @@ const textsIn = (value: unknown): string[] =>
 
 /**
  * The objects of one unit on one cluster, mostly as one stage. What the Namespace needs in order to go is in none, and
- * goes with it.
+ * goes with it. `backends` are those whose Services are in the unit. `isNamespaceNext` is true if the objects'
+ * Namespace is yet to be deleted.
  */
-export function stagesOf(objects: readonly ObjectMeta[], options: StageOptions): Stage[] {
-  const { bodyOf, backends, isForeign, isOverdue } = options;
+export function stagesOf(
+  objects: readonly ObjectMeta[],
+  observed: Observed,
+  backends: readonly Backend[],
+  isNamespaceNext: boolean,
+): Stage[] {
+  const bodyOf = ({ uid }: ObjectMeta) => observed.saved(uid)?.object;
+  // Any other finalizer may be the work of a controller that runs in this namespace.
+  const isForeign = (name: string) => !observed.propagation.ownsFinalizer(name) && !KUBERNETES_FINALIZER.test(name);
   const podOf = (meta: ObjectMeta) => (is(meta, POD) ? bodyOf(meta) : valueAt(bodyOf(meta), 'spec.template'));
   const workloads = objects.filter((meta) => is(meta, POD, ...WORKLOADS));
   const needsOf = (some: readonly ObjectMeta[]) => {
@@ -85,12 +88,14 @@ export function stagesOf(objects: readonly ObjectMeta[], options: StageOptions):
     for (const meta of objects) if (is(meta, 'networking.k8s.io/NetworkPolicy')) delay(meta, POLICIES);
 
   const waitsFor = (stage: number) => (left: ObjectMeta) => {
-    if (stage === POLICIES) return is(left, POD) && !isOverdue(left);
+    if (stage === POLICIES) return is(left, POD) && !isOverdue(left, observed);
     if (stage === REST || stageOf(left) > CONTROLLERS) return false;
-    return (stage > CONTROLLERS && isGuarded(left)) || ((left.finalizers ?? []).some(isForeign) && !isOverdue(left));
+    return (
+      (stage > CONTROLLERS && isGuarded(left)) ||
+      ((left.finalizers ?? []).some(isForeign) && !isOverdue(left, observed))
+    );
   };
-  const outlast =
-    options.isNamespaceNext && backends.some(({ guards, servesGroup }) => servesGroup || guards(NAMESPACES));
+  const outlast = isNamespaceNext && backends.some(({ guards, servesGroup }) => servesGroup || guards(NAMESPACES));
   const ordered = [...Map.groupBy(objects, stageOf)].filter(([stage]) => !outlast || stage < GUARDED_BACKENDS);
   return ordered.sort(([a], [b]) => a - b).map(([stage, own]) => ({ objects: own, waitsFor: waitsFor(stage) }));
 }

@@ -9,7 +9,6 @@ import type { HubLookup } from '../../model/propagation.ts';
 import { hides, isOffLimits } from '../coverage.ts';
 import { clusterNamed } from '../members.ts';
 import type { Unit } from '../unit.ts';
-import { differsOnlyInStatus } from './backup.ts';
 import { namespaceOn } from './next-writes.ts';
 import type { Removal, RemovalContext } from './removal.ts';
 import { saveAgain } from './save.ts';
@@ -37,7 +36,7 @@ export async function onEachCluster(removal: Removal, act: (target: Target) => P
       ...{ cluster, log, clock, toMeta, propagation: clusters.propagation, finalizers: finalizersOf(context) },
       writer: clusterNamed(clusters, cluster, stop),
       discover: () => context.discover(cluster),
-      differsOnlyInStatus: (now) => differsOnlyInStatus(backup.get(now.metadata.uid), now),
+      saved: (uid) => backup.get(uid),
       saveAgain: isNamespaceUnit ? (changed) => saveAgain(removal, changed) : undefined,
       // A replaced object stops one run, so that the unit is judged again. It must not stop every run.
       leavesReplaced: isNamespaceUnit && (order.record.removal ?? order.record.savedBy) !== undefined,
@@ -64,7 +63,7 @@ export function oursToDelete(unit: Unit, { log, backup, context }: Removal): (ob
   };
   const remaining = unit.objects.filter((object) => isNamespace(object) || isWork(object) || !log.gone.has(object.uid));
   const tracking = clusters.propagation.track(remaining, lookup);
-  const isOurs = async (object: ObjectMeta): Promise<boolean> => {
+  return async (object) => {
     if (unit.isAlone || unit.finishing) return true;
     if (isWork(object)) return tracking.isAbandoned(object);
     if (clusters.propagation.isBinding(object.resource)) {
@@ -78,7 +77,6 @@ export function oursToDelete(unit: Unit, { log, backup, context }: Removal): (ob
     const all = await Promise.all([...copies, ...(object.temporary ? [] : [object])].map(tracking.isUntracked));
     return all.every(Boolean);
   };
-  return isOurs;
 }
 
 /** What the hub has yet to remove for the unit: its copies on the members, and their Works and bindings. */

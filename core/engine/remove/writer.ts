@@ -13,6 +13,7 @@ import type { Propagation } from '../../model/propagation.ts';
 import type { Clock } from '../../model/time.ts';
 import { ownersFirst } from '../layers.ts';
 import type { ToMeta } from '../observe/meta.ts';
+import { type Body, differsOnlyInStatus } from './backup.ts';
 import type { Proof } from './proof.ts';
 import type { WriteLog } from './write-log.ts';
 
@@ -38,8 +39,8 @@ export interface Target {
   readonly toMeta: ToMeta;
   readonly finalizers: Policy['finalizers'];
   discover(): Promise<Discovery>;
-  /** True if the object is the same as in its backup, apart from its status. */
-  differsOnlyInStatus(now: KubeObject): boolean;
+  /** An object as it was read for the backup. */
+  saved(uid: string): Pick<Body, 'object' | 'digest'> | undefined;
   /**
    * Given if the whole namespace goes: a changed object is then saved by this, and deleted. In a namespace that stays,
    * a change stops the unit, since operators adopt objects in place.
@@ -75,7 +76,8 @@ export async function deleteObjects(proof: Proof, objects: readonly ObjectMeta[]
  * reads a status, so that change alone never stops a delete.
  */
 async function deleteWithRetries(proof: Proof, objects: readonly ObjectMeta[], target: Target): Promise<void> {
-  const { log, cluster, saveAgain, differsOnlyInStatus } = target;
+  const { log, cluster, saveAgain } = target;
+  const isSaved = ({ meta, object }: Fresh) => differsOnlyInStatus(target.saved(meta.uid), object);
   let pending = objects;
   for (let attempt = 1; pending.length > 0; attempt++) {
     const changed: Fresh[] = [];
@@ -84,11 +86,11 @@ async function deleteWithRetries(proof: Proof, objects: readonly ObjectMeta[], t
       const now = conflict ? await readAfterConflict(meta, conflict, target) : undefined;
       if (!now) return;
       const mayDiffer = isNamespace(meta) ? meta.temporary : saveAgain !== undefined;
-      if (!mayDiffer && !differsOnlyInStatus(now.object)) throw conflict;
+      if (!mayDiffer && !isSaved(now)) throw conflict;
       if (attempt === MAX_DELETES && (isNamespace(meta) || !saveAgain)) throw conflict;
       changed.push(now);
     });
-    const unsaved = changed.filter(({ meta, object }) => !meta.temporary && !differsOnlyInStatus(object));
+    const unsaved = changed.filter((now) => !now.meta.temporary && !isSaved(now));
     if (unsaved.length > 0 && !log.isStopped(cluster))
       await forEach([unsaved], target, async (all) => saveAgain?.(all));
     pending = attempt === MAX_DELETES || log.isStopped(cluster) ? [] : changed.map(({ meta }) => meta);

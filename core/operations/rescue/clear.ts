@@ -1,5 +1,4 @@
 import { isEvent } from '../../engine/observe/cluster.ts';
-import { differsOnlyInStatus } from '../../engine/remove/backup.ts';
 import { deleteNamespace, describeTerminating, releaseTerminating } from '../../engine/remove/finalizers.ts';
 import type { PauseSignal } from '../../engine/remove/pause-signal.ts';
 import { Proof } from '../../engine/remove/proof.ts';
@@ -99,11 +98,7 @@ export class Clearing {
       toMeta: server.toMeta,
       finalizers: { strip: [...strip], after: 0 },
       discover: () => writer.discover(),
-      differsOnlyInStatus: (now) =>
-        differsOnlyInStatus(
-          contents.find(({ meta }) => meta.uid === now.metadata.uid),
-          now,
-        ),
+      saved: (uid) => contents.find(({ meta }) => meta.uid === uid),
       ...around,
     };
   }

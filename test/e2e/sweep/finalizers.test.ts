@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import { approve } from '../../../core/operations/controls/approve.ts';
 import { after, before, KEEP, proxied } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
@@ -65,8 +66,12 @@ describe('stuck objects', () => {
       },
     ]);
     expect(objects[1].metadata.finalizers).toEqual(['kubernetes.io/pvc-protection']);
+    const sweeper = sweeperOf(world);
+    // A volume claim holds data, so its unit needs approval.
+    const { runId } = await sweeper.plan();
+    await sweeper.use((context) => approve({ runId, projects: ['gone'], by: 'test' }, context));
 
-    const report = await sweeperOf(world).apply({ projects: ['gone'], force: true });
+    const report = await sweeper.apply({ projects: ['gone'], force: true });
 
     expect([report.outcome, ...findingsOf(report)]).toEqual(['complete', 'gone stranded project-gone removed']);
     for (const object of [...objects, ...gone.all]) expect(await world.hub.exists(object)).toBe(false);

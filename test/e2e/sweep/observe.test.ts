@@ -1,6 +1,6 @@
 import { expect, onTestFinished, vi } from 'vitest';
 import { MEMBER_TIMEOUT } from '../../../core/engine/members.ts';
-import { obstaclesToFinalizing } from '../../../core/engine/remove/emptiness.ts';
+import { obstaclesToFinalizing } from '../../../core/engine/remove/finalizers.ts';
 import { inspect } from '../../../core/engine/sweep.ts';
 import { updateObservations } from '../../../core/store/observations.ts';
 import { referenceTo, test, waitFor } from '../../support/sandbox.ts';
