@@ -26,7 +26,8 @@ export function directoryStore(location: string): Store {
 
   /** By directory. Writes that end together share one sync. */
   const syncs = new Map<string, () => Promise<void>>();
-  const sync = (directory: string) => cached(syncs, directory, () => batched<void, void>(() => syncDirectory(directory)))();
+  const sync = (directory: string) =>
+    cached(syncs, directory, () => batched<void, void>(() => syncDirectory(directory)))();
 
   /** Each write makes a new file, so one that has the same stamp has the same body. */
   const stamps = new WeakMap<Stored, string>();

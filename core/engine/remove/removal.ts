@@ -14,7 +14,6 @@ import type { UpstreamReader } from '../prove/upstream-reader.ts';
 import { transition } from '../record/transition.ts';
 import type { Recovery } from '../recover/recover.ts';
 import type { Run } from '../run.ts';
-import { seenHoldsOf } from '../seen-holds.ts';
 import type { Unit } from '../unit.ts';
 import type { Backend } from './backends.ts';
 import { Backup, type BackupBuffer } from './backup.ts';
@@ -87,11 +86,4 @@ export function headerOf({ order, record, context }: Removal): Omit<SavedUnit, '
   const { key, tenant, namespace, reason } = order.unit;
   const begunBy = record.removal?.runs.find((runId) => runId !== context.id);
   return { key, project: tenant, namespace, reason, begunBy };
-}
-
-/** The removal as the two writes to its record take it. */
-export function entryOf({ order, unit, record, log, backup, recovery, context }: Removal) {
-  const objects = [...unit.objects, ...unit.dependents, ...log.held.values()];
-  const seenHolds = seenHoldsOf(unit.namespace, objects, context.clock.now());
-  return { record, unit: order.unit, seenHolds, savedBy: backup.savedBy, recovery };
 }

@@ -13,7 +13,6 @@ import { Looks } from '../observe/look.ts';
 import { metaReader } from '../observe/meta.ts';
 import type { Order } from '../plan/orders.ts';
 import { UpstreamReader } from '../prove/upstream-reader.ts';
-import { recordOutcomes } from '../record/removals.ts';
 import { backupReader } from '../recover/backups.ts';
 import type { Run } from '../run.ts';
 import { backendsIn, listBackends } from './backends.ts';
@@ -24,7 +23,8 @@ import { PauseSignal } from './pause-signal.ts';
 import { putBackAll } from './put-back.ts';
 import { OBJECTS_IN_FLIGHT } from './read.ts';
 import { type Peers, reconcile } from './reconcile.ts';
-import { entryOf, headerOf, newRemoval, type Removal, type RemovalContext } from './removal.ts';
+import { recordOutcomes } from './records.ts';
+import { headerOf, newRemoval, type Removal, type RemovalContext } from './removal.ts';
 import { Stop } from './stop.ts';
 import { watchCopies } from './targets.ts';
 
@@ -139,14 +139,14 @@ async function removeOne(removal: Removal, peers: Peers, everyone: Group<Removal
 
 /** Stores how these removals ended, and gives their outcomes. */
 async function recordAll(removals: readonly Removal[], context: RemovalContext): Promise<Outcome[]> {
-  const { store, id, attempt, problems } = context;
+  const { store, id, problems } = context;
   const report = (what: string) => (error: unknown) =>
     problems.push({ cause: 'store', message: `${what}: ${messageOf(error)}` });
   // A unit that an earlier run saved is named in this run's backup too, so that restoring this run finds it.
   const savedEarlier = removals.filter(({ log, backup }) => log.touched.size > 0 && (backup.savedBy ?? id) !== id);
   const references = savedEarlier.map((removal) => ({ ...headerOf(removal), objects: [] }));
   await saveBackup(store, id, references).catch(report('Restore this run by project, not by its ID'));
-  const ended = removals.map((removal) => ({ ...entryOf(removal), outcome: outcomeOf(removal) }));
-  await recordOutcomes(ended, attempt, context).catch(report('The records could not be updated'));
-  return ended.map(({ outcome }) => outcome);
+  const outcomes = new Map(removals.map((removal) => [removal, outcomeOf(removal)]));
+  await recordOutcomes(outcomes, context).catch(report('The records could not be updated'));
+  return [...outcomes.values()];
 }

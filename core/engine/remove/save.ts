@@ -10,12 +10,12 @@ import { holdBy, waitFor } from '../plan/decide.ts';
 import { gainedSince } from '../plan/review.ts';
 import { gapOverCopies } from '../prove/lone.ts';
 import { unapprovedLoss } from '../questions.ts';
-import { recordDeleting } from '../record/removals.ts';
 import { transition } from '../record/transition.ts';
 import { addressesOf, heldWhile, outlineOf, type Unit } from '../unit.ts';
 import { Group } from './group.ts';
 import { readUnit } from './read.ts';
-import { entryOf, type Removal, type RemovalContext } from './removal.ts';
+import { recordDeleting } from './records.ts';
+import type { Removal, RemovalContext } from './removal.ts';
 import { Stop } from './stop.ts';
 import type { Fresh } from './writer.ts';
 
@@ -91,44 +91,34 @@ function checkGaps(unit: Unit, context: RemovalContext): void {
 }
 
 /**
- * Makes the backups of one tenant's units durable, and then their records. Gives a `Stop` for each unit that may not be
+ * Makes the backups of one tenant's units durable, and then their records. Sets `stop` on each unit that may not be
  * deleted. The next proof of the others uses no read that began before this ended.
  */
-async function saveTogether(removals: readonly Removal[], context: RemovalContext): Promise<Map<Removal, Stop>> {
-  const stops = new Map<Removal, Stop>();
-  try {
-    await context.limit.saves(async () => {
-      const parts = await Promise.all(
-        removals.map(({ backup, unit }) => backup.takeUnsaved([...unit.objects, ...unit.dependents])),
-      );
-      const unsaved = parts.filter(({ objects }) => objects.length > 0);
-      await saveBackup(context.store, context.id, unsaved);
-      const unrecorded = removals.filter(
-        ({ recorded, backup }, index) =>
-          !recorded || recorded.savedBy !== backup.savedBy || parts[index]?.objects.length,
-      );
-      const permissions = await recordDeleting(unrecorded.map(entryOf), context.attempt, context);
-      for (const removal of unrecorded) {
-        const permission = permissions.get(removal.record.id);
-        if (permission && 'refusal' in permission) stops.set(removal, new Stop('waiting', [permission.refusal]));
-        else if (permission) removal.record = permission.record;
-        removal.recorded = { savedBy: removal.backup.savedBy };
-      }
-    });
-  } catch (error) {
+async function saveTogether(removals: readonly Removal[], context: RemovalContext): Promise<void> {
+  const { store, id, limit, problems, reader } = context;
+  const write = async () => {
+    const parts = await Promise.all(
+      removals.map(({ backup, unit }) => backup.takeUnsaved([...unit.objects, ...unit.dependents])),
+    );
+    const unsaved = parts.filter(({ objects }) => objects.length > 0);
+    await saveBackup(store, id, unsaved);
+    const isChanged = ({ recorded, backup }: Removal, index: number) =>
+      !recorded || recorded.savedBy !== backup.savedBy || parts[index]?.objects.length;
+    await recordDeleting(removals.filter(isChanged), context);
+  };
+  await limit.saves(write).catch((error: unknown) => {
     const message = `No backup could be saved: ${messageOf(error)}`;
-    if (!context.problems.some(({ cause }) => cause === 'store')) context.problems.push({ cause: 'store', message });
-    return new Map(removals.map((each) => [each, new Stop('failed', ['It stays, since no backup could be saved.'])]));
-  }
+    if (!problems.some(({ cause }) => cause === 'store')) problems.push({ cause: 'store', message });
+    for (const removal of removals) removal.stop = new Stop('failed', ['It stays, since no backup could be saved.']);
+  });
   await context.checkPause();
-  for (const removal of removals) removal.since = context.reader.sharedReads.moment();
-  return stops;
+  for (const removal of removals) removal.since = reader.sharedReads.moment();
 }
 
 /** Resolves once the unit's backup and record are durable. The units of a `group` wait for each other at `point`. */
 export async function save(removal: Removal, group = new Group([removal]), point = 'saved'): Promise<void> {
-  const stops = await group.together(point, removal, (all) => saveTogether(all, removal.context));
-  if (stops.has(removal)) throw stops.get(removal);
+  await group.together(point, removal, (all) => saveTogether(all, removal.context));
+  if (removal.stop) throw removal.stop;
 }
 
 /** Saves the objects that changed between their backup and their delete. */

@@ -1,5 +1,4 @@
 import type { Action } from '../../model/report.ts';
-import { CHANGED } from '../record/removals.ts';
 
 /** Thrown by any step of a removal to end that removal, on every cluster. It is not a failure of the run. */
 export class Stop extends Error {
@@ -18,6 +17,6 @@ export class Stop extends Error {
 
   /** The unit is no longer the one that was judged. */
   static changed(): Stop {
-    return new Stop('waiting', [CHANGED]);
+    return new Stop('waiting', ['It changed after it was judged; the next run judges it again.']);
   }
 }

@@ -90,9 +90,11 @@ test('namespaces that go together share the lists for their backups, but not for
 
   const { report, hub, store } = await countSweep(world);
 
-  const whole = { calls: hub.calls.filter(({ query }) => query.get('limit') === String(SMALL_PAGE)) };
+  const own = { calls: hub.calls.filter(({ query }) => query.get('limit') === String(SMALL_PAGE)) };
   expect(report.totals.removed).toBe(12);
-  expect([listsOf(whole, '/gateways').length, listsOf(whole, '/secrets').length]).toEqual([2, 12]);
+  expect([listsOf(own, '/gateways').length, listsOf(own, '/secrets').length]).toEqual([0, 12]);
+  const wide = listsOf(hub, '/v1/gateways').filter(({ query }) => query.get('limit') === '500');
+  expect(wide).toHaveLength(1);
   const saved = await loadBackups(store.store, report.runId, () => true);
   expect(saved.map(({ objects }) => objects.length)).toEqual(Array(12).fill(11));
   expect(saved.flatMap(({ objects }) => objects).filter(({ object }) => object.spec?.listeners)).toHaveLength(36);

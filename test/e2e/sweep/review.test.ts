@@ -131,6 +131,15 @@ test('a plan that is no run, or that failed, is refused before anything is writt
   expect(await sweeper.use(({ store }) => store.list('reports/'))).toHaveLength(1);
 });
 
+test('a run that fails still names the plan that it was held to', async ({ world }) => {
+  const proxy = await world.proxy('hub');
+  const sweeper = sweeperOf(world, { hub: { kubeconfig: proxy.kubeconfig } });
+  const { runId: plan } = await sweeper.plan();
+  proxy.intercept({}, () => failure(401));
+
+  expect(await sweeper.apply({ plan })).toMatchObject({ outcome: 'failed', scope: { plan } });
+});
+
 test('a finding tells its age, and the finalizers that the sweeper may not strip', async ({ world }) => {
   const { gone } = await plantPurged(world);
   const finalizers = ['example.com/lb', 'example.com/stripped', 'karmada.io/binding-controller'];

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { loadPlan } from '../../../core/engine/plan/review.ts';
 import { listRuns, loadReport, saveReport } from '../../../core/store/reports.ts';
 import { expire } from '../../../core/store/retention.ts';
 import { newRunId } from '../../../core/store/run-id.ts';
@@ -53,6 +54,7 @@ test('past the budget, the oldest reports keep only what their runs did', async 
   expect(loaded.map(({ omittedFindings }) => omittedFindings)).toEqual([300, 300, 300, undefined, undefined]);
   expect(loaded[0]).toMatchObject({ totals: small.totals, findings: [reports[0].findings[0]] });
   expect(await listRuns(store, 10)).toHaveLength(5);
+  await expect(loadPlan({ plan: reports[0].runId }, store)).rejects.toThrow('was shortened');
 
   await expire(store, 10 * DAY, DAY, { backups: true });
   expect(JSON.parse(memory.documents.get('report-sizes.json').body).bytes).toEqual({});
