@@ -28,6 +28,8 @@ const observationsSchema = z.object({
   revisionRates: z.record(z.string(), revisionRateSchema).optional(),
   /** By share: how many roots the last full run judged. */
   totals: z.record(z.string(), z.number()),
+  /** Some tenants that the last full run saw live, among whose copies a scoped run looks for a witness. */
+  witnesses: z.array(z.string()).optional(),
 });
 
 export type Observations = z.infer<typeof observationsSchema>;

@@ -102,11 +102,11 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
     ...stranded.filter((unit) => unit.pools.length === 0 && mayHaveDoubts(unit, run)).map(hubPoolOf),
     ...(isEveryPoolWanted ? run.conventions.map(({ name }) => name) : []),
   ]);
-  // A search that is cut short says nothing about upstream, and a stopped run deletes nothing either way.
-  const witnessed = run.signal.aborted ? new Set<string>() : await findWitnesses(wanted, inventory, judgement, run);
-  const problems: Problem[] = [];
-  // The ledger second: a run that finds a restore writes the ledger first, so one of the two shows that restore.
   const known = await readObservations(run.store);
+  // A search that is cut short says nothing about upstream, and a stopped run deletes nothing either way.
+  const witnessed = run.signal.aborted ? new Set<string>() : await findWitnesses(wanted, { inventory, judgement, known, run });
+  const problems: Problem[] = [];
+  // After the observations: a run that finds a restore writes the ledger first, so one of the two shows that restore.
   const ledger = await readLedger(run.store);
   const revisions = await readRevisions(witnessed, run).catch((error: unknown) => {
     problems.push({

@@ -18,6 +18,7 @@ import { chooseOrders, type Orders, totalsOf } from './orders.ts';
 import { planTenant } from './records.ts';
 import { applyReview } from './review.ts';
 import { rememberRevisions, SELF } from './revisions.ts';
+import { tenantsWithWitness } from './witness.ts';
 
 export type { Order } from './orders.ts';
 
@@ -82,6 +83,7 @@ function remember(observations: Observations, inputs: PlanInputs): void {
     observations.kinds[name] = sawAll ? kinds : { ...observations.kinds[name], ...kinds };
   }
   if (sawAll && inputs.witnessed.size > 0) observations.totals = totalsOf(inputs);
+  if (sawAll) observations.witnesses = tenantsWithWitness(judgement);
   rememberRevisions(observations, { revisions, known, now });
 }
 

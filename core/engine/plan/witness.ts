@@ -1,10 +1,12 @@
 // A witness is one copy whose source is there. It shows that the copies and the sources belong together.
-import { uniqueBy } from '../../model/collections.ts';
+import type { ListOptions } from '../../kube/types.ts';
+import { unique, uniqueBy } from '../../model/collections.ts';
 import { matcher } from '../../model/globs.ts';
 import { NAMESPACES } from '../../model/kubernetes.ts';
 import { emptySnapshot, HUB } from '../../model/object.ts';
 import type { Halt } from '../../model/report.ts';
 import { isFull } from '../../model/request.ts';
+import type { Observations } from '../../store/observations.ts';
 import { listRecordKeys, recordsKeyOf } from '../../store/records.ts';
 import { type Context, conventionNamed } from '../context.ts';
 import { metaReader } from '../observe/meta.ts';
@@ -17,8 +19,12 @@ import { attributeSnapshot, type Candidate, candidatesOf } from '../units/attrib
 
 const MAX_TRIES = 20;
 
-/** Most hubs show a witness among their first few namespaces. One with a backlog may need them all read. */
-const SAMPLES = [100, undefined];
+/** Most hubs show a witness among their first few namespaces. */
+const SAMPLE = 100;
+
+/** Some live tenants, for scoped runs to look among before they list every namespace. */
+export const tenantsWithWitness = ({ liveTenants, candidates }: Judgement): string[] =>
+  unique([...candidates.map(({ tenant }) => tenant), ...liveTenants]).slice(0, MAX_TRIES);
 
 export const conventionOfPool = (pool: string): string => pool.split(/[/ ]/)[0] ?? pool;
 
@@ -31,10 +37,10 @@ export function noWitness(pool: string, context: Pick<Context, 'conventions'>): 
 }
 
 /** The hub's namespaces, which a scoped survey did not read. */
-async function listCandidates({ clusters, conventions, signal, policy }: Run, sample?: number): Promise<Candidate[]> {
+async function listCandidates({ clusters, conventions, signal, policy }: Run, options: ListOptions): Promise<Candidate[]> {
   const toMeta = metaReader(conventions, clusters.propagation);
   const isIncluded = matcher(policy.projects.include);
-  const found = await clusters.hub.until(signal).list(NAMESPACES, { sample }, (object) => {
+  const found = await clusters.hub.until(signal).list(NAMESPACES, options, (object) => {
     const namespace = toMeta(HUB, NAMESPACES, object);
     return candidatesOf(
       attributeSnapshot(conventions, { ...emptySnapshot(namespace.name), namespaces: [namespace] }),
@@ -44,8 +50,15 @@ async function listCandidates({ clusters, conventions, signal, policy }: Run, sa
   return found.flat().filter(({ tenant }) => isIncluded(tenant));
 }
 
+interface Search {
+  readonly inventory: Inventory;
+  readonly judgement: Judgement;
+  readonly known: Observations;
+  readonly run: Run;
+}
+
 /** The pools that have a witness. Those that are `wanted` are searched beyond what judging showed. */
-export async function findWitnesses(wanted: readonly string[], inventory: Inventory, judgement: Judgement, run: Run) {
+export async function findWitnesses(wanted: readonly string[], { inventory, judgement, known, run }: Search) {
   const witnessed = new Set(judgement.witnessed);
   const lacking = () => wanted.filter((pool) => !witnessed.has(pool));
   if (lacking().length === 0) return witnessed;
@@ -69,9 +82,12 @@ export async function findWitnesses(wanted: readonly string[], inventory: Invent
   };
   await search([...judgement.candidates, ...inventory.candidates]);
   if (isFull(run.request) && judgement.undecided.length === 0) return witnessed;
-  for (const sample of SAMPLES) {
+  // The store only says where to look. The copy and its source are both read now.
+  const selectors = run.conventions.flatMap(({ locate }) => locate?.selector(known.witnesses ?? []) ?? []);
+  const remembered = selectors.map((labelSelector) => ({ labelSelector, cached: true }));
+  for (const options of [{ sample: SAMPLE }, ...remembered, {}]) {
     if (lacking().some((pool) => (tried.get(pool)?.size ?? 0) < MAX_TRIES))
-      await search(await listCandidates(run, sample));
+      await search(await listCandidates(run, options));
   }
   return witnessed;
 }

@@ -126,3 +126,17 @@ test('on a large hub a scope of few namespaces is searched for, and its plan sti
   expect(listsOf(hub, `/namespaces/${gone.edgeNamespace}/dnsendpoints`)).toHaveLength(2);
   expect(findingsOf(report)).toEqual(['gone stranded project-gone held']);
 });
+
+test('a signal finds its witness among the projects that the last full run saw live', async ({ world }) => {
+  await plantPurged(world);
+  // These sort first, and fill the sample in which a run looks first.
+  await world.hub.createAll(range(0, 100).map((index) => ({ kind: 'Namespace', metadata: { name: `a-${index}` } })));
+  await sweeperOf(world).plan();
+  const request = { apply: false, trigger: 'signal', projects: ['gone'] };
+
+  const { report, hub } = await countSweep(world, { request });
+
+  const unselected = listsOf(hub, '/api/v1/namespaces').filter(({ query }) => !query.has('labelSelector'));
+  expect(unselected.map(({ query }) => query.get('limit'))).toEqual(['100']);
+  expect([report.halts, findingsOf(report)]).toEqual([[], ['gone stranded project-gone due']]);
+});
