@@ -8,7 +8,7 @@ import { contentOf, describe, differences, isLoss } from './differences.ts';
 import { ACCOUNT, isDefaultAccount, isRootCa, kindOf, makerOf, refOf, SERVICE } from './kinds.ts';
 import { type Manifest, manifestOf, marked } from './manifest.ts';
 
-export interface Outcome {
+export interface ObjectOutcome {
   /**
    * `created` is what would happen, unless applied. `present` was never deleted, or is back. `replaced` is left to a
    * controller, which makes its like. `skipped` was not created, and `unusable` is there but does not work as it did.
@@ -22,14 +22,14 @@ export interface Outcome {
   readonly keptBy?: string | undefined;
 }
 
-export const lost = (why: string): Outcome => ({ result: 'skipped', why, lost: true });
-export const unusable = (why: string): Outcome => ({ result: 'unusable', why, lost: true });
-export const replaced = (why: string): Outcome => ({ result: 'replaced', why });
+export const lost = (why: string): ObjectOutcome => ({ result: 'skipped', why, lost: true });
+export const unusable = (why: string): ObjectOutcome => ({ result: 'unusable', why, lost: true });
+export const replaced = (why: string): ObjectOutcome => ({ result: 'replaced', why });
 
 export const keeperOf = ({ metadata: { labels } }: KubeObject): string | undefined =>
   labels?.[KEEP] === 'true' ? labels[RESTORED_BY] : undefined;
 
-const PRESENT: Outcome = { result: 'present' };
+const PRESENT: ObjectOutcome = { result: 'present' };
 
 /** These kinds hold nothing secret, and a person needs the old values to mend them. */
 const showsValues = (saved: Saved) => [SERVICE, ACCOUNT].includes(kindOf(saved));
@@ -40,7 +40,7 @@ function hasSameMaker(saved: Saved, existing: KubeObject): boolean {
 }
 
 /** What an earlier restore created. Until somebody edits it, what it lacks is what the server dropped then. */
-function ofRestored(saved: Saved, existing: KubeObject): Outcome {
+function ofRestored(saved: Saved, existing: KubeObject): ObjectOutcome {
   if (valueAt(existing, 'metadata.generation') !== 1) return PRESENT;
   const dropped = differences(contentOf(manifestOf(saved)), contentOf(existing)).filter(
     (each) => isLoss(each) && each.is === undefined,
@@ -49,7 +49,7 @@ function ofRestored(saved: Saved, existing: KubeObject): Outcome {
 }
 
 /** Whether what has a saved object's name is that object, or as good as. */
-export function ofExisting(saved: Saved, existing: KubeObject): Outcome {
+export function ofExisting(saved: Saved, existing: KubeObject): ObjectOutcome {
   const { uid, labels, annotations, deletionTimestamp, finalizers } = existing.metadata;
   if (deletionTimestamp) {
     const keeper = finalizers?.length ? `, kept by ${finalizers.join(', ')}` : '';
@@ -82,7 +82,12 @@ export function ofExisting(saved: Saved, existing: KubeObject): Outcome {
 }
 
 /** What the server made of a manifest: a schema may prune it, and admission may change it. */
-export function ofCreated(saved: Saved, sent: Manifest, created: KubeObject, caveats: readonly string[]): Outcome {
+export function ofCreated(
+  saved: Saved,
+  sent: Manifest,
+  created: KubeObject,
+  caveats: readonly string[],
+): ObjectOutcome {
   const { dropped, changed } = Object.groupBy(
     differences(contentOf(sent), contentOf(created)).filter(isLoss),
     ({ is }) => (is === undefined ? 'dropped' : 'changed'),

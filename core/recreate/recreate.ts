@@ -36,8 +36,8 @@ import {
   withoutToken,
 } from './manifest.ts';
 import { Batch } from './order.ts';
-import { keeperOf, lost, type Outcome, ofCreated, ofExisting, replaced, unusable } from './outcome.ts';
-import { Target } from './target.ts';
+import { keeperOf, lost, type ObjectOutcome, ofCreated, ofExisting, replaced, unusable } from './outcome.ts';
+import { Destination } from './target.ts';
 import { mapUids, uidsIn } from './uids.ts';
 import { Verifier, volumeOf } from './verify.ts';
 
@@ -55,7 +55,7 @@ const PLANNED = 'planned';
 
 const ACCOUNTS = { ...NAMESPACES, plural: 'serviceaccounts', kind: 'ServiceAccount', namespaced: true };
 
-export interface Recreated extends Outcome {
+export interface Recreated extends ObjectOutcome {
   readonly cluster: string;
   readonly kind: string;
   readonly namespace: string | undefined;
@@ -91,12 +91,12 @@ export const whyRedacted = ({ sealed }: Saved): string =>
 
 /** Re-creates objects on one cluster. */
 class Restorer {
-  readonly #target: Target;
+  readonly #target: Destination;
   readonly #batch: Batch;
   /** What goes back to the hub, and from there to this cluster. */
   readonly #propagated: Batch;
   readonly #options: RecreateOptions;
-  readonly #outcomes = new Map<Saved, Outcome>();
+  readonly #outcomes = new Map<Saved, ObjectOutcome>();
   readonly #refs = new Map<Saved, Ref>();
   /** The UID that each address has now, or will have, or undefined where nothing can own or hold an object. */
   readonly #uids = new Map<string, Promise<string | undefined>>();
@@ -108,7 +108,7 @@ class Restorer {
   readonly #patienceEnds: number;
 
   constructor(writer: Writer, batch: Batch, propagated: Batch, options: RecreateOptions) {
-    this.#target = new Target(writer, options.clock);
+    this.#target = new Destination(writer, options.clock);
     this.#batch = batch;
     this.#propagated = propagated;
     this.#options = options;
@@ -116,7 +116,7 @@ class Restorer {
   }
 
   /** The outcomes, in the order of creation. */
-  async run(): Promise<Map<Saved, Outcome>> {
+  async run(): Promise<Map<Saved, ObjectOutcome>> {
     const { apply, clock } = this.#options;
     const restore = (saved: Saved) =>
       this.#restore(saved).catch((error: unknown) => {
@@ -131,7 +131,7 @@ class Restorer {
     }
     if (apply && this.#outcomes.values().some(({ result }) => result === 'created')) await clock.sleep(SETTLING);
     const verifier = new Verifier(this.#target);
-    const verify = async ([saved, outcome]: [Saved, Outcome]) => {
+    const verify = async ([saved, outcome]: [Saved, ObjectOutcome]) => {
       const fault = await this.#fault(saved, outcome, verifier).catch((error: unknown) =>
         unusable(`It could not be checked. ${messageOf(error)}`),
       );
@@ -140,7 +140,7 @@ class Restorer {
     return new Map(await pMap(this.#outcomes, verify, { concurrency: CONCURRENCY }));
   }
 
-  async #restore(saved: Saved): Promise<Outcome> {
+  async #restore(saved: Saved): Promise<ObjectOutcome> {
     const { apply } = this.#options;
     const definition = this.#batch.definitionOf(saved);
     const isNewKind = definition !== undefined && this.#outcomes.get(definition)?.result === 'created';
@@ -188,7 +188,7 @@ class Restorer {
     return caveats;
   }
 
-  #compare(saved: Saved, ref: Ref, existing: KubeObject, left?: Outcome): Outcome {
+  #compare(saved: Saved, ref: Ref, existing: KubeObject, left?: ObjectOutcome): ObjectOutcome {
     this.#uids.set(addressOf(ref), Promise.resolve(usableUid(existing)));
     if (existing.metadata.deletionTimestamp) this.#delayed.add(saved);
     const outcome = ofExisting(saved, existing);
@@ -196,7 +196,7 @@ class Restorer {
   }
 
   /** What a controller made, and would make a second time beside ours. */
-  async #leftToController(saved: Saved): Promise<Outcome | undefined> {
+  async #leftToController(saved: Saved): Promise<ObjectOutcome | undefined> {
     const { namespace, name } = saved.object.metadata;
     const derived = whyDerived(saved, this.#batch.find(namespace, SERVICE, name));
     if (derived) return replaced(derived);
@@ -315,7 +315,7 @@ class Restorer {
     }
   }
 
-  async #fault(saved: Saved, { result }: Outcome, verifier: Verifier): Promise<Outcome | undefined> {
+  async #fault(saved: Saved, { result }: ObjectOutcome, verifier: Verifier): Promise<ObjectOutcome | undefined> {
     const ref = this.#refs.get(saved);
     const needsLook = result === 'created' || (result === 'present' && (volumeOf(saved) ?? accountOfToken(saved)));
     const uid = ref && needsLook && (await this.#uidOf(ref));
@@ -332,7 +332,7 @@ const planned = (manifest: Manifest): KubeObject => ({
   metadata: { name: '', uid: PLANNED, resourceVersion: '' },
 });
 
-export function resultOf({ cluster, resource, object }: Saved, outcome: Outcome): Recreated {
+export function resultOf({ cluster, resource, object }: Saved, outcome: ObjectOutcome): Recreated {
   const { namespace, name, uid } = object.metadata;
   return { cluster, kind: resource.kind, resource: describeResource(resource), namespace, name, uid, ...outcome };
 }

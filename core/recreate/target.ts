@@ -7,7 +7,7 @@ import { kindIdOf } from '../model/object.ts';
 import type { Clock } from '../model/time.ts';
 
 /** A cluster as it is now, which may serve other versions than when the backup was made. */
-export class Target {
+export class Destination {
   readonly writer: Writer;
   readonly clock: Clock;
   readonly #served = new Map<string, Promise<Resource | undefined>>();

@@ -2,8 +2,8 @@ import { textAt, valueAt } from '../model/json.ts';
 import { type KubeObject, type Ref, VOLUMES } from '../model/kubernetes.ts';
 import type { Saved } from '../store/backups.ts';
 import { accountOfToken, CLAIM, kindOf } from './kinds.ts';
-import { lost, type Outcome, unusable } from './outcome.ts';
-import type { Target } from './target.ts';
+import { lost, type ObjectOutcome, unusable } from './outcome.ts';
+import type { Destination } from './target.ts';
 
 const UNBIND = `--type merge -p '{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}'`;
 
@@ -18,15 +18,15 @@ export function volumeOf(saved: Saved): string | undefined {
 
 /** Looks again at what is back on one cluster, once its controllers have had their say. */
 export class Verifier {
-  readonly #target: Target;
+  readonly #target: Destination;
   #volumes: Promise<Map<string, KubeObject>> | undefined;
 
-  constructor(target: Target) {
+  constructor(target: Destination) {
     this.#target = target;
   }
 
   /** Undefined if it is there and usable. */
-  async fault(saved: Saved, ref: Ref, uid: string): Promise<Outcome | undefined> {
+  async fault(saved: Saved, ref: Ref, uid: string): Promise<ObjectOutcome | undefined> {
     const object = await this.#target.look(ref);
     if (!object || object.metadata.deletionTimestamp) {
       return lost("It was deleted again at once. Its cluster's events or audit log say by whom.");
@@ -46,7 +46,7 @@ export class Verifier {
   }
 
   /** What keeps a new claim from the volume that the saved one had. */
-  async volumeFault(saved: Saved, uid?: string): Promise<Outcome | undefined> {
+  async volumeFault(saved: Saved, uid?: string): Promise<ObjectOutcome | undefined> {
     const name = volumeOf(saved);
     if (!name) return undefined;
     // The roles allow a list of every kind, but no get of this one.

@@ -3,7 +3,7 @@ import { parseExactly } from '../model/json.ts';
 import { type Store, type Stored, StoreError } from './types.ts';
 
 /** The version of a report, and of each other document that has not changed since the first release. */
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 
 /** The format of the store as a whole. A change that older releases would misread raises it, with a migration. */
 export const STORE_FORMAT = 3;
@@ -16,7 +16,7 @@ export interface Loaded<T> {
 }
 
 /** The store gave a document that is damaged, or from a later release. */
-export class UnreadableDocument extends StoreError {
+class UnreadableDocument extends StoreError {
   override name = 'UnreadableDocument';
 }
 

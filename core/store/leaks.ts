@@ -48,7 +48,7 @@ export type Leftover = z.infer<typeof leftoverSchema>;
 export type RunTotals = z.infer<typeof runSchema>;
 type Day = z.infer<typeof daySchema>;
 
-export const leftoverIdOf = ({ project, id }: Leftover): string => `${project} ${id}`;
+const leftoverIdOf = ({ project, id }: Leftover): string => `${project} ${id}`;
 
 /** The time before which nothing is kept. */
 export function leaksKeptFrom(now: number): number {
@@ -70,7 +70,7 @@ function totalsOf(summary: Summary): RunTotals {
 }
 
 /** Two runs may both tell of a leftover. What was known first stays, and a removal says more than its absence. */
-export function mergeLeftovers(...lists: readonly (readonly Leftover[])[]): Leftover[] {
+function mergeLeftovers(...lists: readonly (readonly Leftover[])[]): Leftover[] {
   const merged = new Map<string, Leftover>();
   for (const next of lists.flat()) {
     const first = merged.get(leftoverIdOf(next)) ?? next;

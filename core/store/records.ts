@@ -111,7 +111,7 @@ export type UnitRecord = z.infer<typeof recordSchema>;
 export type SeenHold = z.infer<typeof seenHoldSchema>;
 export type TenantRecords = z.infer<typeof tenantSchema>;
 
-export const noRecords = (tenant: string): TenantRecords => ({
+const noRecords = (tenant: string): TenantRecords => ({
   schemaVersion: STORE_FORMAT,
   tenant,
   records: [],

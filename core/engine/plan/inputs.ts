@@ -104,7 +104,9 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
   ]);
   const known = await readObservations(run.store);
   // A search that is cut short says nothing about upstream, and a stopped run deletes nothing either way.
-  const witnessed = run.signal.aborted ? new Set<string>() : await findWitnesses(wanted, { inventory, judgement, known, run });
+  const witnessed = run.signal.aborted
+    ? new Set<string>()
+    : await findWitnesses(wanted, { inventory, judgement, known, run });
   const problems: Problem[] = [];
   // After the observations: a run that finds a restore writes the ledger first, so one of the two shows that restore.
   const ledger = await readLedger(run.store);

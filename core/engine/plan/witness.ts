@@ -37,7 +37,10 @@ export function noWitness(pool: string, context: Pick<Context, 'conventions'>): 
 }
 
 /** The hub's namespaces, which a scoped survey did not read. */
-async function listCandidates({ clusters, conventions, signal, policy }: Run, options: ListOptions): Promise<Candidate[]> {
+async function listCandidates(
+  { clusters, conventions, signal, policy }: Run,
+  options: ListOptions,
+): Promise<Candidate[]> {
   const toMeta = metaReader(conventions, clusters.propagation);
   const isIncluded = matcher(policy.projects.include);
   const found = await clusters.hub.until(signal).list(NAMESPACES, options, (object) => {
@@ -50,7 +53,7 @@ async function listCandidates({ clusters, conventions, signal, policy }: Run, op
   return found.flat().filter(({ tenant }) => isIncluded(tenant));
 }
 
-interface Search {
+interface WitnessSearch {
   readonly inventory: Inventory;
   readonly judgement: Judgement;
   readonly known: Observations;
@@ -58,7 +61,7 @@ interface Search {
 }
 
 /** The pools that have a witness. Those that are `wanted` are searched beyond what judging showed. */
-export async function findWitnesses(wanted: readonly string[], { inventory, judgement, known, run }: Search) {
+export async function findWitnesses(wanted: readonly string[], { inventory, judgement, known, run }: WitnessSearch) {
   const witnessed = new Set(judgement.witnessed);
   const lacking = () => wanted.filter((pool) => !witnessed.has(pool));
   if (lacking().length === 0) return witnessed;

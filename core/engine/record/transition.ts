@@ -9,7 +9,7 @@ import { LONGEST_RUN, type UnitRecord } from '../../store/records.ts';
 import { idsOf, type Unit } from '../unit.ts';
 import { isWrongDeletion } from './record.ts';
 
-type Progress = NonNullable<UnitRecord['removal']>;
+type RemovalProgress = NonNullable<UnitRecord['removal']>;
 
 /** What a run found of a stranded unit, together with what its earlier records say. */
 export type Sighting = Omit<UnitRecord, 'id' | 'state' | 'removal' | 'wasRemoved' | 'savedBy' | 'recovery'>;
@@ -61,14 +61,14 @@ export type RecordEvent =
   /** A receiver took the page for the wrong deletion. */
   | { readonly type: 'paged' };
 
-const NOT_BEGUN: Progress = { runs: [], ids: [], uids: [], pending: {} };
+const NOT_BEGUN: RemovalProgress = { runs: [], ids: [], uids: [], pending: {} };
 
 export const newRecord = (id: string, sighting: Sighting): UnitRecord => ({ id, state: 'suspected', ...sighting });
 
 /** The record after an event. It changes no argument, and reads no clock or store. */
 export function transition(record: UnitRecord, event: RecordEvent): UnitRecord {
   const { state, removal = NOT_BEGUN, recovery } = record;
-  const withProgress = (change: Partial<Progress>) => ({ ...record, removal: { ...removal, ...change } });
+  const withProgress = (change: Partial<RemovalProgress>) => ({ ...record, removal: { ...removal, ...change } });
   // No removal that runs beside a recovery may hide the wrong deletion.
   const unlessWrong = (next: UnitRecord['state']) => (isWrongDeletion(record) ? state : next);
   switch (event.type) {
@@ -131,7 +131,7 @@ export function transition(record: UnitRecord, event: RecordEvent): UnitRecord {
 }
 
 /** The first deletes take away what tied the other objects to the unit, so the record must know them all. */
-function progressAfterRead({ removal }: UnitRecord, unit: Unit, peers: readonly string[]): Partial<Progress> {
+function progressAfterRead({ removal }: UnitRecord, unit: Unit, peers: readonly string[]): Partial<RemovalProgress> {
   const isWholeNamespace = unit.unit === 'namespace';
   const own = unit.objects.filter((object) =>
     isWholeNamespace ? isNamespace(object) : unit.isAlone || (onHub(object) && !isWork(object)),
@@ -145,7 +145,7 @@ function progressAfterRead({ removal }: UnitRecord, unit: Unit, peers: readonly 
 }
 
 /** `pending` and `ended` stay as they are stored, since other runs write them too. */
-function mergedProgress(stored: Progress, ours: Progress): Partial<Progress> {
+function mergedProgress(stored: RemovalProgress, ours: RemovalProgress): Partial<RemovalProgress> {
   const both = (key: 'runs' | 'ids' | 'uids') => unique([...stored[key], ...ours[key]]);
   const times = [stored.deletedAt ?? [], ours.deletedAt ?? []].flat();
   const deletedAt = times.length > 0 ? Math.max(...times) : undefined;
@@ -154,7 +154,7 @@ function mergedProgress(stored: Progress, ours: Progress): Partial<Progress> {
 }
 
 /** Undefined if no server said that a source was absent, since there is then no answer that could prove false. */
-function endOf(verdict: Verdict | undefined, at: number): Progress['ended'] {
+function endOf(verdict: Verdict | undefined, at: number): RemovalProgress['ended'] {
   const absences = verdict?.evidence.filter(({ answer }) => answer === 'absent') ?? [];
   // A source may list a dropped object again whenever its authors like, which makes no removal wrong.
   if (absences.length === 0 || verdict?.reason === 'dropped') return undefined;

@@ -55,12 +55,12 @@ export interface RecoveryRequest {
   readonly mayWrite: boolean;
 }
 
-type Copy = ObjectMeta & { readonly saved: Saved };
+type SavedCopy = ObjectMeta & { readonly saved: Saved };
 
 /** The saved Works, by `nameOf`. */
-type Works = ReadonlyMap<string | undefined, Copy>;
+type Works = ReadonlyMap<string | undefined, SavedCopy>;
 
-const nameOf = (work: Copy['work'] | Copy) => work && `${work.namespace}/${work.name}`;
+const nameOf = (work: SavedCopy['work'] | SavedCopy) => work && `${work.namespace}/${work.name}`;
 
 /**
  * Each object as it was last saved, and not what was made in its place during the removal. What was being deleted by
@@ -70,7 +70,7 @@ async function savedCopies(
   { record, backups, inMemory, isAllInMemory }: RecoveryRequest,
   context: RecoveryContext,
   onUnread: (error: unknown) => void,
-): Promise<Copy[] | undefined> {
+): Promise<SavedCopy[] | undefined> {
   const { runs = [] } = record.removal ?? {};
   const load = (runId: string) =>
     backups(runId, record).catch((error: unknown) => {
@@ -91,10 +91,10 @@ async function savedCopies(
 
 /** The hub makes Works and their copies again by itself, and a member's controllers what has an owner there. */
 function oursToCreate(
-  copies: readonly Copy[],
+  copies: readonly SavedCopy[],
   works: Works,
   { clusters: { propagation } }: RecoveryContext,
-): (copy: Copy) => boolean {
+): (copy: SavedCopy) => boolean {
   const onTheHub = new Set(copies.filter(onHub).map(addressOf));
   return (copy) => {
     if (onHub(copy)) return !propagation.isWork(copy.resource) && !propagation.isBinding(copy.resource);
@@ -103,7 +103,7 @@ function oursToCreate(
 }
 
 /** A tenant that was absent is the same only if it is older than its absence and than what it had. */
-function isSameTenant({ record, verdict }: RecoveryRequest, copies: readonly Copy[]): boolean {
+function isSameTenant({ record, verdict }: RecoveryRequest, copies: readonly SavedCopy[]): boolean {
   const [tenant, ...below] = verdict.found ?? [];
   const isOwnSource = below.length === 0 && !record.sources?.chains.some(([first]) => first?.expects);
   if (!tenant || isOwnSource) return true;
@@ -112,7 +112,7 @@ function isSameTenant({ record, verdict }: RecoveryRequest, copies: readonly Cop
   return tenant.createdAt + 1000 <= record.firstSeen && copies.some(({ createdAt }) => tenant.createdAt <= createdAt);
 }
 
-function withDependents(copies: readonly Copy[], uids: readonly string[]): Copy[] {
+function withDependents(copies: readonly SavedCopy[], uids: readonly string[]): SavedCopy[] {
   const dependentsOf = Map.groupBy(
     copies.flatMap(({ uid, owners = [] }) => owners.map((owner) => ({ uid, owner }))),
     ({ owner }) => owner.uid,
@@ -129,7 +129,7 @@ const namesOwnSource = (chain: Chain) => chain.slice(1).some(({ kind }) => !isKi
 /** A new tenant under an old name gets only the Namespace that it inherits, and the trees whose own sources it has. */
 async function withOwnSources(
   { record }: RecoveryRequest,
-  copies: readonly Copy[],
+  copies: readonly SavedCopy[],
   reader: UpstreamReader,
   context: RecoveryContext,
 ) {
@@ -157,7 +157,7 @@ async function withOwnSources(
 }
 
 /** Whether the object that has a copy's name is another tenant's, or was made for another source. */
-function isTaken(copy: Copy, existing: ObjectMeta, { conventions }: RecoveryContext): boolean {
+function isTaken(copy: SavedCopy, existing: ObjectMeta, { conventions }: RecoveryContext): boolean {
   const sourcesOf = (object: ObjectMeta) => {
     const claims = claimsOf(
       attribute(conventions, object, { ...emptySnapshot(copy.namespace ?? ''), objects: [object] }),
@@ -168,7 +168,7 @@ function isTaken(copy: Copy, existing: ObjectMeta, { conventions }: RecoveryCont
 }
 
 /** A tree's backup lacks its Namespace. If the hub has lost that too, this creates it bare, and says so. */
-async function ensureNamespace(wanted: readonly Copy[], { record }: RecoveryRequest, context: RecoveryContext) {
+async function ensureNamespace(wanted: readonly SavedCopy[], { record }: RecoveryRequest, context: RecoveryContext) {
   const name = record.namespace;
   if (record.unit === 'namespace' || !wanted.some((copy) => onHub(copy) && copy.namespace === name)) return [];
   const hub = context.clusters.hub.until(context.lastCall);
@@ -182,18 +182,18 @@ async function ensureNamespace(wanted: readonly Copy[], { record }: RecoveryRequ
 
 /** Creates the wanted objects that are gone, and says which of them are not back. */
 async function createAgain(
-  wanted: readonly Copy[],
+  wanted: readonly SavedCopy[],
   works: Works,
   request: RecoveryRequest,
   context: RecoveryContext,
 ): Promise<Recovery> {
   const { mayWrite } = request;
   const { clusters, lastCall, clock, toMeta } = context;
-  const look = async (copy: Copy) => {
+  const look = async (copy: SavedCopy) => {
     const object = await readObject(clusterNamed(clusters, copy.cluster, lastCall), copy);
     return object && toMeta(copy.cluster, copy.resource, object);
   };
-  const isWorkGoing = async ({ work }: Copy) => {
+  const isWorkGoing = async ({ work }: SavedCopy) => {
     const saved = works.get(nameOf(work));
     // The hub deletes a binding, then its Works, then their copies. Read in that order, no step is missed.
     for (const ref of saved ? [clusters.propagation.bindingOf(saved) ?? [], saved].flat() : []) {
@@ -203,12 +203,12 @@ async function createAgain(
   };
   const isLeaving = await pMap(wanted, isWorkGoing, { concurrency: 16 });
   const now = await pMap(wanted, (copy) => look(copy).catch(() => undefined), { concurrency: 16 });
-  const isIntact = (copy: Copy, index: number) =>
+  const isIntact = (copy: SavedCopy, index: number) =>
     now[index]?.uid === copy.uid && !isTerminating(now[index]) && !isLeaving[index];
   if (wanted.every(isIntact)) return { state: undefined, notes: [] };
 
   const gone = new Set(wanted.filter((copy, index) => now[index]?.uid !== copy.uid).map(({ uid }) => uid));
-  const lost = new Map<Copy, string>();
+  const lost = new Map<SavedCopy, string>();
   const notes: string[] = [];
   const caveats: string[] = [];
   for (const [index, copy] of wanted.entries()) {

@@ -16,7 +16,7 @@ import {
   forEach,
   logRemains,
   readAgain,
-  type Target,
+  type WriteTarget,
   write,
   writeInNamespace,
 } from './writer.ts';
@@ -29,7 +29,7 @@ const namespaceSpec = z.object({ finalizers: z.array(z.string()) });
 const specFinalizersOf = ({ spec }: KubeObject) => namespaceSpec.safeParse(spec).data?.finalizers ?? [];
 
 /** True if it has been terminating for too long to expect its controllers to finish. */
-export function isOverdue(meta: ObjectMeta, { clock, finalizers }: Pick<Target, 'clock' | 'finalizers'>): boolean {
+export function isOverdue(meta: ObjectMeta, { clock, finalizers }: Pick<WriteTarget, 'clock' | 'finalizers'>): boolean {
   const holders = meta.finalizers?.filter((name) => !isNamespace(meta) || name !== 'kubernetes') ?? [];
   const wait = Math.max(finalizers.after, holders.length === 0 || meta.target ? CONTROLLER_TIME : 0);
   return wait === 0 || clock.now() - (meta.deletedAt ?? Infinity) > wait;
@@ -40,14 +40,14 @@ export function describeTerminating(meta: ObjectMeta): string {
   return `${describeObject(meta)} is terminating, kept by ${holders}.`;
 }
 
-const mayStrip = (finalizer: string, { finalizers, propagation }: Target) =>
+const mayStrip = (finalizer: string, { finalizers, propagation }: WriteTarget) =>
   matcher(finalizers.strip)(finalizer) && !propagation.ownsFinalizer(finalizer);
 
-const strippable = (meta: ObjectMeta, target: Target) =>
+const strippable = (meta: ObjectMeta, target: WriteTarget) =>
   isOverdue(meta, target) ? (meta.finalizers ?? []).filter((finalizer) => mayStrip(finalizer, target)) : [];
 
 /** Strips the finalizers that are overdue and allowed, and gives what was just deleted or patched a moment to go. */
-export async function releaseTerminating(proof: Proof, target: Target): Promise<void> {
+export async function releaseTerminating(proof: Proof, target: WriteTarget): Promise<void> {
   const { log, cluster, clock } = target;
   const hasStrippable = () => log.left(cluster).some((meta) => strippable(meta, target).length > 0);
   if (hasStrippable()) await checkNamespace(target);
@@ -63,7 +63,7 @@ function unlessConflict(error: unknown): undefined {
   if (!isConflict(error)) throw error;
 }
 
-async function strip(proof: Proof, known: ObjectMeta, target: Target): Promise<void> {
+async function strip(proof: Proof, known: ObjectMeta, target: WriteTarget): Promise<void> {
   const { writer, log } = target;
   proof.require(known);
   const { meta } = (await readAgain(known, target)) ?? {};
@@ -79,14 +79,14 @@ async function strip(proof: Proof, known: ObjectMeta, target: Target): Promise<v
 }
 
 /** Deletes a namespace whose known contents are gone, and finalizes it if that is allowed and it is empty. */
-export async function deleteNamespace(proof: Proof, namespace: ObjectMeta, target: Target): Promise<void> {
+export async function deleteNamespace(proof: Proof, namespace: ObjectMeta, target: WriteTarget): Promise<void> {
   await deleteObjects(proof, [namespace], target);
   const terminating = target.log.terminating.get(namespace.uid);
   if (terminating && (isTerminating(namespace) || target.finalizers.strip.length > 0))
     await forEach([terminating], target, (known) => finalize(proof, known, target));
 }
 
-async function finalize(proof: Proof, known: ObjectMeta, target: Target): Promise<void> {
+async function finalize(proof: Proof, known: ObjectMeta, target: WriteTarget): Promise<void> {
   const { writer, log } = target;
   const before = await readAgain(known, target, true);
   if (!before) return;
@@ -105,7 +105,10 @@ async function finalize(proof: Proof, known: ObjectMeta, target: Target): Promis
 }
 
 /** True once the namespace is seen to be empty. Otherwise the log says why it was not. */
-async function becomesEmpty(namespace: string, { writer, clock, discover, log, cluster }: Target): Promise<boolean> {
+async function becomesEmpty(
+  namespace: string,
+  { writer, clock, discover, log, cluster }: WriteTarget,
+): Promise<boolean> {
   const obstacles = await obstaclesToFinalizing(namespace, writer, await discover(), clock);
   if (obstacles.length === 0) return true;
   log.occupied.add(cluster);

@@ -3,14 +3,14 @@ import { idOf, isNamespace, isTerminating, isWork, type ObjectMeta, onHub } from
 import { blindSpots, type Coverage } from '../coverage.ts';
 import { outlineOf, type Unit } from '../unit.ts';
 import { type Backend, backendsIn } from './backends.ts';
-import { type Observed, type Stage, stagesOf } from './stages.ts';
+import { type ClusterState, type Stage, stagesOf } from './stages.ts';
 import type { WriteLog } from './write-log.ts';
 
 /**
  * `contents` are a unit's own objects. `abandoned` adds the bindings and Works that outlive those. `namespaces` are
  * the Namespace objects, with the Works that carry them to the members.
  */
-export type Step = 'contents' | 'abandoned' | 'namespaces';
+export type DeleteStep = 'contents' | 'abandoned' | 'namespaces';
 
 /** Kubernetes makes these again at once, and bare. The new one would take the saved one's place in a restore. */
 const STANDARD = ['/ServiceAccount/default', '/ConfigMap/kube-root-ca.crt'];
@@ -18,8 +18,8 @@ const STANDARD = ['/ServiceAccount/default', '/ConfigMap/kube-root-ca.crt'];
 /** The deletes that one step still has to send to one cluster, as stages to take in order. */
 export function nextWrites(
   unit: Unit,
-  step: Step,
-  observed: Observed,
+  step: DeleteStep,
+  observed: ClusterState,
   { backends, coverage }: { readonly backends: readonly Backend[]; readonly coverage: Coverage },
 ): Stage[] {
   const { log } = observed;
@@ -34,7 +34,7 @@ export function nextWrites(
 export const namespaceOn = ({ objects }: Unit, cluster: string, log: WriteLog): ObjectMeta | undefined =>
   objects.find((object) => isNamespace(object) && object.cluster === cluster) ?? log.temporary.get(cluster);
 
-function contentStages(unit: Unit, step: Step, observed: Observed, backends: readonly Backend[]): Stage[] {
+function contentStages(unit: Unit, step: DeleteStep, observed: ClusterState, backends: readonly Backend[]): Stage[] {
   const { cluster, log, propagation } = observed;
   const namespace = namespaceOn(unit, cluster, log);
   const isNamespaceNext = namespace !== undefined && !isTerminating(namespace);
@@ -52,7 +52,7 @@ function contentStages(unit: Unit, step: Step, observed: Observed, backends: rea
 }
 
 /** Deleting the hub's Namespace deletes it on every member, so all of them must have been seen, and none be stopped. */
-function namespaceStages(unit: Unit, { cluster, log }: Observed, coverage: Coverage): Stage[] {
+function namespaceStages(unit: Unit, { cluster, log }: ClusterState, coverage: Coverage): Stage[] {
   if (!log.isClear(cluster)) return [];
   const sawAll = blindSpots(coverage, outlineOf(unit)).length === 0 && !log.isStopped();
   const hasGap = coverage.gaps.some((gap) => gap.cluster === cluster || onHub(gap));

@@ -8,9 +8,9 @@ import { lookForUsers } from '../prove/users.ts';
 import { lastDeleteOf } from '../record/record.ts';
 import { transition } from '../record/transition.ts';
 import { verdictOf } from '../unit.ts';
+import type { Barrier } from './barrier.ts';
 import { deleteNamespace, releaseTerminating } from './finalizers.ts';
-import type { Group } from './group.ts';
-import { nextWrites, type Step } from './next-writes.ts';
+import { type DeleteStep, nextWrites } from './next-writes.ts';
 import { Proof } from './proof.ts';
 import { putBack } from './put-back.ts';
 import { partToDelete, type Removal } from './removal.ts';
@@ -23,26 +23,26 @@ import { deleteObjects } from './writer.ts';
 const SHARING_WAIT = 5000;
 
 /** The other units that are being removed at the same time. */
-export interface Peers {
+export interface Sharing {
   /** All of them. They share their looks. */
   readonly round: readonly Removal[];
   /** The unit's own tenant's. They share a backup file, a write of their records, and the lists in their proofs. */
-  readonly tenant: Group<Removal>;
+  readonly tenant: Barrier<Removal>;
   readonly firstLooks: Looks;
   /** Resolves once all the namespaces of the round are empty. */
   lastLooks(removal: Removal): Promise<Looks>;
 }
 
-export async function reconcile(removal: Removal, peers: Peers): Promise<undefined> {
+export async function reconcile(removal: Removal, sharing: Sharing): Promise<undefined> {
   // 1. Look at every kind in and around the unit, and stop for whatever keeps it.
-  await lookAt(removal, peers.firstLooks, peers.round);
+  await lookAt(removal, sharing.firstLooks, sharing.round);
 
   // 2. Save its objects, and then its record. Nothing is deleted until both are durable.
-  await save(removal, peers.tenant, 'saved contents');
+  await save(removal, sharing.tenant, 'saved contents');
   if (removal.unit.finishing) return finishNamespace(removal);
 
   // 3. Prove that its source is gone, delete its objects, and prove that again. If the source is back, so are they.
-  const proof = await proveAndDelete(removal, 'contents', peers.firstLooks, peers);
+  const proof = await proveAndDelete(removal, 'contents', sharing.firstLooks, sharing);
 
   // 4. Give what is terminating a moment to go, and strip the finalizers that may be stripped.
   await release(removal, proof);
@@ -59,12 +59,12 @@ export async function reconcile(removal: Removal, peers: Peers): Promise<undefin
   if (removal.unit.unit !== 'namespace' || isHeldUp) return;
 
   // 7. Look and save once more, since the Namespace takes with it whatever has arrived or changed.
-  const lastLooks = await peers.lastLooks(removal);
-  await lookAt(removal, lastLooks, peers.round);
-  await save(removal, peers.tenant, 'saved namespaces');
+  const lastLooks = await sharing.lastLooks(removal);
+  await lookAt(removal, lastLooks, sharing.round);
+  await save(removal, sharing.tenant, 'saved namespaces');
 
   // 8. Prove, delete the Namespace, and prove a last time.
-  await proveAndDelete(removal, 'namespaces', lastLooks, peers);
+  await proveAndDelete(removal, 'namespaces', lastLooks, sharing);
 }
 
 /** A namespace whose deletion an earlier run began is finished whatever upstream says. It is put back if it is wanted. */
@@ -79,7 +79,12 @@ async function finishNamespace(removal: Removal): Promise<undefined> {
 }
 
 /** Gives the latest proof. Few units are between proof and delete at once, so that no proof waits long in a queue. */
-async function proveAndDelete(removal: Removal, step: Step, looks: Looks, { tenant, round }: Peers): Promise<Proof> {
+async function proveAndDelete(
+  removal: Removal,
+  step: DeleteStep,
+  looks: Looks,
+  { tenant, round }: Sharing,
+): Promise<Proof> {
   const { limit, clock } = removal.context;
   const [proof, hasDeleted] = await limit.deletes(async () => {
     if (removal.look?.isStale(clock.now())) await lookAt(removal, looks, round).then(() => save(removal));
@@ -96,7 +101,7 @@ async function proveAndDelete(removal: Removal, step: Step, looks: Looks, { tena
 }
 
 /** Sends one step's deletes to every cluster. True if any of them may have reached an object. */
-async function write(removal: Removal, step: Step, proof: Proof): Promise<boolean> {
+async function write(removal: Removal, step: DeleteStep, proof: Proof): Promise<boolean> {
   const { log, context } = removal;
   throwIfStopped(removal);
   removal.isDeleting = true;

@@ -17,12 +17,12 @@ import { backupReader } from '../recover/backups.ts';
 import type { Run } from '../run.ts';
 import { backendsIn, listBackends } from './backends.ts';
 import { BackupBuffer, versionOfSaved } from './backup.ts';
-import { Group } from './group.ts';
+import { Barrier } from './barrier.ts';
 import { type Outcome, outcomeOf, type Removals, stopFor } from './outcome.ts';
 import { PauseSignal } from './pause-signal.ts';
 import { putBackAll } from './put-back.ts';
 import { OBJECTS_IN_FLIGHT } from './read.ts';
-import { type Peers, reconcile } from './reconcile.ts';
+import { reconcile, type Sharing } from './reconcile.ts';
 import { recordOutcomes } from './records.ts';
 import { headerOf, newRemoval, type Removal, type RemovalContext } from './removal.ts';
 import { Stop } from './stop.ts';
@@ -111,12 +111,12 @@ async function removeRound(orders: readonly Order[], context: RemovalContext): P
   };
   // A signal's run deletes the contents at once, and looks beyond the namespace only before the Namespace goes.
   const firstLooks = looksAt(round, request.trigger !== 'signal');
-  const everyone = new Group(round);
+  const everyone = new Barrier(round);
   const lastLooks = (removal: Removal) => everyone.together('emptied', removal, (left) => looksAt(left, true));
 
   const endings: Promise<void>[] = [];
   const start = (own: Removal[]) => {
-    const tenant = new Group(own);
+    const tenant = new Barrier(own);
     const allDeleted = tenant.reached('deleted contents');
     endings.push(...own.map((each) => removeOne(each, { round, tenant, firstLooks, lastLooks }, everyone)));
     return allDeleted;
@@ -128,9 +128,9 @@ async function removeRound(orders: readonly Order[], context: RemovalContext): P
 }
 
 /** Never rejects, and never leaves the others waiting. */
-async function removeOne(removal: Removal, peers: Peers, everyone: Group<Removal>): Promise<void> {
-  const thrown = await reconcile(removal, peers).catch((error: unknown) => stopFor(error, removal));
-  peers.tenant.leave(removal);
+async function removeOne(removal: Removal, sharing: Sharing, everyone: Barrier<Removal>): Promise<void> {
+  const thrown = await reconcile(removal, sharing).catch((error: unknown) => stopFor(error, removal));
+  sharing.tenant.leave(removal);
   everyone.leave(removal);
   await removal.backup.close(removal.recorded !== undefined);
   removal.stop = thrown ?? removal.log.errors.map(({ error }) => error).find((error) => error instanceof Stop);

@@ -12,7 +12,7 @@ import { gapOverCopies } from '../prove/lone.ts';
 import { unapprovedLoss } from '../questions.ts';
 import { transition } from '../record/transition.ts';
 import { addressesOf, heldWhile, outlineOf, type Unit } from '../unit.ts';
-import { Group } from './group.ts';
+import { Barrier } from './barrier.ts';
 import { readUnit } from './read.ts';
 import { recordDeleting } from './records.ts';
 import type { Removal, RemovalContext } from './removal.ts';
@@ -115,9 +115,9 @@ async function saveTogether(removals: readonly Removal[], context: RemovalContex
   for (const removal of removals) removal.since = reader.sharedReads.moment();
 }
 
-/** Resolves once the unit's backup and record are durable. The units of a `group` wait for each other at `point`. */
-export async function save(removal: Removal, group = new Group([removal]), point = 'saved'): Promise<void> {
-  await group.together(point, removal, (all) => saveTogether(all, removal.context));
+/** Resolves once the unit's backup and record are durable. The units of a `barrier` wait for each other at `point`. */
+export async function save(removal: Removal, barrier = new Barrier([removal]), point = 'saved'): Promise<void> {
+  await barrier.together(point, removal, (all) => saveTogether(all, removal.context));
   if (removal.stop) throw removal.stop;
 }
 

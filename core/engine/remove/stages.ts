@@ -5,7 +5,7 @@ import { isTerminating, kindIdOf, type ObjectMeta } from '../../model/object.ts'
 import { POD, SERVICE, WORKLOADS } from '../../recreate/kinds.ts';
 import type { Backend } from './backends.ts';
 import { isOverdue } from './finalizers.ts';
-import type { Target } from './writer.ts';
+import type { WriteTarget } from './writer.ts';
 
 export interface Stage {
   readonly objects: readonly ObjectMeta[];
@@ -14,7 +14,7 @@ export interface Stage {
 }
 
 /** What is known of one cluster, with no way to write to it. */
-export type Observed = Pick<Target, 'cluster' | 'log' | 'saved' | 'propagation' | 'clock' | 'finalizers'>;
+export type ClusterState = Pick<WriteTarget, 'cluster' | 'log' | 'saved' | 'propagation' | 'clock' | 'finalizers'>;
 
 const KUBERNETES_FINALIZER = /^(orphan|foregroundDeletion|([^/]+\.)?kubernetes\.io\/.*)$/;
 
@@ -35,7 +35,7 @@ const textsIn = (value: unknown): string[] =>
  */
 export function stagesOf(
   objects: readonly ObjectMeta[],
-  observed: Observed,
+  observed: ClusterState,
   backends: readonly Backend[],
   isNamespaceNext: boolean,
 ): Stage[] {

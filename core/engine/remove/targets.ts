@@ -13,7 +13,7 @@ import { namespaceOn } from './next-writes.ts';
 import type { Removal, RemovalContext } from './removal.ts';
 import { saveAgain } from './save.ts';
 import { Stop } from './stop.ts';
-import { forEach, type Target } from './writer.ts';
+import { forEach, type WriteTarget } from './writer.ts';
 
 const STRIP_ALL: Policy['finalizers'] = { strip: ['*'], after: 0 };
 
@@ -26,11 +26,11 @@ export function clustersOf({ unit, log, context }: Removal): string[] {
 }
 
 /** Acts on all the unit's clusters at once, each at its own pace. Errors go into the log. */
-export async function onEachCluster(removal: Removal, act: (target: Target) => Promise<void>): Promise<void> {
+export async function onEachCluster(removal: Removal, act: (target: WriteTarget) => Promise<void>): Promise<void> {
   const { order, unit, log, backup, around, context } = removal;
   const { clusters, clock, stop, toMeta } = context;
   const isNamespaceUnit = unit.unit === 'namespace';
-  const targetOf = (cluster: string): Target => {
+  const targetOf = (cluster: string): WriteTarget => {
     const own = namespaceOn(unit, cluster, log);
     return {
       ...{ cluster, log, clock, toMeta, propagation: clusters.propagation, finalizers: finalizersOf(context) },

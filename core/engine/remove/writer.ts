@@ -30,7 +30,7 @@ export interface Fresh {
 }
 
 /** One cluster, with all that the writes of one unit need there. */
-export interface Target {
+export interface WriteTarget {
   readonly cluster: string;
   readonly writer: Writer;
   readonly log: WriteLog;
@@ -55,7 +55,11 @@ export interface Target {
 }
 
 /** Deletes dependents before their owners. Gives false if some object was left for its Namespace's deletion to take. */
-export async function deleteObjects(proof: Proof, objects: readonly ObjectMeta[], target: Target): Promise<boolean> {
+export async function deleteObjects(
+  proof: Proof,
+  objects: readonly ObjectMeta[],
+  target: WriteTarget,
+): Promise<boolean> {
   const ownerUids = ({ owners = [] }: ObjectMeta) => owners.map(({ uid }) => uid);
   const layers = ownersFirst(objects, ({ uid }) => uid, ownerUids).reverse();
   let unchecked = 0;
@@ -75,7 +79,7 @@ export async function deleteObjects(proof: Proof, objects: readonly ObjectMeta[]
  * A controller rewrites an owner's status as soon as a dependent goes, and would do so again in every run. No rule
  * reads a status, so that change alone never stops a delete.
  */
-async function deleteWithRetries(proof: Proof, objects: readonly ObjectMeta[], target: Target): Promise<void> {
+async function deleteWithRetries(proof: Proof, objects: readonly ObjectMeta[], target: WriteTarget): Promise<void> {
   const { log, cluster, saveAgain } = target;
   const isSaved = ({ meta, object }: Fresh) => differsOnlyInStatus(target.saved(meta.uid), object);
   let pending = objects;
@@ -98,7 +102,7 @@ async function deleteWithRetries(proof: Proof, objects: readonly ObjectMeta[], t
 }
 
 /** The DELETE, guarded by the UID and resourceVersion that were read. Gives the error if that guard failed. */
-async function deleteOne(proof: Proof, meta: ObjectMeta, target: Target): Promise<unknown> {
+async function deleteOne(proof: Proof, meta: ObjectMeta, target: WriteTarget): Promise<unknown> {
   const { writer, log } = target;
   proof.require(meta);
   if (isTerminating(meta)) return void log.terminating.set(meta.uid, meta);
@@ -113,7 +117,11 @@ async function deleteOne(proof: Proof, meta: ObjectMeta, target: Target): Promis
 }
 
 /** The object as it is now, if it is still the same object and still needs a delete. */
-async function readAfterConflict(known: ObjectMeta, conflict: unknown, target: Target): Promise<Fresh | undefined> {
+async function readAfterConflict(
+  known: ObjectMeta,
+  conflict: unknown,
+  target: WriteTarget,
+): Promise<Fresh | undefined> {
   const { writer, log, toMeta } = target;
   const object = await readObject(writer, known, true);
   // Another run's delete, which came first, is a conflict too.
@@ -126,7 +134,7 @@ async function readAfterConflict(known: ObjectMeta, conflict: unknown, target: T
 }
 
 /** Reads an object again, and logs it if it is gone or has gained a hold. Undefined once it is gone. */
-export async function readAgain(known: ObjectMeta, target: Target, whole = false): Promise<Fresh | undefined> {
+export async function readAgain(known: ObjectMeta, target: WriteTarget, whole = false): Promise<Fresh | undefined> {
   const { writer, log, toMeta } = target;
   const object = await readObject(writer, known, whole);
   if (object?.metadata.uid !== known.uid) return void log.markGone(known.uid);
@@ -135,26 +143,34 @@ export async function readAgain(known: ObjectMeta, target: Target, whole = false
   return { meta, object };
 }
 
-export async function checkNamespace(target: Target): Promise<void> {
+export async function checkNamespace(target: WriteTarget): Promise<void> {
   await forEach(target.namespace ? [target.namespace] : [], target, (known) => readAgain(known, target));
 }
 
 /** Acts on all at once, and logs the errors as they happen. */
 export async function forEach<T>(
   things: readonly T[],
-  { log, cluster }: Pick<Target, 'log' | 'cluster'>,
+  { log, cluster }: Pick<WriteTarget, 'log' | 'cluster'>,
   act: (thing: T) => Promise<unknown>,
 ) {
   await Promise.all(things.map((thing) => act(thing).catch((error: unknown) => log.errors.push({ cluster, error }))));
 }
 
-export function logRemains({ cluster, resource, uid }: ObjectMeta, remains: Remains, { log, toMeta }: Target): void {
+export function logRemains(
+  { cluster, resource, uid }: ObjectMeta,
+  remains: Remains,
+  { log, toMeta }: WriteTarget,
+): void {
   if (remains.state === 'gone') log.markGone(uid);
   else log.terminating.set(uid, toMeta(cluster, resource, remains.object));
 }
 
 /** Any write may have taken effect, unless the server refused it. */
-export async function write<T>(send: () => Promise<T>, { log, cluster }: Target, onEffect?: () => void): Promise<T> {
+export async function write<T>(
+  send: () => Promise<T>,
+  { log, cluster }: WriteTarget,
+  onEffect?: () => void,
+): Promise<T> {
   let wasRefused = false;
   try {
     return await send();
@@ -170,7 +186,11 @@ export async function write<T>(send: () => Promise<T>, { log, cluster }: Target,
 }
 
 /** A server refuses to patch an object whose namespace is gone and, under any admission policy, to delete it. */
-export async function writeInNamespace<T>(send: () => Promise<T>, target: Target, onEffect?: () => void): Promise<T> {
+export async function writeInNamespace<T>(
+  send: () => Promise<T>,
+  target: WriteTarget,
+  onEffect?: () => void,
+): Promise<T> {
   const { vanished, clock, log, cluster } = target;
   try {
     return await write(send, target, onEffect);
@@ -181,7 +201,7 @@ export async function writeInNamespace<T>(send: () => Promise<T>, target: Target
   }
 }
 
-async function createTemporary(name: string, target: Target): Promise<void> {
+async function createTemporary(name: string, target: WriteTarget): Promise<void> {
   const { writer, cluster, propagation, log, toMeta } = target;
   const labels = { [TEMPORARY]: 'true', [propagation.skipLabel]: 'true' };
   const manifest = { apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } };

@@ -3,7 +3,7 @@ import { deleteNamespace, describeTerminating, releaseTerminating } from '../../
 import type { PauseSignal } from '../../engine/remove/pause-signal.ts';
 import { Proof } from '../../engine/remove/proof.ts';
 import { WriteLog } from '../../engine/remove/write-log.ts';
-import { deleteObjects, type Target } from '../../engine/remove/writer.ts';
+import { deleteObjects, type WriteTarget } from '../../engine/remove/writer.ts';
 import { holdsOf } from '../../engine/unit.ts';
 import { isConflict } from '../../kube/refusals.ts';
 import type { Writer } from '../../kube/types.ts';
@@ -23,9 +23,9 @@ const GRACE_POLL = 2000;
 /** The namespace controller writes to the Namespace as well, and may cross a write of ours. */
 const MAX_CLOSES = 3;
 
-type Around = Pick<Target, 'namespace' | 'vanished' | 'saveAgain'>;
+type Around = Pick<WriteTarget, 'namespace' | 'vanished' | 'saveAgain'>;
 
-const leftOf = ({ log }: Target) => log.left(HUB);
+const leftOf = ({ log }: WriteTarget) => log.left(HUB);
 
 export interface ClearingOptions extends RescueContext {
   readonly writer: Writer;
@@ -87,7 +87,7 @@ export class Clearing {
     return !this.#options.pause.signal.aborted;
   }
 
-  #target(strip: readonly string[], around: Around): Target {
+  #target(strip: readonly string[], around: Around): WriteTarget {
     const { writer, pause, server, clock, propagation, contents } = this.#options;
     return {
       cluster: HUB,
@@ -103,7 +103,7 @@ export class Clearing {
     };
   }
 
-  async #remove(metas: readonly ObjectMeta[], strip: readonly string[], around: Around): Promise<Target> {
+  async #remove(metas: readonly ObjectMeta[], strip: readonly string[], around: Around): Promise<WriteTarget> {
     const [proof, target] = [Proof.rescued(metas), this.#target(strip, around)];
     if (metas.length > 0 && (await this.#mayWrite())) await deleteObjects(proof, metas, target);
     if (leftOf(target).length > 0 && (await this.#mayWrite())) await releaseTerminating(proof, target);
@@ -111,7 +111,7 @@ export class Clearing {
   }
 
   /** The deletion time of an object with a grace period is when that ends. */
-  async #awaitGrace(target: Target): Promise<void> {
+  async #awaitGrace(target: WriteTarget): Promise<void> {
     const { clock, pause } = this.#options;
     const mayGo = ({ finalizers = [], deletedAt = 0 }: ObjectMeta) =>
       finalizers.length === 0 && deletedAt > clock.now();
@@ -123,7 +123,7 @@ export class Clearing {
   }
 
   /** Takes over what a stage has to say, and tells whether it left nothing. */
-  #settle({ log }: Target): boolean {
+  #settle({ log }: WriteTarget): boolean {
     this.notes.push(...log.notes);
     for (const meta of log.left(HUB)) this.left.set(meta.uid, meta);
     if (this.#options.pause.signal.aborted) return false;

@@ -13,7 +13,7 @@ import { loadReport } from '../../store/reports.ts';
 import { startOf } from '../../store/run-id.ts';
 import { type IdentityFile, keyringOf } from '../../store/seal.ts';
 import type { Store } from '../../store/types.ts';
-import { type Selected, select } from './select.ts';
+import { type SelectedObject, select } from './select.ts';
 import { findTaken, whyTaken } from './taken.ts';
 import { unseal } from './unseal.ts';
 
@@ -130,7 +130,7 @@ async function find(store: Store, request: RestoreRequest, damaged: Set<string>)
 const removedAt = (runId: string) => new Date(startOf(runId)).toISOString();
 
 /** The first release kept a unit's reason only in the report. */
-async function groupsOf(store: Store, selected: readonly Selected[]): Promise<RestoreGroup[]> {
+async function groupsOf(store: Store, selected: readonly SelectedObject[]): Promise<RestoreGroup[]> {
   const byRun = Map.groupBy(new Set(selected.map(({ unit }) => unit)), ({ runId }) => runId);
   const groupsOfRun = async ([runId, units]: [string, LoadedUnit[]]) => {
     const lacksReason = units.some(({ reason }) => !reason);
@@ -186,7 +186,7 @@ export async function restore(
 
   const cluster = (name: string) => (signal ? findCluster(clusters, name)?.until(signal) : findCluster(clusters, name));
   const { propagation } = clusters;
-  const savedOf = (all: readonly Selected[]) => all.map(({ saved }) => saved);
+  const savedOf = (all: readonly SelectedObject[]) => all.map(({ saved }) => saved);
   const [created, taken] = await Promise.all([
     recreate(savedOf(selected), { cluster, clock, apply, keep: true, id: entry.runId, propagation }),
     findTaken(savedOf(copies), cluster, propagation, warn),

@@ -5,25 +5,25 @@ import { isDefaultAccount, isRootCa, refOf } from '../../recreate/kinds.ts';
 import type { LoadedUnit, Saved } from '../../store/backups.ts';
 
 /** An object to create, and the removal that took it. */
-export interface Selected {
+export interface SelectedObject {
   readonly saved: Saved;
   readonly unit: LoadedUnit;
 }
 
 const placeOf = (saved: Saved, cluster = saved.cluster) => `${cluster}/${addressOf(refOf(saved))}`;
 
-const removalOf = ({ unit: { key, begunBy, runId } }: Selected) => `${begunBy ?? runId}/${key}`;
+const removalOf = ({ unit: { key, begunBy, runId } }: SelectedObject) => `${begunBy ?? runId}/${key}`;
 
 /**
  * A later backup wins, unless it is a poorer copy of the same object (half deleted, or without its data), or is what a
  * controller made in its place during the same removal.
  */
-function better(earlier: Selected | undefined, later: Selected): Selected {
+function better(earlier: SelectedObject | undefined, later: SelectedObject): SelectedObject {
   if (!earlier) return later;
   const { uid, deletionTimestamp } = earlier.saved.object.metadata;
   if (uid !== later.saved.object.metadata.uid)
     return removalOf(earlier) === removalOf(later) && !deletionTimestamp ? earlier : later;
-  const worth = ({ saved: { redacted, sealed, object } }: Selected) =>
+  const worth = ({ saved: { redacted, sealed, object } }: SelectedObject) =>
     (redacted ? (sealed ? 2 : 0) : 4) + (object.metadata.deletionTimestamp ? 0 : 1);
   return worth(earlier) > worth(later) ? earlier : later;
 }
@@ -35,20 +35,20 @@ function bareNamespace(cluster: string, name: string): Saved {
 }
 
 interface Chosen {
-  readonly toCreate: readonly Selected[];
+  readonly toCreate: readonly SelectedObject[];
   /** The members' copies of hub objects, which the hub propagates anew. */
-  readonly copies: readonly Selected[];
+  readonly copies: readonly SelectedObject[];
 }
 
 /** Chooses from some units, given oldest first. Works and bindings are left for the hub to make again. */
 export function select(units: readonly LoadedUnit[], { isWork, isBinding, describe }: Propagation): Chosen {
-  const merged = new Map<string, Selected>();
+  const merged = new Map<string, SelectedObject>();
   for (const unit of units) {
     for (const saved of unit.objects.filter(({ resource }) => !isWork(resource) && !isBinding(resource))) {
       merged.set(placeOf(saved), better(merged.get(placeOf(saved)), { saved, unit }));
     }
   }
-  const roleOf = ({ saved }: Selected) => {
+  const roleOf = ({ saved }: SelectedObject) => {
     if (onHub(saved) || !merged.has(placeOf(saved, HUB))) return 'own';
     if (isNamespace(refOf(saved)) || isRootCa(saved) || isDefaultAccount(saved)) return 'onEveryCluster';
     return describe(saved.cluster, saved.resource, saved.object).managed ? 'copies' : 'own';

@@ -2,13 +2,17 @@ import pMap from 'p-map';
 import { UsageError } from '../../model/errors.ts';
 import type { Warn } from '../../store/document.ts';
 import type { Keyring } from '../../store/seal.ts';
-import type { Selected } from './select.ts';
+import type { SelectedObject } from './select.ts';
 
-const nameOf = ({ saved: { resource, object } }: Selected) =>
+const nameOf = ({ saved: { resource, object } }: SelectedObject) =>
   `${resource.kind} ${object.metadata.namespace}/${object.metadata.name}`;
 
 /** Opens all that is sealed. If any of it is sealed for other keys, nothing is opened. */
-export async function unseal(selected: readonly Selected[], keyring: Keyring, warn: Warn): Promise<Selected[]> {
+export async function unseal(
+  selected: readonly SelectedObject[],
+  keyring: Keyring,
+  warn: Warn,
+): Promise<SelectedObject[]> {
   const foreign = selected.find(({ saved }) =>
     saved.sealed?.recipients.every((key) => !keyring.recipients.includes(key)),
   );
@@ -19,7 +23,7 @@ export async function unseal(selected: readonly Selected[], keyring: Keyring, wa
         `and you gave the key of ${shown(keyring.recipients)}. Give --identity once for each key. Nothing was created.`,
     );
   }
-  const open = async (each: Selected): Promise<Selected> => {
+  const open = async (each: SelectedObject): Promise<SelectedObject> => {
     const { cluster, resource, sealed } = each.saved;
     if (!sealed) return each;
     const object = await keyring.open(sealed);

@@ -7,7 +7,7 @@ interface Point<Member> {
 }
 
 /** Removals that run side by side, and wait for each other at named points in order to share a look or a write. */
-export class Group<Member> {
+export class Barrier<Member> {
   readonly #members: Set<Member>;
   readonly #points = new Map<string, Point<Member>>();
 
