@@ -48,8 +48,9 @@ const recordSchema = z.object({
   reason: reasonSchema.optional(),
   sources: sourcesSchema.optional(),
   clusters: strings,
+  /** A watch heard its source deleted, so `graceAfterSignal` applies. */
   signalled: z.boolean().optional(),
-  /** With `selected`, it also answers `needsApproval`. `answers` are the doubts and questions that it was given in view of. */
+  /** With `selected`, the approval named this unit, and so also answers `needsApproval`. `answers` are the doubts and questions that it was given in view of. */
   approval: z
     .object({
       at: z.number(),

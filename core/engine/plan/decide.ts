@@ -17,18 +17,18 @@ export interface Decision {
   readonly dueAt?: number | undefined;
   readonly isNew?: boolean;
   readonly approved?: boolean;
-  /** An earlier run deleted part of it. */
+  /** True if an earlier run deleted part of the unit. */
   readonly started?: boolean;
-  /** It counts toward the limits. */
+  /** True if the unit counts toward the limits. */
   counts?: boolean;
-  /** Under a `plan`: what that run showed of it or, if that was not all, that it stays. */
+  /** With `--plan`: what the reviewed run showed of the unit. If it did not show all of it, the unit is `unreviewed`. */
   reviewed?: Reviewed;
   unreviewed?: boolean;
-  /** What was deleted may be wanted: all of it or, with `survivors`, what depended on them. */
+  /** Set if deleted objects may have to be put back. With `survivors`, only the dependents of those UIDs are. */
   readonly recover?: { readonly survivors?: readonly string[] | undefined };
 }
 
-/** Whether a person has agreed to what the unit needs approval for. That lasts until its removal is over. */
+/** True if a person has approved this very unit. Once its deletes have begun, that approval no longer expires. */
 export const isSelected = (record: UnitRecord, now: number): boolean =>
   record.approval?.selected === true && (isApproved(record, now) || record.removal?.deletedAt !== undefined);
 
@@ -43,7 +43,7 @@ export function decide(judged: Unit, record: UnitRecord, { policy, request }: Ru
   const reasons = [judged.needsApproval, ...Object.values(questions), exception].filter(Boolean);
   const unit = { ...judged, questions, needsApproval: reasons.join(' ') || undefined };
   const dueAt = graceEndOf(record, { policy });
-  // A run beside this one may have dated it later than this run's own sight of it.
+  // A concurrent run may have stored a `firstSeen` that is later than this run's `now`.
   const isGraceOver = Math.max(now, firstSeen) >= dueAt;
   const isDue = request.now || removal !== undefined || isGraceOver;
   const isExcluded = matcher(policy.projects.exclude)(unit.tenant ?? '');
@@ -78,7 +78,7 @@ export function applyDependencies(decisions: readonly Decision[], selected: Sele
       const holds = heldWhile(unit, run).flatMap((selector) =>
         selectedBy(selected, selector)
           .filter(stays)
-          // One that is stranded too stays only because of another, and says less.
+          // Name a live holder if there is one. A stranded holder stays only because of some other object.
           .sort((a, b) => Number(owners.has(a)) - Number(owners.has(b)))
           .slice(0, 1)
           .map((address) => holdBy(address, selector.because)),

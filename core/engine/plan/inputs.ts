@@ -40,7 +40,7 @@ export interface PlanInputs {
   readonly standingUids: ReadonlySet<string>;
   /** The UIDs of the objects in the units that are stranded or unknown. */
   readonly openUids: ReadonlySet<string>;
-  /** Those of them that another owner keeps. */
+  /** The UIDs of the objects in the stranded units that a live owner has adopted. */
   readonly keptUids: ReadonlySet<string>;
   /** The pools that have a witness. */
   readonly witnessed: ReadonlySet<string>;
@@ -76,7 +76,7 @@ function withUsers(units: readonly Unit[], { selected }: Inventory, now: number)
   });
 }
 
-/** The files that the survey has read are not read again. */
+/** The files of records in scope that cannot be read. The survey skipped those, so only the files that it lacks are tried. */
 async function findDamaged(inventory: Inventory, { store, request }: Run): Promise<Map<string, Problem>> {
   const read = new Set(inventory.recorded.map(recordsKeyOf));
   const keys = isFull(request) ? await listRecordKeys(store) : (request.projects ?? []).map(recordsKeyOf);
@@ -123,7 +123,7 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
       ? { ...unit, needsApproval: unit.needsApproval ?? unit.peer.otherwise }
       : unit,
   );
-  // What was dropped has its source, and so is a witness too.
+  // A dropped object's source exists, so that object is a witness too.
   const shown = new Set([...witnessed, ...stranded.filter(({ reason }) => reason === 'dropped').map(hubPoolOf)]);
   const lacksWitness = (unit: Unit) =>
     unit.pools.length === 0 && !shown.has(hubPoolOf(unit)) && !hasWitness(unit.convention);

@@ -6,7 +6,7 @@ import type { Reservation } from '../../store/ledger.ts';
 import { idsOf } from '../unit.ts';
 import type { Decision } from './decide.ts';
 
-/** Below this many, a share says little. */
+/** `limits.maxPercent` is not applied to fewer stranded roots than this, or one of two would halt a sweep. */
 const MIN_FOR_PERCENT = 5;
 
 export function reservationOf({ unit, record }: Decision, runId: string, at: number): Reservation {
@@ -19,7 +19,7 @@ function totalOf(reservations: readonly Reservation[], amountOf: (each: Reservat
   return sum([...Map.groupBy(reservations, ({ id }) => id).values()].map((same) => Math.max(...same.map(amountOf))));
 }
 
-/** The caps that these reservations would pass, on top of those already in the window. */
+/** A halt for each limit that these reservations would exceed, on top of those already in the window. */
 export function passedCaps(
   wanted: readonly Reservation[],
   inWindow: readonly Reservation[],
@@ -38,7 +38,7 @@ export function passedCaps(
   });
 }
 
-/** The shares of the whole hub that are too large to be believed without a person's approval. */
+/** A halt for each share of the hub of which more than `limits.maxPercent` is stranded. */
 export function passedShares(
   stranded: readonly Reservation[],
   inWindow: readonly Reservation[],

@@ -20,9 +20,9 @@ import { noWitness } from './witness.ts';
 /** A unit that the plan has reserved, or whose removal is to be undone. Removal accepts nothing else. */
 export interface Order extends Pick<Decision, 'unit' | 'recover' | 'reviewed'> {
   readonly record: UnitRecord;
-  /** The addresses of the objects that its selectors name and that are going too. */
+  /** The addresses of the objects that use or hold the unit, and that are stranded too. They do not keep it. */
   readonly peers: readonly string[];
-  /** False if it may only be looked at. */
+  /** False in a plan or a paused run, which only reports what it would put back. */
   readonly mayWrite: boolean;
 }
 
@@ -34,7 +34,7 @@ export interface Orders {
   readonly ledger: Ledger;
 }
 
-/** By share: how many roots a run judged. */
+/** How many roots a run judged, for each share that `limits.maxPercent` applies to. */
 export function totalsOf({ judgement, inventory }: PlanInputs): Observations['totals'] {
   const unattributed = inventory.unattributed
     .filter(({ unit }) => unit === 'namespace')

@@ -1,4 +1,5 @@
-// An upstream that was restored from a backup lacks all that was made since, and proves each absence soundly.
+// An upstream that was restored from a backup answers 404 for all that was made since, and those copies would all be
+// deleted. Each run therefore compares upstream's resourceVersion with the last run's.
 import { describeResource } from '../../kube/paths.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { SourceRef } from '../../model/convention.ts';
@@ -87,7 +88,7 @@ export function rememberRevisions(
 /** Who paused, when upstream seems to have been restored. */
 export const SELF = 'edge-sweeper';
 
-/** Lifting such a pause accepts upstream as it is, so no other pause may hide it, whichever came first. */
+/** The pause for a restored upstream. It keeps the reason of any other pause, since one `resume` lifts both. */
 export function ownPause(why: string, other: Ledger['paused'], at: number): NonNullable<Ledger['paused']> {
   const also = other && other.by !== SELF ? ` Also paused by ${other.by}: ${other.reason}` : '';
   return { reason: other?.by === SELF ? `${other.reason} Also: ${why}` : why + also, by: SELF, at };

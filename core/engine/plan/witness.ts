@@ -1,4 +1,5 @@
-// A witness is one copy whose source is there. It shows that the copies and the sources belong together.
+// A witness is one copy whose source exists. Without one, the config may name the wrong upstream, where every source
+// would be absent. A pool is a set of copies that need a witness of their own, mostly those of one convention.
 import type { ListOptions } from '../../kube/types.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
 import { matcher } from '../../model/globs.ts';
@@ -36,7 +37,7 @@ export function noWitness(pool: string, context: Pick<Context, 'conventions'>): 
   return { limit: 'witness', message, convention: conventionOfPool(pool) };
 }
 
-/** The hub's namespaces, which a scoped survey did not read. */
+/** Possible witnesses among the hub's namespaces. A scoped survey has read only the namespaces in its scope. */
 async function listCandidates(
   { clusters, conventions, signal, policy }: Run,
   options: ListOptions,
@@ -60,7 +61,7 @@ interface WitnessSearch {
   readonly run: Run;
 }
 
-/** The pools that have a witness. Those that are `wanted` are searched beyond what judging showed. */
+/** The pools that have a witness. If judging showed none for a `wanted` pool, more copies are tried. */
 export async function findWitnesses(wanted: readonly string[], { inventory, judgement, known, run }: WitnessSearch) {
   const witnessed = new Set(judgement.witnessed);
   const lacking = () => wanted.filter((pool) => !witnessed.has(pool));

@@ -50,7 +50,7 @@ export interface RecoveryRequest {
   readonly backups: BackupReader;
   /** What this run read, with the data of Secrets. */
   readonly inMemory: readonly Saved[];
-  /** Whether that is all that this process saved. Another worker of the same run may have saved more. */
+  /** True if `inMemory` has all that this process saved. Another worker of the same run may have saved more. */
   readonly isAllInMemory: boolean;
   readonly mayWrite: boolean;
 }
@@ -89,7 +89,7 @@ async function savedCopies(
   return [...byPlace.values()].flatMap((all) => all.findLast(({ uid }) => uid === all[0]?.uid) ?? []);
 }
 
-/** The hub makes Works and their copies again by itself, and a member's controllers what has an owner there. */
+/** Leaves out what comes back by itself: Works, bindings, the copies that they carry, and owned objects on a member. */
 function oursToCreate(
   copies: readonly SavedCopy[],
   works: Works,
@@ -102,7 +102,7 @@ function oursToCreate(
   };
 }
 
-/** A tenant that was absent is the same only if it is older than its absence and than what it had. */
+/** False for a new tenant under the old name. The old one was created before it seemed absent, and before its copies. */
 function isSameTenant({ record, verdict }: RecoveryRequest, copies: readonly SavedCopy[]): boolean {
   const [tenant, ...below] = verdict.found ?? [];
   const isOwnSource = below.length === 0 && !record.sources?.chains.some(([first]) => first?.expects);
@@ -123,7 +123,7 @@ function withDependents(copies: readonly SavedCopy[], uids: readonly string[]): 
   return copies.filter((copy) => addresses.has(addressOf(copy)));
 }
 
-/** A tenant's name, and the names of its namespaces, say nothing of whose they are. */
+/** True if the chain goes beyond the tenant and its namespaces, whose names a new tenant would have too. */
 const namesOwnSource = (chain: Chain) => chain.slice(1).some(({ kind }) => !isKind(kind, NAMESPACES));
 
 /** A new tenant under an old name gets only the Namespace that it inherits, and the trees whose own sources it has. */

@@ -60,7 +60,7 @@ const CALLERS = [
   [cluster('apiextensions', 'CustomResourceDefinition'), conversionOf],
 ] as const;
 
-/** Those of one cluster's admission webhooks, aggregated APIs and conversion webhooks. */
+/** The backends of one cluster's admission webhooks, aggregated APIs and conversion webhooks. */
 async function listOn(reader: Reader): Promise<Backend[]> {
   const listOne = async ([resource, callsOf]: (typeof CALLERS)[number]) => {
     const pick = (object: KubeObject) =>
@@ -83,7 +83,7 @@ export async function listBackends(units: readonly Unit[], { clusters, signal }:
   return (await pMap(names, (name) => listOn(clusterNamed(clusters, name, signal)), { concurrency: 4 })).flat();
 }
 
-/** On whichever cluster, since a member's copies go in the order of the hub's objects. */
+/** The backends whose Service is in the unit. Any cluster's count, since a member's copies go in the hub's order. */
 export function backendsIn(unit: Unit, backends: readonly Backend[]): Backend[] {
   return backends.filter(
     ({ namespace, name }) => namespace === unit.namespace && servicesOf(unit).some((each) => each.name === name),

@@ -18,6 +18,11 @@ export type ClusterState = Pick<WriteTarget, 'cluster' | 'log' | 'saved' | 'prop
 
 const KUBERNETES_FINALIZER = /^(orphan|foregroundDeletion|([^/]+\.)?kubernetes\.io\/.*)$/;
 
+/**
+ * The stages, in order. `CONTROLLERS` are the workloads that may have to remove a finalizer, with what they mount.
+ * `BACKENDS` serve a webhook or an aggregated API. Those that the webhook itself guards must go while it still answers:
+ * first what its Pods need, then its Service and workloads. `POLICIES` are NetworkPolicies.
+ */
 const [REST, CONTROLLERS, GUARDED_NEEDS, GUARDED_BACKENDS, BACKENDS, POLICIES] = [0, 1, 2, 3, 4, 5];
 
 const MOUNTED = ['/Secret', '/ConfigMap', '/PersistentVolumeClaim'];
