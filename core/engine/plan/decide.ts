@@ -6,7 +6,13 @@ import { openQuestions } from '../questions.ts';
 import { isApproved } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { addressesOf, heldWhile, isUnderWay, type Unit } from '../unit.ts';
-import type { Reviewed } from './review.ts';
+
+/** What the reviewed run showed of one unit. */
+export interface Reviewed {
+  readonly runId: string;
+  readonly uids: readonly string[];
+  readonly names: readonly string[];
+}
 
 /** Where one unit stands with its record. */
 export interface Decision {

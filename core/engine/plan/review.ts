@@ -11,14 +11,7 @@ import type { Store } from '../../store/types.ts';
 import type { Context } from '../context.ts';
 import { lastDeleteOf } from '../record/record.ts';
 import type { Unit } from '../unit.ts';
-import type { Decision } from './decide.ts';
-
-/** What the reviewed run showed of one unit. */
-export interface Reviewed {
-  readonly runId: string;
-  readonly uids: readonly string[];
-  readonly names: readonly string[];
-}
+import type { Decision, Reviewed } from './decide.ts';
 
 const nameOf = (kind: string, { namespace = '', name }: Pick<ObjectMeta, 'namespace' | 'name'>) =>
   `${namespace}/${kind}/${name}`;
