@@ -243,7 +243,7 @@ export const MUTANTS: readonly Mutant[] = [
     ["a Work is not a later binding's", 'core/engine/prove/find', 'actual === value', 'true', 'really made it'],
     ['old versions name the binding in labels', 'core/propagation/marks', ' ?? labels?.[key]', '', 'really made it'],
     ["a quota's Work has the quota as its source", 'core/conventions/karmada', 'if (maker) return', 'if (false) return', 'really made it'],
-    ['a unit is removed only once its copies are gone', 'core/engine/remove/ending', '[...propagated, ...others]', 'others', 'really made it'],
+    ['a unit is removed only once its copies are gone', 'core/engine/remove/outcome', '[...propagated, ...others]', 'others', 'really made it'],
     ['a Work that stays terminating is a finding', 'core/engine/prove/lone', '>= policy.finalizers.after', '>= Infinity', 'reported as stuck'],
     ['karmada removes nothing unasked', 'core/config/conventions', "entry.remove === 'auto'", "entry.remove !== 'approved'", 'unasked by default'],
   ]),

@@ -1,6 +1,7 @@
 // Puts back what was deleted and is wanted after all.
 import pMap from 'p-map';
 import { readObject } from '../../kube/read-object.ts';
+import { reach } from '../../model/collections.ts';
 import type { Chain, Verdict } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
@@ -14,6 +15,7 @@ import {
   type ObjectMeta,
   onHub,
   snapshotsOf,
+  workKeyOf,
 } from '../../model/object.ts';
 import type { Finding } from '../../model/report.ts';
 import { recreate, whyRedacted } from '../../recreate/recreate.ts';
@@ -57,10 +59,8 @@ export interface RecoveryRequest {
 
 type SavedCopy = ObjectMeta & { readonly saved: Saved };
 
-/** The saved Works, by `nameOf`. */
-type Works = ReadonlyMap<string | undefined, SavedCopy>;
-
-const nameOf = (work: SavedCopy['work'] | SavedCopy) => work && `${work.namespace}/${work.name}`;
+/** The saved Works, by `workKeyOf`. */
+type Works = ReadonlyMap<string, SavedCopy>;
 
 /**
  * Each object as it was last saved, and not what was made in its place during the removal. What was being deleted by
@@ -98,7 +98,7 @@ function oursToCreate(
   const onTheHub = new Set(copies.filter(onHub).map(addressOf));
   return (copy) => {
     if (onHub(copy)) return !propagation.isWork(copy.resource) && !propagation.isBinding(copy.resource);
-    return !copy.owners && !(onTheHub.has(addressOf(copy)) && works.has(nameOf(copy.work)));
+    return !copy.owners && !(onTheHub.has(addressOf(copy)) && copy.work && works.has(workKeyOf(copy.work)));
   };
 }
 
@@ -117,8 +117,7 @@ function withDependents(copies: readonly SavedCopy[], uids: readonly string[]): 
     copies.flatMap(({ uid, owners = [] }) => owners.map((owner) => ({ uid, owner }))),
     ({ owner }) => owner.uid,
   );
-  const reached = new Set(uids);
-  for (const owner of reached) for (const { uid } of dependentsOf.get(owner) ?? []) reached.add(uid);
+  const reached = reach(uids, (owner) => dependentsOf.get(owner)?.map(({ uid }) => uid) ?? []);
   const addresses = new Set(copies.filter(({ uid }) => reached.has(uid)).map(addressOf));
   return copies.filter((copy) => addresses.has(addressOf(copy)));
 }
@@ -194,7 +193,7 @@ async function createAgain(
     return object && toMeta(copy.cluster, copy.resource, object);
   };
   const isWorkGoing = async ({ work }: SavedCopy) => {
-    const saved = works.get(nameOf(work));
+    const saved = work && works.get(workKeyOf(work));
     // The hub deletes a binding, then its Works, then their copies. Read in that order, no step is missed.
     for (const ref of saved ? [clusters.propagation.bindingOf(saved) ?? [], saved].flat() : []) {
       if ((await readObject(clusters.hub.until(lastCall), ref))?.metadata.deletionTimestamp) return true;
@@ -265,7 +264,7 @@ export async function recover(
       : survivors
         ? withDependents(copies, survivors)
         : await withOwnSources(request, copies, reader, context);
-    const works = new Map(copies.filter(isWork).map((work) => [nameOf(work), work]));
+    const works = new Map(copies.filter(isWork).map((work) => [workKeyOf(work), work]));
     const ours = wanted
       .filter(oursToCreate(copies, works, context))
       .filter(({ uid }) => missing?.includes(uid) ?? true);

@@ -10,6 +10,7 @@ import {
   isWork,
   type ObjectMeta,
   onHub,
+  workKeyOf,
 } from '../../model/object.ts';
 import type { Action, Fate, Finding, Problem } from '../../model/report.ts';
 import { blindSpots, type Gap, isOffLimits, notesOnGaps } from '../coverage.ts';
@@ -115,10 +116,10 @@ function remainsOf(removal: Removal): { left: ObjectMeta[]; standing: ObjectMeta
     (object) => !isWork(object) && !closing.has(object.cluster) && log.needsDelete(object),
   );
   // A Work waits for its copy, and a binding for its Works. With nothing left to wait for, it may be stuck.
-  const carrying = new Set(propagated.flatMap(({ work }) => (work ? `${work.namespace}/${work.name}` : [])));
-  const waitsForNothing = ({ target, namespace, name }: ObjectMeta) =>
-    target
-      ? !carrying.has(`${namespace}/${name}`) && !isOffLimits(context.coverage.gaps, target.member)
+  const carrying = new Set(propagated.flatMap(({ work }) => (work ? workKeyOf(work) : [])));
+  const waitsForNothing = (object: ObjectMeta) =>
+    object.target
+      ? !carrying.has(workKeyOf(object)) && !isOffLimits(context.coverage.gaps, object.target.member)
       : !propagated.some(isWork);
   const stuck = propagated
     .map((object) => log.terminating.get(object.uid) ?? object)
