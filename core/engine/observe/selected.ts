@@ -1,4 +1,4 @@
-// Some units depend on objects in other namespaces, as a hostname claim does on the Gateways that use it. A convention
+// Some units depend on objects in other namespaces, as a reserved name does on the objects that use it. A convention
 // names those objects by a `Selector`, and this index finds them after the snapshots are freed.
 import { cached } from '../../model/collections.ts';
 import type { Convention, Selector } from '../../model/convention.ts';

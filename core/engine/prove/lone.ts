@@ -1,4 +1,4 @@
-// A lone unit is a copy, a Work or a binding that is judged by itself. Karmada may be at work on it during the sweep.
+// A lone unit is a copy, a Work or a binding that is judged by itself. The hub may be moving it during the sweep.
 import pMap from 'p-map';
 import { describeObject, isTerminating, isWork, type ObjectMeta, workKeyOf } from '../../model/object.ts';
 import { type Gap, hides, isOffLimits } from '../coverage.ts';
@@ -14,7 +14,7 @@ export function withStuckWork(unit: Unit, { policy, clock }: Pick<Run, 'policy' 
   const isStuck = clock.now() - work.deletedAt >= policy.finalizers.after;
   if (!isStuck && unit.verdict === 'live') return unit;
   const since = new Date(work.deletedAt).toISOString();
-  const note = `${describeObject(work)} ${isStuck ? 'is stuck: it ' : ''}has been terminating since ${since}, kept by ${work.finalizers?.join(', ')}. Only Karmada lifts that.`;
+  const note = `${describeObject(work)} ${isStuck ? 'is stuck: it ' : ''}has been terminating since ${since}, kept by ${work.finalizers?.join(', ')}. Only its controller on the hub may lift that.`;
   return { ...unit, reason: unit.verdict === 'live' ? 'upstream-stuck' : unit.reason, notes: [...unit.notes, note] };
 }
 
@@ -30,7 +30,7 @@ async function goneSince({ cluster, resource, namespace, items }: ObjectList<Obj
 }
 
 /**
- * Karmada deletes a copy before its Work, and a Work before its binding. So what it moved after the survey looks
+ * The hub deletes a copy before its Work, and a Work before its binding. So what it moved after the survey looks
  * stranded, and only a second look shows that it has gone too. If that look fails, the finding stands.
  */
 export async function withoutMoved(units: readonly Unit[], run: Run): Promise<Unit[]> {
