@@ -209,7 +209,7 @@ describe.skipIf(lacks('chromium'))('the report in a browser', () => {
 
     expect(await texts('.serves')).toEqual(['a.example.com, b.example.com, c.example.com and 1 more']);
     expect((await texts('.details')).join()).toMatch(
-      /10d before this run.*Approved by ops at 2027-01-14 00:00:00 UTC \(CHG-7\).*d\.example\.com.*Ingress could not be read.*example\.com\/lb/,
+      /10d before this run.*Approved by ops at 2027-01-14 00:00:00 UTC \(CHG-7\).*d\.example\.com.*could not be read from: Ingress.*lifts example\.com\/lb/,
     );
     expect(await texts('.notice span')).toEqual([
       'Only what run reviewed found stranded could go.',
