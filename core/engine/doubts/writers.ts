@@ -5,9 +5,7 @@ import { unique } from '../../model/collections.ts';
 import type { Convention } from '../../model/convention.ts';
 import { fieldsOf, valueAt } from '../../model/json.ts';
 import type { Metadata } from '../../model/kubernetes.ts';
-
 import { isNamespace, type ObjectMeta } from '../../model/object.ts';
-
 import type { Doubt } from '../../model/report.ts';
 import type { ListKind } from '../../model/sharing.ts';
 import { type Context, conventionNamed } from '../context.ts';
