@@ -4,8 +4,8 @@ import {
   approvalNotices,
   errorNotices,
   haltNotices,
-  type RunNotice,
   omissionNotices,
+  type RunNotice,
   wrongDeletionNotices,
 } from '../render/notices.ts';
 import { deletionsOf, readSentences, scopeOf } from '../render/report.ts';

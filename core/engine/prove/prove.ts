@@ -108,7 +108,9 @@ export async function prove(
     verdict = conventionNamed(context, unit.convention)?.review?.(verdict, { sources, objects }) ?? verdict;
   }
   const { keeper } = verdict;
-  const kept = keeper ? [`It would take with it a copy of ${keeper.called ?? keeper.kind.kind} ${keeper.name}, which exists.`] : [];
+  const kept = keeper
+    ? [`It would take with it a copy of ${keeper.called ?? keeper.kind.kind} ${keeper.name}, which exists.`]
+    : [];
   const judged = { ...unit, ...verdictOf(verdict), holds: unique([...unit.holds, ...kept]) };
   if (verdict.verdict === 'stranded') proven.add(judged);
   return judged;

@@ -1,7 +1,6 @@
 // Says how a removal ended, from its log. Nothing is read for this, so only what a reply has shown counts as deleted.
 import { describeFailure, isConflict, isRefusal, lacksRole } from '../../kube/refusals.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
-import type { Verdict } from '../../model/convention.ts';
 import {
   addressOf,
   describeObject,
@@ -12,35 +11,14 @@ import {
   onHub,
   workKeyOf,
 } from '../../model/object.ts';
-import type { Action, Fate, Finding, Problem } from '../../model/report.ts';
+import type { Action, Fate, Problem } from '../../model/report.ts';
 import { blindSpots, type Gap, isOffLimits, notesOnGaps } from '../coverage.ts';
 import { holdsOf, outlineOf, verdictOf } from '../unit.ts';
 import { backendsIn } from './backends.ts';
 import { describeTerminating, isOverdue } from './finalizers.ts';
-import { partToDelete, type Removal } from './removal.ts';
+import { type Outcome, partToDelete, type Removal } from './removal.ts';
 import { Stop } from './stop.ts';
 import { finalizersOf, propagatedLeft } from './targets.ts';
-
-/** What became of one order. */
-export interface Outcome {
-  /** The ID of its record. */
-  readonly id: string;
-  readonly action: Action;
-  readonly notes: readonly string[];
-  /** Whether any write was sent that may have taken effect. */
-  readonly touched: boolean;
-  /** The latest verdict, if it was asked again. */
-  readonly verdict?: Verdict | undefined;
-  /** Its objects as they were last seen, if they were read again. */
-  readonly objects?: readonly ObjectMeta[] | undefined;
-  /** By UID. An object that has none is as it was read. */
-  readonly fates?: Readonly<Record<string, Fate>> | undefined;
-  /** The members that were seen to hold it still. */
-  readonly servedBy?: readonly string[] | undefined;
-  readonly recovery?: Finding['recovery'];
-  readonly unreviewed?: boolean | undefined;
-  readonly lacksRole?: boolean | undefined;
-}
 
 /** What became of some orders. Those of several batches are joined by `joinRemovals`. */
 export interface Removals {

@@ -5,8 +5,7 @@ import { type TenantRecords, type UnitRecord, updateRecords } from '../../store/
 import { hasRoots, isAnswered, isPending, isWrongDeletion, lastDeleteOf } from '../record/record.ts';
 import { transition } from '../record/transition.ts';
 import { rememberHolds, seenHoldsOf } from '../seen-holds.ts';
-import type { Outcome } from './outcome.ts';
-import type { Removal, RemovalContext } from './removal.ts';
+import type { Outcome, Removal, RemovalContext } from './removal.ts';
 import { Stop } from './stop.ts';
 
 /** One compare-and-swap for each tenant. `change` gives the record to keep, given the one that is stored. */

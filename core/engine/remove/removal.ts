@@ -1,8 +1,10 @@
 // What the steps of a removal share. They are in reconcile.ts.
+
 import type { LimitFunction } from 'p-limit';
 import type { Discovery } from '../../kube/types.ts';
+import type { Verdict } from '../../model/convention.ts';
 import { isWork, type ObjectMeta } from '../../model/object.ts';
-import type { Problem } from '../../model/report.ts';
+import type { Action, Fate, Finding, Problem } from '../../model/report.ts';
 import type { SavedUnit } from '../../store/backups.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import type { Coverage, Gap } from '../coverage.ts';
@@ -86,4 +88,25 @@ export function headerOf({ order, record, context }: Removal): Omit<SavedUnit, '
   const { key, tenant, namespace, reason } = order.unit;
   const begunBy = record.removal?.runs.find((runId) => runId !== context.id);
   return { key, project: tenant, namespace, reason, begunBy };
+}
+
+/** What became of one order. */
+export interface Outcome {
+  /** The ID of its record. */
+  readonly id: string;
+  readonly action: Action;
+  readonly notes: readonly string[];
+  /** Whether any write was sent that may have taken effect. */
+  readonly touched: boolean;
+  /** The latest verdict, if it was asked again. */
+  readonly verdict?: Verdict | undefined;
+  /** Its objects as they were last seen, if they were read again. */
+  readonly objects?: readonly ObjectMeta[] | undefined;
+  /** By UID. An object that has none is as it was read. */
+  readonly fates?: Readonly<Record<string, Fate>> | undefined;
+  /** The members that were seen to hold it still. */
+  readonly servedBy?: readonly string[] | undefined;
+  readonly recovery?: Finding['recovery'];
+  readonly unreviewed?: boolean | undefined;
+  readonly lacksRole?: boolean | undefined;
 }

@@ -7,7 +7,7 @@ import { HUB, isTerminating, type ObjectMeta } from '../../model/object.ts';
 import type { Fate, Finding, Question } from '../../model/report.ts';
 import { type Gap, hides, isOffLimits } from '../coverage.ts';
 import { type Decision, isSelected } from '../plan/decide.ts';
-import type { Outcome } from '../remove/outcome.ts';
+import type { Outcome } from '../remove/removal.ts';
 import type { Run } from '../run.ts';
 import { withoutGroup } from '../unit.ts';
 

@@ -7,7 +7,7 @@ import { skipUnreadable } from '../../store/document.ts';
 import { type Leftover, recordLeaks } from '../../store/leaks.ts';
 import { readRecords, recordsKeyOf } from '../../store/records.ts';
 import type { Decision } from '../plan/decide.ts';
-import type { Outcome } from '../remove/outcome.ts';
+import type { Outcome } from '../remove/removal.ts';
 import type { Run } from '../run.ts';
 
 /** Leaves out what only carries or groups the copies, which would lead every ranking: Works, bindings, and ConfigMaps that own. */
