@@ -12,7 +12,7 @@ import { buildUnits, type Units } from '../units/build.ts';
 import { collectedWith, type DependentsOf, indexByOwner } from '../units/dependents.ts';
 import { claimOn, type GraphContext, type Node } from '../units/owner-graph.ts';
 import type { SeenKinds } from './kinds.ts';
-import { type Packed, pack, unpack } from './packed.ts';
+import { type Packed, packerAfter, unpack } from './packed.ts';
 
 /** A namespace that is judged as a whole, or some objects of another namespace that are related by ownership. */
 export interface Section {
@@ -75,6 +75,7 @@ export class Sorter {
   };
   /** By tenant: what the partition being sorted has added. */
   readonly #unpacked = new Map<string, Piece>();
+  readonly #pack = packerAfter(2 ** 18);
   readonly #context: Run & GraphContext;
   readonly #ownedElsewhere: DependentsOf;
   readonly #isIncluded: (tenant: string) => boolean;
@@ -110,7 +111,7 @@ export class Sorter {
   pack(): void {
     for (const [tenant, piece] of this.#unpacked) {
       const shard = this.shardOf(tenant);
-      shard.pieces.push(pack(piece));
+      shard.pieces.push(this.#pack(JSON.stringify(piece)));
       shard.objects += sum(piece.sections.map(({ snapshot }) => objectsOf(snapshot).length));
       shard.objects += sum(piece.units.map(({ objects }) => objects.length));
     }

@@ -4,7 +4,7 @@ import { crc32 } from 'node:zlib';
 import { cached } from '../../model/collections.ts';
 import type { Resource } from '../../model/kubernetes.ts';
 import { type ObjectMeta, snapshotNameOf } from '../../model/object.ts';
-import { type Packed, packJson, unpack } from './packed.ts';
+import { type Packed, packerAfter, unpack } from './packed.ts';
 
 export const PARTITIONS = 256;
 
@@ -34,12 +34,11 @@ export class Spool {
   readonly #resources = new Map<Resource, number>();
   readonly #chunks: Packed<Row[]>[][] = [];
   readonly #pending = new Map<number, { readonly rows: string[]; length: number }>();
+  readonly #pack: (json: string) => Packed<Row[]>;
   #size = 0;
-  #uncompressed: number;
 
-  /** The first so many bytes of JSON are not compressed, which spares a small run the time. */
   constructor(uncompressed: number) {
-    this.#uncompressed = uncompressed;
+    this.#pack = packerAfter(uncompressed);
   }
 
   readonly add = (object: ObjectMeta): Handle => {
@@ -62,10 +61,8 @@ export class Spool {
   }
 
   #flush(partition: number): void {
-    const json = `[${this.#pending.get(partition)?.rows.join()}]`;
-    this.#uncompressed -= json.length;
     this.#chunks[partition] ??= [];
-    this.#chunks[partition].push(this.#uncompressed >= 0 ? json : packJson(json));
+    this.#chunks[partition].push(this.#pack(`[${this.#pending.get(partition)?.rows.join()}]`));
     this.#pending.delete(partition);
   }
 }
