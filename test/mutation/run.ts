@@ -47,18 +47,21 @@ async function firstFailure(suite: string, names = '.'): Promise<string | undefi
   return tests.find(({ status }) => status === 'failed')?.title;
 }
 
-async function killerOf({ file, from, to, suite, first }: Mutant): Promise<string | undefined> {
+async function killerOf({ rule, file, from, to, suite, first }: Mutant): Promise<string | undefined> {
   const path = join(copy.path, file);
   const source = readFileSync(path, 'utf8');
   writeFileSync(path, source.split(from).join(to));
   try {
-    return (await firstFailure(suite, first)) ?? (await firstFailure(suite));
+    const killer = await firstFailure(suite, first);
+    if (killer) return killer;
+    console.error(`No test that matches /${first}/ catches "${rule}", so all of ${suite} runs.`);
+    return await firstFailure(suite);
   } finally {
     writeFileSync(path, source);
   }
 }
 
-let survivors = 0;
+let [survivors, brokenSuites] = [0, 0];
 for (const [suite, mutants] of Map.groupBy(chosen, (mutant) => mutant.suite)) {
   const killers = new Set<string>();
   for (const mutant of mutants) {
@@ -68,8 +71,11 @@ for (const [suite, mutants] of Map.groupBy(chosen, (mutant) => mutant.suite)) {
     console.log(killer ? `caught    ${mutant.rule}: ${killer}` : `SURVIVED  ${mutant.rule}`);
   }
   const broken = killers.size > 0 && (await firstFailure(suite, [...killers].map(RegExp.escape).join('|')));
-  if (broken) throw new Error(`"${broken}" fails with no defect planted.`);
+  if (!broken) continue;
+  brokenSuites++;
+  console.log(`BROKEN    ${suite}: "${broken}" fails with no defect planted, so it caught nothing.`);
 }
 console.log(`${chosen.length - survivors} of ${chosen.length} defects were caught.`);
-process.exitCode = survivors > 0 ? 1 : 0;
+if (brokenSuites > 0) console.log(`That count is not to be trusted, since ${brokenSuites} suites are broken.`);
+process.exitCode = survivors + brokenSuites > 0 ? 1 : 0;
 await Promise.all([running?.stop(), copy.remove()]);
