@@ -210,8 +210,8 @@ export const MUTANTS: readonly Mutant[] = [
     ['what is restored is held', 'core/operations/restore/restore', 'keep: true', 'keep: false', 'a round trip'],
   ]),
   ...inSuite('e2e/restore/retention', [
-    ['a plan expires no backup', 'core/engine/prepare', 'backups: request.apply', 'backups: true'],
-    ['nor does a wrong clock', 'core/engine/prepare', 'await checkClock(', 'void ('],
+    ['a plan expires no backup', 'core/engine/prepare', 'backups: request.apply', 'backups: true', 'backups expire'],
+    ['nor does a wrong clock', 'core/engine/prepare', 'await checkClock(', 'void (', 'backups expire'],
   ]),
   ...inSuite('e2e/restore/controllers', [
     ['a quota is back before the workloads', 'core/recreate/order', 'admissionRules: 3', 'admissionRules: 9', 'works as it did'],
