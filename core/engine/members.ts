@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { findServed } from '../kube/discovery.ts';
 import { KubeError, type Writer } from '../kube/types.ts';
 import { matcher } from '../model/globs.ts';
 import { type GroupKind, isKind, NAMESPACES } from '../model/kubernetes.ts';
@@ -46,13 +47,8 @@ async function listOnHub(
       isIgnored(object.metadata.name) ? undefined : propagation.memberOf(object),
     );
   } catch (error) {
-    if (!isOptional) throw error;
     // A server authorizes before it looks for the kind, so only discovery tells a 403 from a kind that is not there.
-    const { resources, broken } = await hub.discover();
-    const mayBeServed =
-      resources.some((resource) => isKind(resource, propagation.members)) ||
-      broken.some(({ group }) => group === propagation.members.group);
-    if (mayBeServed) throw error;
+    if (!isOptional || findServed(await hub.discover(), propagation.members)) throw error;
     return undefined;
   }
 }

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { messageOf } from '../model/errors.ts';
+import { type GroupKind, isKind, type Resource } from '../model/kubernetes.ts';
 import { type Api, call, refused, unanswered } from './api.ts';
 import { apiVersionOf, describeResource, versionPathOf } from './paths.ts';
-import type { Discovery } from './types.ts';
+import { type Discovery, KubeError } from './types.ts';
 
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
 
@@ -65,6 +66,14 @@ export async function discover(api: Api): Promise<Discovery> {
     }
   }
   return { resources: [...resources.values()], broken: [...broken.values()] };
+}
+
+/** The resource of a kind, or undefined if it is not served. Throws if its API group is broken, and so may hide it. */
+export function findServed({ resources, broken }: Discovery, kind: GroupKind): Resource | undefined {
+  const resource = resources.find((served) => isKind(served, kind));
+  const failure = broken.find(({ group }) => group === kind.group);
+  if (!resource && failure) throw new KubeError(failure.why);
+  return resource;
 }
 
 /** Each group's versions, the most preferred first. */

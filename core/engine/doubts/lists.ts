@@ -1,6 +1,7 @@
+import { findServed } from '../../kube/discovery.ts';
 import { KubeError, type Reader } from '../../kube/types.ts';
 import { cached } from '../../model/collections.ts';
-import { isKind, type KubeObject } from '../../model/kubernetes.ts';
+import type { KubeObject } from '../../model/kubernetes.ts';
 import type { ListKind } from '../../model/sharing.ts';
 import type { Context } from '../context.ts';
 import { clusterNamed } from '../members.ts';
@@ -13,10 +14,7 @@ function listerOf(reader: Reader): ListKind {
   let discovery: ReturnType<Reader['discover']> | undefined;
   return async ({ kind, isOptional, ...options }, pick) => {
     discovery ??= reader.discover();
-    const { resources, broken } = await discovery;
-    const resource = resources.find((served) => isKind(served, kind));
-    const failure = broken.find(({ group }) => group === kind.group);
-    if (!resource && failure) throw new KubeError(`${reader.name}: ${failure.why}`);
+    const resource = findServed(await discovery, kind);
     if (!resource) return [];
     const isNamed = ({ metadata }: KubeObject) => (options.name ?? metadata.name) === metadata.name;
     // A list by name makes the server walk the whole kind, which is quick only in its cache.

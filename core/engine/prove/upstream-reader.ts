@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import pMap from 'p-map';
+import { findServed } from '../../kube/discovery.ts';
 import { describeResource, pathOf } from '../../kube/paths.ts';
 import { type Discovery, KubeError, type ListOptions, type Reader } from '../../kube/types.ts';
 import { cached } from '../../model/collections.ts';
 import type { Found, SourceRef } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
-import { isKind, type KubeObject, type Ref, type Resource } from '../../model/kubernetes.ts';
+import type { GroupKind, KubeObject, Ref, Resource } from '../../model/kubernetes.ts';
 import { kindIdOf } from '../../model/object.ts';
 import type { Evidence } from '../../model/report.ts';
 import type { Context } from '../context.ts';
@@ -183,8 +184,7 @@ export class UpstreamReader {
     for (const server of path ? [{ on }, { on, path }] : [{ on }]) {
       try {
         // The first failure may be that of another's request.
-        const { resources } = await this.#discover(server, kind.group).catch(() => this.#discover(server, kind.group));
-        const resource = resources.find((served) => isKind(served, kind));
+        const resource = await this.#discover(server, kind).catch(() => this.#discover(server, kind));
         if (resource) return cached(this.#shared.resources, key, () => resource);
       } catch (error) {
         failure = error;
@@ -195,15 +195,12 @@ export class UpstreamReader {
   }
 
   /** Kinds are the same under every path, so one stands for all. Only a healthy answer is kept. */
-  async #discover(server: Server, group: string): Promise<Discovery> {
+  async #discover(server: Server, kind: GroupKind): Promise<Resource | undefined> {
     const { discoveries } = this.#shared;
     const key = `${server.on} ${server.path !== undefined}`;
     const asked = cached(discoveries, key, async () => this.#reader(server).discover());
     try {
-      const discovery = await asked;
-      const broken = discovery.broken.find((each) => each.group === group);
-      if (broken && !discovery.resources.some((each) => each.group === group)) throw new KubeError(broken.why);
-      return discovery;
+      return findServed(await asked, kind);
     } catch (error) {
       if (discoveries.get(key) === asked) discoveries.delete(key);
       throw error;
