@@ -54,6 +54,7 @@ function object(name: string, uid: string, more: object = {}): Computed {
 
 /** One project's objects of a kind on the hub: in all, its namespace and the ten that `plantLive` gives it. */
 export function onHub(index: number, kind: string): Computed[] {
+  if (!PROPAGATED.includes(kind)) return [];
   const origin = { project: `project-${index}`, namespace: 'default' };
   const namespace = `ns-${uidOf(index, 0)}`;
   if (kind === 'Namespace') return [object(namespace, uidOf(index, 1), marksOf(origin))];
@@ -69,9 +70,7 @@ export function onHub(index: number, kind: string): Computed[] {
     const gateway = { apiVersion: 'gateway.networking.k8s.io/v1', kind: 'Gateway', name, uid: uidOf(index, 30 + tree) };
     if (kind === 'ConfigMap') return [object(anchor.name, anchor.uid, { namespace, ...marks })];
     if (kind === 'Gateway') return [object(name, gateway.uid, { namespace, ...marks, ownerReferences: [anchor] })];
-    return kind === 'DNSEndpoint'
-      ? [object(name, uidOf(index, 40 + tree), { namespace, ownerReferences: [gateway] })]
-      : [];
+    return [object(name, uidOf(index, 40 + tree), { namespace, ownerReferences: [gateway] })];
   });
 }
 
