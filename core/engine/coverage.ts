@@ -70,14 +70,14 @@ export const isOffLimits = (gaps: readonly Gap[], cluster: string): boolean =>
   gaps.some((gap) => hides(gap, cluster) && hidesAll(gap));
 
 /** The little that is needed of a unit or a record to tell which gaps could hide a part of it. `ids` are `group/Kind/name`. */
-export interface Outline {
+export interface UnitOutline {
   readonly unit: string;
   readonly convention: string;
   readonly ids: readonly string[];
 }
 
 /** The kinds that a unit has, and those that they were ever seen to own. A namespace could hold any. */
-function kindsIn({ kinds }: Pick<Coverage, 'kinds'>, { unit, convention, ids }: Outline): string[] {
+function kindsIn({ kinds }: Pick<Coverage, 'kinds'>, { unit, convention, ids }: UnitOutline): string[] {
   const known = Object.entries(kinds[convention] ?? {});
   const reached = new Set(ids.map((id) => id.split('/', 2).join('/')));
   if (unit === 'namespace') return [...reached, ...known.map(([kind]) => kind)];
@@ -86,14 +86,14 @@ function kindsIn({ kinds }: Pick<Coverage, 'kinds'>, { unit, convention, ids }: 
 }
 
 /** A gap that hides a kind which may go with the unit. Its objects would be deleted unsaved, and their holds unread. */
-export function gapOver(coverage: Pick<Coverage, 'gaps' | 'kinds'>, outline: Outline): Gap | undefined {
+export function gapOver(coverage: Pick<Coverage, 'gaps' | 'kinds'>, outline: UnitOutline): Gap | undefined {
   const gaps = coverage.gaps.filter((gap) => onHub(gap) || !hidesAll(gap));
   const kinds = gaps.length > 0 ? kindsIn(coverage, outline) : [];
   return gaps.find((gap) => kinds.some((kind) => hidesKind(gap, kind)));
 }
 
 /** The gaps in which a part of a unit could still be. For a namespace, that is any gap on the hub too. */
-export function blindSpots(coverage: Pick<Coverage, 'gaps' | 'kinds'>, outline: Outline): Gap[] {
+export function blindSpots(coverage: Pick<Coverage, 'gaps' | 'kinds'>, outline: UnitOutline): Gap[] {
   const kinds = coverage.gaps.length > 0 ? kindsIn(coverage, outline) : [];
   return coverage.gaps.filter(
     (gap) => hidesAll(gap) || (outline.unit === 'namespace' && onHub(gap)) || kinds.some((id) => hidesKind(gap, id)),

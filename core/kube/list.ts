@@ -18,7 +18,7 @@ interface Page {
   readonly items?: readonly KubeObject[] | null;
 }
 
-export interface Listed<T> {
+export interface ListResult<T> {
   readonly items: T[];
   /** Where a watch of these items starts. */
   readonly resourceVersion: string;
@@ -26,7 +26,12 @@ export interface Listed<T> {
 
 type Picker<T> = (object: KubeObject) => T | undefined;
 
-export async function list<T>(api: Api, resource: Resource, options: ListOptions, pick: Picker<T>): Promise<Listed<T>> {
+export async function list<T>(
+  api: Api,
+  resource: Resource,
+  options: ListOptions,
+  pick: Picker<T>,
+): Promise<ListResult<T>> {
   let paging = {
     limit: options.sample ?? (options.smallPages ? SMALL_PAGE : options.whole ? WHOLE_PAGE : METADATA_PAGE),
     // A server's cache ignores the limit.
@@ -49,7 +54,7 @@ async function readPages<T>(
   resource: Resource,
   options: ListOptions & { readonly limit: number },
   pick: Picker<T>,
-): Promise<Listed<T>> {
+): Promise<ListResult<T>> {
   const { namespace, labelSelector, whole, sample = Infinity, cached, limit, managedFields } = options;
   const action = `list ${describeResource(resource)}${namespace === undefined ? '' : ` in ${namespace}`}`;
   if (namespace !== undefined && !isNamespaceName(namespace)) throw unanswered(api, action, 'that name is not valid');

@@ -3,9 +3,9 @@ import { cached } from '../../model/collections.ts';
 import type { Found, SourceRef } from '../../model/convention.ts';
 import { NAMESPACES, type Ref, type Resource } from '../../model/kubernetes.ts';
 import type { Evidence } from '../../model/report.ts';
-import type { Answer, Got, Listed, UpstreamReader } from './upstream-reader.ts';
+import type { Got, Listed, SourceAnswer, UpstreamReader } from './upstream-reader.ts';
 
-export type Existence = { readonly evidence: readonly Evidence[]; readonly expected?: Found | undefined } & (
+export type SourceState = { readonly evidence: readonly Evidence[]; readonly expected?: Found | undefined } & (
   | { readonly state: 'present'; readonly found: Found }
   | { readonly state: 'absent'; readonly isReplaced: boolean; readonly isDropped?: boolean }
   | { readonly state: 'unknown'; readonly why: string; readonly status: number | undefined }
@@ -28,20 +28,20 @@ function gotFrom(listed: Listed | undefined, key: string | undefined): Got | und
 }
 
 function unknown(
-  { evidence, status }: Answer,
+  { evidence, status }: SourceAnswer,
   why = evidence.detail ?? `${evidence.server} gave no proof.`,
-): Existence {
+): SourceState {
   return { state: 'unknown', why, status, evidence: [{ ...evidence, answer: 'unknown' }] };
 }
 
 /** Why a list cannot be relied on, if it cannot. */
-export function doubtAbout(listed: Listed, { on, expects }: SourceRef): Existence | undefined {
+export function doubtAbout(listed: Listed, { on, expects }: SourceRef): SourceState | undefined {
   if (!listed.found) return unknown(listed);
   const isMet = !expects || (expects.name === '*' ? listed.found.length > 0 : inList(listed, `/${expects.name}`));
   return isMet ? undefined : unknown(listed, `${on}: ${expects.otherwise}`);
 }
 
-function conclude(source: SourceRef, answers: readonly Got[], before: readonly Evidence[]): Existence {
+function conclude(source: SourceRef, answers: readonly Got[], before: readonly Evidence[]): SourceState {
   const isSource = ({ uid }: Found) => source.uid === undefined || uid === source.uid;
   const isGoing = ({ deletedAt }: Found) => source.unlessTerminating && deletedAt !== undefined;
   for (const { found, evidence } of answers) {
@@ -100,7 +100,7 @@ async function findByLabels(source: SourceRef, labelled: NonNullable<SourceRef['
 }
 
 /** A source that no longer lists the copy counts as absent for it. */
-async function findListing(source: SourceRef, ref: Ref, address: string, reader: UpstreamReader): Promise<Existence> {
+async function findListing(source: SourceRef, ref: Ref, address: string, reader: UpstreamReader): Promise<SourceState> {
   const got = await reader.get(source, ref, true);
   if (!got.inventory || got.inventory.has(address)) return conclude(source, [got], []);
   const detail = `${got.evidence.detail}, which no longer lists it`;
@@ -113,7 +113,7 @@ async function findWithLabel(
   ref: Ref,
   { key, value }: NonNullable<SourceRef['label']>,
   reader: UpstreamReader,
-): Promise<Existence> {
+): Promise<SourceState> {
   const got = await reader.get(source, ref);
   const actual = got.labels?.[key] ?? value;
   if (actual === value) return conclude(source, [got], []);
@@ -122,7 +122,11 @@ async function findWithLabel(
 }
 
 /** Asks whether one source exists. `within` is the Namespace that the link before it in the chain found. */
-export async function find(source: SourceRef, within: string | undefined, reader: UpstreamReader): Promise<Existence> {
+export async function find(
+  source: SourceRef,
+  within: string | undefined,
+  reader: UpstreamReader,
+): Promise<SourceState> {
   if (source.labelled) return findByLabels(source, source.labelled, reader);
   const resource = await reader.resolve(source);
   if ('evidence' in resource) return unknown(resource);

@@ -1,7 +1,7 @@
 /** An answer that arrived this long ago is asked for again. */
 const MAX_AGE = 10_000;
 
-interface Read {
+interface SharedRead {
   readonly answer: Promise<unknown>;
   readonly begunAt: number;
   endedAt?: number;
@@ -9,7 +9,7 @@ interface Read {
 
 /** Lets the proofs of one tenant's units share a list, but only one that began after each unit's backup or last delete. */
 export class SharedReads {
-  readonly #reads = new Map<string, Read>();
+  readonly #reads = new Map<string, SharedRead>();
   readonly #now: () => number;
   #moment = 0;
 
@@ -27,7 +27,7 @@ export class SharedReads {
     const known = this.#reads.get(key);
     const age = known?.endedAt === undefined ? 0 : this.#now() - known.endedAt;
     if (known && known.begunAt > since && age < MAX_AGE) return known.answer as Promise<T>;
-    const begun: Read = {
+    const begun: SharedRead = {
       begunAt: this.moment(),
       answer: read().then((answer) => {
         begun.endedAt = isSound(answer) ? this.#now() : -Infinity;

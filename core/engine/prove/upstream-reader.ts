@@ -15,15 +15,15 @@ import { SharedReads } from './shared-reads.ts';
 /** Leaves connections for the proofs of other units. */
 const SEARCHES_AT_ONCE = 32;
 
-type Server = Pick<SourceRef, 'on' | 'path'>;
+type SourceServer = Pick<SourceRef, 'on' | 'path'>;
 
 /** The answer to one read. */
-export interface Answer {
+export interface SourceAnswer {
   readonly evidence: Evidence;
   readonly status?: number | undefined;
 }
 
-export interface Got extends Answer {
+export interface Got extends SourceAnswer {
   readonly labels?: Readonly<Record<string, string>> | undefined;
   readonly found?: Found;
   /** If it was asked for: the addresses of the objects that the source wants. */
@@ -31,7 +31,7 @@ export interface Got extends Answer {
 }
 
 /** A list can show that something is present. That it lacks something proves nothing. */
-export interface Listed extends Answer {
+export interface Listed extends SourceAnswer {
   /** Undefined if the list failed. */
   readonly found: readonly Found[] | undefined;
 }
@@ -110,7 +110,7 @@ export class UpstreamReader {
     return { server, request, answer, detail, at: new Date(this.now).toISOString() };
   }
 
-  list(server: Server, resource: Resource, { nameLabel, ...options }: ListRequest = {}): Promise<Listed> {
+  list(server: SourceServer, resource: Resource, { nameLabel, ...options }: ListRequest = {}): Promise<Listed> {
     const { on, path } = server;
     const { namespace, labelSelector } = options;
     const where = [path && `at ${path}`, namespace && `in ${namespace}`, labelSelector && `with ${labelSelector}`];
@@ -131,7 +131,7 @@ export class UpstreamReader {
   }
 
   /** Asks for one name in each of many namespaces. Gives what is not absent, and then one answer for all that is. */
-  search(server: Server, resource: Resource, name: string, namespaces: readonly string[]): Promise<Got[]> {
+  search(server: SourceServer, resource: Resource, name: string, namespaces: readonly string[]): Promise<Got[]> {
     const request = `GET ${describeResource(resource)} ${name} in every namespace${server.path ? ` at ${server.path}` : ''}`;
     const read = async () => {
       // A reader of its own, which takes nothing from before the search began and keeps nothing after it.
@@ -148,7 +148,7 @@ export class UpstreamReader {
     return cached(this.#searches, key, () => this.#share(key, read, isSound));
   }
 
-  get(server: Server, ref: Ref, withInventory = false): Promise<Got> {
+  get(server: SourceServer, ref: Ref, withInventory = false): Promise<Got> {
     const request = `GET ${server.path ?? ''}${pathOf(ref)}`;
     return cached(this.#gets, `${server.on} ${request} ${withInventory}`, async (): Promise<Got> => {
       const answer = await this.#reader(server).get(ref, { whole: withInventory });
@@ -169,12 +169,12 @@ export class UpstreamReader {
     });
   }
 
-  revision(server: Server, resource: Resource): Promise<string> {
+  revision(server: SourceServer, resource: Resource): Promise<string> {
     return this.#reader(server).revision(resource);
   }
 
   /** The resource of a source's kind, or why there is none. What is served under a path may be missing at the root. */
-  async resolve({ on, path, kind }: SourceRef): Promise<Resource | Answer> {
+  async resolve({ on, path, kind }: SourceRef): Promise<Resource | SourceAnswer> {
     const { version, plural, namespaced } = kind;
     if (version && plural && namespaced !== undefined) return { ...kind, version, plural, namespaced };
     const key = `${on} ${kindIdOf(kind)}`;
@@ -195,7 +195,7 @@ export class UpstreamReader {
   }
 
   /** Kinds are the same under every path, so one stands for all. Only a healthy answer is kept. */
-  async #discover(server: Server, kind: GroupKind): Promise<Resource | undefined> {
+  async #discover(server: SourceServer, kind: GroupKind): Promise<Resource | undefined> {
     const { discoveries } = this.#shared;
     const key = `${server.on} ${server.path !== undefined}`;
     const asked = cached(discoveries, key, async () => this.#reader(server).discover());
@@ -211,12 +211,12 @@ export class UpstreamReader {
     return this.#since === undefined ? read() : this.#shared.reads.after(this.#since, key, read, isSound);
   }
 
-  #failure(on: string, request: string, error: unknown): Answer {
+  #failure(on: string, request: string, error: unknown): SourceAnswer {
     const status = error instanceof KubeError ? error.status : undefined;
     return { evidence: this.evidence(on, request, 'unknown', messageOf(error)), status };
   }
 
-  #reader({ on, path }: Server): Reader {
+  #reader({ on, path }: SourceServer): Reader {
     const { context, signal } = this.#shared;
     const root = on === 'hub' ? context.clusters.hub : context.upstream;
     if (!root) throw new Error('A convention asks upstream, and the config names none.');

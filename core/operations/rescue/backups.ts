@@ -8,7 +8,7 @@ import { loadBackups, type ServerIdentity, saveBackup } from '../../store/backup
 import { openStore } from '../../store/open.ts';
 import type { Store } from '../../store/types.ts';
 import { type RestoreRequest, type RestoreResult, restore } from '../restore/restore.ts';
-import type { Found } from './read.ts';
+import type { ReadObject } from './read.ts';
 import { identify, isSameServer, type NamedServer } from './server.ts';
 
 export interface RescueContext extends Pick<Context, 'store' | 'clock' | 'signal' | 'warn'> {
@@ -22,7 +22,7 @@ export const rescuedIn = ({ location }: Store): Store => openStore(`${location.r
 
 export async function saveRescued(
   { runId, namespace, server }: { runId: string; namespace: string; server: ServerIdentity },
-  all: readonly Found[],
+  all: readonly ReadObject[],
   { store, propagation, secrets }: RescueContext,
 ): Promise<void> {
   const objects = all.map(({ meta, object }) => {

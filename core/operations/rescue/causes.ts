@@ -1,6 +1,6 @@
 import { listOf, textAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/kubernetes.ts';
-import type { Found, ServerReader } from './read.ts';
+import type { ReadObject, ServerReader } from './read.ts';
 import { findWebhooks, type WebhookFinding } from './webhooks.ts';
 
 /** What keeps a namespace terminating, other than finalizers. */
@@ -16,7 +16,11 @@ export const NO_CAUSES: Causes = { apiServices: [], webhooks: [], conditions: []
 
 const conditionsOf = ({ status }: KubeObject) => listOf(valueAt(status, 'conditions'));
 
-export async function findCauses(server: ServerReader, namespace: Found, contents: readonly Found[]): Promise<Causes> {
+export async function findCauses(
+  server: ServerReader,
+  namespace: ReadObject,
+  contents: readonly ReadObject[],
+): Promise<Causes> {
   const apiServices = (await server.all({ group: 'apiregistration.k8s.io', kind: 'APIService' })).flatMap((object) =>
     conditionsOf(object)
       .filter(({ type, status }) => type === 'Available' && status !== 'True')

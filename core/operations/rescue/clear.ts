@@ -12,7 +12,7 @@ import { isKind } from '../../model/kubernetes.ts';
 import { HUB, isTerminating, type ObjectMeta } from '../../model/object.ts';
 import type { RescueContext } from './backups.ts';
 import { CONTENTS_FINALIZER } from './finalizers.ts';
-import type { Found, ServerReader } from './read.ts';
+import type { ReadObject, ServerReader } from './read.ts';
 
 const isPod = ({ resource }: ObjectMeta) => isKind(resource, { group: '', kind: 'Pod' });
 
@@ -32,7 +32,7 @@ export interface ClearingOptions extends RescueContext {
   readonly server: ServerReader;
   readonly pause: PauseSignal;
   /** What was saved of the namespace's contents. */
-  readonly contents: readonly Found[];
+  readonly contents: readonly ReadObject[];
   readonly strip: readonly string[];
 }
 

@@ -4,7 +4,7 @@ import { matcher } from '../../model/globs.ts';
 import { listOf, textAt, valueAt } from '../../model/json.ts';
 import { isNamespace, kindIdOf } from '../../model/object.ts';
 import type { Propagation } from '../../model/propagation.ts';
-import type { Found } from './read.ts';
+import type { ReadObject } from './read.ts';
 
 /** In a Namespace's spec, it stands for the namespace's contents. */
 export const CONTENTS_FINALIZER = 'kubernetes';
@@ -27,15 +27,15 @@ const KNOWN_RISKS = new Map([
 
 const namespaceSpec = z.object({ finalizers: z.array(z.string()) });
 
-export const labelOf = ({ meta }: Found): string => `${meta.resource.kind}/${meta.name}`;
+export const labelOf = ({ meta }: ReadObject): string => `${meta.resource.kind}/${meta.name}`;
 
-function finalizersOf({ meta, object }: Found): string[] {
+function finalizersOf({ meta, object }: ReadObject): string[] {
   const inSpec = (isNamespace(meta) && namespaceSpec.safeParse(object.spec).data?.finalizers) || [];
   return unique([...(object.metadata.finalizers ?? []), ...inSpec.filter((name) => name !== CONTENTS_FINALIZER)]);
 }
 
 /** Each cloud has finalizers of its own, so what may leak is told from the object. */
-function riskOf(found: Found): string {
+function riskOf(found: ReadObject): string {
   const { spec, status } = found.object;
   const kind = kindIdOf(found.meta.resource);
   const isBalanced = kind === '/Service' && textAt(spec, 'type') === 'LoadBalancer';
@@ -56,7 +56,7 @@ function riskOf(found: Found): string {
 
 /** Each finalizer on these objects: where it is, whether `globs` strip it, and at what risk. */
 export function explainFinalizers(
-  all: readonly Found[],
+  all: readonly ReadObject[],
   globs: readonly string[],
   propagation: Propagation,
 ): FinalizerFinding[] {

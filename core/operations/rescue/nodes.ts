@@ -3,7 +3,7 @@ import { listOf, textAt, valueAt } from '../../model/json.ts';
 import { NAMESPACES } from '../../model/kubernetes.ts';
 import { isTerminating, kindIdOf } from '../../model/object.ts';
 import { POD } from '../../recreate/kinds.ts';
-import type { Found } from './read.ts';
+import type { ReadObject } from './read.ts';
 
 /** A Pod needs no finalizer to be stuck: it stays until the kubelet of its node says that it has stopped. */
 export interface NodeFinding {
@@ -23,7 +23,7 @@ const STATES: Record<NodeFinding['state'], string> = {
 
 export const describeNode = ({ name, state }: NodeFinding): string => `the node ${name}, which ${STATES[state]}`;
 
-function nodeOf({ meta, object }: Found): string | undefined {
+function nodeOf({ meta, object }: ReadObject): string | undefined {
   const hasEnded = ['Succeeded', 'Failed'].includes(textAt(object, 'status.phase') ?? '');
   return kindIdOf(meta.resource) === POD && !hasEnded ? textAt(object, 'spec.nodeName') : undefined;
 }
@@ -36,7 +36,7 @@ async function stateOf(reader: Reader, name: string): Promise<NodeFinding['state
 }
 
 /** The nodes that these objects wait for, or will once they are deleted. */
-export async function findNodes(reader: Reader, contents: readonly Found[]): Promise<NodeFinding[]> {
+export async function findNodes(reader: Reader, contents: readonly ReadObject[]): Promise<NodeFinding[]> {
   const findings = [...Map.groupBy(contents, nodeOf)].map(async ([name, all]) => {
     if (!name) return [];
     const state = await stateOf(reader, name);

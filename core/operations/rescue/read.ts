@@ -16,7 +16,7 @@ import {
 import { HUB, kindIdOf, type ObjectMeta } from '../../model/object.ts';
 import type { Propagation } from '../../model/propagation.ts';
 
-export interface Found {
+export interface ReadObject {
   readonly meta: ObjectMeta;
   readonly object: KubeObject;
 }
@@ -52,11 +52,11 @@ export class ServerReader {
   }
 
   /** Undefined only if it is proven absent. */
-  async namespace(name: string): Promise<Found | undefined> {
+  async namespace(name: string): Promise<ReadObject | undefined> {
     return (await this.#get({ resource: NAMESPACES, name }))[0];
   }
 
-  list<T>(kinds: readonly Resource[], options: ListOptions, pick: (found: Found) => T | undefined): Promise<T[]> {
+  list<T>(kinds: readonly Resource[], options: ListOptions, pick: (found: ReadObject) => T | undefined): Promise<T[]> {
     return this.#cluster.list(listingsOf(kinds, options), (meta, object) => pick({ meta, object }));
   }
 
@@ -67,7 +67,7 @@ export class ServerReader {
   }
 
   /** What a Namespace owns outside itself, directly or not, and the garbage collector takes once it is gone. */
-  async dependentsOf(namespace: ObjectMeta): Promise<Found[]> {
+  async dependentsOf(namespace: ObjectMeta): Promise<ReadObject[]> {
     const kinds = this.kinds.filter((resource) => !isEvent(resource));
     const owned = await this.list(kinds, {}, ({ meta }) =>
       meta.owners && meta.namespace !== namespace.name ? meta : undefined,
@@ -77,7 +77,7 @@ export class ServerReader {
     return this.#cluster.eachKind([...reached].slice(1), (meta) => this.#get(meta));
   }
 
-  async #get(ref: Ref): Promise<Found[]> {
+  async #get(ref: Ref): Promise<ReadObject[]> {
     const object = await readObject(this.#cluster.client, ref, true);
     return object ? [{ meta: this.toMeta(HUB, ref.resource, object), object }] : [];
   }

@@ -20,7 +20,7 @@ import { type Causes, findCauses, NO_CAUSES } from './causes.ts';
 import { Clearing } from './clear.ts';
 import { explainFinalizers, type FinalizerFinding, labelOf } from './finalizers.ts';
 import { describeNode, findNodes, type NodeFinding } from './nodes.ts';
-import { type Found, ServerReader } from './read.ts';
+import { type ReadObject, ServerReader } from './read.ts';
 import { identify, type NamedServer } from './server.ts';
 
 export interface RescueRequest extends Requester {
@@ -61,9 +61,9 @@ export interface RescueResult extends Causes {
 interface Examined {
   readonly server: ServerReader;
   /** The Namespace, unless it has vanished. */
-  readonly stuck: Found | undefined;
-  readonly contents: readonly Found[];
-  readonly dependents: readonly Found[];
+  readonly stuck: ReadObject | undefined;
+  readonly contents: readonly ReadObject[];
+  readonly dependents: readonly ReadObject[];
   readonly strip: readonly string[];
   readonly isSeenWhole: boolean;
   readonly isHeld: boolean;
@@ -73,7 +73,7 @@ interface Examined {
 const iso = (time: number) => new Date(time).toISOString();
 
 /** A namespace that is terminating, or that an interrupted rescue left. One that is in use is refused. */
-async function rescuable(server: ServerReader, name: string): Promise<Found | undefined> {
+async function rescuable(server: ServerReader, name: string): Promise<ReadObject | undefined> {
   const found = await server.namespace(name);
   if (!found || found.meta.temporary || isTerminating(found.meta)) return found;
   throw new UsageError(

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { listOf, textAt, valueAt } from '../../model/json.ts';
 import { isNamespace, isTerminating } from '../../model/object.ts';
-import type { Found, ServerReader } from './read.ts';
+import type { ReadObject, ServerReader } from './read.ts';
 
 export interface WebhookFinding {
   readonly name: string;
@@ -33,7 +33,7 @@ const webhookSchema = z.object({
 });
 type Webhook = z.infer<typeof webhookSchema>;
 
-function selects({ matchLabels, matchExpressions }: Webhook['objectSelector'], { object }: Found): boolean {
+function selects({ matchLabels, matchExpressions }: Webhook['objectSelector'], { object }: ReadObject): boolean {
   const labels = new Map(Object.entries(object.metadata.labels ?? {}));
   return (
     Object.entries(matchLabels).every(([key, value]) => labels.get(key) === value) &&
@@ -47,7 +47,7 @@ function selects({ matchLabels, matchExpressions }: Webhook['objectSelector'], {
 }
 
 /** Whether it is asked about a write that the object still needs: its delete, or the removal of a finalizer. */
-function intercepts({ rules, objectSelector }: Webhook, found: Found): boolean {
+function intercepts({ rules, objectSelector }: Webhook, found: ReadObject): boolean {
   const { meta, object } = found;
   const { group, plural, namespaced } = meta.resource;
   const writes = [
@@ -90,7 +90,7 @@ async function healthOf({ clientConfig: { service } }: Webhook, server: ServerRe
 }
 
 /** The webhooks that must answer before a namespace can go, and are not known to be up. */
-export async function findWebhooks(server: ServerReader, namespace: Found, contents: readonly Found[]) {
+export async function findWebhooks(server: ServerReader, namespace: ReadObject, contents: readonly ReadObject[]) {
   const findings: WebhookFinding[] = [];
   for (const kind of CONFIGURATIONS) {
     for (const { metadata, webhooks } of await server.all({ group: 'admissionregistration.k8s.io', kind })) {
