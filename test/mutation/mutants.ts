@@ -271,6 +271,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['match.kind takes a list', 'core/conventions/form/match', 'parsed.some(', 'parsed.slice(0, 1).some(', 'YAML convention'],
   ]),
   ...inSuite('e2e/conventions/inventories', [
+    ['what a live source lists is live', 'core/engine/doubts/inventories', 'if (keeper) {', 'if (false) {', 'live Kustomization'],
     ['what a source for another cluster lists is a doubt', 'core/engine/doubts/inventories', 'doubts: [...listed, ...doubts]', 'doubts', 'every instance'],
     ['an Application that cannot compare drops nothing', 'core/conventions/argocd/applications', 'isCurrent && entry', 'entry', 'every instance'],
     ["a tracking label counts only with Argo CD's manager", 'core/conventions/argocd/tracking', '!managers.some((manager) => MANAGERS.includes(manager))', 'false', 'every instance'],
@@ -282,7 +283,6 @@ export const MUTANTS: readonly Mutant[] = [
     ['a release of the same name is a doubt', 'core/conventions/helm', 'records.get(release.name)?.map(', 'records.get(release.name)?.filter((each) => each.namespace === release.namespace).map(', 'real Helm'],
   ]),
   ...inSuite('safety/shared', [
-    ['what a live source lists is live', 'core/engine/doubts/inventories', 'if (keeper) {', 'if (false) {', 'shared cluster'],
     ['the look reads the inventories again', 'core/engine/doubts/doubts', "unit.verdict === 'live'", 'false', 'shared cluster'],
     ['a kube-* namespace is a doubt', 'core/engine/doubts/contents', "unit.namespace.startsWith('kube-')", 'false', 'shared cluster'],
     ['what was dropped needs approval', 'core/engine/doubts/doubts', "return reason === 'dropped' ?", 'return false ?', 'shared cluster'],
