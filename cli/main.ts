@@ -15,6 +15,7 @@ import { scanCommand } from './commands/scan.ts';
 import { sweepCommand } from './commands/sweep.ts';
 import { watchCommand } from './commands/watch.ts';
 import { EXIT } from './exit.ts';
+import { limitHeapGrowth } from './heap.ts';
 import { commandFirst, PROGRAM } from './source.ts';
 import { ignoreClosedPipes, warn } from './terminal/output.ts';
 
@@ -85,6 +86,7 @@ function fail(error: unknown): number {
 
 /** Runs one command, which sets `process.exitCode` unless it went well. Never rejects. */
 export async function main(args: readonly string[]): Promise<void> {
+  limitHeapGrowth();
   ignoreClosedPipes();
   try {
     await program().parseAsync(commandFirst(args), { from: 'user' });
