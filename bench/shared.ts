@@ -15,6 +15,7 @@ const BY_MARKS_ALONE = {
   match: { annotations: TRACKING_ID },
   read: { id: { from: `{annotation:${TRACKING_ID}}`, pattern: '(?<application>[^:]+):.*' } },
   source: { on: 'hub', kind: 'Application.argoproj.io', namespace: 'argocd', name: '{id.application}' },
+  tenant: '{id.application}',
 };
 
 const groupOf = ({ apiVersion = '' }: Manifest) => apiVersion.split('/').at(-2) ?? '';
