@@ -1,5 +1,6 @@
 import { cpSync, globSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { describe, expect } from 'vitest';
 import { parseExactly } from '../../../core/model/json.ts';
 import { rescuedIn } from '../../../core/operations/rescue/backups.ts';
@@ -8,6 +9,7 @@ import { loadAction } from '../../../core/store/actions.ts';
 import { loadBackups } from '../../../core/store/backups.ts';
 import { readLeaks } from '../../../core/store/leaks.ts';
 import { readObservations } from '../../../core/store/observations.ts';
+import { readSeenProjects } from '../../../core/store/projects.ts';
 import { readRecords } from '../../../core/store/records.ts';
 import { listRuns, loadReport } from '../../../core/store/reports.ts';
 import { keepFrom } from '../../../core/store/retention.ts';
@@ -31,16 +33,14 @@ describe.each(globSync('test/fixtures/store-v*'))('%s', (fixture) => {
 
     const { paused, charges, reservations = charges } = read('ledger.json')[0].json;
     const ledger = await sweeper.ledger();
-    const packed = ({ id, share, ...rest }) => ({
-      ...rest,
-      id: charges && share ? [id, share.name, share.roots].join('\t') : id,
-    });
-    expect([ledger.paused, ledger.reservations.map(packed)]).toEqual([
-      paused,
-      reservations.map((each) => ({ ...each, share: undefined })),
-    ]);
+    const packed = ({ id, share, ...rest }) => ({ ...rest, id: share ? [id, share.name, share.roots].join('\t') : id });
+    expect([ledger.paused, ledger.reservations.map(packed)]).toEqual([paused, reservations.map(packed)]);
     await sweeper.use(async ({ store }) => {
-      for (const { name, json } of read('reports/*.json')) expect(await loadReport(store, name)).toMatchObject(json);
+      for (const { name, json } of read('reports/*.json')) {
+        const whole = json.gzip ? JSON.parse(String(gunzipSync(Buffer.from(json.gzip, 'base64')))) : json;
+        expect(await loadReport(store, name)).toMatchObject(whole);
+      }
+      for (const { json } of read('projects.json')) expect([...(await readSeenProjects(store))]).toEqual(json.names);
       expect((await listRuns(store, 100)).reverse()).toMatchObject(read('runs/*.json').map(({ json }) => json));
       const unitsIn = (pattern) => read(pattern).flatMap(({ json }) => json.units);
       expect(await loadBackups(store, undefined, () => true)).toMatchObject(unitsIn('backups/*/*.json'));
@@ -85,4 +85,12 @@ test('the sealed Secret and the 64-bit integer of format 2 come back', async ({ 
   expect(await world.hub.list('Secret')).toMatchObject([{ data: { password: btoa('correct horse') } }]);
   const created = world.karmada.requests.find(({ method, path }) => method === 'POST' && path.endsWith('/gateways'));
   expect(String(created.body)).toContain('"serial":1234567890123456789');
+});
+
+test('a page that is owed in format 3 is still reported', async ({ world }) => {
+  cpSync('test/fixtures/store-v3', join(world.directory, 'state'), { recursive: true });
+
+  const { findings } = await sweeperOf(world).applyUnheard();
+
+  expect(findings.filter(({ pageOwed }) => pageOwed)).toMatchObject([{ project: 'shop', recovery: 'recovered' }]);
 });
