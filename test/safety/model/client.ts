@@ -94,7 +94,8 @@ export class ModelClient implements Writer {
     const call = { verb: 'get', ...this.#via, ...addressOf(ref) } as const;
     const look = (): Existence => {
       const entry = call.server.get(call);
-      return entry ? { state: 'present', object: shown(entry, options?.whole) } : { state: 'absent' };
+      if (!entry) return { state: 'absent', date: call.server.date };
+      return { state: 'present', object: shown(entry, options?.whole) };
     };
     return this.#wire.send(call, look).catch((error) => ({ state: 'unknown', why: messageOf(error) }));
   }

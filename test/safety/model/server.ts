@@ -83,6 +83,11 @@ export class Server {
     this.#universe = universe;
   }
 
+  /** The Date header of an answer, which has whole seconds. */
+  get date(): number {
+    return Math.floor(this.#universe.now / 1000) * 1000;
+  }
+
   /** Later writes do not change the array. */
   all(kind?: Kind): readonly Entry[] {
     return kind ? (this.#byKind.get(kind) ?? []) : this.#all;
