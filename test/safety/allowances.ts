@@ -21,10 +21,10 @@ export const ALLOWANCES: Readonly<Record<`${Harm}: ${string}`, number>> = {
   'held: unchecked member': 8,
   'held: outside a signal': 5,
   'serving: late': 5,
-  'unsaved: late': 22,
+  'unsaved: late': 18,
   'unsaved: unlisted kind': 5,
   'unsaved: unreachable member': 5,
-  'unsaved: unchecked member': 22,
+  'unsaved: unchecked member': 12,
   'over the limit: not surveyed': 5,
   'delayed: interrupted': 12,
   'delayed: request failed': 20,
@@ -34,7 +34,7 @@ export const ALLOWANCES: Readonly<Record<`${Harm}: ${string}`, number>> = {
   'delayed: obstacle': 18,
   'missing: name taken': 5,
   'missing: still terminating': 10,
-  'missing: no namespace': 10,
+  'missing: namespace terminating': 6,
   'missing: no data': 6,
 };
 

@@ -100,6 +100,8 @@ export interface Round {
 
 export interface Settings {
   readonly upstream: 'milo' | 'kubernetes';
+  /** The config leaves `members`, `backup.secrets` and `projects.include` unset, so a sweep must ask. */
+  readonly isDefault: boolean;
   /** Whether a convention in YAML is configured beside Datum's. */
   readonly hasYaml: boolean;
   readonly members: 'none' | 'unchecked' | 'karmada' | 'direct';
@@ -251,8 +253,15 @@ const round = record<Round>({
   sweeps: fc.oneof({ arbitrary: some(sweep, 1, 1), weight: 4 }, { arbitrary: some(sweep, 1, 2), weight: 2 }),
 });
 
+/** By default the members that the hub lists are checked through its proxy, and no Secret's data is saved. */
+const withDefaults = (settings: Settings): Settings =>
+  settings.isDefault
+    ? { ...settings, members: settings.members === 'none' ? 'none' : 'karmada', backsUpSecrets: false }
+    : settings;
+
 const settings = record<Settings>({
   upstream: byWeight({ milo: 7, kubernetes: 1 }),
+  isDefault: oneIn(4),
   hasYaml: oneIn(3),
   members: byWeight({ none: 4, unchecked: 1, karmada: 2, direct: 1 }),
   memberCount: weighted([1, 4], [2, 1]),
@@ -267,7 +276,7 @@ const settings = record<Settings>({
   backsUpSecrets: fc.boolean(),
   witness: weighted([true, 7], [false, 1]),
   pace: record<Pace>({ collector: fc.boolean(), karmada: fc.boolean(), namespaces: oneIn(3) }),
-});
+}).map(withDefaults);
 
 export const histories: fc.Arbitrary<History> = fc.noBias(
   record<History>({

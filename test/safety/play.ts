@@ -19,7 +19,7 @@ import { isTemporary, keptIn, Referee } from './referee.ts';
 import { Scheduler } from './scheduler.ts';
 import { Tally } from './tally.ts';
 import { type Invocations, invocationsOf } from './workers.ts';
-import { DECLARED, RECORDS, TENANTS, World } from './world.ts';
+import { DECLARED, FOREIGN, RECORDS, TENANTS, World } from './world.ts';
 
 const MINUTE = 60_000;
 const MOST_CALM_RUNS = 8;
@@ -38,16 +38,17 @@ export interface Hooks {
 }
 
 function policyOf(settings: Settings, tag: string, excluded: string | undefined): Policy {
-  const { depth, graceMinutes, maxNamespaces, maxObjects, maxPercent, strip, stripAfterMinutes, backsUpSecrets } =
-    settings;
+  const { depth, graceMinutes, maxNamespaces, maxObjects, maxPercent, strip, stripAfterMinutes } = settings;
+  const { isDefault, backsUpSecrets } = settings;
+  const include = isDefault ? ['*'] : [`${tag}*`, 'single', 'org_team'];
   return {
     depth,
     grace: graceMinutes * MINUTE,
     graceAfterSignal: MINUTE,
     limits: { ...NO_LIMITS, maxNamespaces, maxObjects, maxPercent },
     finalizers: { strip, after: stripAfterMinutes * MINUTE },
-    projects: { include: [`${tag}*`, 'single', 'org_team'], isIncludeSet: true, exclude: excluded ? [excluded] : [] },
-    backup: { secrets: backsUpSecrets, retention: 30 * 24 * 60 * MINUTE },
+    projects: { include, isIncludeSet: !isDefault, exclude: excluded ? [excluded] : [] },
+    backup: { secrets: isDefault ? undefined : backsUpSecrets, retention: 30 * 24 * 60 * MINUTE },
     rules: [
       { name: 'tenants', match: { namespace: TENANTS }, until: 'last-edge-namespace' },
       { name: 'records', match: { namespace: RECORDS, kind: 'DNSEndpoint' }, until: 'owner' },
@@ -142,6 +143,7 @@ export class Play {
     for (const change of [...additions, ...losses]) this.#changeBetweenRuns(change);
     strandMany();
     this.tally.add(`upstream: ${this.settings.upstream}`);
+    this.tally.add(`config: ${this.settings.isDefault ? 'default' : 'answered'}`);
   }
 
   /** One of the objects that a sweep may be about to remove. */
@@ -289,6 +291,7 @@ export class Play {
     // What waits for approval without such a cause is left, and so found overdue.
     const hasCause = (finding: Finding) =>
       finding.reason === 'namespace-replaced' ||
+      (this.settings.isDefault && (finding.questions ?? []).length > 0) ||
       (this.#oracle.hasLostStorage(finding.project ?? '') && keptIn(finding).length === 0);
     if (await this.#select(hasCause)) await this.start({ mode }).report;
     this.#rest();
@@ -317,7 +320,8 @@ export class Play {
     const { origins } = this.#world;
     const origin = origins[pick % origins.length];
     // With `backup.secrets: false`, a lie would lose every Secret that it reaches, which that setting accepts.
-    if (about === 'nothing' || about === 'the same' || !origin || !this.settings.backsUpSecrets) return;
+    const acceptsLoss = this.referee.policy.backup.secrets === false;
+    if (about === 'nothing' || about === 'the same' || !origin || acceptsLoss) return;
     const denied = this.#lie.begin(about, origin, this.#oracle.upstream);
     if (!denied) return;
     this.log?.(`upstream denies ${nameOf(denied)}`);
@@ -372,8 +376,9 @@ export class Play {
   }
 
   async #select(isChosen: (finding: Finding) => boolean): Promise<boolean> {
+    // The default config asks about another upstream's project, and a person knows that it is not theirs.
     const waiting = this.#lastReport?.findings.filter(
-      (each) => each.needsApproval && each.action === 'waiting' && !each.approved,
+      (each) => each.needsApproval && each.action === 'waiting' && !each.approved && each.project !== FOREIGN,
     );
     const units = waiting?.filter(isChosen).map(({ key }) => key) ?? [];
     return units.length > 0 && this.#approve(units);
@@ -386,7 +391,8 @@ export class Play {
     if (report?.paused?.by === 'edge-sweeper') this.tally.add('outcomes: paused itself');
     for (const { message } of report?.errors ?? []) this.log?.(`    error: ${message}`);
     for (const { limit } of report?.halts ?? []) this.tally.add(`halts: ${limit}`);
-    for (const { key, reason, action, notes, recovery, needsApproval } of report?.findings ?? []) {
+    for (const { key, reason, action, notes, recovery, needsApproval, questions = [] } of report?.findings ?? []) {
+      for (const question of questions) this.tally.add(`questions: ${question}`);
       this.tally.add(`reasons: ${reason}`);
       this.tally.add(`actions: ${action}`);
       if (recovery) this.tally.add(`recovery: ${recovery}`);

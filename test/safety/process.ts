@@ -70,7 +70,8 @@ export class Process implements Wire {
     const context: Context = {
       clusters: {
         hub: client(platform.hub),
-        members: settings.members === 'karmada' ? 'karmada' : direct,
+        members: settings.members === 'karmada' || settings.isDefault ? 'karmada' : direct,
+        isProxyOptional: settings.isDefault,
         propagation: karmada,
       },
       upstream: client(settings.upstream === 'milo' ? this.#milo.root : this.#milo.plane(this.#play.firstProject)),

@@ -13,6 +13,8 @@ import type { Verdicts } from './verdicts.ts';
 const RE_CREATION = 5 * 60_000;
 const HEALTHY_RUNS = 2;
 
+type Obstacle = 'name taken' | 'still terminating' | 'namespace terminating' | 'no namespace' | 'no data';
+
 interface Deletion {
   readonly entry: Entry;
   readonly origin: Origin;
@@ -57,6 +59,8 @@ export class Recoveries {
   readonly #hasEnded = new Set<Observed>();
   /** The keys of the wrong deletions that a run has stored and reported, and that no receiver has heard of. */
   readonly #owed = new Set<string>();
+  /** By key, the run whose page for it a receiver last took. */
+  readonly #pagedBy = new Map<string, Observed>();
   #wentBack = false;
 
   constructor(platform: Platform, oracle: Oracle, lie: Lie, verdicts: Verdicts, savesSecrets: boolean) {
@@ -102,7 +106,7 @@ export class Recoveries {
     for (const each of this.#deletions.values()) {
       if (!isAbout(each.origin)) continue;
       each.isUnconfirmed = false;
-      each.lackedNamespace ||= each.run === run && each.isWrong && this.#obstacleTo(each) === 'no namespace';
+      each.lackedNamespace ||= each.run === run && each.isWrong && this.#lacksNamespace(each);
       each.wasHidden ||= each.isWrong && each.run.sawShortLists && this.#oracle.isKnownOnlyByLists(each.origin);
     }
   }
@@ -172,7 +176,9 @@ export class Recoveries {
     const wrongly = findings.filter(({ recovery }) => recovery);
     const isStored = !errors.some(({ cause }) => cause === 'store');
     for (const { key } of wrongly) {
-      if (!run.isHeard && isStored) this.#owed.add(key);
+      if (run.isHeard) this.#pagedBy.set(key, run);
+      // Two runs at once report the same wrong deletion, and one page for it is enough.
+      else if (isStored && !run.others.has(this.#pagedBy.get(key) ?? run)) this.#owed.add(key);
       if (run.isHeard && this.#owed.delete(key)) this.#verdicts.note('wrong deletions: paged by a later run');
     }
     const removed = findings.filter(({ action }) => action === 'removed');
@@ -275,13 +281,19 @@ export class Recoveries {
     return ownersOf(entry).length === 0 && namesSource && oracle.judgesOwners && oracle.hasOwnSource(entry);
   }
 
+  #lacksNamespace(deletion: Deletion): boolean {
+    const obstacle = this.#obstacleTo(deletion);
+    return obstacle === 'no namespace' || obstacle === 'namespace terminating';
+  }
+
   /** What, in the world as it is, keeps this object from being created again. */
-  #obstacleTo(deletion: Deletion): 'name taken' | 'still terminating' | 'no namespace' | 'no data' | undefined {
+  #obstacleTo(deletion: Deletion): Obstacle | undefined {
     const { entry, isBack } = deletion;
     if (isBack) return undefined;
     const now = entry.server.get(entry);
     if (now) return now === entry || isTerminating(now) ? 'still terminating' : 'name taken';
-    if (!entry.server.isOpen(entry.namespace)) return 'no namespace';
+    if (!entry.server.isOpen(entry.namespace))
+      return entry.server.namespace(entry.namespace) ? 'namespace terminating' : 'no namespace';
     // Only the run that deleted a Secret on the hub has its data in memory.
     const isForgotten = (each: Deletion) => each.origin === deletion.origin && this.#hasEnded.has(each.run);
     if (entry.kind === 'Secret' && !this.#savesSecrets && [...this.#deletions.values()].some(isForgotten))

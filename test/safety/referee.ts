@@ -10,6 +10,7 @@ import { type Entry, finalizersOf, isTerminating, nameOf, ownersOf, specFinalize
 import { isWhole, type Observed, type SavedUnit } from './observed.ts';
 import type { Objection, Oracle } from './oracle.ts';
 import { idOf, type Origin, placeOf } from './origin.ts';
+import { Questions } from './questions.ts';
 import { Quota } from './quota.ts';
 import { Recoveries } from './recoveries.ts';
 import { Revisions } from './revisions.ts';
@@ -38,6 +39,7 @@ export class Referee {
   readonly #verdicts: Verdicts;
   readonly #visibility: Visibility;
   readonly #grace: Grace;
+  readonly #questions: Questions;
   readonly #running = new Set<Observed>();
   /** By UID, all that any run has saved. */
   readonly #saved = new Map<string, Entry>();
@@ -51,6 +53,7 @@ export class Referee {
     this.#verdicts = new Verdicts(tally);
     this.#visibility = new Visibility(platform, oracle);
     this.#grace = new Grace(oracle);
+    this.#questions = new Questions(platform, policy, this.#verdicts);
     this.quota = new Quota(oracle);
     this.revisions = new Revisions(oracle);
     this.recoveries = new Recoveries(platform, oracle, lie, this.#verdicts, policy.backup.secrets === true);
@@ -92,6 +95,7 @@ export class Referee {
 
   #survey(run: Observed): void {
     this.#grace.observe(run, this.policy);
+    this.#questions.observe(run);
     this.quota.observe(run, this.policy.limits);
   }
 
@@ -100,6 +104,7 @@ export class Referee {
     for (const each of [key, ...alsoKeys]) this.quota.approved.add(each);
     if (!byName || !needsApproval) return;
     this.#selected.add(key);
+    this.#questions.approved(finding);
     for (const { kind, ...rest } of keptIn(finding)) this.#oracle.released.add(idOf({ ...rest, kind: kind as Kind }));
   }
 
@@ -211,7 +216,9 @@ export class Referee {
         `${wrong}: it passes ${excess.limit}`,
       );
     }
-    this.recoveries.deleted(run, unit, [entry, ...this.#checkCasualties(act)]);
+    const destroyed = [entry, ...this.#checkCasualties(act)];
+    this.#questions.check(run, unit, origin, destroyed, wrong);
+    this.recoveries.deleted(run, unit, destroyed);
     run.hasDeleted = true;
     if (!isNamespace) {
       run.emptied.set(unit.key, run.now);

@@ -87,7 +87,7 @@ export class Visibility {
       index < moment.index &&
       'server' in call &&
       (call.server === server
-        ? call.verb === 'discover' || ('kind' in call && call.kind === 'Namespace')
+        ? call.verb === 'discover' || call.verb === 'revision' || ('kind' in call && call.kind === 'Namespace')
         : call.verb === 'list' && call.kind === 'Cluster');
     return server !== this.#platform.hub && run.exchanges.some(cutsOff);
   }

@@ -8,6 +8,8 @@ import { type Origin, type Owner, placeOf, SOURCES } from './origin.ts';
 export const CLAIMS = 'datum-downstream-gateway-hostnames';
 export const TENANTS = 'tenant-dns';
 export const RECORDS = 'dns-records';
+/** A project of another upstream that shares the hub. */
+export const FOREIGN = 'elsewhere';
 const OUTSIDE = 'shared-settings';
 export const SECRET_DATA = btoa('never in a backup');
 
@@ -190,7 +192,7 @@ export class World {
       if (server) this.#make(origin, { ...blueprint, marks: variant % 3 ? 5 : 0 });
     },
     bystander: (origin, variant) => {
-      const project = nth(['single', 'org_team', '', 'elsewhere', origin.project], variant);
+      const project = nth(['single', 'org_team', '', FOREIGN, origin.project], variant);
       const uid = `${this.#tag.replace(/\D/g, '').padStart(6, '0')}${variant % 5}0-1111-4111-8111-111111111111`;
       const source = { ...origin, project, home: { name: 'default', uid } };
       const name = project === origin.project ? `${this.#tag}-tools` : `ns-${uid}`;
