@@ -1,6 +1,7 @@
 import { Annotations, Duration, Validations } from 'aws-cdk-lib';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import {
+  type CfnStateMachine,
   Choice,
   Condition,
   DefinitionBody,
@@ -46,6 +47,8 @@ export function addWorkflow(scope: Construct, sweeper: LambdaFunction, asked: nu
     // A task ends by itself once the run's time is over. This is for one that hangs at every attempt.
     timeout: Duration.seconds(runSeconds + (ATTEMPTS + 1) * invocationSeconds),
   });
+  // The CDK makes every state machine depend on its role, which cfn-lint calls redundant.
+  (workflow.node.defaultChild as CfnStateMachine).addMetadata('cfn-lint', { config: { ignore_checks: ['W3005'] } });
   Validations.of(workflow).acknowledge(
     { id: 'AwsSolutions-IAM5', reason: "The wildcard is the function's own versions." },
     { id: 'AwsSolutions-SF1', reason: 'Step Functions keeps the history of each execution, and each task logs.' },

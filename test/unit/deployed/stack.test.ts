@@ -27,6 +27,9 @@ import { resourcesOf, SERVERS, stackWith, templateWith } from '../../support/aws
 import { runCli } from '../../support/cli.ts';
 import { lacks, startMoto } from '../../support/moto.ts';
 
+// `publish` would print the function's metrics among the results.
+process.env.POWERTOOLS_METRICS_DISABLED = 'true';
+
 test('every AWS client that the CLI uses shares its session', () => {
   const made = globSync('{cli,core,lambda/function}/**/*.ts').flatMap((file) => {
     const text = readFileSync(file, 'utf8');
