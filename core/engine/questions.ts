@@ -1,5 +1,6 @@
 // Where a sweep cannot know that a deletion is safe, it asks. The unit then needs approval, until the config answers.
 
+import { unique } from '../model/collections.ts';
 import type { KubeObject } from '../model/kubernetes.ts';
 import { describeObject, isNamespace, isTerminating, kindIdOf, type ObjectMeta, onHub } from '../model/object.ts';
 import type { Policy } from '../model/policy.ts';
@@ -47,8 +48,10 @@ function questionsOf(unit: Unit, { forbiddenMembers }: Coverage, isSeen: (projec
       `These credentials may not read ${forbidden.cluster}, where it may hold more. Apply the roles that "edge-sweeper rbac" prints, or set members to false.`;
   }
   if (unit.losesSecretData) questions['secret-data'] = SECRET_DATA;
-  const data = [...unit.objects, ...unit.dependents].find(hasStoredData);
-  if (data) questions['stored-data'] = `Deleting its ${data.resource.kind} destroys data.`;
+  const kinds = unique(
+    [...unit.objects, ...unit.dependents].filter(hasStoredData).map(({ resource }) => resource.kind),
+  );
+  if (kinds.length > 0) questions['stored-data'] = `Deleting its ${kinds.join(' and its ')} destroys data.`;
   return questions;
 }
 

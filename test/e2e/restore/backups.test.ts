@@ -47,7 +47,7 @@ test.skipIf(lacks('age'))(
     ).not.toContain(data.password);
     const backup = JSON.parse(readFileSync(filesOf(world, 'backups/*/*')[0], 'utf8'));
     const { sealed } = backup.units[0].objects.find(({ object }) => object.metadata.uid === secret.metadata.uid);
-    expect(backup.schemaVersion).toBe(2);
+    expect(backup.schemaVersion).toBe(3);
     expect(JSON.parse(execFileSync('age', ['-d', '-i', spare.file], { input: sealed.age }))).toMatchObject({ data });
 
     world.karmada.requests.length = 0;

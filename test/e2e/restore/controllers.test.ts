@@ -130,6 +130,9 @@ test('what comes back works as it did, or its result says why not', async ({ wor
   const before = await plant(hub, gone.edgeNamespace);
   const proxy = await world.proxy('hub');
   const config = ['--config', world.writeConfig({ hub: { kubeconfig: proxy.kubeconfig }, backup: { secrets: true } })];
+  // Volume claims hold data, so their namespace needs approval.
+  const { runId } = (await runCli(['sweep', '-o', 'json', ...config])).json;
+  await runCli(['approve', runId, '--project', 'gone', ...config]);
   await runCli(['sweep', '--apply', ...config]);
   await hub.waitUntilGone(gone.namespace);
 

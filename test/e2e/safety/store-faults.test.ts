@@ -17,6 +17,8 @@ test('a disk with no room for the records, or for the backup, deletes nothing un
     metadata: { name: 'large', namespace: stranded[0]?.metadata.name },
     data,
   });
+  // Each project has a backup file of its own, so the other project's must be too large as well.
+  await world.hub.patch(stranded.at(-1), { metadata: { annotations: data } });
   const config = world.writeConfig();
   await sweeperOf(world).plan({ projects: ['nobody'] });
 
