@@ -11,21 +11,18 @@ function commandsOn(page) {
   );
 }
 
-/** What the CLI's own parser says against these words. No command runs. */
-function complaintAbout(words) {
-  const root = program();
-  for (const command of [root, ...root.commands]) command.configureOutput({ writeErr() {}, outputError() {} });
-  for (const command of root.commands) command.action(() => {});
-  return root.parseAsync(words, { from: 'user' }).then(
-    () => [],
-    ({ message }) => `${words.join(' ')}: ${message}`,
-  );
+/** The words that the CLI's own parser does not take. It only parses, so no command and no hook runs. */
+function refusedOf([name, ...words]) {
+  const command = program().commands.find((each) => each.name() === name);
+  if (!command) return [name];
+  const { operands, unknown } = command.parseOptions(words);
+  return [...operands.slice(command.registeredArguments.length), ...unknown].map((word) => `${name} ${word}`);
 }
 
-test('the CLI accepts every command that the manual shows', async () => {
+test('the CLI accepts every command that the manual shows', () => {
   const commands = globSync(['*.md', 'docs/*.md']).flatMap(commandsOn);
 
   expect(commands.length).toBeGreaterThan(50);
-  expect(await complaintAbout(['sweep', '--aply'])).toContain('unknown option');
-  expect((await Promise.all(commands.map(complaintAbout))).flat()).toEqual([]);
+  expect(refusedOf(['sweep', 'shop', '--aply'])).toEqual(['sweep shop', 'sweep --aply']);
+  expect(commands.flatMap(refusedOf)).toEqual([]);
 });
