@@ -11,8 +11,8 @@ const PATIENCE_SECONDS = DEFAULT_THRESHOLDS.sweepsInARow * RESYNC_SECONDS;
 
 const runbook = readRunbook();
 
-/** Prometheus' own page of an alert, which shows its `runbook` annotation. */
-const pageOf = (alert: string) => `{{ $externalURL }}/alerts?search=${alert}`;
+/** The rule in Prometheus' API, with its `runbook` annotation. Some builds, such as Debian's, have no page of alerts. */
+const pageOf = (alert: string) => `{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=${alert}`;
 
 const yamlOf = (options: RuleOptions) =>
   stringify({ groups: ruleGroups(options) }, { lineWidth: 0, singleQuote: true, blockQuote: 'literal' });

@@ -58,8 +58,8 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-  # Where on-call can open your copy of docs/runbook.md. Without it, an alert links to its own page in Prometheus,
-  # which shows its part of the runbook.
+  # Where on-call can open your copy of docs/runbook.md. Without it, an alert links to its rule in Prometheus' API,
+  # which has its part of the runbook.
   runbookUrl: ""
   # The keys and their defaults are in the runbook. dueAge is in seconds.
   thresholds: {}

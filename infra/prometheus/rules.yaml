@@ -12,7 +12,7 @@ groups:
         annotations:
           summary: No sweep
           description: 'No full sweep has ended: watch is down, stuck or not scraped. First run: edge-sweeper runs --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperNoSweep'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperNoSweep'
           runbook: |-
             ## No sweep
 
@@ -45,7 +45,7 @@ groups:
         annotations:
           summary: Sweeps failing
           description: 'Scheduled sweeps often start but cannot run. First run: edge-sweeper doctor --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperSweepsFailing'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperSweepsFailing'
           runbook: |-
             ## Sweeps failing
 
@@ -64,7 +64,7 @@ groups:
         annotations:
           summary: Wrong deletion
           description: 'A copy was deleted although its source exists. It may not be back yet. First run: edge-sweeper runs --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperWrongDeletion'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperWrongDeletion'
           runbook: |-
             ## Wrong deletion
 
@@ -92,7 +92,7 @@ groups:
         annotations:
           summary: Mass stranding
           description: 'Many units are newly stranded, and go when their grace ends. If you do not know why, pause now. First run: edge-sweeper report --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperMassStranding'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperMassStranding'
           runbook: |-
             ## Mass stranding
 
@@ -116,7 +116,7 @@ groups:
         annotations:
           summary: Undelivered notice
           description: 'No receiver took a notice, so nobody heard what a sweep found or removed. First run: edge-sweeper runs --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperUndeliveredNotice'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUndeliveredNotice'
           runbook: |-
             ## Undelivered notice
 
@@ -139,7 +139,7 @@ groups:
         annotations:
           summary: Unknown verdicts
           description: 'Upstream gives no proof either way, so nothing it should answer for is removed. First run: edge-sweeper doctor --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperUnknownVerdicts'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUnknownVerdicts'
           runbook: |-
             ## Unknown verdicts
 
@@ -164,7 +164,7 @@ groups:
         annotations:
           summary: Halted or paused
           description: 'Sweeps are paused, or a limit or a missing witness halts them, or would if they applied. First run: edge-sweeper report --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperHaltedOrPaused'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperHaltedOrPaused'
           runbook: |-
             ## Halted or paused
 
@@ -185,7 +185,7 @@ groups:
         annotations:
           summary: Unfinished sweeps
           description: 'Sweeps run out of time, lose the hub or the store on the way, or lose a worker. First run: edge-sweeper report --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperUnfinishedSweeps'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUnfinishedSweeps'
           runbook: |-
             ## Unfinished sweeps
 
@@ -207,7 +207,7 @@ groups:
         annotations:
           summary: Unseen kinds
           description: 'An API group or a kind cannot be listed, so stranded namespaces stay. First run: edge-sweeper doctor --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperUnseenKinds'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUnseenKinds'
           runbook: |-
             ## Unseen kinds
 
@@ -225,7 +225,7 @@ groups:
         annotations:
           summary: Unreachable member
           description: 'A member cannot be checked, and may still serve what was removed. First run: edge-sweeper doctor --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperUnreachableMember'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUnreachableMember'
           runbook: |-
             ## Unreachable member
 
@@ -246,7 +246,7 @@ groups:
         annotations:
           summary: Blocked removals
           description: 'A finalizer, a refusal or an error stops a removal. First run: edge-sweeper report --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperBlockedRemovals'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperBlockedRemovals'
           runbook: |-
             ## Blocked removals
 
@@ -269,7 +269,7 @@ groups:
         annotations:
           summary: Many due units
           description: 'Many stranded units are past their grace, not held, and still there. First run: edge-sweeper report --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperManyDueUnits'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperManyDueUnits'
           runbook: |-
             ## Many due units
 
@@ -291,7 +291,7 @@ groups:
         annotations:
           summary: Old due unit
           description: 'A stranded unit is long past its grace, not held, and still there. First run: edge-sweeper report --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperOldDueUnit'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperOldDueUnit'
           runbook: |-
             ## Old due unit
 
@@ -317,7 +317,7 @@ groups:
         annotations:
           summary: Many stranded units
           description: 'Many units are stranded, and no other alarm says why. First run: edge-sweeper report --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperManyStrandedUnits'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperManyStrandedUnits'
           runbook: |-
             ## Many stranded units
 
@@ -332,7 +332,7 @@ groups:
         annotations:
           summary: Unattributed namespaces
           description: 'Nothing says whose an edge namespace is, so it is never removed. First run: edge-sweeper report --config FILE'
-          runbook_url: '{{ $externalURL }}/alerts?search=EdgeSweeperUnattributedNamespaces'
+          runbook_url: '{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUnattributedNamespaces'
           runbook: |-
             ## Unattributed namespaces
 

@@ -17,7 +17,7 @@ groups:
         annotations:
           summary: No sweep
           description: 'No full sweep has ended: watch is down, stuck or not scraped. First run: {{ $exec }} edge-sweeper runs'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#no-sweep{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperNoSweep" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#no-sweep{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperNoSweep" }}{{ end }}'
           runbook: |-
             ## No sweep
 
@@ -51,7 +51,7 @@ groups:
         annotations:
           summary: Sweeps failing
           description: 'Scheduled sweeps often start but cannot run. First run: {{ $exec }} edge-sweeper doctor'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#sweeps-failing{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperSweepsFailing" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#sweeps-failing{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperSweepsFailing" }}{{ end }}'
           runbook: |-
             ## Sweeps failing
 
@@ -71,7 +71,7 @@ groups:
         annotations:
           summary: Wrong deletion
           description: 'A copy was deleted although its source exists. It may not be back yet. First run: {{ $exec }} edge-sweeper runs'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#wrong-deletion{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperWrongDeletion" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#wrong-deletion{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperWrongDeletion" }}{{ end }}'
           runbook: |-
             ## Wrong deletion
 
@@ -100,7 +100,7 @@ groups:
         annotations:
           summary: Mass stranding
           description: 'Many units are newly stranded, and go when their grace ends. If you do not know why, pause now. First run: {{ $exec }} edge-sweeper report'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#mass-stranding{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperMassStranding" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#mass-stranding{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperMassStranding" }}{{ end }}'
           runbook: |-
             ## Mass stranding
 
@@ -125,7 +125,7 @@ groups:
         annotations:
           summary: Undelivered notice
           description: 'No receiver took a notice, so nobody heard what a sweep found or removed. First run: {{ $exec }} edge-sweeper runs'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#undelivered-notice{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperUndeliveredNotice" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#undelivered-notice{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUndeliveredNotice" }}{{ end }}'
           runbook: |-
             ## Undelivered notice
 
@@ -149,7 +149,7 @@ groups:
         annotations:
           summary: Unknown verdicts
           description: 'Upstream gives no proof either way, so nothing it should answer for is removed. First run: {{ $exec }} edge-sweeper doctor'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#unknown-verdicts{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperUnknownVerdicts" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#unknown-verdicts{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUnknownVerdicts" }}{{ end }}'
           runbook: |-
             ## Unknown verdicts
 
@@ -175,7 +175,7 @@ groups:
         annotations:
           summary: Halted or paused
           description: 'Sweeps are paused, or a limit or a missing witness halts them, or would if they applied. First run: {{ $exec }} edge-sweeper report'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#halted-or-paused{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperHaltedOrPaused" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#halted-or-paused{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperHaltedOrPaused" }}{{ end }}'
           runbook: |-
             ## Halted or paused
 
@@ -197,7 +197,7 @@ groups:
         annotations:
           summary: Unfinished sweeps
           description: 'Sweeps run out of time, lose the hub or the store on the way, or lose a worker. First run: {{ $exec }} edge-sweeper report'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#unfinished-sweeps{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperUnfinishedSweeps" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#unfinished-sweeps{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUnfinishedSweeps" }}{{ end }}'
           runbook: |-
             ## Unfinished sweeps
 
@@ -220,7 +220,7 @@ groups:
         annotations:
           summary: Unseen kinds
           description: 'An API group or a kind cannot be listed, so stranded namespaces stay. First run: {{ $exec }} edge-sweeper doctor'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#unseen-kinds{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperUnseenKinds" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#unseen-kinds{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUnseenKinds" }}{{ end }}'
           runbook: |-
             ## Unseen kinds
 
@@ -239,7 +239,7 @@ groups:
         annotations:
           summary: Unreachable member
           description: 'A member cannot be checked, and may still serve what was removed. First run: {{ $exec }} edge-sweeper doctor'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#unreachable-member{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperUnreachableMember" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#unreachable-member{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUnreachableMember" }}{{ end }}'
           runbook: |-
             ## Unreachable member
 
@@ -261,7 +261,7 @@ groups:
         annotations:
           summary: Blocked removals
           description: 'A finalizer, a refusal or an error stops a removal. First run: {{ $exec }} edge-sweeper report'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#blocked-removals{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperBlockedRemovals" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#blocked-removals{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperBlockedRemovals" }}{{ end }}'
           runbook: |-
             ## Blocked removals
 
@@ -285,7 +285,7 @@ groups:
         annotations:
           summary: Many due units
           description: 'Many stranded units are past their grace, not held, and still there. First run: {{ $exec }} edge-sweeper report'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#many-due-units{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperManyDueUnits" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#many-due-units{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperManyDueUnits" }}{{ end }}'
           runbook: |-
             ## Many due units
 
@@ -308,7 +308,7 @@ groups:
         annotations:
           summary: Old due unit
           description: 'A stranded unit is long past its grace, not held, and still there. First run: {{ $exec }} edge-sweeper report'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#old-due-unit{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperOldDueUnit" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#old-due-unit{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperOldDueUnit" }}{{ end }}'
           runbook: |-
             ## Old due unit
 
@@ -335,7 +335,7 @@ groups:
         annotations:
           summary: Many stranded units
           description: 'Many units are stranded, and no other alarm says why. First run: {{ $exec }} edge-sweeper report'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#many-stranded-units{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperManyStrandedUnits" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#many-stranded-units{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperManyStrandedUnits" }}{{ end }}'
           runbook: |-
             ## Many stranded units
 
@@ -351,7 +351,7 @@ groups:
         annotations:
           summary: Unattributed namespaces
           description: 'Nothing says whose an edge namespace is, so it is never removed. First run: {{ $exec }} edge-sweeper report'
-          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#unattributed-namespaces{{ else }}{{ "{{ $externalURL }}/alerts?search=EdgeSweeperUnattributedNamespaces" }}{{ end }}'
+          runbook_url: '{{ with .Values.prometheusRule.runbookUrl }}{{ . }}#unattributed-namespaces{{ else }}{{ "{{ $externalURL }}/api/v1/rules?rule_name%5B%5D=EdgeSweeperUnattributedNamespaces" }}{{ end }}'
           runbook: |-
             ## Unattributed namespaces
 

@@ -118,7 +118,7 @@ test.skipIf(lacks('helm') || lacks('prometheus'))(
     const probe = async ({ httpGet }) => (await get(httpGet.path)).status;
 
     const page = await prometheus.fired('EdgeSweeperWrongDeletion');
-    expect((await fetch(page.annotations.runbook_url)).status).toBe(200);
+    expect(await (await fetch(page.annotations.runbook_url)).text()).toContain('## Wrong deletion');
     expect(page).toMatchObject({
       labels: { severity: 'critical', namespace: NAME, units: '1' },
       annotations: {
