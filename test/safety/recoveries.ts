@@ -106,6 +106,8 @@ export class Recoveries {
     for (const each of this.#deletions.values()) {
       if (!isAbout(each.origin)) continue;
       each.isUnconfirmed = false;
+      // A re-created Project is not the old source, so its tenant is asked only once what it wants, lie or no lie.
+      if (!each.denied && this.#oracle.hasNewTenant(each.origin)) each.isWrong &&= this.#isWanted(each);
       each.lackedNamespace ||= each.run === run && each.isWrong && this.#lacksNamespace(each);
       each.wasHidden ||= each.isWrong && each.run.sawShortLists && this.#oracle.isKnownOnlyByLists(each.origin);
     }
