@@ -111,7 +111,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['the record is durable before the first delete', 'core/engine/remove/save', 'await recordDeleting(removals.filter(isChanged), context);', '', 'this one is killed'],
     ['a later run takes up the record', 'core/engine/plan/rechecks', "if (!verdict || verdict.verdict === 'unknown') return [];", 'if (verdict !== null) return [];', 'no object was left'],
     ['nothing is removed without asking again', 'core/engine/plan/rechecks', "verdict && verdict.verdict !== 'unknown';", 'verdict;', 'until upstream has answered'],
-    ['a new tenant gets nothing of the old one', 'core/engine/recover/recover', '!survivors && isSameTenant(request, copies)', '!survivors', 'while it is empty'],
+    ['a new tenant gets nothing of the old one', 'core/engine/recover/recover', '!survivors && isSameTenant(record, verdict, copies)', '!survivors', 'while it is empty'],
     ['a late source is a re-creation', 'core/engine/recover/recover', 'if (!survivors && ', 'if (false && ', 'over five minutes'],
     ['a name that another tenant took is not back', 'core/engine/recover/recover', 'sourcesOf(existing) !== sourcesOf(copy)', 'false', 'another tenant took'],
     ['a plan puts nothing back', 'core/engine/recover/recover', 'apply: mayWrite', 'apply: true', 'also in a plan'],

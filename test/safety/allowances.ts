@@ -34,7 +34,7 @@ export const ALLOWANCES: Readonly<Record<`${Harm}: ${string}`, number>> = {
   'delayed: obstacle': 18,
   'missing: name taken': 5,
   'missing: still terminating': 10,
-  'missing: namespace terminating': 6,
+  'missing: no namespace': 6,
   'missing: no data': 6,
 };
 

@@ -13,7 +13,7 @@ import type { Verdicts } from './verdicts.ts';
 const RE_CREATION = 5 * 60_000;
 const HEALTHY_RUNS = 2;
 
-type Obstacle = 'name taken' | 'still terminating' | 'namespace terminating' | 'no namespace' | 'no data';
+type Obstacle = 'name taken' | 'still terminating' | 'namespace not created' | 'no namespace' | 'no data';
 
 interface Deletion {
   readonly entry: Entry;
@@ -285,7 +285,7 @@ export class Recoveries {
 
   #lacksNamespace(deletion: Deletion): boolean {
     const obstacle = this.#obstacleTo(deletion);
-    return obstacle === 'no namespace' || obstacle === 'namespace terminating';
+    return obstacle === 'no namespace' || obstacle === 'namespace not created';
   }
 
   /** What, in the world as it is, keeps this object from being created again. */
@@ -294,8 +294,11 @@ export class Recoveries {
     if (isBack) return undefined;
     const now = entry.server.get(entry);
     if (now) return now === entry || isTerminating(now) ? 'still terminating' : 'name taken';
-    if (!entry.server.isOpen(entry.namespace))
-      return entry.server.namespace(entry.namespace) ? 'namespace terminating' : 'no namespace';
+    if (!entry.server.isOpen(entry.namespace)) {
+      // The sweeper creates a namespace that the hub has lost, and leaves a member's to Karmada.
+      const canBeCreated = entry.server === this.#platform.hub && !entry.server.namespace(entry.namespace);
+      return canBeCreated ? 'namespace not created' : 'no namespace';
+    }
     // Only the run that deleted a Secret on the hub has its data in memory.
     const isForgotten = (each: Deletion) => each.origin === deletion.origin && this.#hasEnded.has(each.run);
     if (entry.kind === 'Secret' && !this.#savesSecrets && [...this.#deletions.values()].some(isForgotten))

@@ -10,6 +10,7 @@ import {
   isPending,
   isRecentlyRemoved,
   isRecovering,
+  isSameTenant,
   isWronged,
   recordedUnit,
   versionOf,
@@ -75,7 +76,8 @@ export function recoveriesAmong(records: readonly UnitRecord[], inputs: PlanInpu
   const own = records.flatMap((record) => recoveryOf(record, inputs));
   const recovering = new Set(own.map(({ record }) => record.id));
   const namespaces = own.filter(
-    ({ record, unit }) => record.unit === 'namespace' && unit.verdict === 'live' && isWronged(record, unit),
+    ({ record, unit }) =>
+      record.unit === 'namespace' && unit.verdict === 'live' && isWronged(record, unit) && isSameTenant(record, unit),
   );
   const firstWrongRemoval = Math.min(...namespaces.map(({ record }) => record.removal?.deletedAt ?? Infinity));
   // A shared object has no source to ask about. It went because its last namespace did, and comes back with that.

@@ -60,6 +60,23 @@ export function isWronged(record: UnitRecord, { found = [] }: Verdict): boolean 
   return isRecovering(record) || found.every(({ createdAt }) => createdAt <= latest);
 }
 
+/**
+ * Given a `live` verdict: false for a new tenant under the old name. The old one was created before it seemed absent, and
+ * before one of the unit's `objects`, if those are at hand.
+ */
+export function isSameTenant(
+  { sources, removal, firstSeen }: UnitRecord,
+  { found: [tenant, ...below] = [] }: Verdict,
+  objects?: readonly { readonly createdAt: number }[],
+): boolean {
+  const isOwnSource = below.length === 0 && !sources?.chains.some(([first]) => first?.expects);
+  if (!tenant || isOwnSource) return true;
+  if (removal?.tenantUid) return removal.tenantUid === tenant.uid;
+  const isOlderThanObjects = objects?.some(({ createdAt }) => tenant.createdAt <= createdAt) ?? true;
+  // Kubernetes gives times in whole seconds.
+  return tenant.createdAt + 1000 <= firstSeen && isOlderThanObjects;
+}
+
 /** A unit with no objects, by which a record's sources can be proven and reported. */
 export function recordedUnit({ key, roots, unit, convention, namespace, sources }: UnitRecord): Unit {
   const nothing = { objects: [], dependents: [], holds: [], pools: [] };

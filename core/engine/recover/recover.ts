@@ -26,7 +26,7 @@ import { clusterNamed, findCluster } from '../members.ts';
 import type { ToMeta } from '../observe/meta.ts';
 import { followAll } from '../prove/prove.ts';
 import type { UpstreamReader } from '../prove/upstream-reader.ts';
-import { isRecovering, isWronged, lastDeleteOf } from '../record/record.ts';
+import { isRecovering, isSameTenant, isWronged, lastDeleteOf } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { attribute, claimsOf } from '../units/attribution.ts';
 import { OwnerGraph } from '../units/owner-graph.ts';
@@ -102,16 +102,6 @@ function oursToCreate(
   };
 }
 
-/** False for a new tenant under the old name. The old one was created before it seemed absent, and before its copies. */
-function isSameTenant({ record, verdict }: RecoveryRequest, copies: readonly SavedCopy[]): boolean {
-  const [tenant, ...below] = verdict.found ?? [];
-  const isOwnSource = below.length === 0 && !record.sources?.chains.some(([first]) => first?.expects);
-  if (!tenant || isOwnSource) return true;
-  if (record.removal?.tenantUid) return record.removal.tenantUid === tenant.uid;
-  // Kubernetes gives times in whole seconds.
-  return tenant.createdAt + 1000 <= record.firstSeen && copies.some(({ createdAt }) => tenant.createdAt <= createdAt);
-}
-
 function withDependents(copies: readonly SavedCopy[], uids: readonly string[]): SavedCopy[] {
   const dependentsOf = Map.groupBy(
     copies.flatMap(({ uid, owners = [] }) => owners.map((owner) => ({ uid, owner }))),
@@ -166,10 +156,11 @@ function isTaken(copy: SavedCopy, existing: ObjectMeta, { conventions }: Recover
   return sourcesOf(existing) !== sourcesOf(copy);
 }
 
-/** A tree's backup lacks its Namespace. If the hub has lost that too, this creates it bare, and says so. */
+/** The backup of a tree, or of what a vanished namespace left, has no Namespace. If the hub has none, this creates it bare. */
 async function ensureNamespace(wanted: readonly SavedCopy[], { record }: RecoveryRequest, context: RecoveryContext) {
   const name = record.namespace;
-  if (record.unit === 'namespace' || !wanted.some((copy) => onHub(copy) && copy.namespace === name)) return [];
+  const onTheHub = wanted.filter(onHub);
+  if (onTheHub.some(isNamespace) || !onTheHub.some(({ namespace }) => namespace === name)) return [];
   const hub = context.clusters.hub.until(context.lastCall);
   if ((await hub.get({ resource: NAMESPACES, name })).state !== 'absent') return [];
   // Another unit may create it first. Any other failure is reported by the objects that then cannot be put back.
@@ -258,7 +249,7 @@ export async function recover(
     const unread: unknown[] = [];
     const copies = await savedCopies(request, context, (error) => unread.push(error));
     if (!copies) return { state: 'lost', notes: ['It was wanted after its deletion began, and its backup is gone.'] };
-    const isAll = !survivors && isSameTenant(request, copies);
+    const isAll = !survivors && isSameTenant(record, verdict, copies);
     const wanted = isAll
       ? copies
       : survivors
