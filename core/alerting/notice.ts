@@ -84,8 +84,14 @@ export function noticeOf(reports: readonly Report[], sender: Sender): Notice | u
     command('restore --project PROJECT --apply'),
   ];
   const run = `Run ${report.runId}, started by ${plain(report.startedBy)}, ended ${report.outcome}.`;
+  const [failure] = report.outcome === 'failed' ? report.errors : [];
+  // A run whose clock is wrong saves no report.
+  const hasReport = isOneRun && failure?.cause !== 'clock';
   const paragraphs = [
-    [isOneRun ? run : `This covers ${count(reports.length, 'run')}. The last: ${run}`],
+    [
+      isOneRun ? run : `This covers ${count(reports.length, 'run')}. The last: ${run}`,
+      ...(failure ? [`  ${plain(failure.message, 600)}`] : []),
+    ],
     eachOf('Wrongly deleted', wrong, ({ recovery, notes }) => [recovery, ...notes.slice(0, 1)].join('. ')),
     wrong.length > 0 ? recover : [],
     eachOf('Waiting for approval', unapproved, ({ needsApproval = '' }) => needsApproval),
@@ -95,7 +101,7 @@ export function noticeOf(reports: readonly Report[], sender: Sender): Notice | u
     listOf('Not yet gone', begun),
     listOf('Removed', removed),
     begun.length + removed.length > 0 ? restore : [],
-    isOneRun ? ['The whole report:', command(`report ${report.runId}`)] : ['All the runs:', command('runs')],
+    hasReport ? ['The whole report:', command(`report ${report.runId}`)] : ['All the runs:', command('runs')],
   ].filter((lines) => lines.length > 0);
   const counts = Object.entries({
     'wrongly deleted': wrong,

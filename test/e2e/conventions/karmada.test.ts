@@ -305,7 +305,8 @@ test("nothing goes unasked by default, and a namespace with the member's own wor
 
   const asked = await byDefault.apply();
   expect(outcomesOf(asked)).toEqual({ 'left@m1': 'stranded waiting', 'shop/ConfigMap/gone@m1': 'stranded waiting' });
-  expect(doubtsOf(asked)['left@m1']).toMatch(/It holds Deployment left\/db on m1.*It holds Secret left\/db on m1/);
+  for (const kind of ['Deployment', 'Secret'])
+    expect(doubtsOf(asked)['left@m1']).toContain(`It holds ${kind} left/db on m1`);
 
   await approving(byDefault, asked, { conventions: ['karmada'] });
   await byDefault.apply();

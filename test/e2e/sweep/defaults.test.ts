@@ -290,4 +290,5 @@ test('a sweep whose clock is wrong still sends the page that is owed, and says w
 
   expect(status).not.toBe(0);
   for (const said of ['1 wrongly deleted', 'clock is 1h ahead']) expect(hook.texts().join()).toContain(said);
+  expect(hook.texts().join()).not.toContain('edge-sweeper report');
 });
