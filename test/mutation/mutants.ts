@@ -99,6 +99,8 @@ export const MUTANTS: readonly Mutant[] = [
     ["the 404 is dated by upstream's clock", 'core/engine/record/transition', 'each.serverTime ?? each.at', 'each.at', 'new Project'],
     ['a restored upstream heals nothing', 'core/engine/record/transition', 'removal.ended.at <= event.at', 'false', 'restored from a backup'],
     ['what a namespace shared comes back with it', 'core/engine/plan/rechecks', '>= firstWrongRemoval', '>= Infinity', 'for one run'],
+    ['but not to a new tenant', 'core/engine/plan/rechecks', 'isSameTenant(record, unit)', 'true', 'by a new tenant'],
+    ['a namespace that the hub has lost is created', 'core/engine/recover/recover', 'onTheHub.some(isNamespace)', "record.unit === 'namespace'", 'vanished namespace'],
     ['only a receiver clears a page', 'cli/sweeper', 'taken > 0', 'true', 'receiver that is down'],
     ['a failed run still pages', 'core/engine/report/report', 'records.filter(isWrongDeletion)', 'records.filter(() => false)', 'receiver that is down'],
     ['putting back needs no write to the store', 'core/engine/plan/plan', '!(error instanceof StoreError)', 'error', 'full disk'],

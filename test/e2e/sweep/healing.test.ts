@@ -62,6 +62,19 @@ describe('an upstream that denies what it has', () => {
     expect(await sweeper.apply()).toMatchObject({ outcome: 'complete', findings: [] });
   });
 
+  test('also gets back what a vanished namespace had left on the hub', async ({ world }) => {
+    const [, shop] = await world.factory.plantAll(['alive', 'shop']);
+    await finish(world, shop);
+    const { upstream, sweeper } = await proxied(world);
+    const lie = deny(upstream, 'projects', 'shop');
+    await sweeper.apply();
+    expect(await standing(world.hub, shop.tree)).toEqual([]);
+    lie.remove();
+
+    expect(wrongIn(await sweeper.apply())).toMatchObject([{ recovery: 'recovered' }]);
+    expect(await standing(world.hub, shop.tree)).toEqual(namesOf(shop.tree));
+  });
+
   test('is found out for a day, even with the namespace gone since, and each wrong deletion pages although another is open', async ({
     world,
   }) => {
@@ -100,6 +113,29 @@ describe('an upstream that denies what it has', () => {
 });
 
 describe('a right removal is never undone', () => {
+  test('by a new tenant, who gets nothing that the old one’s namespaces shared', async ({ world }) => {
+    const { gone } = await plantPurged(world);
+    await world.hub.create({ kind: 'Namespace', metadata: { name: 'tenant-dns' } });
+    const metadata = { name: 'gone', namespace: 'tenant-dns', ...marksOf({ project: 'gone' }) };
+    const shared = await world.hub.create({ kind: 'ConfigMap', metadata });
+    await finish(world, gone);
+    const rules = [{ name: 'tenant-dns', match: { namespace: 'tenant-dns' }, until: 'last-edge-namespace' }];
+    const { hub, upstream, sweeper } = await proxied(world, { rules });
+    // With no proof after the deletes, the namespace's removal stays open.
+    let outage: { remove(): void } | undefined;
+    after(hub, LAST_DELETE, () => {
+      outage = upstream.intercept({ method: 'GET' }, async () => failure(403));
+    });
+    await sweeper.apply();
+    expect(await world.hub.exists(shared)).toBe(false);
+    outage?.remove();
+    await world.factory.createProject('gone');
+
+    await sweeper.apply();
+
+    expect(await world.hub.exists(shared)).toBe(false);
+  });
+
   test('by a new Project or owner under the old name, even if our clock was ahead', async ({ world }) => {
     const [purged, orphan] = [await plantPurged(world), await plantOrphan(world)];
     const { hub, sweeper } = await proxied(world);
