@@ -83,7 +83,9 @@ test.skipIf(lacks('helm') || lacks('prometheus'))(
 
     const storageClass = (name, annotations) =>
       host.request('POST', CLASSES, { metadata: { name, annotations }, provisioner: 'example.com/disk' });
-    onTestFinished(() => host.request('DELETE', CLASSES));
+    // Not in onTestFinished, by when the world's connections are closed.
+    await using cleanup = new AsyncDisposableStack();
+    cleanup.defer(() => host.request('DELETE', CLASSES));
     await storageClass('gp2');
     await expect(helm('install', 'infra/chart', '-f', values)).rejects.toThrow(/no default StorageClass.*has: gp2/);
     await storageClass('standard', { 'storageclass.kubernetes.io/is-default-class': 'true' });
