@@ -27,7 +27,7 @@ test('the demo sweeps two members, stays up with --keep, and leaves nothing on C
   expect(output).toMatch(/complete: 3 due.*--apply.*live Gateways are intact/s);
   expect(output).toMatch(/acme\/default\/web\W+live(\W+3 objects){3}/);
   expect(output).toMatch(/initech\/default\/web\W+project purged(\W+gone){3}/);
-  expect(output).toMatch(/use: flux.*apps\.blog.*shop's ConfigMap is intact, and blog's is gone/s);
+  expect(output).toMatch(/use: flux.*Kustomization apps\/blog.*shop's ConfigMap is intact, and blog's is gone/s);
 
   const offered = output.slice(output.indexOf('try:')).match(/^ {2}(cd|export|edge-sweeper explain) .*/gm);
   expect((await run('sh', ['-ec', offered.join('\n')])).stdout).toMatch(/^due ns-.*project-gone/s);

@@ -99,7 +99,7 @@ describe.each([
     const bin = join(project, 'node_modules/.bin');
     // Only the plugin is on the PATH, as after a copy of that one link.
     const plugin = { program: join(bin, 'kubectl-edge_sweeper'), links: ['kubectl-edge_sweeper'] };
-    const shell = shellIn(world.directory, { KUBECONFIG: world.kubeconfigs.hub }, plugin);
+    const shell = shellIn(world.directory, { KUBECONFIG: world.kubeconfigs.bareHub }, plugin);
 
     const scans = await Promise.all([`${bin}/edge-sweeper scan`, 'kubectl edge-sweeper scan'].map(shell.run));
 
@@ -153,6 +153,8 @@ describe.each([
       stdout: `stranded ${shop.edgeNamespace}\ncomplete 1\n`,
       stderr: '',
     });
+    // The second example names only m1, and a member that is left out makes a run incomplete.
+    await world.hub.delete({ kind: 'Cluster', name: 'm2' });
     const [given, aborted] = await Promise.all([
       execute('given.mts', LIBRARY_EXAMPLES[1]),
       execute('stop.cjs', stopped),

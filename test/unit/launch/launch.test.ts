@@ -116,5 +116,8 @@ test('synth runs the CDK without telemetry, notices, lookups or the metadata ser
 test('an unknown task gets the usage', async () => {
   const { launch } = await freshClone();
 
-  expect(await launch(['tset'])).toMatchObject({ status: 2, stderr: expect.stringContaining('start|test|playground|build') });
+  expect(await launch(['tset'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('start|test|playground|build'),
+  });
 });
