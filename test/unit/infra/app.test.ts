@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { cpSync, globSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, globSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { App } from 'aws-cdk-lib';
@@ -18,7 +18,10 @@ const SOURCE = ['cli', 'core', 'lambda', 'infra', 'scripts', 'schemas', 'docs', 
 function synth(...args) {
   const cwd = join(directory.path, 'clone');
   for (const path of SOURCE) cpSync(path, join(cwd, path), { recursive: true });
-  symlinkSync(resolve('node_modules'), join(cwd, 'node_modules'));
+  // A link for each package, since an install in the copy would empty a folder that is linked whole.
+  mkdirSync(join(cwd, 'node_modules'));
+  for (const name of readdirSync('node_modules'))
+    symlinkSync(resolve('node_modules', name), join(cwd, 'node_modules', name));
   const flags = ['--no-notices', '--no-lookups', '--quiet', '--strict', '--output', directory.path];
   const env = { ...process.env, CDK_HOME: join(directory.path, 'home') };
   return promisify(execFile)(process.execPath, ['node_modules/aws-cdk/bin/cdk', 'synth', ...flags, ...args], {
