@@ -63,9 +63,9 @@ export function totalsByStatus({ totals, findings }: Report): Record<Status, num
 export const doubtsOf = ({ doubts = [], approved, action }: Finding): Doubt[] =>
   approved || action === 'held' ? [] : doubts;
 
-/** Its notes, led by why it needs approval. A doubt is reason enough, and is shown apart. */
+/** Its notes, led by why it needs approval. Its doubts are shown apart. */
 export function notesOn(finding: Finding): string[] {
-  const reason = awaitsApproval(finding) && !finding.doubts ? (finding.needsApproval ?? []) : [];
+  const reason = awaitsApproval(finding) ? (finding.needsApproval ?? []) : [];
   return [...new Set([reason, finding.notes].flat())];
 }
 

@@ -5,6 +5,7 @@ export function withApproval(convention: Convention): Convention {
   const reason = `The convention "${convention.name}" removes only what is approved, until the config gives it "remove: auto".`;
   return {
     ...convention,
+    whyApproval: reason,
     attribute(object, around) {
       const attribution = convention.attribute(object, around);
       if (!attribution || 'unattributed' in attribution) return attribution;

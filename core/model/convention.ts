@@ -250,6 +250,8 @@ export interface ConventionHelp {
   explain?(object: ObjectMeta, around: Snapshot): string[];
   /** What a halted run says when none of its copies is a witness. */
   readonly noWitness?: string;
+  /** Why all that it finds needs approval, if the config says so. A reason of the unit's own takes its place. */
+  readonly whyApproval?: string;
   /** How `explain` asks upstream for something by its customer's names, when it has no copy to go by. */
   readonly naming?: {
     /** The kinds to try for a name that comes without one. */

@@ -130,16 +130,24 @@ export async function withDoubts(
         stays: stays(user),
         goesFirst: !stays(user) && turns.get(unitOf(user) ?? unit) !== turn,
       }));
-      const needsApproval = whyApproval(unit, all) ?? unit.needsApproval;
-      return [unit, { ...unit, doubts: all, needsApproval, turn, users: usedUntil }];
+      return [unit, { ...unit, doubts: all, needsApproval: whyApproval(unit, all, run), turn, users: usedUntil }];
     }),
   );
   return units.map((unit) => doubted.get(unit) ?? unit);
 }
 
-function whyApproval({ reason }: Unit, doubts: readonly Doubt[]): string | undefined {
-  if (doubts.length > 0) return 'Someone may still want it.';
-  return reason === 'dropped' ? 'Its source dropped it and did not prune it, which may be on purpose.' : undefined;
+/** One approval answers every reason, so a doubt must not hide the others from the reviewer. */
+function whyApproval(
+  { reason, needsApproval, convention }: Unit,
+  doubts: readonly Doubt[],
+  run: Run,
+): string | undefined {
+  const reasons = [
+    doubts.length > 0 && 'Someone may still want it.',
+    reason === 'dropped' && 'Its source dropped it and did not prune it, which may be on purpose.',
+    needsApproval !== conventionNamed(run, convention)?.whyApproval && needsApproval,
+  ];
+  return reasons.filter(Boolean).join(' ') || needsApproval;
 }
 
 /** Why a unit must stay after all. */

@@ -4,7 +4,7 @@ import { parse } from 'yaml';
 import { restore } from '../../../core/operations/restore/restore.ts';
 import { test } from '../../support/sandbox.ts';
 import { HOUR, namesOf, standing, sweeperOf } from '../../support/sweeper.ts';
-import { approving, CLAIM, outcomesOf, ownedBy, put, SERVICE } from './planting.ts';
+import { approving, CLAIM, doubtsOf, outcomesOf, ownedBy, put, SERVICE } from './planting.ts';
 
 const ACME = {
   name: 'acme',
@@ -77,7 +77,9 @@ test('a stranded copy goes with what it owns after the grace, its look-alikes st
   expect(child.metadata).toMatchObject(ownedBy(parent));
 });
 
-test('a matched namespace goes with its contents, unless one is live, and default never does', async ({ world }) => {
+test('a matched namespace goes with its contents once those are approved, unless one is live, and default never does', async ({
+  world,
+}) => {
   const { hub } = world;
   await plantLive(world);
   const namespaces = await Promise.all(
@@ -91,9 +93,17 @@ test('a matched namespace goes with its contents, unless one is live, and defaul
     put(hub, 'PersistentVolumeClaim disks/data', {}, CLAIM),
   ]);
 
-  const report = await sweeping(world, { limits: { maxPercent: 100 } }).apply();
+  const sweeper = sweeping(world, { limits: { maxPercent: 100 } });
+
+  const report = await sweeper.apply();
 
   expect(report.findings.find(({ key }) => key === 'disks').needsApproval).toContain('PersistentVolumeClaim');
+  expect(doubtsOf(report).gone).toContain('It holds Secret gone/unmarked');
+  expect(await standing(hub, [...namespaces, ...contents])).toEqual(namesOf([...namespaces, ...contents]));
+
+  await approving(sweeper, report, { units: ['gone'] });
+  await sweeper.apply();
+
   expect(await standing(hub, [...namespaces, ...contents])).toEqual(
     namesOf([...namespaces.slice(1), ...contents.slice(1)]),
   );

@@ -32,7 +32,9 @@ test('a plan for Argo CD names Applications, doubts and what was dropped, in the
 
   const table = shown(report);
 
-  expect(table).toMatch(/^needs-approval +Application argocd\/old .*\n {2}Doubt: Deployment apps\/web mounts it\./m);
+  expect(table).toMatch(
+    /^needs-approval +Application argocd\/old .*\n {2}It needs approval\.\n {2}Doubt: Deployment apps\/web mounts it\./m,
+  );
   expect(table).toContain('Application argocd/web exists, but no longer wants it.');
   expect(table).not.toMatch(DATUM_WORDS);
   expect(commands(table)).toEqual([
