@@ -72,7 +72,10 @@ export async function visitAll(context: Pick<Context, 'clusters' | 'conventions'
     copies.push(snapshots.flatMap((each) => copiesIn(each, context.conventions)));
     owned.push(snapshots.flatMap(objectsOf).filter(({ owners }) => owners));
   }
-  const gaps = Map.groupBy([...observed.gaps, ...listed.gaps, ...listed.forbiddenMembers], ({ cluster }) => cluster);
+  // A cluster that forbids its Namespaces has that one gap. The other refusals show that it has no role at all.
+  const refused = [...fleet.readers.values()].flatMap(({ gaps }) => gaps.filter(({ forbidden }) => forbidden));
+  const all = unique([...observed.gaps, ...refused, ...listed.gaps, ...listed.forbiddenMembers]);
+  const gaps = Map.groupBy(all, ({ cluster }) => cluster);
   const visit = (name: string): Visit => ({ name, reached: fleet.readers.get(name), gaps: gaps.get(name) ?? [] });
   const members = unique([...fleet.names, ...gaps.keys()]).filter((name) => name !== HUB);
   return {
