@@ -217,12 +217,17 @@ test('a Work is judged by what really made it, and stays while its member cannot
   const resource = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'other', name: 'shared' };
   await put(hub, 'ResourceBinding shop/shared-configmap', {}, { spec: { resource } });
   const workMadeBy = (maker, carried, name) =>
-    put(hub, `Work karmada-es-m1/${workNameOf(carried, 'shop', name)}`, {
-      labels: {
-        [`${maker.toLowerCase()}.karmada.io/namespace`]: 'shop',
-        [`${maker.toLowerCase()}.karmada.io/name`]: name,
+    put(
+      hub,
+      `Work karmada-es-m1/${workNameOf(carried, 'shop', name)}`,
+      {
+        labels: {
+          [`${maker.toLowerCase()}.karmada.io/namespace`]: 'shop',
+          [`${maker.toLowerCase()}.karmada.io/name`]: name,
+        },
       },
-    });
+      { spec: { workload: { manifests: [] } } },
+    );
   const [ofLiveMakers, ofLostMakers] = [[], []];
   for (const [maker, carried] of [
     ['FederatedResourceQuota', 'ResourceQuota'],

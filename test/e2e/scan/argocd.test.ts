@@ -1,5 +1,3 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect } from 'vitest';
 import { useCarelessly } from '../../../sandbox/careless.ts';
 import { argoCdOn, helmOn, lacksArgoCd } from '../../support/argocd.ts';
@@ -17,12 +15,13 @@ test.skipIf(lacksArgoCd())(
   'on real Argo CD and Helm, the printed commands lead from a scan to a reviewed removal and back',
   async ({ world }) => {
     const { hub } = world;
+    // An ordinary cluster has no members.
+    await Promise.all(['m1', 'm2'].map((name) => hub.delete({ kind: 'Cluster', name })));
     const { orphans, doubtful, wanted } = await useCarelessly(hub, await argoCdOn(world), helmOn(world));
-    const { run, follow, cwd } = shellIn(world.directory, { KUBECONFIG: world.kubeconfigs.bareHub });
+    const { run, follow } = shellIn(world.directory, { KUBECONFIG: world.kubeconfigs.bareHub });
     const present = async (objects) => (await Promise.all(objects.map((each) => hub.exists(each)))).filter(Boolean);
 
     const scan = await run('edge-sweeper scan');
-    console.log(scan.stdout);
     expect(scan).toMatchObject({ status: 0, stderr: '' });
     expect(sourcesIn(scan, 'Left behind')).toEqual([
       ...['blog', 'common', 'patches', 'team', 'tools', 'wiki'].map((name) => `Application argocd/${name}`),
@@ -40,14 +39,15 @@ test.skipIf(lacksArgoCd())(
         run(`edge-sweeper explain ${what} --config sweeper.yaml`),
       ),
     ]);
-    console.log(readFileSync(join(cwd, 'sweeper.yaml'), 'utf8'), plan.stdout, doubt.stdout, explained[0].stdout);
     expect(doubt.stdout).toMatch(/^ {2}Doubts +\S/m);
     for (const { stdout } of explained.slice(0, 3))
       expect(stdout).toContain('Application argocd/wiki no longer exists');
     expect(explained[3].stdout).toContain('The release apps/cache no longer exists');
     expect(explained[4].stdout).toContain('Namespace/apps');
 
-    const approved = await follow(plan, /approve \S+ --source argocd\/blog /);
+    // The plan offers its first source. A reviewer names another in its place.
+    const [offer] = commandsIn(plan).filter((command) => command.includes('--source'));
+    const approved = await run(offer.replace('apps/cache', 'argocd/blog'));
     const early = await follow(approved, /sweep --source argocd\/blog --apply/);
     expect(await present(orphans)).toHaveLength(orphans.length);
     const removed = await follow(approved, /--now/);
@@ -58,7 +58,6 @@ test.skipIf(lacksArgoCd())(
 
     const offered = await follow(removed, / restore /);
     const restored = await follow(offered, / restore /);
-    console.log([approved, early, removed, offered, restored].map(({ stdout }) => stdout).join('\n=====\n'));
     expect(await present(blog)).toHaveLength(blog.length);
     for (const command of commandsIn(restored)) expect(await run(command), command).toMatchObject({ status: 0 });
 

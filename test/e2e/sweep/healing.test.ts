@@ -46,6 +46,8 @@ describe('an upstream that denies what it has', () => {
     const rules = [{ name: 'tenant-dns', match: { namespace: 'tenant-dns' }, until: 'last-edge-namespace' }];
     const { upstream, sweeper, file } = await proxied(world, { rules, notify: [{ url: hook.url }] });
     const lie = deny(upstream, 'projects', 'shop');
+    // A Project that is created in the second in which it seems absent could be a new one, which shares nothing.
+    sweeper.advance(1000);
     await sweeper.apply();
     await finish(world, shop);
     await sweeper.apply();
