@@ -22,6 +22,7 @@ interface Options extends SourceOptions, ServerOptions, OutputOptions, ReasonOpt
   readonly namespace?: string;
   readonly strip?: readonly string[];
   readonly secrets?: 'save' | 'discard';
+  readonly deleteVolumes?: boolean;
   readonly apply?: boolean;
 }
 
@@ -43,6 +44,7 @@ export function rescueCommand(): Command {
         "what becomes of Secrets' data: save it unencrypted in the backup, or discard it",
       ).choices(['save', 'discard']),
     )
+    .option('--delete-volumes', 'accept that the data behind its volume claims and snapshots is lost')
     .option('--apply', 'back up and delete what is in it, and then the namespace')
     .addOption(reasonOption())
     .addOption(outputOption());
@@ -75,7 +77,7 @@ async function list(options: Options): Promise<void> {
 async function run(given: Options): Promise<void> {
   // The commands that are printed name the context, so that they mean this server after a switch to another.
   const options = given.kubeconfig || given.context ? given : { ...given, context: currentContext() };
-  const { namespace, strip, apply = false } = options;
+  const { namespace, strip, deleteVolumes, apply = false } = options;
   if (namespace === undefined) return list(options);
   const doing = {
     doing: `${apply ? 'Clearing' : 'Reading'} ${namespace}`,
@@ -83,7 +85,7 @@ async function run(given: Options): Promise<void> {
   };
   const result = await onServer(options, async (server, context) => {
     const by = apply ? await identifiedUser(context.store) : currentUser();
-    const request = { namespace, strip, apply, by, reason: options.reason };
+    const request = { namespace, strip, deleteVolumes, apply, by, reason: options.reason };
     const secrets = options.secrets ? options.secrets === 'save' : context.secrets;
     return attend(doing, ({ signal }) => rescue(server, request, { ...context, secrets, signal }));
   });
@@ -94,6 +96,7 @@ async function run(given: Options): Promise<void> {
       namespace,
       ...(strip ?? []).flatMap((glob) => ['--strip', glob]),
       ...(options.secrets ? ['--secrets', options.secrets] : []),
+      ...(deleteVolumes ? ['--delete-volumes'] : []),
       ...more,
     );
   const commands = {

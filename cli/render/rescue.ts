@@ -17,6 +17,8 @@ const SECRET_DATA: Record<RescueResult['secrets']['data'], string> = {
   unanswered: 'Their data would not be saved, so nothing is deleted until --secrets says what to do with it.',
 };
 
+const VOLUME_DATA = 'Their data is in no backup, and may be deleted for good with them. That takes --delete-volumes.';
+
 export interface RescueCommands {
   /** This rescue as a plan, with more flags. */
   again(...more: readonly string[]): string;
@@ -59,7 +61,7 @@ function table({ objects }: RescueResult): string[] {
 }
 
 function causes(result: RescueResult): string[] {
-  const { finalizers, nodes, apiServices, webhooks, conditions, dependents, secrets } = result;
+  const { finalizers, nodes, apiServices, webhooks, conditions, dependents, secrets, volumes } = result;
   const item = (head: string, ...sentences: readonly string[]) => [
     ...wrap(head).map(bold),
     ...indented(firstOf(sentences, MOST_NOTES, 'line', (sentence) => wrap(sentence))),
@@ -84,6 +86,7 @@ function causes(result: RescueResult): string[] {
     ...(conditions.length > 0 ? item('Kubernetes says', ...conditions.map(({ message }) => message)) : []),
     ...(dependents.length > 0 ? item('The Namespace owns these, which may go with it', listed(dependents)) : []),
     ...(secrets.names.length > 0 ? item(`Secrets: ${listed(secrets.names)}`, SECRET_DATA[secrets.data]) : []),
+    ...(volumes.names.length > 0 ? item(`Volumes: ${listed(volumes.names)}`, VOLUME_DATA) : []),
   ];
 }
 
@@ -127,7 +130,9 @@ function steps(result: RescueResult, { again, kubectl, restoring, resuming }: Re
       const sentence = "Mend each finalizer's controller. If one is gone for good, clean up after it, and plan with:";
       all.push([sentence, again('--strip', kept.name)]);
     }
-    if (secrets.data === 'unanswered' && secrets.names.length > 0) {
+    if (result.volumes.names.length > 0 && !result.volumes.isAccepted) {
+      all.push(["Copy the volumes' data if it is wanted. If it may be lost, plan with:", again('--delete-volumes')]);
+    } else if (secrets.data === 'unanswered' && secrets.names.length > 0) {
       all.push(
         [
           "Back up and delete all of it, with the Secrets' data saved unencrypted:",

@@ -27,7 +27,7 @@ const KINDS_WITH_DATA = [
   'groupsnapshot.storage.k8s.io/VolumeGroupSnapshotContent',
 ];
 
-const hasStoredData = ({ resource }: ObjectMeta) => KINDS_WITH_DATA.includes(kindIdOf(resource));
+export const hasStoredData = ({ resource }: ObjectMeta) => KINDS_WITH_DATA.includes(kindIdOf(resource));
 
 const SECRET_DATA =
   'It has Secret data, which would not be saved. Set backup.secrets to true or to recipients, or to false to accept the loss.';

@@ -1,5 +1,6 @@
 import { checkClock, whyClockIsWrong } from '../../engine/clock-check.ts';
 import { isEvent, isSweptKind } from '../../engine/observe/cluster.ts';
+import { hasStoredData } from '../../engine/questions.ts';
 import { PauseSignal } from '../../engine/remove/pause-signal.ts';
 import { holdsOf } from '../../engine/unit.ts';
 import { unique } from '../../model/collections.ts';
@@ -28,6 +29,8 @@ export interface RescueRequest extends Requester {
   readonly apply: boolean;
   /** Globs. By default none in a stuck namespace, and all in a vanished one. */
   readonly strip?: readonly string[] | undefined;
+  /** Accepts that the data behind volume claims and snapshots is lost. */
+  readonly deleteVolumes?: boolean | undefined;
 }
 
 export interface RescueResult extends Causes {
@@ -50,6 +53,8 @@ export interface RescueResult extends Causes {
     readonly names: readonly string[];
     readonly data: 'saved' | 'sealed' | 'discarded' | 'unanswered';
   };
+  /** The claims and snapshots whose data would be lost, each as `Kind/name`. Nothing is deleted unless that is accepted. */
+  readonly volumes: { readonly names: readonly string[]; readonly isAccepted: boolean };
   readonly paused?: Report['paused'];
   /** Where all of it was saved. */
   readonly backup?: string | undefined;
@@ -84,6 +89,15 @@ async function rescuable(server: ServerReader, name: string): Promise<ReadObject
 function secretDataUnder(policy: SecretsPolicy): RescueResult['secrets']['data'] {
   if (policy === undefined) return 'unanswered';
   return policy === true ? 'saved' : policy ? 'sealed' : 'discarded';
+}
+
+function questionsIn({ secrets, volumes }: RescueResult): string[] {
+  const ask = (what: string, option: string) =>
+    `Nothing was deleted, since no backup would have the data of its ${what}. Answer with ${option}.`;
+  return [
+    ...(secrets.names.length > 0 && secrets.data === 'unanswered' ? [ask('Secrets', '--secrets')] : []),
+    ...(volumes.names.length > 0 && !volumes.isAccepted ? [ask('volumes', '--delete-volumes')] : []),
+  ];
 }
 
 async function pauseIn(store: Store): Promise<Report['paused']> {
@@ -134,6 +148,10 @@ async function examine(
         .filter(({ meta, object }) => hasSecretData(meta.resource, object))
         .map(({ meta }) => meta.name),
       data: secretDataUnder(context.secrets),
+    },
+    volumes: {
+      names: [...contents, ...dependents].filter(({ meta }) => hasStoredData(meta)).map(labelOf),
+      isAccepted: request.deleteVolumes === true,
     },
     notes: idle.map((glob) => `--strip ${glob} matches no finalizer here.`),
     errors,
@@ -226,10 +244,8 @@ export async function rescue(
   const begun: RescueResult = { ...plan, mode: 'apply', outcome: 'incomplete', runId, paused: await pauseIn(store) };
   if (begun.paused) return record({ ...begun, outcome: 'paused' });
   if (examined.isHeld) return record(begun);
-  if (plan.secrets.data === 'unanswered' && plan.secrets.names.length > 0) {
-    const question = 'Nothing was deleted, since no backup would have the data of its Secrets. Answer with --secrets.';
-    return record({ ...begun, errors: [...begun.errors, question] });
-  }
+  const questions = questionsIn(plan);
+  if (questions.length > 0) return record({ ...begun, errors: [...begun.errors, ...questions] });
 
   await record({ ...begun, errors: ['It has not ended, or was killed.'] });
   const done = await carryOut(target, examined, runId, context);

@@ -1,7 +1,9 @@
 import { expect } from 'vitest';
 import { listRescuable } from '../../../core/operations/rescue/list.ts';
+import { runCli } from '../../support/cli.ts';
 import { test } from '../../support/sandbox.ts';
-import { writesTo } from '../../support/sweeper.ts';
+import { standing, writesTo } from '../../support/sweeper.ts';
+import { CLAIM } from '../conventions/planting.ts';
 import { configMap, onServer, plantStuck, upstreamOf } from './support.ts';
 
 test('it frees the upstream Gateway that a forced purge leaves terminating', async ({ world }) => {
@@ -27,6 +29,33 @@ test('it frees the upstream Gateway that a forced purge leaves terminating', asy
   expect(await apply('prod')).toMatchObject({ errors: [] });
   expect(await world.project('shop').exists(owner.object)).toBe(false);
   expect(await world.project('shop').exists({ kind: 'Namespace', name: 'prod' })).toBe(false);
+});
+
+test('it deletes no volume claim until that is asked for', async ({ world }) => {
+  const { upstream } = world;
+  const { objects } = await plantStuck(upstream, 'db', [
+    { kind: 'PersistentVolumeClaim', metadata: { name: 'pg' }, ...CLAIM },
+  ]);
+  await upstream.forceFinalize('db');
+  const rescuing = (...flags) =>
+    runCli([
+      'rescue',
+      '--kubeconfig',
+      world.kubeconfigs.plainUpstream,
+      '-n',
+      'db',
+      '--config',
+      world.writeConfig(),
+      ...flags,
+    ]);
+
+  const [plan, unasked] = [await rescuing(), await rescuing('--apply')];
+  expect(await standing(upstream, objects)).toEqual(['PersistentVolumeClaim/pg']);
+  expect(plan.stdout).toMatch(/Volumes: PersistentVolumeClaim\/pg\n.*no backup.*rescue .*--delete-volumes/s);
+  expect(unasked.status).toBe(1);
+
+  expect((await rescuing('--delete-volumes', '--apply')).status).toBe(0);
+  expect(await standing(upstream, objects)).toEqual([]);
 });
 
 test('it refuses a namespace that is in use', async ({ world }) => {
