@@ -1,9 +1,9 @@
+import { MASS_STRANDING } from '../model/policy.ts';
 import type { MetricName } from './metrics.ts';
 
 export const DEFAULT_THRESHOLDS = {
   sweepsInARow: 3,
-  /** Half of the default `limits.maxNamespaces`, so that it pages for a removal which no limit would halt. */
-  waitingUnits: 25,
+  waitingUnits: MASS_STRANDING,
   strandedUnits: 100,
   dueUnits: 25,
   /** In seconds. */

@@ -47,3 +47,6 @@ export interface Policy {
   readonly rules: readonly Rule[];
   readonly silence: readonly Silence[];
 }
+
+/** So many units in their grace at once page someone. It is half of the default `limits.maxNamespaces`, so no limit would halt them. */
+export const MASS_STRANDING = 25;

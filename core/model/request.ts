@@ -26,8 +26,8 @@ export interface SweepRequest extends Scope {
   readonly plan?: string | undefined;
   /** `signal` gives the units in scope `graceAfterSignal`. `resync` is the watcher's own full sweep. */
   readonly trigger: Report['trigger'];
-  /** The signal is an absence found by listing again, not a deletion that was heard, so the whole grace applies. */
-  readonly relisted?: boolean | undefined;
+  /** The whole grace applies after all: the absence was found by listing again, or is one of a mass stranding. */
+  readonly hasWholeGrace?: boolean | undefined;
   readonly startedBy: string;
   /** From `newRunId`, for a caller that must know it beforehand. */
   readonly runId?: string | undefined;

@@ -17,8 +17,8 @@ export class Grace {
   /** Called at the start of a run, and after each change during it. */
   observe(run: Observed, { grace }: Policy): void {
     if (grace === 0) return;
-    const { trigger, relisted, projects = [] } = run.request;
-    if (trigger === 'signal' && !relisted) for (const project of projects) this.#heard.add(project);
+    const { trigger, hasWholeGrace, projects = [] } = run.request;
+    if (trigger === 'signal' && !hasWholeGrace) for (const project of projects) this.#heard.add(project);
     for (const entry of this.#oracle.inSight()) {
       const place = placeOf(entry.origin as Origin);
       if (this.#since.has(place)) continue;

@@ -193,7 +193,7 @@ export class Play {
       now: mode === 'now' || mode === 'force',
       force: mode === 'force',
       trigger: isSignal ? 'signal' : 'manual',
-      relisted: mode === 'relisted',
+      hasWholeGrace: mode === 'relisted',
       startedBy: 'test',
       runId: stamp + String(++this.#runs).padStart(4, '0'),
     };

@@ -11,6 +11,7 @@ import {
   isRecentlyRemoved,
   isRecovering,
   isSameTenant,
+  isWrongDeletion,
   isWronged,
   recordedUnit,
   versionOf,
@@ -101,6 +102,10 @@ export function lastKnownRecovery(record: UnitRecord): Decision {
   const action = record.state === 'recovered' ? 'none' : 'failed';
   return decisionOn(record, { verdict: 'live', reason: 'exists' }, action, record.recovery?.notes);
 }
+
+/** For a record that a run does not judge. Its page is owed all the same, as after `projects.include` was narrowed. */
+export const owedPage = (record: UnitRecord): Decision | undefined =>
+  isWrongDeletion(record) && !record.recovery?.paged ? lastKnownRecovery(record) : undefined;
 
 /** A removal or a recovery that has not ended. Nothing is `removed` that upstream was not asked about again. */
 function concludeOpen(record: UnitRecord, inputs: PlanInputs): Conclusion {

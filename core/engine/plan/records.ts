@@ -14,7 +14,7 @@ import { rememberHolds, seenHoldsIn, withSeenHolds, wouldSee } from '../seen-hol
 import { type Unit, withoutGroup } from '../unit.ts';
 import { type Decision, decide, graceEndOf } from './decide.ts';
 import type { PlanInputs } from './inputs.ts';
-import { recoveriesAmong, withoutUnit } from './rechecks.ts';
+import { owedPage, recoveriesAmong, withoutUnit } from './rechecks.ts';
 
 /** A record that was migrated from format 1 has no group in the names of its roots. */
 const firstSeenOf = ({ roots, sources, removal }: UnitRecord, root: string): number | undefined =>
@@ -42,7 +42,7 @@ function sightingOf(unit: Unit, earlier: readonly UnitRecord[], own: UnitRecord 
   );
   const isKnown = seen.every((at) => at !== undefined);
   const roots = Object.fromEntries(unit.roots.map((root, index) => [root, seen[index] ?? now]));
-  const isHeard = run.request.trigger === 'signal' && !run.request.relisted;
+  const isHeard = run.request.trigger === 'signal' || (isKnown && earlier.every(({ signalled }) => signalled));
   const unseen = earlier
     .flatMap(({ clusters }) => clusters)
     .filter((name) => inventory.coverage.gaps.some((gap) => hides(gap, name)));
@@ -55,7 +55,7 @@ function sightingOf(unit: Unit, earlier: readonly UnitRecord[], own: UnitRecord 
     firstSeen: Math.max(...Object.values(roots)),
     sources: sources && { ...sources, chains },
     clusters: unique([...unit.objects.map(({ cluster }) => cluster), ...unseen]).sort(),
-    signalled: isHeard || (isKnown && earlier.every(({ signalled }) => signalled)) || undefined,
+    signalled: (isHeard && !run.request.hasWholeGrace) || undefined,
     approval: isKnown && earlier.every(isStillApproved) ? earlier[0]?.approval : undefined,
     exceptedBy: earlier.find(({ exceptedBy }) => exceptedBy)?.exceptedBy,
   } satisfies Sighting;
@@ -77,9 +77,9 @@ function indexByRoot(records: readonly UnitRecord[]): (unit: Unit) => UnitRecord
 export function planTenant(stored: TenantRecords, units: readonly Unit[], inputs: PlanInputs) {
   const { run, now, inventory } = inputs;
   const { tenant } = stored;
-  const decisions: Decision[] = [];
   if (!matcher(run.policy.projects.include)(tenant) || inputs.undecided.has(tenant))
-    return { document: stored, decisions };
+    return { document: stored, decisions: stored.records.flatMap((record) => owedPage(record) ?? []) };
+  const decisions: Decision[] = [];
   const document = { ...stored };
   const seen = [...(inputs.holds.get(tenant) ?? []), ...units.flatMap((unit) => seenHoldsIn(unit, now))];
   const stands = (hold: SeenHold) =>
@@ -132,7 +132,7 @@ export function planTenant(stored: TenantRecords, units: readonly Unit[], inputs
   for (const record of records.filter(({ id }) => !updated.has(id))) {
     const isOurs =
       conventionNamed(run, record.convention) && inScope(run.request, tenant, record.namespace, record.sources?.parts);
-    const { kept, decision } = isOurs ? withoutUnit(record, inputs) : { kept: record };
+    const { kept, decision } = isOurs ? withoutUnit(record, inputs) : { kept: record, decision: owedPage(record) };
     updated.set(record.id, kept);
     if (decision) decisions.push(decision);
   }

@@ -9,6 +9,7 @@ import { kindIdOf } from '../../model/object.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { Report } from '../../model/report.ts';
 import { Agenda } from './agenda.ts';
+import { Burst } from './burst.ts';
 import { Resync } from './resync.ts';
 import { listen } from './signals.ts';
 
@@ -45,8 +46,12 @@ async function resourceOf({ kind }: Signal, server: Reader) {
 }
 
 /** When the last grace that was still running as a sweep began ends, or 0. What waits for more is the resync's. */
-function graceEndOf({ findings, startedAt }: Report, relisted: boolean, { grace, graceAfterSignal }: Policy): number {
-  const length = relisted ? grace : Math.min(grace, graceAfterSignal);
+function graceEndOf(
+  { findings, startedAt }: Report,
+  hasWholeGrace: boolean,
+  { grace, graceAfterSignal }: Policy,
+): number {
+  const length = hasWholeGrace ? grace : Math.min(grace, graceAfterSignal);
   return findings
     .map(({ action, firstSeen }) => (action === 'waiting' && firstSeen ? Date.parse(firstSeen) + length : 0))
     .reduce((latest, end) => (end > Math.max(latest, Date.parse(startedAt)) ? end : latest), 0);
@@ -54,20 +59,27 @@ function graceEndOf({ findings, startedAt }: Report, relisted: boolean, { grace,
 
 const appliesNow = async ({ apply, mayApply }: WatchRequest) => apply && ((await mayApply?.()) ?? true);
 
-/** Sweeps what signals name, and comes back to a unit when its grace ends. */
+/** Sweeps what signals name, and comes back to a unit when its grace ends. `isRelisted` is true if none was heard. */
 async function answerSignals(
   agenda: Agenda,
-  relisted: boolean,
+  isRelisted: boolean,
+  resync: Resync,
   request: WatchRequest,
   context: Watching,
 ): Promise<void> {
   const { startedBy, onReport } = request;
-  for (let scope = await agenda.take(context.signal); scope; scope = await agenda.take(context.signal)) {
-    const apply = await appliesNow(request);
-    const report = await sweep({ ...scope, apply, startedBy, trigger: 'signal', relisted }, context);
+  const { clock, policy, signal } = context;
+  const burst = new Burst(policy.grace);
+  for (let scope = await agenda.take(signal); scope; scope = await agenda.take(signal)) {
+    const [apply, hasWholeGrace] = [await appliesNow(request), isRelisted || burst.isOn(clock.now())];
+    const report = await sweep({ ...scope, apply, startedBy, trigger: 'signal', hasWholeGrace }, context);
     onReport(report);
-    const graceEnd = graceEndOf(report, relisted, context.policy);
-    if (graceEnd > 0) agenda.addIn(graceEnd - context.clock.now() + TIMER_SLACK, scope);
+    const graceEnd = graceEndOf(report, hasWholeGrace, policy);
+    if (graceEnd > 0) agenda.addIn(graceEnd - clock.now() + TIMER_SLACK, scope);
+    // The next run gives a mass stranding the whole grace, and only a full sweep raises its alarm.
+    const many = hasWholeGrace ? [] : burst.add(report, scope, clock.now());
+    for (const each of many) agenda.add(each);
+    if (many.length > 0) resync.hasten();
   }
 }
 
@@ -89,7 +101,7 @@ export async function watch(asked: WatchRequest, context: Watching): Promise<voi
   const request = {
     ...asked,
     onReport(report: Report) {
-      if (report.outcome === 'failed') resync.noteFailure();
+      if (report.outcome === 'failed') resync.hasten();
       asked.onReport(report);
     },
   };
@@ -120,8 +132,8 @@ export async function watch(asked: WatchRequest, context: Watching): Promise<voi
   });
   await Promise.all([
     ...listeners.map(({ done }) => done),
-    answerSignals(heard, false, request, context),
-    answerSignals(relisted, true, request, context),
+    answerSignals(heard, false, resync, request, context),
+    answerSignals(relisted, true, resync, request, context),
     Promise.all(listeners.map(({ settled }) => settled)).then(() => resyncForever(resync, request, context)),
   ]);
 }

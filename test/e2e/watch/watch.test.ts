@@ -1,4 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
+import { metricsOf } from '../../../core/alerting/metrics.ts';
+import { DEFAULT_THRESHOLDS } from '../../../core/alerting/rules.ts';
 import { watch } from '../../../core/operations/watch/watch.ts';
 import { failure } from '../../support/proxy.ts';
 import { marksOf, test, waitFor } from '../../support/sandbox.ts';
@@ -11,6 +13,7 @@ async function watching(world, config = {}, resync = HOUR) {
   const request = {
     apply: true,
     resync,
+    check: 200,
     startedBy: 'test',
     onReport: (it) => reports.push(it),
     onNote: (it) => notes.push(it),
@@ -74,6 +77,26 @@ test('it comes back when graceAfterSignal ends', async ({ world }) => {
     'gone stranded project-gone removed',
   ]);
   await watcher.stop();
+});
+
+test('a mass stranding gets the whole grace, and a full sweep that raises its alarm', async ({ world }) => {
+  const projects = Array.from({ length: DEFAULT_THRESHOLDS.waitingUnits }, (_, index) => `p${index}`);
+  await world.factory.plantAll([...projects, 'alive']);
+  const config = { graceAfterSignal: '1m', limits: { maxPercent: 100 } };
+  const watcher = await watching(world, config);
+
+  await Promise.all(projects.map((name) => deleteProject(world, name)));
+  const alarming = await watcher.until('the alarm', (report) => metricsOf(report).WaitingUnits > 0);
+  const hasWholeGrace = ({ action, firstSeen, dueAt }) =>
+    action === 'waiting' && Date.parse(dueAt) - Date.parse(firstSeen) === HOUR / 2;
+  await watcher.until('the whole grace', ({ findings }) => findings.filter(hasWholeGrace).length === projects.length);
+  await watcher.stop();
+
+  expect(metricsOf(alarming).WaitingUnits).toBe(projects.length);
+  // Another sweeper on the same store gives them that grace too.
+  const other = sweeperOf(world, { grace: '30m', ...config });
+  other.advance(HOUR / 4);
+  expect((await other.apply()).totals).toMatchObject({ waiting: projects.length, removed: 0 });
 });
 
 test('a burst is coalesced, and the limits still hold', async ({ world }) => {
