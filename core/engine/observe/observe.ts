@@ -1,4 +1,4 @@
-// The one way in which a sweep lists the clusters: for its survey, and again for each look before a delete.
+// Lists every kind on the clusters: for a sweep's survey, and again for each look before a delete.
 // What it lists comes back as snapshots, one for each namespace. units/build.ts makes units of those.
 import { setImmediate } from 'node:timers/promises';
 import { unique } from '../../model/collections.ts';

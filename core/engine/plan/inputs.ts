@@ -110,7 +110,10 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
   const problems: Problem[] = [];
   // After the observations: a run that finds a restore writes the ledger first, so one of the two shows that restore.
   const ledger = await readLedger(run.store);
-  const revisions = await readRevisions(witnessed, run).catch((error: unknown) => {
+  // A source that is back may be that of a restored upstream, which only the revisions tell, with or without a witness.
+  const isAnyBack = Object.values(rechecks).some(({ verdict }) => verdict.verdict === 'live');
+  const pools = isAnyBack ? new Set(run.conventions.map(({ name }) => name)) : witnessed;
+  const revisions = await readRevisions(pools, run).catch((error: unknown) => {
     problems.push({
       cause: 'upstream',
       message: `${messageOf(error)} Nothing is removed until it shows that it has not gone back in time.`,

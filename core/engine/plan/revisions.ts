@@ -16,9 +16,9 @@ const JUMP = { leastRise: 1_000_000, timesAverageRate: 100 };
 
 const isLower = (revision: string, than = '0'): boolean => BigInt(revision) < BigInt(than);
 
-/** One list on each server that holds the sources of a convention with a witness: that of its tenants, or namespaces. */
-export async function readRevisions(witnessed: ReadonlySet<string>, run: Run): Promise<Observations['revisions']> {
-  const names = new Set(witnessed.values().map(conventionOfPool));
+/** One list on each server that holds the sources of these pools: that of its tenants, or of its namespaces. */
+export async function readRevisions(pools: ReadonlySet<string>, run: Run): Promise<Observations['revisions']> {
+  const names = new Set(pools.values().map(conventionOfPool));
   const conventions = run.conventions.filter(({ name }) => names.has(name));
   const servers = conventions.flatMap(({ asks = [] }) => asks.filter(({ underPath }) => !underPath));
   const tenants = run.conventions.flatMap((convention) => convention.tenants ?? []);

@@ -62,6 +62,9 @@ async function follow(chain: Chain, reader: UpstreamReader): Promise<Verdict & {
   return { verdict: 'live', reason: notes.length > 0 ? 'upstream-stuck' : 'exists', evidence, notes, found };
 }
 
+/** When the newest link of a live chain was created. */
+const wholeSince = ({ found = [] }: Verdict) => Math.max(0, ...found.map(({ createdAt }) => createdAt));
+
 /** The verdict on something that stays if any one of its chains is whole. */
 export async function followAll(chains: readonly Chain[], reader: UpstreamReader): Promise<Verdict> {
   const [only] = chains;
@@ -76,7 +79,15 @@ export async function followAll(chains: readonly Chain[], reader: UpstreamReader
     verdicts[0];
   if (!decisive) return { verdict: 'unattributed', reason: 'no-marks', evidence: [], notes: ['It names no source.'] };
   const evidence = verdicts.flatMap((verdict) => verdict.evidence);
-  return { ...decisive, evidence: uniqueBy(evidence, ({ request, detail }) => `${request} ${detail}`) };
+  // One old source makes a removal a wrong one, however new the others are.
+  const [oldest = decisive] = verdicts
+    .filter(({ verdict }) => verdict === 'live')
+    .sort((a, b) => wholeSince(a) - wholeSince(b));
+  return {
+    ...decisive,
+    found: oldest.found,
+    evidence: uniqueBy(evidence, ({ request, detail }) => `${request} ${detail}`),
+  };
 }
 
 /** A stranded unit stays if it would take along an object whose own source exists. `chains` lead to those sources. */
@@ -109,7 +120,7 @@ export async function prove(
   }
   const { keeper } = verdict;
   const kept = keeper
-    ? [`It would take with it a copy of ${keeper.called ?? keeper.kind.kind} ${keeper.name}, which exists.`]
+    ? [`Deleting it would also delete an object of ${keeper.called ?? keeper.kind.kind} ${keeper.name}, which exists.`]
     : [];
   const judged = { ...unit, ...verdictOf(verdict), holds: unique([...unit.holds, ...kept]) };
   if (verdict.verdict === 'stranded') proven.add(judged);

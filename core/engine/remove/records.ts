@@ -91,6 +91,9 @@ function afterRemoval({ record: ours, recovery, context }: Removal, outcome: Out
       : undefined;
   }
   const known = new Set(ours.removal?.uids);
+  // A closing namespace is finished whatever upstream says. If it said nothing, a later run must still ask.
+  if (outcome.action === 'removed' && outcome.verdict?.verdict === 'unknown')
+    return transition(record, { type: 'unproven' });
   if (outcome.action === 'removed' && record.removal?.uids.every((uid) => known.has(uid)))
     return mayBeDeleted ? transition(record, { type: 'removed', verdict: outcome.verdict, at }) : undefined;
   if (!mayBeDeleted) {

@@ -99,7 +99,14 @@ async function ordersByWorker(step: Removing, { workspace, width }: Job): Promis
   const workers = servesOthers ? 1 : workersFor(orders.length, Math.min(width.remove, worthwhile));
   if (workers === 1) return step === 'remove' ? [orders] : [];
   const phase = phasesOf(orders)[REMOVING.indexOf(step)] ?? [];
-  return chunk(phase, { entries: Math.ceil(phase.length / workers), objects: Number.POSITIVE_INFINITY }, () => 0);
+  // One worker puts everything back, since a namespace must return before the trees that were in it.
+  const { wanted = [], going = [] } = Object.groupBy(phase, ({ recover }) => (recover ? 'wanted' : 'going'));
+  const [first = [], ...rest] = chunk(
+    going,
+    { entries: Math.ceil(going.length / workers), objects: Infinity },
+    () => 0,
+  );
+  return phase.length > 0 ? [[...wanted, ...first], ...rest] : [];
 }
 
 const removing = (step: Removing): Definition<StepResults[Removing]> => ({

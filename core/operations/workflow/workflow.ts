@@ -6,11 +6,11 @@ import { outlineSurvey } from '../../engine/observe/survey.ts';
 import { prepare } from '../../engine/prepare.ts';
 import { report } from '../../engine/report/report.ts';
 import { abortAt, newRunHeader, openRun } from '../../engine/run.ts';
-import { failureOf } from '../../engine/sweep.ts';
+import { failureOf, sweep } from '../../engine/sweep.ts';
 import { KubeError } from '../../kube/types.ts';
 import type { Report } from '../../model/report.ts';
 import type { SweepRequest } from '../../model/request.ts';
-import type { Store } from '../../store/types.ts';
+import { type Store, StoreError } from '../../store/types.ts';
 import { closeRun } from './close.ts';
 import { DEFINITIONS, isDone, type Job, upTo } from './steps.ts';
 import { replyOf, type Step, type Task, type TaskReply } from './task.ts';
@@ -57,6 +57,8 @@ export async function startWorkflow(
     await workspace.write('outline', outline);
     return replyOf(run.id, { workers: await workersOf(['read'], { workspace, width }) });
   } catch (error) {
+    // Workers pass their results through the store. One process can put back and page without writing to it.
+    if (error instanceof StoreError) return sweep({ ...request, runId: run.id }, context);
     return report({ failure: failureOf(error, run) }, run);
   }
 }

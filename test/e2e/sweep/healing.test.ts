@@ -1,15 +1,18 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from 'vitest';
 import { approve } from '../../../core/operations/controls/approve.ts';
 import { resume } from '../../../core/operations/controls/pause.ts';
+import { StoreError } from '../../../core/store/types.ts';
+import { sweepByWorkers } from '../../safety/workers.ts';
 import { runCli, startCli } from '../../support/cli.ts';
 import { after, before, proxied } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
 import { marksOf, test } from '../../support/sandbox.ts';
-import { DAY, HOUR, namesOf, plantOrphan, plantPurged, standing, writesTo } from '../../support/sweeper.ts';
+import { DAY, HOUR, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
 import { startWebhook } from '../../support/webhook.ts';
+import { ownedBy } from '../conventions/planting.ts';
 
 const LAST_DELETE = { method: 'DELETE', path: '/configmaps/anchor-' };
 
@@ -30,6 +33,9 @@ function deny(upstream, plural, ...names) {
     );
   });
 }
+
+/** Kubernetes gives times in whole seconds. */
+const nextSecond = () => sleep(1000 - (Date.now() % 1000));
 
 /** Does the namespace controller's last step at once. The real one waits five seconds. */
 const finish = (world, { edgeNamespace }) => world.hub.forceFinalize(edgeNamespace);
@@ -76,6 +82,83 @@ describe('an upstream that denies what it has', () => {
     expect(wrongIn(await sweeper.apply())).toMatchObject([{ recovery: 'recovered' }]);
     expect(await standing(world.hub, shop.tree)).toEqual(namesOf(shop.tree));
   });
+
+  test('is found out although it gave no answer while the namespace finished closing', async ({ world }) => {
+    const [, shop] = await world.factory.plantAll(['alive', 'shop']);
+    const { upstream, sweeper } = await proxied(world);
+    const lie = deny(upstream, 'projects', 'shop');
+    await sweeper.apply();
+    const outage = upstream.intercept({ path: /\/projects\/shop$/ }, async () => {
+      if (readFileSync(join(world.directory, 'state/units/shop.json'), 'utf8').includes('"deleting"'))
+        await finish(world, shop);
+      return failure(403);
+    });
+    expect((await sweeper.apply()).findings).toMatchObject([{ verdict: 'unknown', action: 'removed' }]);
+    for (const each of [lie, outage]) each.remove();
+
+    expect(wrongIn(await sweeper.apply())).toMatchObject([{ recovery: 'recovered', pageOwed: true }]);
+    expect(await standing(world.hub, shop.all)).toEqual(namesOf(shop.all));
+  });
+
+  test.for(['a', 'b'])(
+    'is found out by one old source of a tree, though its source %s is new',
+    async (again, { world }) => {
+      const [, a, b] = await Promise.all(['kept', 'a', 'b'].map((name) => world.factory.plant('shop', { name })));
+      const ownerReferences = [a, b].flatMap(({ anchor }) => ownedBy(anchor).ownerReferences);
+      await world.hub.create({
+        kind: 'ConfigMap',
+        metadata: { name: 'both', namespace: a.edgeNamespace, ownerReferences },
+      });
+      const { upstream, sweeper } = await proxied(world);
+      const lie = deny(upstream, 'gateways', 'a', 'b');
+      expect((await sweeper.apply()).totals.removed).toBe(1);
+      lie.remove();
+      const [renewed, old] = again === 'a' ? [a, b] : [b, a];
+      await nextSecond();
+      await world.factory.deleteOwner(renewed.owner);
+      await world.factory.createOwner('shop', { name: again });
+
+      expect(wrongIn(await sweeper.apply())).toMatchObject([{ recovery: 'recovered', pageOwed: true }]);
+      expect(await standing(world.hub, old.tree)).toEqual(namesOf(old.tree));
+    },
+  );
+
+  test.for(['takes', 'refuses'])(
+    'is found out by workers too, with a store that %s writes',
+    async (writes, { world }) => {
+      const names = ['a', 'b', 'c', 'd'];
+      const [, ...planted] = await Promise.all([
+        world.factory.plant('alive'),
+        ...names.map((name) => world.factory.plant('shop', { name })),
+      ]);
+      const { upstream, sweeper } = await proxied(world, { limits: { maxPercent: 100 } });
+      // Three trees go first, and then the namespace with the last.
+      const lies = [deny(upstream, 'gateways', ...names.slice(1))];
+      sweeper.advance(1000);
+      await sweeper.apply();
+      lies.push(deny(upstream, 'projects', 'shop'));
+      await sweeper.apply();
+      await finish(world, planted[0]);
+      for (const lie of lies) lie.remove();
+
+      const report = await sweeper.use((context) => {
+        const refuse = () => Promise.reject(new StoreError('The bucket is read-only.'));
+        const store = { ...context.store, ...(writes === 'refuses' && { put: refuse, putIf: refuse }) };
+        const request = { apply: true, trigger: 'schedule', startedBy: 'test' };
+        return sweepByWorkers(
+          request,
+          { ...context, store },
+          { invocations: 'once', isDead: () => false, replace() {} },
+        );
+      });
+
+      expect(wrongIn(report)).toMatchObject(Array(4).fill({ recovery: 'recovered', pageOwed: true }));
+      const all = planted.flatMap((each) => each.all);
+      expect(await standing(world.hub, all)).toEqual(namesOf(all));
+      const [{ metadata }] = all;
+      expect((await world.hub.get(all[0])).metadata.labels).toEqual(metadata.labels);
+    },
+  );
 
   test('is found out for a day, even with the namespace gone since, and each wrong deletion pages although another is open', async ({
     world,
@@ -144,8 +227,7 @@ describe('a right removal is never undone', () => {
     sweeper.advance(HOUR);
     expect((await sweeper.apply()).totals.removed).toBe(2);
     await finish(world, purged.gone);
-    // Kubernetes gives times in whole seconds.
-    await sleep(1000 - (Date.now() % 1000));
+    await nextSecond();
     await world.factory.createProject('gone');
     await Promise.all([world.factory.createOwner('gone'), ownerReturns(world)]);
     hub.requests.length = 0;
@@ -154,25 +236,29 @@ describe('a right removal is never undone', () => {
     expect([writesTo(hub), await standing(world.hub, orphan.gone.tree)]).toEqual([[], []]);
   });
 
-  test('by an upstream that was restored from a backup, with its old sources', async ({ world }) => {
-    const [, shop, closing] = await world.factory.plantAll(['alive', 'shop', 'closing']);
-    const { upstream, sweeper } = await proxied(world);
-    const deleted = deny(upstream, 'projects', 'shop', 'closing');
-    await sweeper.apply();
-    await finish(world, shop);
-    deleted.remove();
-    upstream.intercept({ method: 'GET', path: /\/projects$/ }, async (_, forward) => {
-      const { json } = await forward();
-      return { json: { ...json, metadata: { ...json.metadata, resourceVersion: '7' } } };
-    });
+  test.for(['a', 'no'])(
+    'by an upstream that was restored from a backup, with its old sources and %s witness',
+    async (witness, { world }) => {
+      const [alive, shop, closing] = await world.factory.plantAll(['alive', 'shop', 'closing']);
+      const { upstream, sweeper } = await proxied(world);
+      const deleted = deny(upstream, 'projects', 'shop', 'closing');
+      await sweeper.apply();
+      await finish(world, shop);
+      deleted.remove();
+      if (witness === 'no') for (const each of [alive, closing]) await finish(world, each);
+      upstream.intercept({ method: 'GET', path: /\/projects$/ }, async (_, forward) => {
+        const { json } = await forward();
+        return { json: { ...json, metadata: { ...json.metadata, resourceVersion: '7' } } };
+      });
 
-    const paused = await sweeper.apply({ projects: ['closing'] });
-    await sweeper.use(resume);
-    const resumed = await sweeper.apply();
+      const paused = await sweeper.apply({ projects: ['closing'] });
+      await sweeper.use(resume);
+      const resumed = await sweeper.apply();
 
-    expect([paused.outcome, ...wrongIn(paused), ...wrongIn(resumed)]).toEqual(['paused']);
-    expect(await standing(world.hub, [...shop.all, ...closing.all])).toEqual([]);
-  });
+      expect([paused.outcome, ...wrongIn(paused), ...wrongIn(resumed)]).toEqual(['paused']);
+      expect(await standing(world.hub, [...shop.all, ...closing.all])).toEqual([]);
+    },
+  );
 });
 
 describe('the page for a wrong deletion', () => {
@@ -195,6 +281,20 @@ describe('the page for a wrong deletion', () => {
     expect(up.texts()).toEqual([expect.stringContaining('1 wrongly deleted')]);
     expect(wrongIn(await sweeper.plan())).toEqual([]);
   });
+
+  test.for([{ projects: { include: ['other'] } }, { conventions: ['helm'] }])(
+    'is still owed after the config is narrowed to %j',
+    async (narrowed, { world }) => {
+      await plantOrphan(world);
+      const { hub, sweeper } = await proxied(world);
+      before(hub, LAST_DELETE, () => ownerReturns(world));
+      await sweeper.applyUnheard();
+      const narrow = sweeperOf(world, narrowed);
+
+      expect(wrongIn(await narrow.plan())).toMatchObject([{ recovery: 'recovered', pageOwed: true }]);
+      expect(wrongIn(await narrow.plan())).toEqual([]);
+    },
+  );
 
   test('with no receivers, exits 1 and is reported, however long, until it is closed', async ({ world }) => {
     await plantOrphan(world);
