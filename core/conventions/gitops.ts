@@ -13,6 +13,8 @@ export interface LiveSource extends Ref {
   readonly isRemote: boolean;
   /** The addresses of the objects that it lists and still wants. */
   readonly wanted: ReadonlySet<string>;
+  /** Set while it cannot read its manifests: the namespace on its own cluster that it is meant to deploy to. */
+  readonly mayWantIn?: string | undefined;
   /** True only if it is ready and up to date, and no longer wants the object at this address. */
   drops(address: string): boolean;
 }
@@ -51,7 +53,7 @@ export function wantsAmong(
     source.isRemote || on === 'upstream'
       ? {
           source,
-          effect: 'doubt',
+          effect: 'listed-elsewhere',
           sentence: (subject) => `${describeRef(source)} lists ${subject}, perhaps for another cluster.`,
         }
       : { source, effect: 'keep', sentence: (subject) => `${describeRef(source)} lists ${subject}.` };
@@ -60,7 +62,15 @@ export function wantsAmong(
     effect: 'keep',
     sentence: (subject) => `${describeRef(source)} deployed ${subject}, and still exists.`,
   });
+  const undecided = Map.groupBy(on === 'hub' ? sources : [], ({ mayWantIn }) => mayWantIn);
+  const mayWant = (source: LiveSource): Want => ({
+    source,
+    effect: 'unreadable',
+    sentence: (subject) =>
+      `${describeRef(source)} deploys to ${source.mayWantIn}, and cannot yet tell whether it wants ${subject}.`,
+  });
   return (object) => [
+    ...(undecided.get(object.namespace ?? '') ?? []).map(mayWant),
     ...(listers.get(addressOf(object)) ?? []).map(listing),
     ...namedBy(object)
       .filter((source) => !hasDropped(source, on, object))

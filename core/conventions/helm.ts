@@ -31,7 +31,7 @@ function wantOf(source: Want['source'], { namespace, name }: Named, fluxNamespac
   if (source.namespace !== namespace && source.namespace !== fluxNamespace) {
     const sentence = (subject: string) =>
       `Helm has a release of the same name, ${release}, which may have installed ${subject}.`;
-    return { source, effect: 'doubt', sentence };
+    return { source, effect: 'listed-elsewhere', sentence };
   }
   if (fluxNamespace === undefined) {
     return { source, effect: 'keep', sentence: (subject) => `The Helm release ${release} installed ${subject}.` };

@@ -30,8 +30,14 @@ export const isBuiltInManager = (manager: string): boolean => MANAGERS.includes(
 
 export const isBuiltInFinalizer = (finalizer: string): boolean => FINALIZER.test(finalizer);
 
-/** True for what a namespace holds without anyone having put it there. */
-export function comesByItself({ resource, name, labels, managers = [], owners = [] }: ObjectMeta): boolean {
+/** Kubernetes keeps the claims of a deleted StatefulSet on purpose, so only one that is there accounts for them. */
+const isOfOne = (claim: string, statefulSets: readonly string[]) =>
+  statefulSets.some((name) => claim.replace(/\d+$/, '').endsWith(`-${name}-`));
+
+/** True for what a namespace holds without anyone having put it there. `statefulSets` are the names of those in it. */
+export function comesByItself(object: ObjectMeta, statefulSets: readonly string[]): boolean {
+  const { resource, name, labels, managers = [], owners = [] } = object;
+  if (kindIdOf(resource) === '/PersistentVolumeClaim' && !isOfOne(name, statefulSets)) return false;
   return (
     FOLLOWING_KINDS.includes(kindIdOf(resource)) ||
     IN_EVERY_NAMESPACE.includes(`${kindIdOf(resource)}/${name}`) ||

@@ -1,17 +1,23 @@
 // Where one object names another that it cannot work without.
+import { unique } from './collections.ts';
 import { type Fields, fieldsOf, textAt } from './json.ts';
 import type { GroupKind, KubeObject } from './kubernetes.ts';
-import { kindIdOf } from './object.ts';
+import { addressOf, kindIdOf, type ObjectMeta } from './object.ts';
 
 type ReferredKind = GroupKind & { readonly isClusterScoped?: boolean };
 
+/** Gives the name that a field stands for, where that is not its text. */
+type NameOf = (value: unknown, user: KubeObject) => string | undefined;
+
 /** The path to a name, through any lists. A `kind` or a `namespace` beside that name is honoured. */
-type Field = readonly [path: string, target: ReferredKind, verb: string];
+type Field = readonly [path: string, target: ReferredKind, verb: string, nameOf?: NameOf];
 
 export interface UserKind extends GroupKind {
   readonly fields: readonly Field[];
   /** It may name an object in any namespace. */
   readonly reachesAcross?: boolean;
+  /** Its fields are all in its metadata, so the rest is not fetched. */
+  readonly isMetadataEnough?: boolean;
 }
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -26,16 +32,29 @@ const CONFIG_MAP = core('ConfigMap');
 const SECRET = core('Secret');
 const SERVICE = core('Service');
 const ACCOUNT = core('ServiceAccount');
+const CLAIM = core('PersistentVolumeClaim');
 const STORAGE_CLASS = clusterScoped('storage.k8s.io', 'StorageClass');
 
 const VOLUME_DRIVERS = ['cephfs', 'cinder', 'flexVolume', 'iscsi', 'rbd', 'scaleIO', 'storageos'];
+
+const CSI_STEPS = ['controllerPublish', 'controllerExpand', 'nodeStage', 'nodePublish', 'nodeExpand'];
+
+/** A StatefulSet has a claim for each replica that it ever had, and takes it up again when it is scaled up. */
+const claimsOfTemplate: NameOf = (template, { metadata }) => `${template}-${metadata.name}-*`;
+
+/** Kubernetes deletes a token's Secret with its account. Those that it made by itself, under a random name, do not count. */
+const accountOfToken: NameOf = (annotations, { metadata }) => {
+  const account = fieldsOf(annotations)['kubernetes.io/service-account.name'];
+  const generatedFor = /^(.+)-(token|dockercfg)-[b-df-hj-np-tv-xz24-9]{5}$/.exec(metadata.name)?.[1];
+  return typeof account === 'string' && account !== generatedFor ? account : undefined;
+};
 
 const POD: readonly Field[] = [
   ['volumes.configMap.name', CONFIG_MAP, 'mounts'],
   ['volumes.secret.secretName', SECRET, 'mounts'],
   ['volumes.projected.sources.configMap.name', CONFIG_MAP, 'mounts'],
   ['volumes.projected.sources.secret.name', SECRET, 'mounts'],
-  ['volumes.persistentVolumeClaim.claimName', core('PersistentVolumeClaim'), 'mounts'],
+  ['volumes.persistentVolumeClaim.claimName', CLAIM, 'mounts'],
   ['volumes.ephemeral.volumeClaimTemplate.spec.storageClassName', STORAGE_CLASS, 'gets a volume from'],
   ['volumes.csi.nodePublishSecretRef.name', SECRET, 'mounts a volume with'],
   ['volumes.azureFile.secretName', SECRET, 'mounts a volume with'],
@@ -46,13 +65,13 @@ const POD: readonly Field[] = [
     [`${containers}.envFrom.configMapRef.name`, CONFIG_MAP, 'takes its environment from'],
     [`${containers}.envFrom.secretRef.name`, SECRET, 'takes its environment from'],
   ]),
-  ['serviceAccountName', ACCOUNT, 'runs as'],
+  ['serviceAccountName', ACCOUNT, 'runs as', (name) => String(name || 'default')],
   ['imagePullSecrets.name', SECRET, 'pulls images with'],
   ['priorityClassName', clusterScoped('scheduling.k8s.io', 'PriorityClass'), 'takes its priority from'],
   ['runtimeClassName', clusterScoped('node.k8s.io', 'RuntimeClass'), 'takes its runtime from'],
 ];
 
-const podAt = (spec: string) => POD.map(([path, target, verb]): Field => [`${spec}.${path}`, target, verb]);
+const podAt = (spec: string) => POD.map(([path, ...rest]): Field => [`${spec}.${path}`, ...rest]);
 const TEMPLATE = podAt('spec.template.spec');
 
 const ROUTE: readonly Field[] = [
@@ -66,6 +85,8 @@ const BINDING: readonly Field[] = [
   ['roleRef.name', clusterScoped(RBAC, 'ClusterRole'), 'binds'],
   ['subjects.name', ACCOUNT, 'grants a role to'],
 ];
+
+const valuesAt = (path: string) => [CONFIG_MAP, SECRET].map((kind): Field => [path, kind, 'takes its values from']);
 
 const local = (group: string, kinds: string[], fields: readonly Field[]): UserKind[] =>
   kinds.map((kind) => ({ group, kind, fields }));
@@ -83,12 +104,28 @@ export const USER_KINDS: readonly UserKind[] = [
     [
       ...TEMPLATE,
       ['spec.serviceName', SERVICE, "takes its Pods' hostnames from"],
+      ['spec.volumeClaimTemplates.metadata.name', CLAIM, 'keeps its data in', claimsOfTemplate],
       ['spec.volumeClaimTemplates.spec.storageClassName', STORAGE_CLASS, 'gets its volumes from'],
     ],
   ),
   ...local('batch', ['Job'], TEMPLATE),
   ...local('batch', ['CronJob'], podAt('spec.jobTemplate.spec.template.spec')),
   ...local('', ['ServiceAccount'], [['imagePullSecrets.name', SECRET, 'pulls images with']]),
+  {
+    ...SECRET,
+    fields: [['metadata.annotations', ACCOUNT, 'holds a token of', accountOfToken]],
+    isMetadataEnough: true,
+  },
+  ...local(
+    'autoscaling',
+    ['HorizontalPodAutoscaler'],
+    ['Deployment', 'StatefulSet'].map((kind) => ['spec.scaleTargetRef.name', { group: 'apps', kind }, 'scales']),
+  ),
+  ...across(
+    '',
+    ['PersistentVolume'],
+    CSI_STEPS.map((step) => [`spec.csi.${step}SecretRef.name`, SECRET, 'is mounted with']),
+  ),
   ...local(
     '',
     ['PersistentVolumeClaim'],
@@ -131,13 +168,26 @@ export const USER_KINDS: readonly UserKind[] = [
     [['webhooks.clientConfig.service.name', SERVICE, 'calls']],
   ),
   ...['ValidatingAdmissionPolicy', 'MutatingAdmissionPolicy'].flatMap((policy) =>
-    across(ADMISSION, [`${policy}Binding`], [['spec.policyName', clusterScoped(ADMISSION, policy), 'enforces']]),
+    across(
+      ADMISSION,
+      [`${policy}Binding`],
+      [
+        ['spec.policyName', clusterScoped(ADMISSION, policy), 'enforces'],
+        ['spec.paramRef.name', CONFIG_MAP, 'takes its parameters from'],
+      ],
+    ),
   ),
   ...across('apiregistration.k8s.io', ['APIService'], [['spec.service.name', SERVICE, 'is served by']]),
   ...across(
     'apiextensions.k8s.io',
     ['CustomResourceDefinition'],
     [['spec.conversion.webhook.clientConfig.service.name', SERVICE, 'converts its objects with']],
+  ),
+  ...local('helm.toolkit.fluxcd.io', ['HelmRelease'], valuesAt('spec.valuesFrom.name')),
+  ...local(
+    'kustomize.toolkit.fluxcd.io',
+    ['Kustomization'],
+    [...valuesAt('spec.postBuild.substituteFrom.name'), ['spec.decryption.secretRef.name', SECRET, 'decrypts with']],
   ),
 ];
 
@@ -147,13 +197,17 @@ export const mayName = ({ fields }: UserKind, kind: GroupKind): boolean =>
 const entriesAt = (entry: Fields, [step, ...rest]: readonly string[]): Fields[] =>
   step === undefined ? [entry] : [entry[step] ?? []].flat().flatMap((inner) => entriesAt(fieldsOf(inner), rest));
 
+/** The addresses by which an object may be named. A StatefulSet names its claims with `*` for the replica's number. */
+export const namesOf = (object: ObjectMeta): string[] =>
+  unique([addressOf(object), addressOf(object).replace(/-\d+$/, '-*')]);
+
 /** The addresses of what an object names, each with the verb for that use. */
 export function referencesOf({ fields }: UserKind, object: KubeObject): { address: string; verb: string }[] {
-  return fields.flatMap(([path, target, verb]) => {
+  return fields.flatMap(([path, target, verb, nameOf]) => {
     const steps = path.split('.');
     const key = steps.pop() ?? '';
     return entriesAt(object, steps).flatMap((entry) => {
-      const name = textAt(entry, key);
+      const name = nameOf ? nameOf(entry[key], object) : textAt(entry, key);
       if (!name || (entry.kind || target.kind) !== target.kind) return [];
       const namespace = target.isClusterScoped ? '' : (textAt(entry, 'namespace') ?? object.metadata.namespace);
       return { address: `${namespace}/${kindIdOf(target)}/${name}`, verb };

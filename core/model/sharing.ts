@@ -22,8 +22,11 @@ export type ListKind = <T>(
 /** A live source that wants an object. */
 export interface Want {
   readonly source: Ref;
-  /** `keep` makes the object live, and `hold` holds it. `doubt` means that the source may mean another cluster. */
-  readonly effect: 'keep' | 'hold' | 'doubt';
+  /**
+   * `keep` makes the object live, and `hold` holds it. The other two are doubts: the source may mean another cluster, or
+   * cannot say what it wants.
+   */
+  readonly effect: 'keep' | 'hold' | 'listed-elsewhere' | 'unreadable';
   /** `subject` is what the sentence calls the object. */
   sentence(subject: string): string;
 }

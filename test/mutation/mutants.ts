@@ -93,6 +93,11 @@ export const MUTANTS: readonly Mutant[] = [
     ["another's deletion is not helped along", 'core/engine/prove/shard', ' && records.some(({ removal }) => removal?.uids.includes(namespace.uid))', '', 'someone else'],
   ]),
   ...inSuite('e2e/sweep/healing', [
+    ['an upstream that gives no answer ends no question', 'core/engine/remove/records', "outcome.verdict?.verdict === 'unknown'", 'false', 'gave no answer'],
+    ['one old source makes a removal wrong', 'core/engine/prove/prove', 'found: oldest.found', 'found: decisive.found', 'one old source'],
+    ['a source that is back has the revisions read', 'core/engine/plan/inputs', 'isAnyBack ? new', 'false ? new', 'no witness'],
+    ['a page is owed outside the config', 'core/engine/plan/rechecks', 'isWrongDeletion(record) && !', 'false && !', 'still owed'],
+    ['workers put back without a write to the store', 'core/operations/workflow/workflow', 'error instanceof StoreError', 'false', 'refuses writes'],
     ['a finished removal is asked about again', 'core/engine/record/record', "request.trigger !== 'signal' &&", 'false &&', 'for one run'],
     ['but only for a day', 'core/engine/record/record', 'now - removal.ended.at < DAY', 'true', 'for a day'],
     ['a source younger than the 404 is a new one', 'core/engine/record/record', 'record.removal?.ended?.absentAt ?? ', '', 'new Project'],
@@ -161,7 +166,7 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   ...inSuite('e2e/sweep/upstream-restore', [
     ['an upstream that went back pauses the sweeper', 'core/engine/plan/orders', 'const paused = wentBack ?', 'const paused = false ?', 'back in time'],
-    ['an absence found by listing gets the whole grace', 'core/engine/plan/records', ' && !run.request.relisted', '', 'lists again'],
+    ['an absence found by listing gets the whole grace', 'core/engine/plan/records', ' && !run.request.hasWholeGrace', '', 'lists again'],
   ]),
   ...inSuite('e2e/sweep/isolation', [
     ['a failed discovery is not kept', 'core/engine/prove/upstream-reader', 'discoveries.delete(key)', 'void 0', 'failed discovery'],
@@ -253,6 +258,8 @@ export const MUTANTS: readonly Mutant[] = [
     ['rbac refuses writes that nothing confines', 'core/operations/roles/grants', 'lacking.length === 0 || unconfined', 'true', 'unconfined'],
   ]),
   ...inSuite('e2e/conventions/doubts', [
+    ['a StatefulSet uses the claims of all its replicas', 'core/model/references', "'-*'", "''", 'by a rule'],
+    ['the claim of a deleted StatefulSet is not ours', 'core/model/built-in', '!isOfOne(name, statefulSets)', 'false', 'by a rule'],
     ['a user is a doubt', 'core/engine/doubts/doubts', 'doubtsOfUsers(users.filter(stays), unit)', '[]', 'each doubt keeps'],
     ['a terminating user is no doubt', 'core/engine/doubts/users', '(deletionTimestamp ? [] :', '(false ? [] :', 'each doubt keeps'],
     ['a second writer is a doubt', 'core/engine/doubts/writers', 'markers.length === 0', 'true', 'each doubt keeps'],
@@ -266,13 +273,14 @@ export const MUTANTS: readonly Mutant[] = [
     ['the look finds a new doubt', 'core/engine/doubts/doubts', 'added.length > 0', 'false', 'appears after'],
     ['a doubt in the look voids the approval', 'core/engine/remove/records', 'isStillApproved ? record :', 'true ? record :', 'appears after'],
     ['a unit waits for its stranded users', 'core/engine/doubts/doubts', 'knownAs(user)?.goesFirst', 'false', 'appears after'],
-    ['no witness on the hub is a doubt', 'core/engine/doubts/doubts', 'lacksWitness(unit) ? [NO_WITNESS] : []', '[]', 'no witness is a doubt'],
+    ['no witness on the hub is a doubt', 'core/engine/doubts/doubts', 'lacksWitness(unit) ? [noWitness(run)] : []', '[]', 'no witness is a doubt'],
     ['an unreadable kind of user is a doubt', 'core/engine/doubts/doubts', '...(users.get(unit)?.unread ?? []),', '', 'no witness is a doubt'],
     ['a kind that match.kind names has no doubt for its contents', 'core/engine/doubts/contents', 'roots.every(isMeant)', 'false', 'YAML convention'],
     ['live contents hold a namespace', 'core/engine/doubts/inventories', "unit.unit === 'namespace' && keep.length > 0) {\n      return { ...unit, holds,", "unit.unit === 'namespace' && keep.length > 0) {\n      return { ...unit,", 'YAML convention'],
     ['match.kind takes a list', 'core/conventions/form/match', 'parsed.some(', 'parsed.slice(0, 1).some(', 'YAML convention'],
   ]),
   ...inSuite('e2e/conventions/inventories', [
+    ['an Application that cannot compare is a doubt', 'core/conventions/argocd/applications', '!hasReadManifests(application)', 'false', 'cannot say what'],
     ['what a live source lists is live', 'core/engine/doubts/inventories', 'if (keeper) {', 'if (false) {', 'live Kustomization'],
     ['what a source for another cluster lists is a doubt', 'core/engine/doubts/inventories', 'doubts: [...listed, ...doubts]', 'doubts', 'every instance'],
     ['an Application that cannot compare drops nothing', 'core/conventions/argocd/applications', 'isCurrent && entry', 'entry', 'every instance'],
@@ -287,7 +295,7 @@ export const MUTANTS: readonly Mutant[] = [
   ...inSuite('safety/shared', [
     ['the look reads the inventories again', 'core/engine/doubts/doubts', "unit.verdict === 'live'", 'false', 'shared cluster'],
     ['a kube-* namespace is a doubt', 'core/engine/doubts/contents', "unit.namespace.startsWith('kube-')", 'false', 'shared cluster'],
-    ['what was dropped needs approval', 'core/engine/doubts/doubts', "return reason === 'dropped' ?", 'return false ?', 'shared cluster'],
+    ['what was dropped needs approval', 'core/engine/doubts/doubts', "reason === 'dropped' &&", 'false &&', 'shared cluster'],
   ]),
   ...inSuite('e2e/conventions/built-in', [
     ["kcp's cluster-scoped copies are judged", 'core/conventions/kcp', '? ofNamespaces : ofClusterScoped', '? ofNamespaces : ofNamespaces', 'kcp removes'],
@@ -297,13 +305,15 @@ export const MUTANTS: readonly Mutant[] = [
     ['an iroh record asks for its own Connector', 'core/conventions/datum/iroh', 'name: labels?.[NAME_LABEL],', 'name: labels?.[NAMESPACE_LABEL],', 'iroh connector'],
   ]),
   ...inSuite('e2e/rescue/vanished', [
+    ['rescue asks before it deletes a volume claim', 'core/operations/rescue/rescue', 'volumes.names.length > 0', 'false', 'no volume claim'],
     ['rescue refuses a namespace that exists', 'core/operations/rescue/rescue', '!found || found.meta.temporary', 'true', 'in use'],
   ]),
   ...inSuite('e2e/rescue/stuck', [
-    ['rescue asks before it destroys Secret data', 'core/operations/rescue/rescue', 'plan.secrets.names.length > 0', 'false', 'only on an answer'],
+    ['rescue asks before it destroys Secret data', 'core/operations/rescue/rescue', 'secrets.names.length > 0', 'false', 'only on an answer'],
     ['rescue changes nothing under a wrong clock', 'core/operations/rescue/rescue', 'if (apply) await checkClock', 'if (false) await checkClock', 'only on an answer'],
   ]),
   ...inSuite('e2e/watch/watch', [
+    ['a mass stranding gets the whole grace', 'core/operations/watch/watch', ' || burst.isOn(clock.now())', '', 'mass stranding'],
     ['the first list is no signal', 'core/operations/watch/signals', "type !== 'INITIAL'", 'true', 'no signals'],
     ["a Network's signal names only its contexts", 'core/model/request', ' && parts?.includes(part.name)', '', 'names its contexts'],
   ]),

@@ -35,6 +35,10 @@ function instanceOf({ metadata, data }: KubeObject): Instance {
   };
 }
 
+const hasReadManifests = (application: KubeObject) =>
+  ['Synced', 'OutOfSync'].includes(textAt(application, 'status.sync.status') ?? '') &&
+  !listOf(valueAt(application, 'status.conditions')).some(({ type }) => BLOCKING.includes(String(type)));
+
 /** While Argo CD cannot read the manifests, it says of every object that it requires pruning. */
 function isUpToDate(application: KubeObject): boolean {
   const compared = (field: string) => valueAt(application, `status.sync.comparedTo.${field}`);
@@ -42,11 +46,7 @@ function isUpToDate(application: KubeObject): boolean {
   const isCompared =
     compared(source) === undefined || isDeepStrictEqual(compared(source), valueAt(application, `spec.${source}`));
   return (
-    isCompared &&
-    ['Synced', 'OutOfSync'].includes(textAt(application, 'status.sync.status') ?? '') &&
-    !listOf(valueAt(application, 'status.conditions')).some(({ type }) => BLOCKING.includes(String(type))) &&
-    !application.operation &&
-    !application.metadata.deletionTimestamp
+    isCompared && hasReadManifests(application) && !application.operation && !application.metadata.deletionTimestamp
   );
 }
 
@@ -64,7 +64,10 @@ function liveSourceOf(application: KubeObject, resource: Resource): LiveSource {
   const { wanted, dropped } = inventoryOf(application);
   const destination = textAt(application, 'spec.destination.server') ?? textAt(application, 'spec.destination.name');
   const isRemote = !/^(in-cluster|https:\/\/kubernetes\.default\.svc\/?)$/.test(destination ?? 'in-cluster');
-  return { resource, namespace, name, wanted, isRemote, drops: (address) => dropped.has(address) };
+  // After a rename with a typo in its path, it lists nothing, and its objects still bear the old name.
+  const mayWantIn =
+    (!isRemote && !hasReadManifests(application) && textAt(application, 'spec.destination.namespace')) || undefined;
+  return { resource, namespace, name, wanted, isRemote, mayWantIn, drops: (address) => dropped.has(address) };
 }
 
 export const readApplications = (list: ListKind): Promise<LiveSource[]> =>

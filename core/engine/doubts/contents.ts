@@ -29,6 +29,7 @@ function ofFinalizers(unit: Unit): Doubt[] {
 function ofNamespace(unit: Unit, convention: Convention, { hubKinds }: Pick<Coverage, 'hubKinds'>): Doubt[] {
   const contents = unit.objects.filter((object) => !isNamespace(object) && !isWork(object));
   const around = { ...emptySnapshot(unit.namespace), namespaces: unit.objects.filter(isNamespace), objects: contents };
+  const statefulSets = contents.filter(({ resource }) => resource.kind === 'StatefulSet').map(({ name }) => name);
   // An owner in the namespace answers for what it owns, and the garbage collector takes what has lost its owner.
   const followsOwner = ({ owners }: ObjectMeta) =>
     owners?.every((owner) => !hubKinds.some((kind) => !kind.namespaced && isKind(kind, kindOfOwner(owner))));
@@ -39,7 +40,10 @@ function ofNamespace(unit: Unit, convention: Convention, { hubKinds }: Pick<Cove
     return isDropped && unit.reason !== 'dropped' ? 'which a live source dropped and did not prune' : undefined;
   };
   return contents
-    .filter((object) => !object.managed && !isTerminating(object) && !comesByItself(object) && !followsOwner(object))
+    .filter(
+      (object) =>
+        !object.managed && !isTerminating(object) && !comesByItself(object, statefulSets) && !followsOwner(object),
+    )
     .flatMap((object) => {
       const why = whyForeign(object);
       return why ? doubtOf('not-all-ours', object, `It holds ${describeOn(object)}, ${why}.`) : [];

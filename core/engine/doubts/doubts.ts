@@ -20,11 +20,12 @@ import { findOtherWriters } from './writers.ts';
 /** A PriorityClass may have thousands of users, and a report names this many for each cause. */
 const MOST_NAMED = 20;
 
-const NO_WITNESS: Doubt = {
+const noWitness = ({ within }: Run): Doubt => ({
   cause: 'no-witness',
-  message:
-    'Nothing else with such marks has its source on this cluster. The sources may be elsewhere, or the convention may be wrong.',
-};
+  message: within
+    ? `Nothing else in ${within} with such marks has its source on this cluster. The sources may be elsewhere, which a scan of the whole cluster shows.`
+    : 'Nothing else with such marks has its source on this cluster. The sources may be elsewhere, or the convention may be wrong.',
+});
 
 interface Suspect {
   readonly unit: Unit;
@@ -122,7 +123,7 @@ export async function withDoubts(
   const doubted = new Map(
     suspects.map(({ unit, doubts, users }): [Unit, Unit] => {
       const inUse = doubtsOfUsers(users.filter(stays), unit);
-      const all = shortened([...inUse, ...doubts, ...(lacksWitness(unit) ? [NO_WITNESS] : [])]);
+      const all = shortened([...inUse, ...doubts, ...(lacksWitness(unit) ? [noWitness(run)] : [])]);
       const turn = turns.get(unit);
       const usedUntil = users.map((user) => ({
         uid: user.uid,

@@ -26,7 +26,7 @@ export class Inventories {
     if (!mayHaveDoubts(unit, this.#context)) return unit;
     const { wants, doubts } = await this.#wantsOf(unit);
     const sentenceOf = (want: InventoryMatch) => want.sentence(subjectOf(want.object, unit));
-    const { keep = [], hold = [], doubt = [] } = Object.groupBy(wants, ({ effect }) => effect);
+    const { keep = [], hold = [], ...doubtful } = Object.groupBy(wants, ({ effect }) => effect);
     const keeper = keep.find(({ object }) => unit.unit !== 'namespace' || isNamespace(object));
     if (keeper) {
       const evidence = [...unit.evidence, this.#evidenceOf(keeper)];
@@ -39,8 +39,10 @@ export class Inventories {
     if (unit.unit === 'namespace' && keep.length > 0) {
       return { ...unit, holds, objects: unit.objects.filter(isNamespace), dependents: [], hasLiveContents: true };
     }
-    const listed = onePerSource(doubt).map((want) =>
-      doubtOf('listed-elsewhere', { ...want.source, cluster: want.server }, sentenceOf(want)),
+    const listed = (['listed-elsewhere', 'unreadable'] as const).flatMap((cause) =>
+      onePerSource(doubtful[cause] ?? []).map((want) =>
+        doubtOf(cause, { ...want.source, cluster: want.server }, sentenceOf(want)),
+      ),
     );
     return { ...unit, holds, doubts: [...listed, ...doubts] };
   }

@@ -2,8 +2,8 @@
 import pMap from 'p-map';
 import { cached, unique, uniqueBy } from '../../model/collections.ts';
 import type { KubeObject, Ref, Resource } from '../../model/kubernetes.ts';
-import { addressOf, isTerminating, isWork, kindIdOf, type ObjectMeta } from '../../model/object.ts';
-import { mayName, referencesOf, USER_KINDS, type UserKind } from '../../model/references.ts';
+import { isTerminating, isWork, kindIdOf, type ObjectMeta } from '../../model/object.ts';
+import { mayName, namesOf, referencesOf, USER_KINDS, type UserKind } from '../../model/references.ts';
 import type { Doubt } from '../../model/report.ts';
 import type { ListKind } from '../../model/sharing.ts';
 import type { Unit } from '../unit.ts';
@@ -51,7 +51,8 @@ export async function findUsers(
   const unitWith = new Map(parts.map(({ object, unit }) => [object.uid, unit]));
 
   async function listUsers(cluster: string, kind: UserKind, namespace: string | undefined, targets: typeof parts) {
-    const byAddress = Map.groupBy(targets, ({ object }) => addressOf(object));
+    const named = targets.flatMap((target) => namesOf(target.object).map((address) => ({ ...target, address })));
+    const byAddress = Map.groupBy(named, ({ address }) => address);
     const pick = (object: KubeObject, resource: Resource) => {
       const { namespace, name, uid, deletionTimestamp, ownerReferences = [] } = object.metadata;
       const ownerUids = ownerReferences.map((owner) => owner.uid);
@@ -70,7 +71,7 @@ export async function findUsers(
       return uses.length > 0 ? uses : undefined;
     };
     try {
-      const uses = await listOn(cluster)({ kind, namespace, whole: true }, pick);
+      const uses = await listOn(cluster)({ kind, namespace, whole: !kind.isMetadataEnough }, pick);
       for (const { unit, user } of uses.flat()) found.get(unit)?.users.push(user);
     } catch (error) {
       const doubt = unreadable(`Whether a ${kind.kind} uses it`, error);

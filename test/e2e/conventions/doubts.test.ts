@@ -4,7 +4,7 @@ import { failure } from '../../support/proxy.ts';
 import { test } from '../../support/sandbox.ts';
 import { namesOf, standing, sweeperOf } from '../../support/sweeper.ts';
 import { fluxOn, KUSTOMIZE } from './flux.ts';
-import { approving, doubtsOf, ownedBy, put } from './planting.ts';
+import { approving, CLAIM, doubtsOf, ownedBy, put } from './planting.ts';
 
 const AUTO = { upstream: null, conventions: [{ use: 'flux', remove: 'auto' }], limits: { maxPercent: 100 } };
 const APPROVED = { upstream: null, conventions: ['flux'] };
@@ -96,6 +96,65 @@ test('each doubt keeps its unit even under remove: auto, and only --unit answers
   await approving(sweeper, report, { units: ['apps/ConfigMap/mounted'] });
   await sweeper.apply();
   expect(await standing(hub, [...doubted, ...plain])).toEqual(namesOf(doubted.slice(1)));
+});
+
+test('an object is also in use if its user names it by a rule, by default, or from a custom resource', async ({
+  world,
+}) => {
+  const { hub } = world;
+  const flux = await witnessedFlux(world);
+  const claim = (path) => manifest(`PersistentVolumeClaim ${path}`, CLAIM);
+  const statefulSet = (path) => {
+    const { spec, ...rest } = deployment(path, { serviceAccountName: 'own' });
+    return { ...rest, kind: 'StatefulSet', spec: { ...spec, replicas: 0, volumeClaimTemplates: [claim('data')] } };
+  };
+  const token = (name, account) =>
+    manifest(
+      `Secret apps/${name}`,
+      { type: 'kubernetes.io/service-account-token' },
+      { annotations: { 'kubernetes.io/service-account.name': account } },
+    );
+  await flux.apply(
+    'gone',
+    ...[claim('apps/data-db-0'), configMap('apps/params'), configMap('apps/values'), manifest('Secret apps/csi')],
+    ...['default', 'ci', 'old'].map((name) => manifest(`ServiceAccount apps/${name}`)),
+    ...[manifest('Namespace plain'), statefulSet('plain/db'), manifest('Namespace borrowed')],
+  );
+  const volume = { capacity: { storage: '1Gi' }, accessModes: ['ReadWriteOnce'] };
+  const csi = { driver: 'example.com', volumeHandle: 'a', nodeStageSecretRef: { namespace: 'apps', name: 'csi' } };
+  const paramRef = { namespace: 'apps', name: 'params', parameterNotFoundAction: 'Deny' };
+  const clusterScoped = await hub.createAll([
+    manifest('PersistentVolume disk', { spec: { ...volume, csi } }),
+    {
+      ...manifest('ValidatingAdmissionPolicyBinding limits', {
+        spec: { policyName: 'none', validationActions: ['Deny'], paramRef },
+      }),
+      apiVersion: 'admissionregistration.k8s.io/v1',
+    },
+  ]);
+  await hub.createAll([
+    ...[statefulSet('apps/db'), deployment('apps/web'), token('deploy', 'ci'), token('old-token-x7k2p', 'old')],
+  ]);
+  await put(hub, 'HelmRelease apps/chart', {}, { spec: { valuesFrom: [{ kind: 'ConfigMap', name: 'values' }] } });
+  for (const path of ['plain/data-db-0', 'borrowed/data-mine-0'])
+    await flux.write('kube-controller-manager', claim(path));
+
+  const report = await sweeperOf(world, APPROVED).plan();
+  for (const object of clusterScoped)
+    await hub.patch(object, { metadata: { finalizers: null } }).then(() => hub.delete(object));
+
+  const waits = (doubt) => `source-gone waiting: ${doubt}`;
+  expect(doubtsOf(report)).toEqual({
+    'apps/PersistentVolumeClaim/data-db-0': waits('StatefulSet apps/db keeps its data in it.'),
+    'apps/ConfigMap/params': waits('ValidatingAdmissionPolicyBinding limits takes its parameters from it.'),
+    'apps/ConfigMap/values': waits('HelmRelease apps/chart takes its values from it.'),
+    'apps/Secret/csi': waits('PersistentVolume disk is mounted with it.'),
+    'apps/ServiceAccount/default': waits('Deployment apps/web runs as it.'),
+    'apps/ServiceAccount/ci': waits('Secret apps/deploy holds a token of it.'),
+    'apps/ServiceAccount/old': 'source-gone waiting',
+    plain: 'source-gone waiting',
+    borrowed: expect.stringContaining('It holds PersistentVolumeClaim borrowed/data-mine-0'),
+  });
 });
 
 test('things that only use each other have no doubt, and each goes after its users', async ({ world }) => {

@@ -192,3 +192,30 @@ test('argocd finds every instance, and trusts neither a cut label nor an Applica
     'apps/ConfigMap/remote': 'source-gone waiting: Application argocd/east lists it, perhaps for another cluster.',
   });
 });
+
+test('an Application that cannot say what it deploys is a doubt for the leftovers where it deploys', async ({
+  world,
+}) => {
+  const { hub } = world;
+  await hub.installKinds({ group: 'argoproj.io', version: 'v1alpha1', kind: 'Application' });
+  await hub.createAll(['argocd', 'pay', 'other'].map((name) => manifest(`Namespace ${name}`)));
+  const application = (name, namespace, status) =>
+    put(hub, `Application argocd/${name}`, {}, { spec: { destination: { name: 'in-cluster', namespace } }, status });
+  const tracked = (path, app) =>
+    hub.create(configMap(path, { annotations: { 'argocd.argoproj.io/tracking-id': `${app}:/ConfigMap:${path}` } }));
+  await Promise.all([
+    // It was renamed from "pay", with a typo in its path.
+    application('payments', 'pay', { sync: { status: 'Unknown' }, conditions: [{ type: 'ComparisonError' }] }),
+    application('healthy', 'other', {
+      sync: { status: 'Synced' },
+      resources: [{ kind: 'ConfigMap', namespace: 'other', name: 'live' }],
+    }),
+    ...[tracked('pay/settings', 'pay'), tracked('other/live', 'healthy'), tracked('other/left', 'gone')],
+  ]);
+
+  expect(doubtsOf(await sweeperOf(world, auto('argocd')).plan())).toEqual({
+    'pay/ConfigMap/settings':
+      'source-gone waiting: Application argocd/payments deploys to pay, and cannot yet tell whether it wants it.',
+    'other/ConfigMap/left': 'source-gone due',
+  });
+});
