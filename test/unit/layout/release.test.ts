@@ -25,7 +25,16 @@ test('git ignores the credentials and the stores that people make in the clone, 
   copyFileSync('.gitignore', join(path, '.gitignore'));
   const git = (...args) => spawnSync('git', args, { cwd: path, encoding: 'utf8' }).stdout;
   git('init', '--quiet');
-  const made = ['hub.yaml', 'milo.yaml', 'sweeper.yaml', 'key.txt', 'report.html', 'state/ledger.json', 'kubeconfig'];
+  const made = [
+    'hub.yaml',
+    'milo.yaml',
+    'sweeper.yaml',
+    'key.txt',
+    'report.html',
+    'state/ledger.json',
+    'sweeper-store/ledger.json',
+    'kubeconfig',
+  ];
   const sources = ['infra/example.yaml', 'core/kube/kubeconfig/load.ts', 'test/fixtures/age-identity.txt', 'cdk.json'];
 
   expect(
