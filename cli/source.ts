@@ -89,7 +89,9 @@ export async function configOf(options: SourceOptions): Promise<Config> {
 function fileConfigOf(options: SourceOptions): Config {
   const file = configFileOf(options);
   if (file === undefined) {
-    throw new UsageError('Say which sweeper: --config FILE, or --stack NAME for a deployed one.');
+    throw new UsageError(
+      'Say which sweeper: --config FILE, or --stack NAME for a deployed one. "edge-sweeper scan --write-config FILE" writes a config.',
+    );
   }
   useProfile(options);
   return loadConfig(file);

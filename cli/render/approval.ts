@@ -100,7 +100,7 @@ export function renderApproval(approval: Approval, report: Report, asked: Asked,
       doubted,
       `Passed over ${count(doubted.length, 'unit')} that someone may still want. Each needs an approval by name.`,
     ),
-    counted(unselected, `that only --unit, ${flag} or --convention approves.`),
+    counted(unselected, `that must be selected: by --unit, or where there is no doubt by ${flag} or --convention.`),
     counted(unwitnessed, 'whose convention has no witness.'),
   );
   if (said.length === 0) return wrap(`Run ${runId} has nothing left to approve: it is all approved, held or gone.`);

@@ -134,7 +134,8 @@ function foresee({ report, line, reviewed, isUnwitnessed }: Situation): NextStep
 }
 
 function wait(at: Situation): NextStep[] {
-  const waiting = at.units('waiting');
+  // A unit whose grace is over waits for something else, and says so.
+  const waiting = at.units('waiting').filter(({ dueAt = '' }) => dueAt > at.report.finishedAt);
   const [first] = waiting;
   const [dueAt] = waiting.flatMap((finding) => finding.dueAt ?? []).sort();
   if (!first || !dueAt || at.isUnwitnessed) return [];

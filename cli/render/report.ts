@@ -89,7 +89,8 @@ export function brakeLines(run: Pick<Report, 'mode' | 'halts' | 'haltsAhead' | '
 }
 
 export function membersNote(members: Report['members']): string {
-  if (members === null) return 'Members were not checked, since the hub lists none, or the config turns that off.';
+  if (members === null)
+    return 'Members were not checked, since the hub lists none, the roles may not read them, or the config turns that off.';
   return members.length > 0 ? `Members: ${listed(members)}.` : 'No member was seen.';
 }
 

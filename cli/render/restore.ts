@@ -1,4 +1,4 @@
-import { KEEP, RESTORED_BY, type RestoreResult } from '../../core/index.ts';
+import { HUB, KEEP, RESTORED_BY, type RestoreResult } from '../../core/index.ts';
 import { columns, firstOf, indented, paragraphs, wrap } from '../terminal/layout.ts';
 import { bad, bold, dim, good, plain } from '../terminal/style.ts';
 import { count, listed, numeral, shellWords } from '../terminal/text.ts';
@@ -25,7 +25,10 @@ export const isAmiss = ({ result }: RestoredObject): boolean => result === 'skip
 /** A Namespace is shown with its contents. */
 const homeOf = ({ kind, namespace, name }: RestoredObject) => namespace ?? (kind === 'Namespace' ? name : undefined);
 
-const placeOf = (object: RestoredObject) => `${homeOf(object) ?? 'cluster-scoped'} on ${object.cluster}`;
+/** The cluster that was swept needs no name, and is called a hub only where it has members. */
+const onMember = (cluster: string) => (cluster === HUB ? '' : ` on ${cluster}`);
+
+const placeOf = (object: RestoredObject) => `${homeOf(object) ?? 'cluster-scoped'}${onMember(object.cluster)}`;
 
 function wordFor(result: RestoredObject['result'], mode: RestoreMode): string {
   return result === 'created' && mode === 'plan' ? 'to create' : result;
@@ -88,7 +91,7 @@ function liftKeep({ kept }: RestoreResult, { kubectlFlags }: RestoreCommands): N
       `${RESTORED_BY}-`,
     ];
     return [
-      `What is back on ${cluster} has the label ${KEEP}, so no sweep takes it again. Once its source is back too, lift that${flags ? '' : `, with kubectl pointed at ${cluster}`}:`,
+      `What is back${onMember(cluster)} has the label ${KEEP}, so no sweep takes it again. Once its source is back too, lift that${flags ? '' : `, with kubectl pointed at ${cluster}`}:`,
       shellWords(['kubectl', ...label, ...(flags ?? [])]),
     ];
   });
@@ -109,7 +112,7 @@ function steps(result: RestoreResult, commands: RestoreCommands): NextStep[] {
     return [create, [sentence, planningSince(latest.removedAt)]];
   }
   const retry: NextStep = [
-    'Mend what is still needed, as said above, then run it again. That is safe to repeat:',
+    'If what is said above can be mended, do that and run it again. That is safe to repeat:',
     applying,
   ];
   const all = [...(objects.some(isAmiss) || damaged.length > 0 ? [retry] : []), ...liftKeep(result, commands)];

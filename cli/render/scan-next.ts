@@ -2,6 +2,7 @@ import { lacksWitness, type Scanned } from '../../core/index.ts';
 import { commandLine } from '../source.ts';
 import { listed } from '../terminal/text.ts';
 import { unusedName } from '../write-config.ts';
+import { leftIn } from './scan.ts';
 import type { NextStep } from './steps.ts';
 import { systemOf } from './words.ts';
 
@@ -26,12 +27,14 @@ export function scanStep({ report, isConfigComplete, isConfined, contexts }: Sca
     commandWith('scan', { kubeconfig, context, namespace, upstream, config, ...more });
   const planning = 'Make a plan. It deletes nothing, and prints the commands that approve what it finds:';
   if (writeConfig !== undefined) {
+    if (isConfined)
+      return [`Wrote ${writeConfig}. A sweep takes a role for the whole cluster, so give it to someone who has one.`];
     const scope = report.scan.namespace === undefined ? '' : ', for the whole cluster';
     return [`Wrote ${writeConfig}${scope}. ${planning}`, commandWith('sweep', { config: writeConfig })];
   }
 
   // Until the sources are found, what looks left behind may all be wanted.
-  const stranded = report.findings.filter(({ verdict, leftOnPurpose }) => verdict === 'stranded' && !leftOnPurpose);
+  const stranded = leftIn(report).filter(({ verdict, leftOnPurpose }) => verdict === 'stranded' && !leftOnPurpose);
   const proven = stranded.filter((finding) => !lacksWitness(report, finding));
   if (proven.length > 0) {
     if (isConfined) {
@@ -60,6 +63,12 @@ export function scanStep({ report, isConfigComplete, isConfined, contexts }: Sca
     const server = { kubeconfig, context, namespace: stuck.name };
     return [`See what keeps the namespace ${stuck.name}. This changes nothing:`, commandWith('rescue', server)];
   }
-  const isClean = report.outcome === 'complete' && !stuck && report.findings.every((each) => each.leftOnPurpose);
-  return [isClean ? 'Nothing to do.' : 'Nothing that was judged needs removing.'];
+  const isClean = report.outcome === 'complete' && !stuck && leftIn(report).every((each) => each.leftOnPurpose);
+  if (isClean) return ['Nothing to do.'];
+  if (isConfined && report.scan.objects === 0) return ['Scan again with -n and a namespace that you may read.'];
+  return [
+    report.errors.length > 0
+      ? 'Mend what is said under "Not judged", and scan again.'
+      : 'Nothing that was judged needs removing.',
+  ];
 }

@@ -29,8 +29,12 @@ export function asScanned(report: Report): Report {
   return { ...report, findings };
 }
 
+/** A namespace that is terminating is on its way out, or else is among the stuck ones. */
+export const leftIn = ({ findings }: Report): Finding[] =>
+  findings.filter(({ objects }) => !objects.some(({ kind, fate }) => kind === 'Namespace' && fate === 'terminating'));
+
 function groupsOf(report: Report): Partial<Record<ScanGroup, Finding[]>> {
-  return Object.groupBy(report.findings, (finding): ScanGroup => {
+  return Object.groupBy(leftIn(report), (finding): ScanGroup => {
     if (finding.verdict !== 'stranded' || lacksWitness(report, finding)) return 'not judged';
     return finding.leftOnPurpose ? 'left on purpose' : finding.reason === 'dropped' ? 'dropped' : 'left behind';
   });
@@ -56,12 +60,16 @@ const distinctObjects = (findings: readonly Finding[]) =>
 /** What must be read before anything of one source is removed. */
 function notesOf(group: ScanGroup, findings: readonly Finding[]): string[] {
   const doubts = findings.flatMap((finding) =>
-    doubtsOf(finding).map(({ cause, message }) =>
-      cause === 'no-witness' ? `Doubt: ${message}` : `Doubt about ${nameOf(finding)}: ${message}`,
-    ),
+    doubtsOf(finding).map(({ cause, message, object }) => {
+      // A user of one namespace would get one of these for each object and each kind.
+      if (cause === 'unreadable' && !object)
+        return 'Doubt: Something that could not be read may use these, or list them.';
+      return cause === 'no-witness' ? `Doubt: ${message}` : `Doubt about ${nameOf(finding)}: ${message}`;
+    }),
   );
   const notes = findings.flatMap((finding) => {
-    if (finding.action === 'held') return finding.notes.slice(0, 1);
+    if (finding.leftOnPurpose) return finding.notes.slice(0, 1);
+    if (finding.action === 'held') return `${nameOf(finding)} stays: ${finding.notes[0]}`;
     if (finding.verdict !== 'stranded') return finding.notes[0] ?? meaningOf(finding);
     return group !== 'not judged' && wordsOfFinding(finding).isDatum ? meaningOf(finding) : [];
   });
@@ -105,14 +113,17 @@ export const unjudgedOf = ({ errors, halts }: Report): string[] =>
 
 const problemLines = (report: Report) => unjudgedOf(report).flatMap((message) => wrap(message, '  '));
 
-function heading({ scan }: ScanReport): string[] {
+function heading({ scan, errors }: ScanReport): string[] {
   const where = [scan.namespace && `namespace ${scan.namespace}`, scan.context && `context ${scan.context}`];
   const systems = scan.systems.map(({ convention, marked, sources, needs }) => {
     const found = sources.map((each) => `${count(each.count, each.kind)} in ${listed(each.namespaces, 3)}`);
     const elsewhere = needs === 'upstream' ? ['its sources are on another cluster'] : [];
     return [systemOf(convention), [count(marked, 'marked object'), ...found, ...elsewhere].join('; ')];
   });
-  const none = 'Nothing here has the marks of Argo CD, Flux, Helm, HyperShift, Karmada, kcp or Datum.';
+  const none =
+    scan.objects === 0 && errors.length > 0
+      ? 'Nothing could be read.'
+      : 'Nothing here has the marks of Argo CD, Flux, Helm, HyperShift, Karmada, kcp or Datum.';
   return [
     ...wrap(`Scanned ${count(scan.objects, 'object')} in ${where.filter(Boolean).join(' of ') || 'the cluster'}.`),
     ...(systems.length > 0 || scan.trials ? indented(columns(systems)) : wrap(none, '  ')),
@@ -147,7 +158,7 @@ const isPartial = (report: Report) => report.outcome !== 'complete' || groupsOf(
 function conclusion(report: ScanReport): string[] {
   const said = `${scanHeadline(report)}.`;
   if (isPartial(report)) return wrap(`${said} ${bad('Not everything was judged.')} A scan changes nothing.`);
-  const isClean = report.findings.length + report.scan.namespaces.length === 0;
+  const isClean = leftIn(report).length + report.scan.namespaces.length === 0;
   return isClean ? [good(said)] : wrap(`${said} A scan changes nothing.`);
 }
 

@@ -65,7 +65,7 @@ export const scopeOfFinding = (finding: Sourced): string[] =>
 
 /** What each reason means for Datum's copies. */
 export const MEANINGS: Record<Reason, string> = {
-  exists: 'Upstream has what it belongs to.',
+  exists: 'Its source exists, or another live source lists it.',
   'upstream-stuck': 'All that keeps it has been terminating upstream for over an hour.',
   'deletion-begun': 'Upstream has it again, but its deletion had begun and must finish.',
   'scaffold-left': 'Upstream has it again, but it was created only to be cleared.',

@@ -17,6 +17,6 @@ test("restore does not take a cluster-scoped object's name for a namespace", () 
     '\n',
   );
 
-  expect(text).toContain('cluster-scoped on hub');
-  expect(text).toContain('shop on hub');
+  expect(text).toContain('  cluster-scoped\n');
+  expect(text).toContain('  shop\n');
 });

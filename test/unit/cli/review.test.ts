@@ -59,7 +59,11 @@ test('--all shows every row, and without it the table says how to see them', () 
 
 describe('the advice', () => {
   test('of a first plan is to approve it, if the limits will halt it', () => {
-    const text = shown({ mode: 'plan', findings: findings(2, { action: 'waiting' }), haltsAhead: TOO_MANY });
+    const text = shown({
+      mode: 'plan',
+      findings: findings(2, { action: 'waiting', dueAt: '2027-01-10T12:30:00.000Z' }),
+      haltsAhead: TOO_MANY,
+    });
     expect(text).toMatch(
       new RegExp(`will halt after the grace: Too many.*approve ${RUN}.*sweep --apply --plan ${RUN}`, 's'),
     );
