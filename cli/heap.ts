@@ -9,7 +9,7 @@ const MOST_NEW_SPACE = 32 * 2 ** 20;
  * are fixed once Node has started, but the rates at which it grows are not.
  */
 export function limitHeapGrowth(): void {
-  setFlagsFromString('--heap-growing-percent=50');
+  setFlagsFromString('--heap-growing-percent=10');
   const observer = new PerformanceObserver(() => {
     const newSpace = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space');
     if ((newSpace?.space_size ?? 0) < MOST_NEW_SPACE) return;
