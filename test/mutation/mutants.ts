@@ -95,7 +95,7 @@ export const MUTANTS: readonly Mutant[] = [
   ...inSuite('e2e/sweep/healing', [
     ['an upstream that gives no answer ends no question', 'core/engine/remove/records', "outcome.verdict?.verdict === 'unknown'", 'false', 'gave no answer'],
     ['one old source makes a removal wrong', 'core/engine/prove/prove', 'found: oldest.found', 'found: decisive.found', 'one old source'],
-    ['a source that is back has the revisions read', 'core/engine/plan/inputs', 'isAnyBack ? new', 'false ? new', 'no witness'],
+    ['a source that is back has the revisions read', 'core/engine/plan/inputs', ' && !(await mayBeOldState(judgement, known, run))', '', 'no witness'],
     ['a page is owed outside the config', 'core/engine/plan/rechecks', 'isWrongDeletion(record) && !', 'false && !', 'still owed'],
     ['workers put back without a write to the store', 'core/operations/workflow/workflow', 'error instanceof StoreError', 'false', 'refuses writes'],
     ['a finished removal is asked about again', 'core/engine/record/record', "request.trigger !== 'signal' &&", 'false &&', 'for one run'],

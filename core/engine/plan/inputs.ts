@@ -52,6 +52,8 @@ export interface PlanInputs {
   readonly revisions: Observations['revisions'] | undefined;
   /** Why upstream seems to have been restored from a backup, if this run is the one to find that. */
   readonly wentBack: string | undefined;
+  /** False if upstream may have been restored unnoticed. A source that is back then makes no finished removal wrong. */
+  readonly isUpstreamTrusted: boolean;
   /** The report that the request names as its `plan`. */
   readonly review: Report | undefined;
   /** By key: the files of records in scope that cannot be read. */
@@ -91,6 +93,13 @@ async function findDamaged(inventory: Inventory, { store, request }: Run): Promi
   return damaged;
 }
 
+/** With no witness this may be another server, whose revisions must pause nothing. They still show a source to be an old one. */
+async function mayBeOldState({ rechecks }: Judgement, known: Observations, run: Run): Promise<boolean> {
+  if (!rechecks.some(([, { verdict }]) => verdict.verdict === 'live')) return false;
+  const revisions = await readRevisions(new Set(run.conventions.map(({ name }) => name)), run).catch(() => undefined);
+  return !revisions || whyRestored(revisions, known, run.clock.now()) !== undefined;
+}
+
 export async function readPlanInputs(inventory: Inventory, judgement: Judgement, run: Run): Promise<PlanInputs> {
   run.onProgress?.({ step: 'plan' });
   const judged = withUsers(judgement.units, inventory, run.clock.now());
@@ -110,10 +119,7 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
   const problems: Problem[] = [];
   // After the observations: a run that finds a restore writes the ledger first, so one of the two shows that restore.
   const ledger = await readLedger(run.store);
-  // A source that is back may be that of a restored upstream, which only the revisions tell, with or without a witness.
-  const isAnyBack = Object.values(rechecks).some(({ verdict }) => verdict.verdict === 'live');
-  const pools = isAnyBack ? new Set(run.conventions.map(({ name }) => name)) : witnessed;
-  const revisions = await readRevisions(pools, run).catch((error: unknown) => {
+  const revisions = await readRevisions(witnessed, run).catch((error: unknown) => {
     problems.push({
       cause: 'upstream',
       message: `${messageOf(error)} Nothing is removed until it shows that it has not gone back in time.`,
@@ -138,6 +144,7 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
   return {
     ...{ inventory, judgement, run, units, rechecks, witnessed, ledger, known, revisions, problems },
     wentBack: revisions && whyRestored(revisions, known, run.clock.now()),
+    isUpstreamTrusted: revisions !== undefined && !(await mayBeOldState(judgement, known, run)),
     review: await loadPlan(run.request, run.store),
     damaged: await findDamaged(inventory, run),
     now: run.clock.now(),

@@ -255,7 +255,9 @@ describe('a right removal is never undone', () => {
       await sweeper.use(resume);
       const resumed = await sweeper.apply();
 
-      expect([paused.outcome, ...wrongIn(paused), ...wrongIn(resumed)]).toEqual(['paused']);
+      expect([paused.outcome, ...wrongIn(paused), ...wrongIn(resumed)]).toEqual([
+        witness === 'no' ? 'complete' : 'paused',
+      ]);
       expect(await standing(world.hub, [...shop.all, ...closing.all])).toEqual([]);
     },
   );
