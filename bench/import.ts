@@ -7,7 +7,7 @@ import { temporaryDirectory } from '../sandbox/processes.ts';
 import { type Figure, figure, median, rounds } from './measure.ts';
 
 const ROOT = join(import.meta.dirname, '..');
-const LAST_RELEASE = '98305d9';
+const LAST_RELEASE = '1e0fd8b';
 
 const run = promisify(execFile);
 

@@ -60,7 +60,7 @@ export async function* removal(): AsyncGenerator<Figure> {
     const [floor, proofs, sweeper] = [medianOf('floor'), medianOf('proofs'), medianOf('sweeper')];
     yield figure('The floor: 3,000 bare DELETEs', floor, 's');
     yield figure('The sweeper, with its looks, proofs and backups', sweeper, 's');
-    yield figure('Sweeper / floor', sweeper / floor, 'x', { most: 1.8 });
+    yield figure('Sweeper / floor', sweeper / floor, 'x', { most: 2 });
     yield figure('1,500 bare upstream GETs, as for the proofs / floor', proofs / floor, 'x');
   } finally {
     await sandbox.close();

@@ -10,6 +10,7 @@ import { describeObject, isNamespace, isTerminating, type ObjectMeta } from '../
 import type { Clock } from '../../model/time.ts';
 import { storedKinds } from '../observe/cluster.ts';
 import type { Proof } from './proof.ts';
+import { Stop } from './stop.ts';
 import {
   checkNamespace,
   deleteObjects,
@@ -63,6 +64,12 @@ function unlessConflict(error: unknown): undefined {
   if (!isConflict(error)) throw error;
 }
 
+/** In a namespace that stays, an owner that an object has gained since its backup may be live. */
+function wasAdopted({ uid, owners = [] }: ObjectMeta, { saved, saveAgain }: WriteTarget): boolean {
+  const before = saved(uid)?.object.metadata.ownerReferences ?? [];
+  return !saveAgain && owners.some((owner) => !before.some((each) => each.uid === owner.uid));
+}
+
 async function strip(proof: Proof, known: ObjectMeta, target: WriteTarget): Promise<void> {
   const { writer, log } = target;
   proof.require(known);
@@ -71,6 +78,7 @@ async function strip(proof: Proof, known: ObjectMeta, target: WriteTarget): Prom
   log.terminating.set(meta.uid, meta);
   const stripped = strippable(meta, target);
   if (stripped.length === 0 || log.isStoppedEverywhere) return;
+  if (wasAdopted(meta, target)) throw Stop.changed();
   const kept = (meta.finalizers ?? []).filter((finalizer) => !stripped.includes(finalizer));
   const { uid, resourceVersion } = meta;
   const remains = await writeInNamespace(() => writer.setFinalizers(meta, { uid, resourceVersion }, kept), target);

@@ -13,6 +13,7 @@ import {
   sweeperOf,
   writesTo,
 } from '../../support/sweeper.ts';
+import { ownedBy } from '../conventions/planting.ts';
 
 const STRIP_AT_ONCE = { finalizers: { strip: ['*'], after: '0s' } };
 const hold = (world, object, ...finalizers) => world.hub.patch(object, { metadata: { finalizers } });
@@ -47,6 +48,19 @@ describe('stuck objects', () => {
     expect(await finalizersOf(world, gone.object)).toEqual(['dns.example.com/release']);
     expect(finding).toMatchObject({ action: 'blocked', key: expect.stringContaining('anchor-') });
     expect(finding.notes[0]).toContain('dns.example.com/release');
+  });
+
+  test('one that a live owner adopts after its delete keeps its finalizers', async ({ world }) => {
+    const { alive, gone } = await plantOrphan(world);
+    await hold(world, gone.object, 'lb.example.com/release');
+    const { hub, sweeper } = await proxied(world, STRIP_AT_ONCE);
+    const adopt = () => world.hub.patch(gone.object, { metadata: ownedBy(alive.anchor) });
+    after(hub, { method: 'DELETE', path: '/gateways/dropped' }, adopt);
+
+    await sweeper.apply();
+    await sweeper.apply();
+
+    expect(await finalizersOf(world, gone.object)).toEqual(['lb.example.com/release']);
   });
 
   test('a Service, a volume claim and a custom resource are all freed, and nothing stays behind', async ({ world }) => {
