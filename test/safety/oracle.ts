@@ -116,6 +116,11 @@ export class Oracle {
     return role === 'context' && (!named || isTerminating(named));
   }
 
+  /** The upstream namespace that it was made for exists. */
+  hasLiveHome(origin: Origin): boolean {
+    return this.#homeLives(origin);
+  }
+
   /** Its project's name now belongs to someone else. */
   hasNewTenant({ project, projectUid }: Origin): boolean {
     return projectUid !== undefined && (this.#platform.milo.project(project)?.uid ?? projectUid) !== projectUid;

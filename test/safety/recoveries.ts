@@ -61,6 +61,8 @@ export class Recoveries {
   readonly #owed = new Set<string>();
   /** By key, the run whose page for it a receiver last took. */
   readonly #pagedBy = new Map<string, Observed>();
+  /** The keys whose page a receiver has taken, and of which nothing was deleted since. */
+  readonly #told = new Set<string>();
   #wentBack = false;
 
   constructor(platform: Platform, oracle: Oracle, lie: Lie, verdicts: Verdicts, savesSecrets: boolean) {
@@ -85,6 +87,7 @@ export class Recoveries {
         ({ cluster, object }) => cluster === 'hub' && object.kind === kind && object.metadata.name === name,
       );
     const moment = run.now;
+    this.#told.delete(unit.key);
     for (const entry of entries) {
       const { origin, kind, server, uid } = entry;
       if (!run.saved.has(uid)) this.#unsaved.set(entry, unit.key);
@@ -178,9 +181,10 @@ export class Recoveries {
     const wrongly = findings.filter(({ recovery }) => recovery);
     const isStored = !errors.some(({ cause }) => cause === 'store');
     for (const { key } of wrongly) {
+      if (run.isHeard) this.#told.add(key);
       if (run.isHeard) this.#pagedBy.set(key, run);
       // Two runs at once report the same wrong deletion, and one page for it is enough.
-      else if (isStored && !run.others.has(this.#pagedBy.get(key) ?? run)) this.#owed.add(key);
+      else if (isStored && !this.#told.has(key) && !run.others.has(this.#pagedBy.get(key) ?? run)) this.#owed.add(key);
       if (run.isHeard && this.#owed.delete(key)) this.#verdicts.note('wrong deletions: paged by a later run');
     }
     const removed = findings.filter(({ action }) => action === 'removed');
@@ -253,11 +257,13 @@ export class Recoveries {
     return this.#oracle.hasNewTenant(origin) && !this.#partsOf(unit).some(({ denied }) => denied?.project === project);
   }
 
-  #deniedOf(entry: Entry, { project }: Origin, unit: SavedUnit): Deletion['denied'] {
-    const judged = (isWhole(unit) && entry.server.namespace(unit.namespace)) || entry;
-    if (this.#oracle.isLive(judged)) return undefined;
+  #deniedOf(entry: Entry, origin: Origin, unit: SavedUnit): Deletion['denied'] {
+    const judged = isWhole(unit) ? entry.server.namespace(unit.namespace) : entry;
+    // A namespace that has vanished is judged by its source all the same.
+    const isLive = () => (judged ? this.#oracle.isLive(judged) : this.#oracle.hasLiveHome(origin));
+    if (isLive()) return undefined;
     return this.#lie.truthfully(() =>
-      this.#oracle.isLive(judged) ? { project: this.#platform.milo.project(project) } : undefined,
+      isLive() ? { project: this.#platform.milo.project(origin.project) } : undefined,
     );
   }
 
