@@ -31,6 +31,8 @@ export interface Unit extends Verdict {
   readonly objects: readonly ObjectMeta[];
   /** What a controller, such as the garbage collector, deletes along with them. It is saved too, and its holds count. */
   readonly dependents: readonly ObjectMeta[];
+  /** For a tree: the IDs of the objects that it owns together with an owner outside it. They stay for that owner. */
+  readonly spared?: readonly string[] | undefined;
   readonly holds: readonly string[];
   /** If it is stranded: what its removal takes that no restore brings back. */
   readonly irreversible?: readonly string[] | undefined;

@@ -93,6 +93,7 @@ export const MUTANTS: readonly Mutant[] = [
     ["another's deletion is not helped along", 'core/engine/prove/shard', ' && records.some(({ removal }) => removal?.uids.includes(namespace.uid))', '', 'someone else'],
   ]),
   ...inSuite('e2e/sweep/healing', [
+    ['a closing namespace remembers its 404', 'core/engine/record/transition', 'removal.ended && { ...removal.ended, at: 0 }', 'undefined', 'made again while'],
     ['an upstream that gives no answer ends no question', 'core/engine/remove/records', "outcome.verdict?.verdict === 'unknown'", 'false', 'gave no answer'],
     ['one old source makes a removal wrong', 'core/engine/prove/prove', 'found: oldest.found', 'found: decisive.found', 'one old source'],
     ['a source that is back has the revisions read', 'core/engine/plan/inputs', ' && !(await mayBeOldState(judgement, known, run))', '', 'no witness'],
@@ -136,6 +137,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a hold in a live tenant is remembered', 'core/engine/prove/judge', '({ holds = [] }) => holds', '() => []', 'even on a live copy'],
   ]),
   ...inSuite('e2e/sweep/changes', [
+    ['a dependent that is newly shared stops its tree', 'core/engine/units/rebuild', '.size > 0', '.size < 0', 'come to share'],
     ['a change on one cluster stops the others', 'core/engine/remove/write-log', ' || isConflict(error)', '', 'on every member'],
     ['a changed object is saved before it goes', 'core/engine/remove/writer', 'saveAgain?.(all)', 'all', 'saved again'],
     ['a replaced object stops the first run', 'core/engine/remove/targets', '(order.record.removal ?? order.record.savedBy) !== undefined', 'true', 'stops one run'],

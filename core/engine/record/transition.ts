@@ -117,7 +117,12 @@ export function transition(record: UnitRecord, event: RecordEvent): UnitRecord {
     case 'unproven':
       return { ...record, state: unlessWrong('deleting') };
     case 'not-wanted':
-      return { ...withProgress({ ended: undefined }), state: unlessWrong('removed'), roots: {} };
+      // It is not asked about again. While its namespace closes, later runs still need to know when upstream said 404.
+      return {
+        ...withProgress({ ended: removal.ended && { ...removal.ended, at: 0 } }),
+        state: unlessWrong('removed'),
+        roots: {},
+      };
     case 'recovery': {
       const { notes, missing } = event.progress;
       const progress = { at: event.at, notes: [...notes], missing, paged: recovery?.paged };

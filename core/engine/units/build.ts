@@ -122,6 +122,7 @@ export function buildUnits(
       roots: ids,
       key: roots.find(({ record }) => record)?.record?.key ?? (hasNamesake ? id : withoutGroup(id)),
       objects: unique(nodes.flatMap((node) => node.objects)),
+      spared: nodes.flatMap(({ dependents }) => dependents.filter((node) => !isInside.has(node)).map(({ id }) => id)),
       claims,
       chains: nodes.flatMap((node) => claimsOf(claimOn(node))).flatMap(({ chains }) => chains),
       share: first && { name: shareOf(first, 'objects'), roots: roots.filter(counts).length },

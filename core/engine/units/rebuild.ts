@@ -38,6 +38,8 @@ export function unitIn(snapshot: Snapshot, unit: Unit, record: UnitRecord, conte
   const origin = { tenant: unit.tenant ?? '', names: unit.sources?.names ?? [] };
   const fresh = rebuild(unit, record, { ...snapshot, origin }, context);
   if (!fresh?.sources || fresh.tenant !== unit.tenant || fresh.convention !== unit.convention) return undefined;
+  // The other owner may be going too, as a unit of its own. What they share would then go with neither's backup.
+  if (new Set(fresh.spared).difference(new Set(unit.spared)).size > 0) return undefined;
   const chains = uniqueBy([...(record.sources?.chains ?? []), ...fresh.sources.chains]);
   const { key, roots, finishing, peer } = unit;
   return { ...fresh, ...verdictOf(unit), key, roots, finishing, peer, sources: { ...fresh.sources, chains } };

@@ -22,7 +22,8 @@ const KEPT_BY_OWNER = 'Its own source is gone, but another owner keeps it.';
 const startsWith = (chain: Chain, start: Chain) =>
   JSON.stringify(chain.slice(0, start.length)) === JSON.stringify(start);
 
-export interface Draft extends Pick<Unit, 'unit' | 'roots' | 'objects' | 'share' | 'isAlone' | 'isKeptMirror'> {
+export interface Draft
+  extends Pick<Unit, 'unit' | 'roots' | 'objects' | 'spared' | 'share' | 'isAlone' | 'isKeptMirror'> {
   readonly key?: string | undefined;
   /** Those of its roots, the one that names it first. */
   readonly claims: readonly Attributed[];
@@ -66,7 +67,7 @@ export function unitOf(
   dependentsOf: DependentsOf,
   context: Pick<Context, 'conventions' | 'clusters' | 'policy'>,
 ): Unit {
-  const { unit, roots, objects, share, isAlone, isKeptMirror, carried = [] } = draft;
+  const { unit, roots, objects, spared, share, isAlone, isKeptMirror, carried = [] } = draft;
   const first = draft.claims.find(isRefused) ?? draft.claims[0];
   if (!first) throw new Error(`${roots[0]} has no attribution.`);
   const dependents = [...carried, ...collectedWith([...objects, ...carried], dependentsOf, context)];
@@ -84,7 +85,7 @@ export function unitOf(
   const otherwise = claims.find(({ needsLivePeer }) => needsLivePeer)?.needsLivePeer;
   return {
     ...(isRefused(first) ? refusal(first) : UNJUDGED),
-    ...{ roots, unit, sources, objects, dependents, share, isAlone, isKeptMirror },
+    ...{ roots, unit, sources, objects, dependents, spared, share, isAlone, isKeptMirror },
     key: draft.key ?? roots[0] ?? snapshot.name,
     convention: first.convention,
     tenant: first.tenant ?? null,

@@ -45,6 +45,20 @@ test('a change that stops a tree on one member stops it on every member', async 
   expect(await standing(world.members.m2, [gone.anchor, gone.object])).toEqual(namesOf([gone.anchor]));
 });
 
+test('what two stranded trees come to share after the survey is saved before it goes with them', async ({ world }) => {
+  const [, a, b] = await Promise.all(['kept', 'a', 'b'].map((name) => world.factory.plant('shop', { name })));
+  for (const { owner } of [a, b]) await world.factory.deleteOwner(owner);
+  const { upstream, sweeper } = await proxied(world);
+  const ownerReferences = [a.anchor, b.anchor].map(referenceTo);
+  before(upstream, { path: '/gateways/a' }, () => world.hub.patch(a.object, { metadata: { ownerReferences } }));
+
+  await sweeper.apply();
+  await sweeper.apply();
+
+  expect(await standing(world.hub, [...a.tree, ...b.tree])).toEqual([]);
+  expect(await savedCopiesOf(sweeper, a.object)).toHaveLength(1);
+});
+
 describe('in a stranded namespace', () => {
   test.for(['alone', 'under a plan'])(
     'what never rests, or is written again, is saved and goes with the Namespace: %s',

@@ -100,8 +100,8 @@ describe('an upstream that denies what it has', () => {
     expect(await standing(world.hub, shop.all)).toEqual(namesOf(shop.all));
   });
 
-  test.for(['a', 'b'])(
-    'is found out by one old source of a tree, though its source %s is new',
+  test.for(['first', 'last'])(
+    'is found out by one old source of a tree, though its %s source is new',
     async (again, { world }) => {
       const [, a, b] = await Promise.all(['kept', 'a', 'b'].map((name) => world.factory.plant('shop', { name })));
       const ownerReferences = [a, b].flatMap(({ anchor }) => ownedBy(anchor).ownerReferences);
@@ -113,10 +113,11 @@ describe('an upstream that denies what it has', () => {
       const lie = deny(upstream, 'gateways', 'a', 'b');
       expect((await sweeper.apply()).totals.removed).toBe(1);
       lie.remove();
-      const [renewed, old] = again === 'a' ? [a, b] : [b, a];
+      const inOrder = [a, b].sort((x, y) => (x.anchor.metadata.name < y.anchor.metadata.name ? -1 : 1));
+      const [renewed, old] = again === 'first' ? inOrder : inOrder.reverse();
       await nextSecond();
       await world.factory.deleteOwner(renewed.owner);
-      await world.factory.createOwner('shop', { name: again });
+      await world.factory.createOwner('shop', { name: renewed.owner.name });
 
       expect(wrongIn(await sweeper.apply())).toMatchObject([{ recovery: 'recovered', pageOwed: true }]);
       expect(await standing(world.hub, old.tree)).toEqual(namesOf(old.tree));
@@ -219,6 +220,17 @@ describe('a right removal is never undone', () => {
     await sweeper.apply();
 
     expect(await world.hub.exists(shared)).toBe(false);
+  });
+
+  test('by a source that is made again while its namespace closes, however many runs see that', async ({ world }) => {
+    await world.factory.plantAll(['alive', 'shop']);
+    await world.factory.purgeProject('shop');
+    const sweeper = sweeperOf(world, { depth: 'project' });
+    await sweeper.apply();
+    await nextSecond();
+    await world.factory.createProject('shop');
+
+    expect([await sweeper.apply(), await sweeper.apply()].flatMap(wrongIn)).toEqual([]);
   });
 
   test('by a new Project or owner under the old name, even if our clock was ahead', async ({ world }) => {
