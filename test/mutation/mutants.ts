@@ -93,10 +93,11 @@ export const MUTANTS: readonly Mutant[] = [
     ["another's deletion is not helped along", 'core/engine/prove/shard', ' && records.some(({ removal }) => removal?.uids.includes(namespace.uid))', '', 'someone else'],
   ]),
   ...inSuite('e2e/sweep/healing', [
+    ['what can return does so while a namespace closes', 'core/engine/plan/orders', 'peers: [], mayWrite }', 'peers: [], mayWrite: false }', 'still closes'],
     ['a closing namespace remembers its 404', 'core/engine/record/transition', 'removal.ended && { ...removal.ended, at: 0 }', 'undefined', 'made again while'],
     ['an upstream that gives no answer ends no question', 'core/engine/remove/records', "outcome.verdict?.verdict === 'unknown'", 'false', 'gave no answer'],
     ['one old source makes a removal wrong', 'core/engine/prove/prove', 'found: oldest.found', 'found: decisive.found', 'one old source'],
-    ['a source that is back has the revisions read', 'core/engine/plan/inputs', ' && !(await mayBeOldState(judgement, known, run))', '', 'no witness'],
+    ['a source that is back has the revisions read', 'core/engine/plan/inputs', '? rechecks : others', '? rechecks : rechecks', 'no witness'],
     ['a page is owed outside the config', 'core/engine/plan/rechecks', 'isWrongDeletion(record) && !', 'false && !', 'still owed'],
     ['workers put back without a write to the store', 'core/operations/workflow/workflow', 'error instanceof StoreError', 'false', 'refuses writes'],
     ['a finished removal is asked about again', 'core/engine/record/record', "request.trigger !== 'signal' &&", 'false &&', 'for one run'],

@@ -52,8 +52,6 @@ export interface PlanInputs {
   readonly revisions: Observations['revisions'] | undefined;
   /** Why upstream seems to have been restored from a backup, if this run is the one to find that. */
   readonly wentBack: string | undefined;
-  /** False if upstream may have been restored unnoticed. A source that is back then makes no finished removal wrong. */
-  readonly isUpstreamTrusted: boolean;
   /** The report that the request names as its `plan`. */
   readonly review: Report | undefined;
   /** By key: the files of records in scope that cannot be read. */
@@ -93,19 +91,22 @@ async function findDamaged(inventory: Inventory, { store, request }: Run): Promi
   return damaged;
 }
 
-/** With no witness this may be another server, whose revisions must pause nothing. They still show a source to be an old one. */
-async function mayBeOldState({ rechecks }: Judgement, known: Observations, run: Run): Promise<boolean> {
-  if (!rechecks.some(([, { verdict }]) => verdict.verdict === 'live')) return false;
+/**
+ * Leaves out the sources that are back on a server which is behind the stored revisions. With no witness that may be the
+ * wrong server, so it pauses nothing, but its sources must undo no removal either.
+ */
+async function withoutOldSources(rechecks: Judgement['rechecks'], known: Observations, run: Run) {
+  const others = rechecks.filter(([, { verdict }]) => verdict.verdict !== 'live');
+  if (others.length === rechecks.length) return rechecks;
   const revisions = await readRevisions(new Set(run.conventions.map(({ name }) => name)), run).catch(() => undefined);
-  return !revisions || whyRestored(revisions, known, run.clock.now()) !== undefined;
+  return revisions && !whyRestored(revisions, known, run.clock.now()) ? rechecks : others;
 }
 
 export async function readPlanInputs(inventory: Inventory, judgement: Judgement, run: Run): Promise<PlanInputs> {
   run.onProgress?.({ step: 'plan' });
   const judged = withUsers(judgement.units, inventory, run.clock.now());
-  const rechecks = Object.fromEntries(judgement.rechecks);
   const stranded = judged.filter(({ verdict }) => verdict === 'stranded');
-  const isEveryPoolWanted = isFull(run.request) || Object.keys(rechecks).length > 0;
+  const isEveryPoolWanted = isFull(run.request) || judgement.rechecks.length > 0;
   const wanted = unique([
     ...stranded.flatMap(({ pools, peer }) => [...pools, ...(peer ? [peer.pool] : [])]),
     ...stranded.filter((unit) => unit.pools.length === 0 && mayHaveDoubts(unit, run)).map(hubPoolOf),
@@ -126,6 +127,9 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
     });
     return undefined;
   });
+  const wentBack = revisions && whyRestored(revisions, known, run.clock.now());
+  const rechecks =
+    revisions && !wentBack ? await withoutOldSources(judgement.rechecks, known, run) : judgement.rechecks;
   const hasWitness = (name: string) => witnessed.values().some((pool) => conventionOfPool(pool) === name);
   const withPeers = judged.map((unit) =>
     unit.peer && isToRemove(unit) && !witnessed.has(unit.peer.pool)
@@ -142,9 +146,9 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
   const asksOnlyHub = (name: string) =>
     run.conventions.some((each) => each.name === name && each.asks?.every(({ on }) => on === 'hub'));
   return {
-    ...{ inventory, judgement, run, units, rechecks, witnessed, ledger, known, revisions, problems },
-    wentBack: revisions && whyRestored(revisions, known, run.clock.now()),
-    isUpstreamTrusted: revisions !== undefined && !(await mayBeOldState(judgement, known, run)),
+    ...{ inventory, judgement, run, units, witnessed, ledger, known, revisions, problems },
+    wentBack,
+    rechecks: Object.fromEntries(rechecks),
     review: await loadPlan(run.request, run.store),
     damaged: await findDamaged(inventory, run),
     now: run.clock.now(),

@@ -80,10 +80,11 @@ function ordersOf(
   const { inventory, run } = inputs;
   const goingAddresses = new Set(going.flatMap(({ unit }) => addressesOf(unit)));
   // A namespace that must be finished before it can come back is a wrong deletion even while that has to wait.
+  // What can return meanwhile does, as on a hub where only a member's copy is still closing.
   const stalled = all.flatMap((decision) => {
     const { unit, record } = decision;
     const isWanted = unit.finishing && unit.verdict === 'live' && record && isWronged(record, unit);
-    return isWanted && !going.includes(decision) ? { unit, record, recover: {}, peers: [], mayWrite: false } : [];
+    return isWanted && !going.includes(decision) ? { unit, record, recover: {}, peers: [], mayWrite } : [];
   });
   const orders = [...all.filter(({ recover }) => recover), ...going].flatMap(({ unit, record, recover, reviewed }) => {
     const users = unit.sources?.usedBy ? selectedBy(inventory.selected, unit.sources.usedBy) : [];

@@ -63,7 +63,8 @@ function recoveryOf(record: UnitRecord, inputs: PlanInputs): RecordDecision[] {
   if (!verdict || verdict.verdict === 'unknown') return [];
   const isLive = verdict.verdict === 'live';
   if (record.state === 'removed') {
-    const isTrusted = inputs.isUpstreamTrusted && isRecentlyRemoved(record, inputs.now);
+    // Without its revisions, upstream may have been restored unnoticed.
+    const isTrusted = inputs.revisions !== undefined && isRecentlyRemoved(record, inputs.now);
     if (!isLive || !isTrusted || !isWronged(record, verdict)) return [];
   }
   const survivors = isLive ? undefined : survivorsOf(record, inputs);

@@ -34,6 +34,9 @@ function deny(upstream, plural, ...names) {
   });
 }
 
+const refuse = () => Promise.reject(new StoreError('The bucket is read-only.'));
+const readOnly = (store) => ({ ...store, put: refuse, putIf: refuse });
+
 /** Kubernetes gives times in whole seconds. */
 const nextSecond = () => sleep(1000 - (Date.now() % 1000));
 
@@ -143,8 +146,7 @@ describe('an upstream that denies what it has', () => {
       for (const lie of lies) lie.remove();
 
       const report = await sweeper.use((context) => {
-        const refuse = () => Promise.reject(new StoreError('The bucket is read-only.'));
-        const store = { ...context.store, ...(writes === 'refuses' && { put: refuse, putIf: refuse }) };
+        const store = writes === 'refuses' ? readOnly(context.store) : context.store;
         const request = { apply: true, trigger: 'schedule', startedBy: 'test' };
         return sweepByWorkers(
           request,
@@ -160,6 +162,25 @@ describe('an upstream that denies what it has', () => {
       expect((await world.hub.get(all[0])).metadata.labels).toEqual(metadata.labels);
     },
   );
+
+  test("gets the hub's objects back while a member's namespace still closes, though the store takes no write", async ({
+    world,
+  }) => {
+    const [, shop] = await world.factory.plantAll(['alive', 'shop']);
+    await world.karmada.propagate([shop.namespace], { members: ['m1'], work: false });
+    const { upstream, sweeper } = await proxied(world);
+    const lie = deny(upstream, 'projects', 'shop');
+    sweeper.advance(1000);
+    await sweeper.apply();
+    await finish(world, shop);
+    lie.remove();
+    expect((await world.members.m1.get(shop.namespace)).metadata.deletionTimestamp).toBeDefined();
+
+    const report = await sweeper.applyUnheard({}, ({ store }) => ({ store: readOnly(store) }));
+
+    expect(wrongIn(report)).toMatchObject([{ pageOwed: true }]);
+    expect(await standing(world.hub, shop.all)).toEqual(namesOf(shop.all));
+  });
 
   test('is found out for a day, even with the namespace gone since, and each wrong deletion pages although another is open', async ({
     world,
