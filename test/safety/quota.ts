@@ -1,6 +1,6 @@
 import type { Policy } from '../../core/model/policy.ts';
 import type { Report } from '../../core/model/report.ts';
-import type { Entry } from './model/server.ts';
+import { type Entry, isTerminating } from './model/server.ts';
 import { isWhole, type Observed, type SavedUnit } from './observed.ts';
 import type { Oracle } from './oracle.ts';
 import { idOf, type Origin, placeOf } from './origin.ts';
@@ -44,6 +44,8 @@ export class Quota {
   readonly #totals = new Map<Observed, Map<string, Set<string>>>();
   /** When a person last swept each project by name. Any run may finish what that one reserved, whatever its share. */
   readonly #named = new Map<string, number>();
+  /** The hub's namespaces that each run can have seen terminating. They may be gone by the time of its backup. */
+  readonly #closing = new Map<Observed, Set<string>>();
   #hasFullRunEnded = false;
 
   constructor(oracle: Oracle) {
@@ -54,6 +56,11 @@ export class Quota {
   observe(run: Observed, { maxPercent }: Policy['limits']): void {
     const { apply, trigger, projects = [] } = run.request;
     if (apply && trigger === 'manual') for (const project of projects) this.#named.set(project, run.startedAt);
+    const namespaces = this.#oracle
+      .inSight()
+      .filter(({ kind, server }) => kind === 'Namespace' && server.name === 'hub');
+    const closing = new Set(namespaces.filter(isTerminating).map(({ name }) => name));
+    this.#closing.set(run, closing.union(this.#closing.get(run) ?? closing));
     if (run.request.projects || maxPercent === 100) return;
     const totals = this.#totals.get(run) ?? new Map<string, Set<string>>();
     this.#totals.set(run, totals);
@@ -90,6 +97,7 @@ export class Quota {
    */
   count(run: Observed, entry: Entry, unit: SavedUnit, limits: Policy['limits']) {
     if (this.touch(run, unit) !== run || isUnderWay(unit) || this.approved.has(unit.key)) return undefined;
+    if (isWhole(unit) && this.#closing.get(run)?.has(unit.key)) return undefined;
 
     const add = (what: string, ids: readonly string[], counts = (_: Observed) => true) => {
       const counted = this.#counted.get(what) ?? new Map<string, Observed>();
