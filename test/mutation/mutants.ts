@@ -331,6 +331,7 @@ export const MUTANTS: readonly Mutant[] = [
   ...inSuite('unit/scale/workers', [
     ['workers stop once the mode is taken away', 'lambda/function/workflow', "mode !== 'apply'", 'false', 'lowered the mode'],
     ['a repeated removal gives back no share of the limits', 'core/operations/workflow/close', 'item)) <= 1', 'item)) <= 9', 'begun twice'],
-    ['nothing is sorted until every part is read', 'core/operations/workflow/workflow', "step === 'read' || handsOn()", 'false', 'carries on'],
+    ['nothing is sorted until every part is read', 'core/engine/observe/observe', 'about the clusters.\n  signal.throwIfAborted();', '', 'is given up'],
+    ['a batch that was cut short is judged again', 'core/operations/workflow/workflow', 'if (handsOn()) signal', 'if (false) signal', 'judging that'],
   ]),
 ];

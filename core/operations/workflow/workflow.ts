@@ -116,8 +116,8 @@ async function performItems(step: Step, items: number[], { header, stopAt }: Sha
     const performOne = await begin(job, await settled(run));
     const keep = async (item: number) => {
       const result = await performOne(item);
-      // A read that was cut short says nothing of its clusters. The other steps' results say how far they got.
-      if (step === 'read' || handsOn()) signal.throwIfAborted();
+      // A batch that was cut short is left for the next process to judge whole.
+      if (handsOn()) signal.throwIfAborted();
       if (!signal.aborted) finishedInTime++;
       if (!isOver) await job.workspace.write(`${step}/${item}`, result);
     };

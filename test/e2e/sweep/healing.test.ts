@@ -168,7 +168,7 @@ describe('an upstream that denies what it has', () => {
   }) => {
     const [, shop] = await world.factory.plantAll(['alive', 'shop']);
     await world.karmada.propagate([shop.namespace], { members: ['m1'], work: false });
-    const { upstream, sweeper } = await proxied(world);
+    const { upstream, sweeper } = await proxied(world, { members: { via: 'karmada' } });
     const lie = deny(upstream, 'projects', 'shop');
     sweeper.advance(1000);
     await sweeper.apply();

@@ -105,7 +105,7 @@ test('a cap is split only into parts that each fill a process, and covers the me
 
 describe('a survey that is cut short', () => {
   /** Ends the first worker's time once it has stored a part and is still reading the last member. */
-  async function cutShort() {
+  async function cutShort(staysSlow = false) {
     const lists = [];
     const fleet = await syntheticFleet(smallFleet(5), {
       onRequest({ server, path }) {
@@ -122,7 +122,7 @@ describe('a survey that is cut short', () => {
       .toEqual([parts.length - 1]);
     run.limit.abort();
     expect(await reading).toMatchObject({ hasMore: true });
-    isSlow = false;
+    isSlow = staysSlow;
     lists.length = 0;
     return { fleet, run, lists };
   }
@@ -140,6 +140,19 @@ describe('a survey that is cut short', () => {
     expect([...fleet.deleted.values()]).toEqual(Array(11).fill(PURGED));
   });
 
+  test('is given up if a whole invocation gets nothing read, and what that saw is not sorted', async () => {
+    const { fleet, run, lists } = await cutShort(true);
+    const reading = run.perform('read');
+    await expect.poll(() => lists.some((list) => list.includes('secrets')), { timeout: 60_000 }).toBe(true);
+    run.limit.abort();
+    await reading;
+    run.steps.shift();
+
+    await run.upTo();
+    expect(run.reports).toMatchObject([{ outcome: 'incomplete', errors: [{ cause: 'stopped' }], findings: [] }]);
+    expect(fleet.deleted.size).toBe(0);
+  });
+
   test("is not used once its run's time is over", async () => {
     const { fleet, run } = await cutShort();
     run.ahead = 10 * MINUTE;
@@ -148,6 +161,23 @@ describe('a survey that is cut short', () => {
     expect(run.reports).toMatchObject([{ outcome: 'incomplete', errors: [{ cause: 'stopped' }], findings: [] }]);
     expect(fleet.deleted.size).toBe(0);
   });
+});
+
+test('judging that is cut short goes on in the next invocation, and leaves no project undecided', async () => {
+  const state = { slow: undefined };
+  const onRequest = ({ path }) => (path.includes(`/projects/${state.slow}/`) ? new Promise(() => {}) : undefined);
+  const run = await startRun(await syntheticFleet({ projects: 260 }, { onRequest }), 1, false);
+  await run.upTo('judge');
+  state.slow = (await run.workspace.require('sort/0')).batches[1][0];
+
+  const judging = run.perform('judge');
+  await expect.poll(() => run.workspace.undone('judge', [0, 1]), { timeout: 60_000 }).toEqual([1]);
+  run.limit.abort();
+  expect(await judging).toMatchObject({ hasMore: true });
+  state.slow = undefined;
+  await run.upTo();
+
+  expect(run.reports).toMatchObject([{ outcome: 'complete', errors: [] }]);
 });
 
 test.for(['read', 'sort', 'plan', 'remove'])(
