@@ -64,7 +64,7 @@ describe('finalizers', () => {
       { metadata: { finalizers: ['tenancy.example.com/meta'] }, spec: { finalizers: ['tenancy.example.com/spec'] } },
     );
     const [service, claim, gateway] = objects;
-    const { proxy, plan, apply } = await upstreamOf(world);
+    const { proxy, plan, apply } = await upstreamOf(world, world.servers.upstream, { deleteVolumes: true });
 
     const planned = await plan('shop', ['example.com/*', 'typo/*']);
     expect(planned).toMatchObject({ state: 'stuck', errors: [], notes: ['--strip typo/* matches no finalizer here.'] });

@@ -12,11 +12,11 @@ export async function onServer(world, kubeconfig, act) {
 }
 
 /** Upstream runs no controllers, so what is deleted there stays stuck, and only the rescue acts. */
-export async function upstreamOf(world, endpoint = world.servers.upstream) {
+export async function upstreamOf(world, endpoint = world.servers.upstream, answers = {}) {
   const proxy = await world.proxy(endpoint);
   const run = (apply) => (namespace, strip?) =>
     onServer(world, proxy.kubeconfig, (server, context) =>
-      rescue(server, { namespace, strip, apply, by: 'test' }, context),
+      rescue(server, { namespace, strip, apply, by: 'test', ...answers }, context),
     );
   return { proxy, plan: run(false), apply: run(true) };
 }
