@@ -132,7 +132,11 @@ async function changeRecords(
   let changedBefore = 0;
   for (const [tenant, own] of Map.groupBy(findings, ({ project }) => project ?? '')) {
     const ofTenant = await updateRecords(store, tenant, (document) => {
-      const byKey = Map.groupBy(document.records, ({ key }) => key);
+      // An unfinished removal may have the key of something made since, so the youngest record comes first.
+      const byKey = Map.groupBy(
+        document.records.toSorted((a, b) => b.firstSeen - a.firstSeen),
+        ({ key }) => key,
+      );
       const kept = new Map<string, UnitRecord | undefined>(document.records.map((record) => [record.id, record]));
       let changed = changedBefore;
       const done = own.flatMap((finding) => {

@@ -3,6 +3,7 @@ import { expect } from 'vitest';
 import { runCli } from '../../support/cli.ts';
 import { test } from '../../support/sandbox.ts';
 import { findingsOf, namesOf, standing, sweeperOf } from '../../support/sweeper.ts';
+import { approving, CLAIM, put } from '../conventions/planting.ts';
 
 async function replace({ factory }, project, namespace) {
   await factory.forceFinalize(project, namespace);
@@ -84,4 +85,23 @@ test('a new default under an old Project means lost storage, and waits; under a 
   expect(await standing(world.hub, [...amnesiac.all, ...reborn.all])).toEqual(namesOf(amnesiac.all));
   const { stdout } = await runCli(['explain', 'amnesiac', '--config', world.writeConfig()]);
   expect(stdout).toContain(`approve ${report.runId} --unit ${amnesiac.edgeNamespace}`);
+});
+
+test('an approval goes to the unit that was shown, and not to an unfinished removal of its name', async ({ world }) => {
+  const [, old] = await world.factory.plantAll(['alive', 'shop']);
+  await world.karmada.propagate(old.all, { members: ['m1'], work: false });
+  await world.factory.purgeProject('shop');
+  const sweeper = sweeperOf(world, { members: { via: 'karmada' } });
+  await world.members.m1.patch(old.object, { metadata: { finalizers: ['example.com/slow'] } });
+  await sweeper.apply();
+  await world.hub.forceFinalize(old.edgeNamespace);
+  await world.members.m1.patch(old.object, { metadata: { finalizers: [] } });
+  const { name, labels } = old.namespace.metadata;
+  await world.hub.create({ kind: 'Namespace', metadata: { name, labels } });
+  const claim = await put(world.hub, `PersistentVolumeClaim ${name}/data`, {}, CLAIM);
+
+  await approving(sweeper, await sweeper.apply(), { units: [name] });
+  await sweeper.apply();
+
+  expect(await standing(world.hub, [claim])).toEqual([]);
 });
