@@ -1,5 +1,4 @@
 import { execFile } from 'node:child_process';
-import { symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
@@ -11,11 +10,11 @@ const LAST_RELEASE = '1e0fd8b';
 
 const run = promisify(execFile);
 
-/** With today's libraries, so that only our own code and our choice of them differ. */
+/** With its own libraries, since some of them are no longer installed here. */
 async function buildLastRelease(cwd: string): Promise<void> {
   await run('git', ['archive', '--output', join(cwd, 'source.tar'), LAST_RELEASE], { cwd: ROOT });
   await run('tar', ['xf', 'source.tar'], { cwd });
-  await symlink(join(ROOT, 'node_modules'), join(cwd, 'node_modules'));
+  await run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd });
   await run(process.execPath, ['scripts/build.mjs'], { cwd });
 }
 
