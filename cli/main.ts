@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { messageOf, UsageError, VERSION } from '../core/index.ts';
+import { limitHeapGrowth, messageOf, UsageError, VERSION } from '../core/index.ts';
 import { approveCommand } from './commands/approve.ts';
 import { doctorCommand } from './commands/doctor.ts';
 import { explainCommand } from './commands/explain.ts';
@@ -15,7 +15,6 @@ import { scanCommand } from './commands/scan.ts';
 import { sweepCommand } from './commands/sweep.ts';
 import { watchCommand } from './commands/watch.ts';
 import { EXIT } from './exit.ts';
-import { limitHeapGrowth } from './heap.ts';
 import { commandFirst, PROGRAM } from './source.ts';
 import { ignoreClosedPipes, warn } from './terminal/output.ts';
 

@@ -18,6 +18,7 @@ export { type AwsSource, credentialsInAws } from './config/aws/sources.ts';
 export { type Connected, connect, connectServer } from './config/connect.ts';
 export { duration, durationWithin } from './config/duration.ts';
 export { loadConfig, readConfigDocument } from './config/file.ts';
+export { limitHeapGrowth } from './config/heap.ts';
 export { postNotice } from './config/notify.ts';
 export type { Receiver } from './config/receivers.ts';
 export { type Scanned, scanCluster } from './config/scan.ts';

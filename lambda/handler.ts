@@ -1,7 +1,7 @@
 import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
-import { messageOf, sweep, type TaskReply } from '../core/index.ts';
+import { limitHeapGrowth, messageOf, sweep, type TaskReply } from '../core/index.ts';
 import { deadlineWithin } from './function/deadline.ts';
 import { requestFrom } from './function/event.ts';
 import { logger } from './function/logger.ts';
@@ -10,6 +10,8 @@ import { type Reply, replyWith } from './function/reply.ts';
 import { run } from './function/run.ts';
 import { readSettings } from './function/settings.ts';
 import { isTask, work } from './function/workflow.ts';
+
+limitHeapGrowth();
 
 async function handle(event: unknown, lambda: Context): Promise<Reply | OperationReply | TaskReply> {
   const settings = readSettings(process.env);
