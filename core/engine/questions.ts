@@ -12,7 +12,7 @@ import type { Coverage } from './coverage.ts';
 import type { Judgement } from './prove/judge.ts';
 import { isAnswered } from './record/record.ts';
 import type { Run } from './run.ts';
-import type { Unit } from './unit.ts';
+import { allObjectsOf, type Unit } from './unit.ts';
 
 type Questions = NonNullable<Unit['questions']>;
 
@@ -49,7 +49,9 @@ function questionsOf(unit: Unit, { forbiddenMembers }: Coverage, isSeen: (projec
   }
   if (unit.losesSecretData) questions['secret-data'] = SECRET_DATA;
   const kinds = unique(
-    [...unit.objects, ...unit.dependents].filter(hasStoredData).map(({ resource }) => resource.kind),
+    allObjectsOf(unit)
+      .filter(hasStoredData)
+      .map(({ resource }) => resource.kind),
   );
   if (kinds.length > 0) questions['stored-data'] = `Deleting its ${kinds.join(' and its ')} destroys data.`;
   return questions;

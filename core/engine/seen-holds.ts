@@ -16,7 +16,7 @@ import { isFull } from '../model/request.ts';
 import type { SeenHold, TenantRecords, UnitRecord } from '../store/records.ts';
 import { type Coverage, hides, hidesKind } from './coverage.ts';
 import type { Run } from './run.ts';
-import { heldAmong, type Unit } from './unit.ts';
+import { allObjectsOf, heldAmong, type Unit } from './unit.ts';
 
 /** The holds among `objects` that a later run may not see. The objects go with something in `namespace`. */
 export function seenHoldsOf(namespace: string, objects: readonly ObjectMeta[], at: number): SeenHold[] {
@@ -89,13 +89,13 @@ export function withSeenHolds(
     (hold) =>
       hold.namespace === unit.namespace &&
       (hold.outlastsCause
-        ? [...unit.objects, ...unit.dependents].some(({ uid }) => uid === hold.uid)
+        ? allObjectsOf(unit).some(({ uid }) => uid === hold.uid)
         : isHidden(hold, coverage) || (hold.isOutside && request.trigger === 'signal')),
   );
   if (unseen.length === 0 || unit.holds.length > 0) return unit;
   const own = new Set([
     ...(removal?.ids ?? []),
-    ...[...unit.objects, ...unit.dependents].map((object) => (object.target ? workKeyOf(object) : idOf(object))),
+    ...allObjectsOf(unit).map((object) => (object.target ? workKeyOf(object) : idOf(object))),
   ]);
   const applies = ({ links }: SeenHold) => unit.unit === 'namespace' || (links?.some((link) => own.has(link)) ?? true);
   return { ...unit, holds: unseen.filter(applies).map(({ note }) => note) };

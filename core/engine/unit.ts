@@ -114,6 +114,10 @@ export function holdsIn(
   ];
 }
 
+/** All that goes if the unit does. */
+export const allObjectsOf = ({ objects, dependents }: Pick<Unit, 'objects' | 'dependents'>): ObjectMeta[] =>
+  objects.concat(dependents);
+
 /** Its objects, each once however many clusters have it. */
 export function idsOf({ objects }: Pick<Unit, 'objects'>): string[] {
   return unique(objects.filter((object) => !isNamespace(object) && !isWork(object)).map(idOf));

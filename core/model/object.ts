@@ -29,6 +29,8 @@ export interface ObjectMeta extends Ref {
   work?: { readonly namespace: string; readonly name: string };
   /** On a Work. */
   target?: Target;
+  /** It is what makes the hub write an object's Works. */
+  isBinding?: true;
   /** On a binding and its Works. A binding that is made again under the same name has another. */
   bindingId?: string;
   /** On a namespace that the sweeper created only to clear what was left stored in it. */
@@ -73,6 +75,8 @@ export const objectsOf = ({ namespaces, objects, works }: Snapshot): ObjectMeta[
 
 export const isNamespace = ({ resource }: Ref): boolean => isKind(resource, NAMESPACES);
 export const isWork = ({ target }: ObjectMeta): boolean => target !== undefined;
+/** True for a Work or a binding, which only carries another object to the members. */
+export const isCarrier = (object: ObjectMeta): boolean => isWork(object) || object.isBinding === true;
 export const isTerminating = ({ deletedAt }: ObjectMeta): boolean => deletedAt !== undefined;
 export const onHub = ({ cluster }: { readonly cluster: string }): boolean => cluster === HUB;
 

@@ -149,7 +149,7 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   ...inSuite('safety/histories', [
     ['a run with a gap puts back too', 'core/engine/remove/put-back', 'mayWrite: order.mayWrite', 'mayWrite: order.mayWrite && context.coverage.gaps.length === 0', '.'],
-    ['a reread takes in new objects', 'core/engine/remove/read', 'objects: [...around.objects, ...followed', 'objects: [...around.objects.filter(({ uid }) => unit.objects.some((known) => known.uid === uid)), ...followed', '.'],
+    ['a reread takes in new objects', 'core/engine/remove/read', 'objects: [...around.objects, ...carriers', 'objects: [...around.objects.filter(({ uid }) => unit.objects.some((known) => known.uid === uid)), ...carriers', '.'],
   ]),
   ...inSuite('e2e/sweep/approvals', [
     ['a replaced namespace with an operator needs approval', 'core/conventions/datum/review', 'isReplaced && hasOperator', 'false', 'own groups'],

@@ -13,11 +13,11 @@ import {
 } from '../../model/object.ts';
 import type { Doubt } from '../../model/report.ts';
 import type { Coverage } from '../coverage.ts';
-import type { Unit } from '../unit.ts';
+import { allObjectsOf, type Unit } from '../unit.ts';
 import { describeOn, doubtOf, rootsOf, subjectOf } from './doubt.ts';
 
 function ofFinalizers(unit: Unit): Doubt[] {
-  return [...unit.objects, ...unit.dependents].flatMap((object) => {
+  return allObjectsOf(unit).flatMap((object) => {
     const finalizers = object.finalizersAhead?.filter((finalizer) => !isBuiltInFinalizer(finalizer)) ?? [];
     if (finalizers.length === 0) return [];
     const subject = onHub(object) ? subjectOf(object, unit) : describeOn(object);

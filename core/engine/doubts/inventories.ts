@@ -1,10 +1,10 @@
 // A mark says who wrote an object once. This asks whether a live source wants it now.
 import { cached, unique, uniqueBy } from '../../model/collections.ts';
-import { describeRef, isNamespace, isTerminating, isWork, type ObjectMeta, onHub } from '../../model/object.ts';
+import { describeRef, isCarrier, isNamespace, isTerminating, type ObjectMeta, onHub } from '../../model/object.ts';
 import type { Doubt, Evidence } from '../../model/report.ts';
 import type { Deployer, Want } from '../../model/sharing.ts';
 import { type Context, conventionNamed } from '../context.ts';
-import type { Unit } from '../unit.ts';
+import { allObjectsOf, type Unit } from '../unit.ts';
 import { doubtOf, mayHaveDoubts, subjectOf, unreadable } from './doubt.ts';
 import { type ListContext, listersOf, UPSTREAM } from './lists.ts';
 
@@ -48,11 +48,8 @@ export class Inventories {
   }
 
   async #wantsOf(unit: Unit): Promise<{ wants: InventoryMatch[]; doubts: Doubt[] }> {
-    const { propagation } = this.#context.clusters;
     const deployers = conventionNamed(this.#context, unit.convention)?.sharing?.deployers ?? [];
-    const objects = [...unit.objects, ...unit.dependents].filter(
-      (object) => !isTerminating(object) && !isWork(object) && !propagation.isBinding(object.resource),
-    );
+    const objects = allObjectsOf(unit).filter((object) => !isTerminating(object) && !isCarrier(object));
     const doubts: Doubt[] = [];
     const ask = async (deployer: Deployer, server: string, own: readonly ObjectMeta[]): Promise<InventoryMatch[]> => {
       const byServer = cached(this.#read, deployer, () => new Map());

@@ -47,6 +47,7 @@ export function metaReader(conventions: readonly Convention[], propagation: Prop
       const foreign = metadata.finalizers.filter((finalizer) => !(isCarrier && propagation.ownsFinalizer(finalizer)));
       if (foreign.length > 0) meta.finalizersAhead = foreign;
     }
+    if (propagation.isBinding(resource)) meta.isBinding = true;
     Object.assign(meta, propagation.describe(cluster, resource, object));
     if (isNamespace(meta) && labels?.[TEMPORARY] === 'true') meta.temporary = true;
     const isKept = [labels?.[KEEP], annotations?.[KEEP]].some((value) => value?.toLowerCase() === 'true');

@@ -6,7 +6,7 @@ import { inScope, isFull, namespacesIn } from '../../model/request.ts';
 import type { TenantRecords, UnitRecord } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import type { Run } from '../run.ts';
-import type { Unit } from '../unit.ts';
+import { allObjectsOf, type Unit } from '../unit.ts';
 import { type Candidate, type Claim, candidatesOf, claimsOf, isRefused, namespaceOf } from '../units/attribution.ts';
 import { buildUnits, type Units } from '../units/build.ts';
 import { collectedWith, type DependentsOf, indexByOwner } from '../units/dependents.ts';
@@ -137,7 +137,7 @@ export class Sorter {
     const { tenant, inferred, names = [] } = claim;
     const isNamed = this.#isIncluded(tenant) && namespacesIn(this.#context.request).includes(name);
     if (!isNamed && !this.isInScope(tenant, name, undefined)) return this.#passOver(claim, namespaceOf(snapshot));
-    const outside = collectedWith([...namespaces, ...objects], units.dependentsOf, this.#context);
+    const outside = collectedWith([...namespaces, ...objects], units.dependentsOf);
     this.#addSection(claim, { snapshot, claim, records, outside });
     if (inferred) this.found.origins[tenant] = { ...this.found.origins[tenant], [name]: names };
     this.found.totals.namespaces++;
@@ -164,7 +164,7 @@ export class Sorter {
       if (claim) {
         const { works = [], objects = [] } = Object.groupBy(all, (object) => (isWork(object) ? 'works' : 'objects'));
         const records = unique(nodes.flatMap(({ record }) => record ?? []));
-        const outside = collectedWith(objects, units.dependentsOf, this.#context);
+        const outside = collectedWith(objects, units.dependentsOf);
         this.#addSection(claim, { snapshot: { ...snapshot, objects, works }, records, outside });
         continue;
       }
@@ -187,7 +187,7 @@ export class Sorter {
         this.#pieceOf(attributed.tenant).units.push(unit);
         this.found.candidates.push(...candidatesOf(attributed, object));
         this.found.totals[isNamespace(object) ? 'namespaces' : 'objects']++;
-        this.#noteKinds(attributed, [...unit.objects, ...unit.dependents]);
+        this.#noteKinds(attributed, allObjectsOf(unit));
       }
     }
   }

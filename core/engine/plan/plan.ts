@@ -61,7 +61,7 @@ async function decideAndReserve(inputs: PlanInputs, store: Store, keepLive = fal
     return decisions;
   };
   const recorded = (await pMap(tenants, decideTenant, AT_ONCE)).flat();
-  if (review) applyReview(recorded, review, run);
+  if (review) applyReview(recorded, review);
   applyDependencies(recorded, inventory.selected, run);
   const others = [...units, ...inventory.unattributed].filter(
     (unit) => !isToRemove(unit) && (keepLive || unit.reason !== 'exists'),

@@ -1,14 +1,13 @@
 // Confines a run to what an earlier one, which a person has reviewed, found stranded.
 import { unique } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
-import { describeObject, isNamespace, isWork, type ObjectMeta, onHub } from '../../model/object.ts';
+import { describeObject, isCarrier, isNamespace, type ObjectMeta, onHub } from '../../model/object.ts';
 import type { Finding, Report } from '../../model/report.ts';
 import type { SweepRequest } from '../../model/request.ts';
 import { listed } from '../../model/words.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import { loadReport } from '../../store/reports.ts';
 import type { Store } from '../../store/types.ts';
-import type { Context } from '../context.ts';
 import { lastDeleteOf } from '../record/record.ts';
 import type { Unit } from '../unit.ts';
 import type { Decision, Reviewed } from './decide.ts';
@@ -45,7 +44,6 @@ export function gainedSince(
   { runId, uids, names }: Reviewed,
   { unit, objects, dependents }: Unit,
   record: UnitRecord | undefined,
-  { clusters: { propagation } }: Pick<Context, 'clusters'>,
 ): string | undefined {
   const [seenUids, seenNames] = [new Set(uids), new Set(names)];
   const isEmptying = unit === 'namespace' && record !== undefined && lastDeleteOf(record) !== undefined;
@@ -54,15 +52,14 @@ export function gainedSince(
   const isCovered = (object: ObjectMeta) =>
     seenUids.has(object.uid) ||
     object.temporary ||
-    isWork(object) ||
-    propagation.isBinding(object.resource) ||
+    isCarrier(object) ||
     (mayBeWrittenAgain(object) && seenNames.has(nameOf(object.resource.kind, object)));
   const gained = [...objects, ...dependents].filter((object) => !isCovered(object)).map(describeObject);
   return gained.length > 0 ? `Since run ${runId} it has gained ${listed(unique(gained))}.` : undefined;
 }
 
 /** Leaves each unit that the report does not cover whole, and tells the others what was reviewed of them. */
-export function applyReview(decisions: readonly Decision[], report: Report, context: Pick<Context, 'clusters'>): void {
+export function applyReview(decisions: readonly Decision[], report: Report): void {
   const { runId } = report;
   // By UID, since a key may since have come to name other objects.
   const findingWith = new Map<string, Finding>();
@@ -79,7 +76,7 @@ export function applyReview(decisions: readonly Decision[], report: Report, cont
       uids: objects.map(({ uid }) => uid),
       names: objects.map((each) => nameOf(each.kind, each)),
     };
-    let why = gainedSince(reviewed, decision.unit, decision.record, context);
+    let why = gainedSince(reviewed, decision.unit, decision.record);
     if (shown.length === 0) why = `Run ${runId} did not find it stranded.`;
     if (shown.some(({ action }) => action === 'held')) why = `Run ${runId} showed it as held.`;
     if (why) Object.assign(decision, { action: 'waiting', unreviewed: true }).notes.unshift(why);

@@ -158,14 +158,14 @@ export class Backup {
 
   /** Writes the buffered objects to the store, and keeps only what the deletes need to know of them. */
   async flush(): Promise<void> {
-    const { store, id, clusters } = this.#run;
+    const { store, id } = this.#run;
     const buffered = [...this.#bodies.values()].filter(({ digest, isSecret }) => !digest && !isSecret);
     const isNew = (body: Body) => this.belongs(body.meta) && !this.#isInEarlier(body);
     const part = this.#take(buffered.filter(isNew).map(({ meta }) => meta));
     for (const body of buffered) {
       const { metadata, spec } = body.object;
-      const { resource, uid } = body.meta;
-      const hasSpec = GROUPS_WITH_SPEC.includes(resource.group) || clusters.propagation.isBinding(resource);
+      const { resource, uid, isBinding } = body.meta;
+      const hasSpec = GROUPS_WITH_SPEC.includes(resource.group) || isBinding;
       const object = {
         metadata: { ...metadata, annotations: undefined, managedFields: undefined },
         spec: hasSpec ? spec : undefined,

@@ -4,7 +4,7 @@ import type { KubeObject, Resource } from '../../model/kubernetes.ts';
 import { describeObject, kindIdOf, type ObjectMeta } from '../../model/object.ts';
 import { DEFINITION } from '../../recreate/kinds.ts';
 import { clusterNamed } from '../members.ts';
-import type { Unit } from '../unit.ts';
+import { allObjectsOf, type Unit } from '../unit.ts';
 import type { Backup } from './backup.ts';
 import type { RemovalContext } from './removal.ts';
 
@@ -21,7 +21,7 @@ function resourceOf({ spec }: KubeObject): Resource | undefined {
 
 /** A hold for each CRD of the unit that has an object outside it. Rejects if they cannot be listed. */
 export async function holdsByInstances(unit: Unit, backup: Backup, context: RemovalContext): Promise<string[]> {
-  const all = [...unit.objects, ...unit.dependents];
+  const all = allObjectsOf(unit);
   const holdsOn = async (definition: ObjectMeta) => {
     const body = backup.get(definition.uid)?.object;
     const resource = body && resourceOf(body);

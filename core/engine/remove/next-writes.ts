@@ -35,7 +35,7 @@ export const namespaceOn = ({ objects }: Unit, cluster: string, log: WriteLog): 
   objects.find((object) => isNamespace(object) && object.cluster === cluster) ?? log.temporary.get(cluster);
 
 function contentStages(unit: Unit, step: DeleteStep, observed: ClusterState, backends: readonly Backend[]): Stage[] {
-  const { cluster, log, propagation } = observed;
+  const { cluster, log } = observed;
   const namespace = namespaceOn(unit, cluster, log);
   const isNamespaceNext = namespace !== undefined && !isTerminating(namespace);
   const goesWithNamespace = (object: ObjectMeta) =>
@@ -43,7 +43,7 @@ function contentStages(unit: Unit, step: DeleteStep, observed: ClusterState, bac
   const isInStep = (object: ObjectMeta) => {
     if (unit.isAlone || unit.finishing) return true;
     if (isWork(object)) return step === 'abandoned' && object.target?.binding !== undefined;
-    return step === 'abandoned' || !propagation.isBinding(object.resource);
+    return step === 'abandoned' || !object.isBinding;
   };
   const objects = unit.objects.filter(
     (object) => object.cluster === cluster && !isNamespace(object) && !goesWithNamespace(object) && isInStep(object),

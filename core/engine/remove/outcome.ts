@@ -4,6 +4,7 @@ import { unique, uniqueBy } from '../../model/collections.ts';
 import {
   addressOf,
   describeObject,
+  isCarrier,
   isNamespace,
   isTerminating,
   isWork,
@@ -13,7 +14,7 @@ import {
 } from '../../model/object.ts';
 import type { Action, Fate, Problem } from '../../model/report.ts';
 import { blindSpots, type Gap, isOffLimits, notesOnGaps } from '../coverage.ts';
-import { holdsOf, outlineOf, verdictOf } from '../unit.ts';
+import { allObjectsOf, holdsOf, outlineOf, verdictOf } from '../unit.ts';
 import { backendsIn } from './backends.ts';
 import { describeTerminating, isOverdue } from './finalizers.ts';
 import { type Outcome, partToDelete, type Removal } from './removal.ts';
@@ -48,7 +49,7 @@ export function stopFor(error: unknown, { context: { stop, request } }: Removal)
 export function outcomeOf(removal: Removal): Outcome {
   const { order, unit, record, log, backup, stop, recovery } = removal;
   const { left, ...progress } = progressOf(removal);
-  const read = unit === order.unit ? [] : [...unit.objects, ...unit.dependents];
+  const read = unit === order.unit ? [] : allObjectsOf(unit);
   const objects = uniqueBy(
     [...(recovery?.objects ?? []), ...backup.saved.values(), ...read, ...left],
     ({ uid }) => uid,
@@ -151,8 +152,7 @@ function fatesOf(objects: readonly ObjectMeta[], removal: Removal, isRemoved: bo
   const sawAll = blindSpots(context.coverage, outlineOf(unit)).length === 0;
   /** The hub, the garbage collector or the namespace controller takes it, in its own time. */
   const follows = (object: ObjectMeta) =>
-    isWork(object) ||
-    context.clusters.propagation.isBinding(object.resource) ||
+    isCarrier(object) ||
     dependents.has(object.uid) ||
     closing.has(object.cluster) ||
     (!wasWatched && object.managed && goneFromHub.has(addressOf(object)));

@@ -8,6 +8,7 @@ import { isKind, type KubeObject, type Ref, type Resource, SECRET } from '../../
 import {
   HUB,
   idOf,
+  isCarrier,
   isNamespace,
   isTerminating,
   isWork,
@@ -20,7 +21,7 @@ import {
 import { gapOf, hides, isOffLimits } from '../coverage.ts';
 import { clusterNamed } from '../members.ts';
 import type { Look } from '../observe/look.ts';
-import { holdsIn, type Unit } from '../unit.ts';
+import { allObjectsOf, holdsIn, type Unit } from '../unit.ts';
 import { unitIn } from '../units/rebuild.ts';
 import { holdsByInstances } from './instances.ts';
 import type { Removal, RemovalContext } from './removal.ts';
@@ -46,22 +47,21 @@ export async function readUnit(removal: Removal, look: Look, round: readonly Rem
     (await Promise.all(objects.map((each) => getInto(removal, each.cluster, each)))).flat();
 
   // A look lists neither Works nor bindings, so those that the unit had are read by name.
-  const isFollowed = (object: ObjectMeta) => isWork(object) || context.clusters.propagation.isBinding(object.resource);
-  const followed = await get([...unit.objects, ...unit.dependents].filter(isFollowed));
+  const carriers = await get(allObjectsOf(unit).filter(isCarrier));
   const around = look.around(unit);
   const snapshot = {
     ...around,
-    works: followed.filter(isWork),
-    objects: [...around.objects, ...followed.filter((each) => !isWork(each))],
+    works: carriers.filter(isWork),
+    objects: [...around.objects, ...carriers.filter((each) => !isWork(each))],
   };
   const seen = rebuild(snapshot, look.dependentsOf);
   if (seen.holds.length > 0) return seen;
 
-  const own = new Set([...seen.objects, ...seen.dependents].map(({ uid }) => uid));
+  const own = new Set(allObjectsOf(seen).map(({ uid }) => uid));
   backup.belongs = (meta) => own.has(meta.uid) || (unit.unit === 'namespace' && onHub(meta));
   const namespaces = snapshot.namespaces.filter((each) => onHub(each) || own.has(each.uid));
   const asked = uniqueBy([...namespaces, ...seen.objects, ...seen.dependents], ({ uid }) => uid).filter(
-    (each) => !isFollowed(each),
+    (each) => !isCarrier(each),
   );
   const readKind = async (objects: ObjectMeta[]) => {
     const { cluster, resource, namespace } = objects[0] as ObjectMeta;
@@ -89,7 +89,7 @@ export async function readUnit(removal: Removal, look: Look, round: readonly Rem
   const fresh = rebuild(current, (owner) =>
     look.dependentsOf(owner).flatMap((each) => (replaced.has(placeOf(each)) ? (readByUid.get(each.uid) ?? []) : each)),
   );
-  if (![...fresh.objects, ...fresh.dependents].every(({ uid }) => backup.get(uid))) throw Stop.changed();
+  if (!allObjectsOf(fresh).every(({ uid }) => backup.get(uid))) throw Stop.changed();
   if (await hasUnlistedOwner(fresh, current, context)) throw Stop.changed();
 
   removal.around = current.namespaces.filter(({ uid }) => readByUid.has(uid));

@@ -3,7 +3,7 @@
 import type { LimitFunction } from 'p-limit';
 import type { Discovery } from '../../kube/types.ts';
 import type { Verdict } from '../../model/convention.ts';
-import { isWork, type ObjectMeta } from '../../model/object.ts';
+import { isCarrier, type ObjectMeta } from '../../model/object.ts';
 import type { Action, Fate, Finding, Problem } from '../../model/report.ts';
 import type { SavedUnit } from '../../store/backups.ts';
 import type { UnitRecord } from '../../store/records.ts';
@@ -74,7 +74,7 @@ export function newRemoval(order: Order, context: RemovalContext): Removal {
   const { unit, peers } = order;
   const record = order.recover ? order.record : transition(order.record, { type: 'read', unit, peers });
   // A Work or a binding that was deleted is the hub's to finish, and keeps no Namespace waiting.
-  const log = new WriteLog((object) => !isWork(object) && !context.clusters.propagation.isBinding(object.resource));
+  const log = new WriteLog((object) => !isCarrier(object));
   const backup = new Backup(context.buffer, context, () => headerOf(removal));
   const removal: Removal = { order, context, unit, record, log, backup };
   return removal;

@@ -11,7 +11,7 @@ import { gainedSince } from '../plan/review.ts';
 import { gapOverCopies } from '../prove/lone.ts';
 import { unapprovedLoss } from '../questions.ts';
 import { transition } from '../record/transition.ts';
-import { addressesOf, heldWhile, outlineOf, type Unit } from '../unit.ts';
+import { addressesOf, allObjectsOf, heldWhile, outlineOf, type Unit } from '../unit.ts';
 import { Barrier } from './barrier.ts';
 import { readUnit } from './read.ts';
 import { recordDeleting } from './records.ts';
@@ -31,7 +31,7 @@ export async function lookAt(removal: Removal, looks: Looks, round: readonly Rem
   removal.unit = unit;
   removal.record = transition(removal.record, { type: 'read', unit, peers: order.peers });
   const hasBegun = Boolean(removal.record.removal?.runs.length);
-  if (!backup.settleOn([...unit.objects, ...unit.dependents], hasBegun)) await lookAt(removal, looks, round);
+  if (!backup.settleOn(allObjectsOf(unit), hasBegun)) await lookAt(removal, looks, round);
 }
 
 /**
@@ -55,9 +55,9 @@ async function checkUnit(removal: Removal, unit: Unit, look: Look): Promise<void
   if (first) throw new Stop('waiting', [waitFor(describeAddress(first))]);
   if ([...holders, ...goesAfter].some((selector) => !look.selectedBy(selector))) throw Stop.changed();
   checkGaps(unit, context);
-  const gain = order.reviewed && gainedSince(order.reviewed, unit, removal.record, context);
+  const gain = order.reviewed && gainedSince(order.reviewed, unit, removal.record);
   if (gain) throw new Stop('waiting', [gain], { unreviewed: true });
-  if (!unit.finishing) checkLosses(removal, [...unit.objects, ...unit.dependents]);
+  if (!unit.finishing) checkLosses(removal, allObjectsOf(unit));
   const objection =
     mayHaveDoubts(unit, context) && (await context.recheckDoubts({ planned: order.unit, fresh: unit })).get(order.unit);
   if (!objection) return;
@@ -97,9 +97,7 @@ function checkGaps(unit: Unit, context: RemovalContext): void {
 async function saveTogether(removals: readonly Removal[], context: RemovalContext): Promise<void> {
   const { store, id, limit, problems, reader } = context;
   const write = async () => {
-    const parts = await Promise.all(
-      removals.map(({ backup, unit }) => backup.takeUnsaved([...unit.objects, ...unit.dependents])),
-    );
+    const parts = await Promise.all(removals.map(({ backup, unit }) => backup.takeUnsaved(allObjectsOf(unit))));
     const unsaved = parts.filter(({ objects }) => objects.length > 0);
     await saveBackup(store, id, unsaved);
     const isChanged = ({ recorded, backup }: Removal, index: number) =>

@@ -8,7 +8,7 @@ import type { Policy } from '../../model/policy.ts';
 import type { HubLookup } from '../../model/propagation.ts';
 import { hides, isOffLimits } from '../coverage.ts';
 import { clusterNamed } from '../members.ts';
-import type { Unit } from '../unit.ts';
+import { allObjectsOf, type Unit } from '../unit.ts';
 import { namespaceOn } from './next-writes.ts';
 import type { Removal, RemovalContext } from './removal.ts';
 import { saveAgain } from './save.ts';
@@ -66,7 +66,7 @@ export function oursToDelete(unit: Unit, { log, backup, context }: Removal): (ob
   return async (object) => {
     if (unit.isAlone || unit.finishing) return true;
     if (isWork(object)) return tracking.isAbandoned(object);
-    if (clusters.propagation.isBinding(object.resource)) {
+    if (object.isBinding) {
       const body = backup.get(object.uid)?.object;
       if (!body || (await tracking.hasObject(body))) throw Stop.changed();
     }
@@ -80,14 +80,14 @@ export function oursToDelete(unit: Unit, { log, backup, context }: Removal): (ob
 }
 
 /** What the hub has yet to remove for the unit: its copies on the members, and their Works and bindings. */
-export function propagatedLeft({ unit, log, context: { clusters, coverage } }: Removal): ObjectMeta[] {
+export function propagatedLeft({ unit, log, context: { coverage } }: Removal): ObjectMeta[] {
   const isPropagated = (object: ObjectMeta) => {
-    const { target, resource, managed } = object;
+    const { target, isBinding, managed } = object;
     // A Namespace's own Work goes only after the Namespace has.
     if (target) return (unit.isAlone || target.binding) && coverage.members?.includes(target.member);
-    return onHub(object) ? clusters.propagation.isBinding(resource) : managed && log.needsDelete(object);
+    return onHub(object) ? isBinding : managed && log.needsDelete(object);
   };
-  const all = unit.finishing ? [] : [...unit.objects, ...unit.dependents];
+  const all = unit.finishing ? [] : allObjectsOf(unit);
   return all.filter((object) => isPropagated(object) && !log.gone.has(object.uid));
 }
 

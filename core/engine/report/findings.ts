@@ -9,7 +9,7 @@ import { type Gap, hides, isOffLimits } from '../coverage.ts';
 import { type Decision, isSelected } from '../plan/decide.ts';
 import type { Outcome } from '../remove/removal.ts';
 import type { Run } from '../run.ts';
-import { withoutGroup } from '../unit.ts';
+import { allObjectsOf, withoutGroup } from '../unit.ts';
 
 export const isoOf = (time: number): string => new Date(time).toISOString();
 
@@ -95,7 +95,7 @@ export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps
   const isRemoving = decision.action === 'due' && decision.started;
   const standing = decision.recover && recovery !== 'recovered' ? 'failed' : isRemoving ? 'removing' : decision.action;
   const action = outcome?.action ?? standing;
-  const objects = outcome?.objects?.length ? outcome.objects : [...unit.objects, ...unit.dependents];
+  const objects = outcome?.objects?.length ? outcome.objects : allObjectsOf(unit);
   const isLeft = verdict === 'stranded' && action !== 'removed';
   const isAsking = verdict === 'stranded' && record && !isSelected(record, now) && unit.objects.length > 0;
   const finding: Finding = {

@@ -5,6 +5,7 @@ import { PRESERVED } from '../../model/labels.ts';
 import {
   describeObject,
   idOf,
+  isCarrier,
   isNamespace,
   isWork,
   type ObjectMeta,
@@ -68,7 +69,7 @@ export function buildUnits(
 
   /** Whose a copy, a Work or a binding is when it is judged apart from its hub object. */
   function attributeLone(object: ObjectMeta): Attributed | undefined {
-    const isPropagated = onHub(object) ? isWork(object) || propagation.isBinding(object.resource) : object.managed;
+    const isPropagated = onHub(object) ? isCarrier(object) : object.managed;
     const isSystem = isNamespace(object) && isSystemNamespace(name);
     return isPropagated && !isSystem ? attributeAlone(conventions, object, snapshot) : undefined;
   }
@@ -80,7 +81,7 @@ export function buildUnits(
       : namespaces.filter((each) => !onHub(each) && !each.managed && !each.temporary);
     const belongs = (object: ObjectMeta) =>
       object.managed || !unrelated.some(({ cluster }) => cluster === object.cluster);
-    const contents = objects.filter((object) => belongs(object) && !propagation.isBinding(object.resource));
+    const contents = objects.filter((object) => belongs(object) && !object.isBinding);
     const [claim] = claimsOf(attributed);
     // The chains of an enclosing namespace's contents start with its own, so its contents cannot outlive it.
     const others = conventions.filter((each) => !claim?.encloses || each.name !== claim.convention);
@@ -132,7 +133,7 @@ export function buildUnits(
 
   /** A binding takes its Works with it, a Work its copy, and a Namespace what it holds on its cluster. */
   function lone(object: ObjectMeta, attributed: Attributed): Unit {
-    const named = (propagation.isBinding(object.resource) && worksByBinding().get(object.name)) || [];
+    const named = (object.isBinding && worksByBinding().get(object.name)) || [];
     const bound = named.filter(({ bindingId }) => !bindingId || !object.bindingId || bindingId === object.bindingId);
     const withHold = (copy: ObjectMeta) =>
       copy.work && preserving().has(workKeyOf(copy.work)) ? { ...copy, hold: PRESERVED } : copy;

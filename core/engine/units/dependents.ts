@@ -1,7 +1,6 @@
 // What the garbage collector deletes along with an object, in any namespace and on any cluster.
-import { reach } from '../../model/collections.ts';
-import { isWork, type ObjectMeta, objectsOf, onHub, type Snapshot, snapshotNameOf } from '../../model/object.ts';
-import type { Context } from '../context.ts';
+import { reach, uniqueBy } from '../../model/collections.ts';
+import { isCarrier, type ObjectMeta, objectsOf, onHub, type Snapshot, snapshotNameOf } from '../../model/object.ts';
 
 /** Gives the objects that name the object with this UID as an owner. */
 export type DependentsOf = (uid: string) => readonly ObjectMeta[];
@@ -18,20 +17,11 @@ export function indexByOwner(objects: Iterable<ObjectMeta>): DependentsOf {
  * What the garbage collector would take with these, beyond their owner graph. One that has another owner too is among
  * them, since that owner may be in a unit of its own.
  */
-export function collectedWith(
-  objects: readonly ObjectMeta[],
-  dependentsOf: DependentsOf,
-  { clusters: { propagation } }: Pick<Context, 'clusters'>,
-): ObjectMeta[] {
-  const reached = new Map(objects.map((object) => [object.uid, object]));
+export function collectedWith(objects: readonly ObjectMeta[], dependentsOf: DependentsOf): ObjectMeta[] {
   const home = objects[0] && snapshotNameOf(objects[0]);
-  for (const owner of reached.values()) {
-    for (const object of dependentsOf(owner.uid)) {
-      const isInGraph = onHub(object) && snapshotNameOf(object) === home;
-      if (!isInGraph && !isWork(object) && !propagation.isBinding(object.resource)) reached.set(object.uid, object);
-    }
-  }
-  return [...reached.values()].slice(objects.length);
+  const isBeyond = (object: ObjectMeta) => !isCarrier(object) && !(onHub(object) && snapshotNameOf(object) === home);
+  const reached = reach(objects, ({ uid }) => dependentsOf(uid).filter(isBeyond));
+  return uniqueBy([...reached], ({ uid }) => uid).slice(objects.length);
 }
 
 /**

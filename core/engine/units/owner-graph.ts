@@ -54,7 +54,7 @@ export class OwnerGraph {
       return works.size > 0 ? (works.get(propagation.bindingName(kind, name)) ?? []) : [];
     };
     const isEligible = (object: ObjectMeta) =>
-      onHub(object) ? !propagation.isBinding(object.resource) : object.managed && !this.#isHidden(object.resource);
+      onHub(object) ? !object.isBinding : object.managed && !this.#isHidden(object.resource);
     const byId = Map.groupBy(snapshot.objects.filter(isEligible), idOf);
     const removals = records.filter(isRemoving);
     const byUid = new Map(removals.flatMap((record) => record.removal?.uids.map((uid) => [uid, record]) ?? []));

@@ -65,12 +65,12 @@ export function unitOf(
   draft: Draft,
   snapshot: Snapshot,
   dependentsOf: DependentsOf,
-  context: Pick<Context, 'conventions' | 'clusters' | 'policy'>,
+  context: Pick<Context, 'conventions' | 'policy'>,
 ): Unit {
   const { unit, roots, objects, spared, share, isAlone, isKeptMirror, carried = [] } = draft;
   const first = draft.claims.find(isRefused) ?? draft.claims[0];
   if (!first) throw new Error(`${roots[0]} has no attribution.`);
-  const dependents = [...carried, ...collectedWith([...objects, ...carried], dependentsOf, context)];
+  const dependents = [...carried, ...collectedWith([...objects, ...carried], dependentsOf)];
   const elsewhere = [...snapshotsOf(dependents.filter(onHub)).values()].flatMap((around) =>
     around.objects.flatMap((object) => claimsOf(attribute(context.conventions, object, around))),
   );
