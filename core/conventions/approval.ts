@@ -5,11 +5,10 @@ export function withApproval(convention: Convention): Convention {
   const reason = `The convention "${convention.name}" removes only what is approved, until the config gives it "remove: auto".`;
   return {
     ...convention,
-    whyApproval: reason,
     attribute(object, around) {
       const attribution = convention.attribute(object, around);
-      if (!attribution || 'unattributed' in attribution) return attribution;
-      return { ...attribution, needsApproval: attribution.needsApproval ?? reason };
+      if (!attribution || 'unattributed' in attribution || attribution.needsApproval) return attribution;
+      return { ...attribution, needsApproval: reason, isApprovalBlanket: true };
     },
   };
 }

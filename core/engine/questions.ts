@@ -9,7 +9,7 @@ import { hasSecretData } from '../model/secrets.ts';
 import { addSeenProjects, readSeenProjects } from '../store/projects.ts';
 import type { UnitRecord } from '../store/records.ts';
 import type { Coverage } from './coverage.ts';
-import type { Judgement } from './prove/judge.ts';
+import type { Judgement } from './prove/judgement.ts';
 import { isAnswered } from './record/record.ts';
 import type { Run } from './run.ts';
 import { allObjectsOf, type Unit } from './unit.ts';

@@ -47,6 +47,8 @@ export interface Unit extends Verdict {
   readonly pools: readonly string[];
   /** The share of `maxPercent` that it counts toward, and with how many roots. */
   readonly share?: { readonly name: string; readonly roots: number } | undefined;
+  /** True if `needsApproval` gives no reason of the unit's own, so that a doubt may take its place. */
+  readonly isApprovalBlanket?: boolean | undefined;
   /** Why it needs approval unless this pool has a witness. */
   readonly peer?: { readonly pool: string; readonly otherwise: string } | undefined;
   /** It is one cluster's object, judged apart from its hub object and its other copies. */

@@ -21,6 +21,21 @@ export function reach<T>(from: Iterable<T>, next: (value: T) => Iterable<T>): Se
   return reached;
 }
 
+/** Puts each value in a later layer than those that it goes `after`. Those on a cycle, or behind one, share the last. */
+export function inLayers<T>(values: readonly T[], after: (value: T) => readonly T[]): T[][] {
+  const layers: T[][] = [];
+  let left = [...values];
+  while (left.length > 0) {
+    const waiting = new Set(left);
+    const { free, later = [] } = Object.groupBy(left, (value) =>
+      after(value).some((other) => waiting.has(other)) ? 'later' : 'free',
+    );
+    layers.push(free ?? later);
+    left = free ? later : [];
+  }
+  return layers;
+}
+
 /** The value under a key, which is made on first use. */
 export function cached<Key, Value>(
   map: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },

@@ -91,6 +91,8 @@ export interface Attribution extends Sources {
   readonly witness?: true | Chain[] | undefined;
   /** Copies of one convention need a witness, and count toward `maxPercent`, in each pool apart. */
   readonly pool?: string | undefined;
+  /** Its `needsApproval` says only that the config asks approval for all of its convention's units. */
+  readonly isApprovalBlanket?: boolean | undefined;
   /** Its unit needs approval, for this reason, unless a root of the same convention and kind is live. */
   readonly needsLivePeer?: string | undefined;
   /**
@@ -250,8 +252,6 @@ export interface ConventionHelp {
   explain?(object: ObjectMeta, around: Snapshot): string[];
   /** What a halted run says when none of its copies is a witness. */
   readonly noWitness?: string;
-  /** Why all that it finds needs approval, if the config says so. A reason of the unit's own takes its place. */
-  readonly whyApproval?: string;
   /** How `explain` asks upstream for something by its customer's names, when it has no copy to go by. */
   readonly naming?: {
     /** The kinds to try for a name that comes without one. */

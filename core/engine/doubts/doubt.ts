@@ -1,12 +1,12 @@
 import { apiVersionOf } from '../../kube/paths.ts';
 import { messageOf } from '../../model/errors.ts';
-import type { Ref } from '../../model/kubernetes.ts';
 import { describeRef, idOf, isNamespace, type ObjectMeta, onHub } from '../../model/object.ts';
 import type { Doubt } from '../../model/report.ts';
 import { type Context, conventionNamed } from '../context.ts';
+import type { ClusterRef } from '../observe/reread.ts';
 import { isUnderWay, rootIdOf, type Unit } from '../unit.ts';
 
-export function doubtOf(cause: Doubt['cause'], behind: Ref & { readonly cluster: string }, message: string): Doubt {
+export function doubtOf(cause: Doubt['cause'], behind: ClusterRef, message: string): Doubt {
   const { cluster, resource, namespace, name } = behind;
   return {
     cause,
@@ -34,7 +34,7 @@ export function subjectOf(object: ObjectMeta, { unit, objects }: Unit): string {
 }
 
 /** The same for a member's object, but with the member. */
-export const describeOn = (object: Ref & { readonly cluster: string }): string =>
+export const describeOn = (object: ClusterRef): string =>
   `${describeRef(object)}${onHub(object) ? '' : ` on ${object.cluster}`}`;
 
 /** The objects that a unit is named after: the hub's or, where the hub has none, the members'. */

@@ -1,21 +1,21 @@
 // Asks of each stranded unit whether someone may still want it: once for the plan, and again before its deletes.
 
-import { cached, unique } from '../../model/collections.ts';
+import { batched, cached, inLayers, reach, unique } from '../../model/collections.ts';
 import { matcher } from '../../model/globs.ts';
 import { addressOf } from '../../model/object.ts';
 import { type Doubt, idOfDoubt } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
-import { readRecords, recordsKeyOf } from '../../store/records.ts';
+import { loadRecords } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import type { Coverage } from '../coverage.ts';
 import type { Run } from '../run.ts';
 import type { Unit } from '../unit.ts';
 import { doubtsIn } from './contents.ts';
 import { mayHaveDoubts } from './doubt.ts';
-import { Inventories } from './inventories.ts';
+import { inventoryChecker } from './inventories.ts';
 import { listersOf } from './lists.ts';
 import { doubtsOfUsers, findUsers, partsOf, type User } from './users.ts';
-import { findOtherWriters } from './writers.ts';
+import { otherWritersFinder } from './writers.ts';
 
 /** A PriorityClass may have thousands of users, and a report names this many for each cause. */
 const MOST_NAMED = 20;
@@ -34,22 +34,24 @@ interface Suspect {
   readonly users: readonly User[];
 }
 
-async function examine(units: readonly Unit[], coverage: Coverage, run: Run, signal: AbortSignal): Promise<Suspect[]> {
-  const listOn = listersOf(run, signal);
-  const [users, written] = await Promise.all([findUsers(units, listOn), findOtherWriters(units, listOn, run)]);
-  // Reads that were given up must not pass for kinds that cannot be read, since that would void approvals.
-  if (units.length > 0) signal.throwIfAborted();
-  const writers = Map.groupBy(written, ({ unit }) => unit);
-  return units.map((unit) => {
+/** `run.signal` ends its reads. */
+async function examine(units: readonly Unit[], coverage: Coverage, run: Run): Promise<Suspect[]> {
+  const [found, findOtherWriters] = [
+    await findUsers(units, listersOf(run, run.signal)),
+    otherWritersFinder(units, run),
+  ];
+  const examineOne = async (unit: Unit): Promise<Suspect> => {
     const convention = conventionNamed(run, unit.convention);
-    const doubts = [
-      ...(writers.get(unit) ?? []).map(({ doubt }) => doubt),
-      ...(convention ? doubtsIn(unit, convention, coverage) : []),
-      ...(unit.doubts ?? []),
-      ...(users.get(unit)?.unread ?? []),
-    ];
-    return { unit, doubts, users: users.get(unit)?.users ?? [] };
-  });
+    const { users = [], unread = [] } = found.get(unit) ?? {};
+    const own = convention
+      ? [...(await findOtherWriters(unit, convention)), ...doubtsIn(unit, convention, coverage)]
+      : [];
+    return { unit, users, doubts: [...own, ...(unit.doubts ?? []), ...unread] };
+  };
+  const suspects = await Promise.all(units.map(examineOne));
+  // Reads that were given up must not pass for kinds that cannot be read, since that would void approvals.
+  if (units.length > 0) run.signal.throwIfAborted();
+  return suspects;
 }
 
 function shortened(doubts: readonly Doubt[]): Doubt[] {
@@ -63,29 +65,22 @@ function shortened(doubts: readonly Doubt[]): Doubt[] {
 /** Those of these units that stay whatever their doubts: the held ones, and those left out of an approval. */
 async function keptAmong(units: readonly Unit[], { store, policy }: Run): Promise<Unit[]> {
   const isExcluded = matcher(policy.projects.exclude);
-  const kept: Unit[] = [];
-  for (const [tenant, own] of Map.groupBy(units, (unit) => unit.tenant ?? '')) {
-    // The plan reports a damaged file, and keeps that tenant's units.
-    const document = await readRecords(store, recordsKeyOf(tenant)).catch(() => undefined);
-    const excepted = new Set(
-      document?.records.filter((each) => each.exceptedBy && !each.approval).map(({ key }) => key),
-    );
-    kept.push(...own.filter(({ key, holds }) => holds.length > 0 || isExcluded(tenant) || excepted.has(key)));
-  }
-  return kept;
+  const documents = await loadRecords(store, unique(units.map(({ tenant }) => tenant ?? '')));
+  const excepted = new Set(
+    documents.flatMap(({ tenant, records }) =>
+      records.flatMap(({ key, exceptedBy, approval }) => (exceptedBy && !approval ? `${tenant} ${key}` : [])),
+    ),
+  );
+  return units.filter(
+    ({ tenant, key, holds }) => holds.length > 0 || isExcluded(tenant ?? '') || excepted.has(`${tenant ?? ''} ${key}`),
+  );
 }
 
 /** Each unit's turn comes after those of its users. Units that use each other, and all behind them, share the last. */
 function turnsOf(usersOf: ReadonlyMap<Unit, readonly Unit[]>): Map<Unit, number> {
-  const turns = new Map<Unit, number>();
-  let left = [...usersOf.keys()].filter((unit) => usersOf.get(unit)?.length);
-  for (let turn = 1; left.length > 0; turn++) {
-    const waiting = new Set(left);
-    const free = left.filter((unit) => !usersOf.get(unit)?.some((user) => waiting.has(user)));
-    for (const unit of free.length > 0 ? free : left) turns.set(unit, turn);
-    left = left.filter((unit) => !turns.has(unit));
-  }
-  return turns;
+  const used = [...usersOf.keys()].filter((unit) => usersOf.get(unit)?.length);
+  const layers = inLayers(used, (unit) => usersOf.get(unit) ?? []);
+  return new Map(layers.flatMap((layer, index) => layer.map((unit) => [unit, index + 1])));
 }
 
 /** The same units, with the doubts of the stranded ones and the order in which those may go. */
@@ -97,7 +92,7 @@ export async function withDoubts(
 ): Promise<readonly Unit[]> {
   const candidates = units.filter((unit) => mayHaveDoubts(unit, run));
   if (candidates.length === 0) return units;
-  const suspects = await examine(candidates, coverage, run, run.signal);
+  const suspects = await examine(candidates, coverage, run);
   const stranded = units.filter(({ verdict }) => verdict === 'stranded');
   const unitWith = new Map(stranded.flatMap((unit) => partsOf(unit).map(({ uid }) => [uid, unit] as const)));
   const unitOf = ({ uid, ownerUids }: User) => unitWith.get(uid) ?? unitWith.get(ownerUids[0] ?? '');
@@ -109,11 +104,8 @@ export async function withDoubts(
 
   // A lack of witnesses is common to all of a convention's units, and one approval answers it for them all.
   const isInDoubt = ({ doubts, users }: Suspect) => doubts.length > 0 || users.some((user) => !unitOf(user));
-  const staying = new Set([
-    ...(await keptAmong([...usedBy.keys()], run)),
-    ...suspects.filter(isInDoubt).map(({ unit }) => unit),
-  ]);
-  for (const unit of staying) for (const used of usedBy.get(unit) ?? []) staying.add(used);
+  const kept = [...(await keptAmong([...usedBy.keys()], run)), ...suspects.filter(isInDoubt).map(({ unit }) => unit)];
+  const staying = reach(kept, (unit) => usedBy.get(unit) ?? []);
   const stays = (user: User) => {
     const unit = unitOf(user);
     return !unit || staying.has(unit);
@@ -131,22 +123,18 @@ export async function withDoubts(
         stays: stays(user),
         goesFirst: !stays(user) && turns.get(unitOf(user) ?? unit) !== turn,
       }));
-      return [unit, { ...unit, doubts: all, needsApproval: whyApproval(unit, all, run), turn, users: usedUntil }];
+      return [unit, { ...unit, doubts: all, needsApproval: whyApproval(unit, all), turn, users: usedUntil }];
     }),
   );
   return units.map((unit) => doubted.get(unit) ?? unit);
 }
 
 /** One approval answers every reason, so a doubt must not hide the others from the reviewer. */
-function whyApproval(
-  { reason, needsApproval, convention }: Unit,
-  doubts: readonly Doubt[],
-  run: Run,
-): string | undefined {
+function whyApproval({ reason, needsApproval, isApprovalBlanket }: Unit, doubts: readonly Doubt[]): string | undefined {
   const reasons = [
     doubts.length > 0 && 'Someone may still want it.',
     reason === 'dropped' && 'Its source dropped it and did not prune it, which may be on purpose.',
-    needsApproval !== conventionNamed(run, convention)?.whyApproval && needsApproval,
+    !isApprovalBlanket && needsApproval,
   ];
   return reasons.filter(Boolean).join(' ') || needsApproval;
 }
@@ -159,26 +147,18 @@ export interface Objection {
   readonly doubts: readonly Doubt[];
 }
 
-/**
- * Checks units again, as a look before their deletes shows them. Each pair is a unit as it was planned and as it is now.
- * It gives the objections by planned unit.
- */
-export async function recheckDoubts(
-  pairs: readonly { readonly planned: Unit; readonly fresh: Unit }[],
-  coverage: Coverage,
-  run: Run,
-  signal: AbortSignal,
-): Promise<Map<Unit, Objection>> {
-  const inventories = new Inventories(run, signal);
-  const asked = pairs.filter(({ fresh }) => mayHaveDoubts(fresh, run));
-  const checked = await Promise.all(asked.map(({ fresh }) => inventories.check({ ...fresh, holds: [], doubts: [] })));
-  const suspects = await examine(checked, coverage, run, signal);
-  return new Map(
-    asked.flatMap(({ planned }, index) => {
-      const objection = suspects[index] && objectionTo(planned, suspects[index]);
-      return objection ? [[planned, objection] as const] : [];
-    }),
-  );
+/** Gives the check of a unit as a look before its deletes shows it. Units that ask at the same time share their lists. */
+export function doubtRechecker(coverage: Coverage, run: Run) {
+  const examineAll = batched(async (units: Unit[]) => {
+    const checkInventories = inventoryChecker(run);
+    const checked = await Promise.all(units.map((unit) => checkInventories({ ...unit, holds: [], doubts: [] })));
+    const suspects = await examine(checked, coverage, run);
+    return new Map(units.map((unit, index) => [unit, suspects[index]]));
+  });
+  return async (planned: Unit, fresh: Unit): Promise<Objection | undefined> => {
+    const suspect = mayHaveDoubts(fresh, run) ? (await examineAll(fresh)).get(fresh) : undefined;
+    return suspect && objectionTo(planned, suspect);
+  };
 }
 
 function objectionTo(planned: Unit, { unit, doubts, users }: Suspect): Objection | undefined {

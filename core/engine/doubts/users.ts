@@ -1,23 +1,21 @@
 // Finds what names the objects of some units. It reads only the kinds that could, and only where they could be.
+
 import pMap from 'p-map';
 import { cached, unique, uniqueBy } from '../../model/collections.ts';
-import type { KubeObject, Ref, Resource } from '../../model/kubernetes.ts';
+import type { KubeObject, Resource } from '../../model/kubernetes.ts';
 import { isTerminating, isWork, kindIdOf, type ObjectMeta } from '../../model/object.ts';
 import { mayName, namesOf, referencesOf, USER_KINDS, type UserKind } from '../../model/references.ts';
 import type { Doubt } from '../../model/report.ts';
 import type { ListKind } from '../../model/sharing.ts';
-import type { Unit } from '../unit.ts';
+import { type ClusterRef, MOST_NAMESPACES } from '../observe/reread.ts';
+import { allObjectsOf, type Unit } from '../unit.ts';
 import { describeOn, doubtOf, subjectOf, unreadable } from './doubt.ts';
-
-/** A kind is listed namespace by namespace in up to this many. For more, one list over the cluster is less work. */
-const FEW_NAMESPACES = 20;
 
 /** Whole Pods are large, so few pages of them are in memory at once. */
 const LISTS_AT_ONCE = 4;
 
 /** An object that is not being deleted, and that names an object of a unit which it is no part of. */
-export interface User extends Ref {
-  readonly cluster: string;
+export interface User extends ClusterRef {
   readonly uid: string;
   readonly ownerUids: readonly string[];
   readonly verb: string;
@@ -30,8 +28,7 @@ export interface Users {
   readonly unread: Doubt[];
 }
 
-export const partsOf = ({ objects, dependents }: Unit): ObjectMeta[] =>
-  [...objects, ...dependents].filter((object) => !isWork(object));
+export const partsOf = (unit: Unit): ObjectMeta[] => allObjectsOf(unit).filter((object) => !isWork(object));
 
 /** A Deployment speaks for its ReplicaSets and Pods, whose names come and go. */
 export function doubtsOfUsers(users: readonly User[], unit: Unit): Doubt[] {
@@ -91,7 +88,7 @@ export async function findUsers(
           (kind.reachesAcross || unit.unit !== 'namespace' || namespace !== unit.namespace),
       );
       const byNamespace = Map.groupBy(targets, ({ object }) => object.namespace);
-      const isWide = kind.reachesAcross || byNamespace.has(undefined) || byNamespace.size > FEW_NAMESPACES;
+      const isWide = kind.reachesAcross || byNamespace.has(undefined) || byNamespace.size > MOST_NAMESPACES.metadata;
       if (!isWide) for (const [namespace, some] of byNamespace) lists.push([cluster, kind, namespace, some]);
       else if (targets.length > 0) lists.push([cluster, kind, undefined, targets]);
     }

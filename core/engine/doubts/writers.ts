@@ -1,5 +1,3 @@
-// Finds the roots whose content was written by someone other than their convention's system.
-import pMap from 'p-map';
 import { hasContent, isBuiltInManager } from '../../model/built-in.ts';
 import { unique } from '../../model/collections.ts';
 import type { Convention } from '../../model/convention.ts';
@@ -7,13 +5,16 @@ import { fieldsOf, valueAt } from '../../model/json.ts';
 import type { Metadata } from '../../model/kubernetes.ts';
 import { isNamespace, type ObjectMeta } from '../../model/object.ts';
 import type { Doubt } from '../../model/report.ts';
-import type { ListKind } from '../../model/sharing.ts';
-import { type Context, conventionNamed } from '../context.ts';
-import { listsCovering, type ObjectList } from '../observe/lists.ts';
+import { rereader } from '../observe/reread.ts';
+import type { Run } from '../run.ts';
 import type { Unit } from '../unit.ts';
 import { doubtOf, rootsOf, subjectOf, unreadable } from './doubt.ts';
 
-function otherWriters({ managedFields = [] }: Metadata, root: ObjectMeta, { sharing, reads }: Convention): string[] {
+function otherWriters(
+  { managedFields = [] }: Pick<Metadata, 'managedFields'>,
+  root: ObjectMeta,
+  { sharing, reads }: Convention,
+): string[] {
   const marks = sharing?.marksOf?.(root) ?? reads.keys;
   const ownsMark = (fields: unknown) =>
     ['f:metadata.f:labels', 'f:metadata.f:annotations'].some((path) =>
@@ -28,39 +29,24 @@ function otherWriters({ managedFields = [] }: Metadata, root: ObjectMeta, { shar
   return unique(writers).filter((manager) => !own.includes(manager) && !isBuiltInManager(manager));
 }
 
+/** A Namespace has no content, though "helm install --create-namespace" is recorded as a writer of its empty spec. */
+const mayBeShared = (root: ObjectMeta) =>
+  !isNamespace(root) && (root.managers ?? []).filter((manager) => !isBuiltInManager(manager)).length > 1;
+
 /** A survey keeps only the names of an object's managers. Their fields are read for the roots that have several. */
-export async function findOtherWriters(
-  units: readonly Unit[],
-  listOn: (cluster: string) => ListKind,
-  context: Pick<Context, 'conventions'>,
-): Promise<{ unit: Unit; doubt: Doubt }[]> {
-  const hasSeveral = ({ managers = [] }: ObjectMeta) => managers.filter((each) => !isBuiltInManager(each)).length > 1;
-  // A Namespace has no content, though "helm install --create-namespace" is recorded as a writer of its empty spec.
-  const suspects = units.flatMap((unit) =>
-    rootsOf(unit)
-      .filter((root) => !isNamespace(root) && hasSeveral(root))
-      .map((root) => ({ unit, root })),
+export function otherWritersFinder(units: readonly Unit[], run: Run) {
+  const suspectsOf = (unit: Unit) => rootsOf(unit).filter(mayBeShared);
+  const read = rereader(units.flatMap(suspectsOf), { managedFields: true }, run, ({ metadata }, _, known) =>
+    known?.uid === metadata.uid ? { managedFields: metadata.managedFields } : undefined,
   );
-
-  async function read({ cluster, resource, namespace, items: group }: ObjectList<(typeof suspects)[number]>) {
-    const byUid = new Map(group.map((suspect) => [suspect.root.uid, suspect]));
-    const pick = ({ metadata }: { metadata: Metadata }) => {
-      const { unit, root } = byUid.get(metadata.uid) ?? {};
-      const convention = unit && conventionNamed(context, unit.convention);
-      if (!unit || !root || !convention) return undefined;
-      const said = (manager: string) => `The field manager ${manager} also wrote ${subjectOf(root, unit)}.`;
-      return otherWriters(metadata, root, convention).map((each) => ({
-        unit,
-        doubt: doubtOf('shared', root, said(each)),
-      }));
-    };
-    try {
-      return (await listOn(cluster)({ kind: resource, namespace, managedFields: true }, pick)).flat();
-    } catch (error) {
-      return group.map(({ unit }) => ({ unit, doubt: unreadable('Who else wrote it', error) }));
-    }
-  }
-
-  const lists = listsCovering(suspects, ({ root }) => root);
-  return (await pMap(lists, read, { concurrency: 8 })).flat();
+  return async (unit: Unit, convention: Convention): Promise<Doubt[]> => {
+    const doubtsOn = async (root: ObjectMeta) =>
+      otherWriters((await read(root)) ?? {}, root, convention).map((manager) =>
+        doubtOf('shared', root, `The field manager ${manager} also wrote ${subjectOf(root, unit)}.`),
+      );
+    const doubts = suspectsOf(unit).map((root) =>
+      doubtsOn(root).catch((error) => unreadable('Who else wrote it', error)),
+    );
+    return (await Promise.all(doubts)).flat();
+  };
 }

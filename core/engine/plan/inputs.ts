@@ -12,7 +12,7 @@ import { mayHaveDoubts } from '../doubts/doubt.ts';
 import { withDoubts } from '../doubts/doubts.ts';
 import { selectedBy } from '../observe/selected.ts';
 import type { Inventory } from '../observe/survey.ts';
-import type { Judgement } from '../prove/judge.ts';
+import type { Judgement } from '../prove/judgement.ts';
 import { verdictByUsers } from '../prove/users.ts';
 import type { Run } from '../run.ts';
 import { addressesOf, type Unit, withoutGroup } from '../unit.ts';

@@ -8,7 +8,7 @@ import { type Observations, updateObservations } from '../../store/observations.
 import { recordsKeyOf, updateRecords } from '../../store/records.ts';
 import { type Store, StoreError } from '../../store/types.ts';
 import type { Inventory } from '../observe/survey.ts';
-import type { Judgement } from '../prove/judge.ts';
+import type { Judgement } from '../prove/judgement.ts';
 import { rememberProjects } from '../questions.ts';
 import type { Run } from '../run.ts';
 import type { Unit } from '../unit.ts';

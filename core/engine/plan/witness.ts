@@ -12,7 +12,7 @@ import { listRecordKeys, recordsKeyOf } from '../../store/records.ts';
 import { type Context, conventionNamed } from '../context.ts';
 import { metaReader } from '../observe/meta.ts';
 import type { Inventory } from '../observe/survey.ts';
-import type { Judgement } from '../prove/judge.ts';
+import type { Judgement } from '../prove/judgement.ts';
 import { followAll } from '../prove/prove.ts';
 import { UpstreamReader } from '../prove/upstream-reader.ts';
 import type { Run } from '../run.ts';

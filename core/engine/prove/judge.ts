@@ -1,13 +1,13 @@
 import pLimit from 'p-limit';
-import { tally, unique } from '../../model/collections.ts';
 import type { Problem } from '../../model/report.ts';
 import { inScope } from '../../model/request.ts';
 import type { Coverage } from '../coverage.ts';
-import { Inventories } from '../doubts/inventories.ts';
+import { inventoryChecker } from '../doubts/inventories.ts';
 import { type PackedShard, unpackShard } from '../observe/shards.ts';
 import { abortAt, type Run } from '../run.ts';
 import { doubtAbout } from './find.ts';
-import { judgeShard, type Verdicts } from './shard.ts';
+import { type Judgement, joinJudgements } from './judgement.ts';
+import { judgeShard } from './shard.ts';
 import { type Listed, UpstreamReader } from './upstream-reader.ts';
 
 const CONCURRENCY = 32;
@@ -17,29 +17,6 @@ const FEW = 10;
 
 /** The part of the time left that judging may take. The rest is for removing, so that every run makes progress. */
 const TIME_SHARE = 2 / 3;
-
-/** The verdicts on some tenants. */
-export interface Judgement extends Verdicts {
-  /** The tenants that there was no time for, in order. */
-  readonly undecided: readonly string[];
-  readonly problems: readonly Problem[];
-}
-
-/** Makes one judgement of those on several tenants or batches. */
-export function joinJudgements(parts: readonly Partial<Judgement>[]): Judgement {
-  return {
-    units: parts.flatMap(({ units = [] }) => units),
-    live: parts.flatMap(({ live = [] }) => live),
-    liveTenants: unique(parts.flatMap(({ liveTenants = [] }) => liveTenants)),
-    totals: tally(parts.flatMap(({ totals = [] }) => totals)),
-    witnessed: unique(parts.flatMap(({ witnessed = [] }) => witnessed)),
-    candidates: parts.flatMap(({ candidates = [] }) => candidates),
-    rechecks: parts.flatMap(({ rechecks = [] }) => rechecks),
-    holds: parts.flatMap(({ holds = [] }) => holds),
-    undecided: parts.flatMap(({ undecided = [] }) => undecided),
-    problems: parts.flatMap(({ problems = [] }) => problems),
-  };
-}
 
 /** When judging that starts now must end. */
 export const judgingEnds = ({ deadline, clock }: Run): number | undefined =>
@@ -83,7 +60,7 @@ export interface JudgeOptions {
 export function openJudge({ coverage, total, until, tenantLists, keepLive = false }: JudgeOptions, run: Run) {
   const signal = judgingSignal(until, run);
   const reader = UpstreamReader.open(run, signal, { lists: true, known: tenantLists.lists });
-  const context = { ...run, coverage, keepLive, inventories: new Inventories(run, signal) };
+  const context = { ...run, coverage, keepLive, checkInventories: inventoryChecker({ ...run, signal }) };
   const inTurn = pLimit(CONCURRENCY);
   let done = 0;
   const judgeOne = async (shard: PackedShard): Promise<Partial<Judgement>> => {

@@ -1,9 +1,6 @@
-// A lone unit is a copy, a Work or a binding that is judged by itself. The hub may be moving it during the sweep.
-import pMap from 'p-map';
 import { describeObject, isTerminating, isWork, type ObjectMeta, workKeyOf } from '../../model/object.ts';
 import { type Gap, hides, isOffLimits } from '../coverage.ts';
-import { clusterNamed } from '../members.ts';
-import { listsCovering, type ObjectList } from '../observe/lists.ts';
+import { rereader } from '../observe/reread.ts';
 import type { Run } from '../run.ts';
 import type { Unit } from '../unit.ts';
 
@@ -18,31 +15,23 @@ export function withStuckWork(unit: Unit, { policy, clock }: Pick<Run, 'policy' 
   return { ...unit, reason: unit.verdict === 'live' ? 'upstream-stuck' : unit.reason, notes: [...unit.notes, note] };
 }
 
-/** Those of a list's objects that have gone, begun to go or lost their marks. */
-async function goneSince({ cluster, resource, namespace, items }: ObjectList<ObjectMeta>, { clusters, signal }: Run) {
-  const listed = await clusterNamed(clusters, cluster, signal).list(resource, { namespace }, (object) => {
-    const { uid, deletionTimestamp } = object.metadata;
-    const isReleased = items[0]?.managed && !clusters.propagation.describe(cluster, resource, object).managed;
-    return isReleased ? undefined : ([uid, deletionTimestamp !== undefined] as const);
-  });
-  const isEnding = new Map(listed);
-  return items.filter((object) => isEnding.get(object.uid) !== isTerminating(object));
-}
-
 /**
  * The hub deletes a copy before its Work, and a Work before its binding. So what it moved after the survey looks
  * stranded, and only a second look shows that it has gone too. If that look fails, the finding stands.
  */
 export async function withoutMoved(units: readonly Unit[], run: Run): Promise<Unit[]> {
-  const rootOf = ({ isAlone, verdict, objects }: Unit) =>
-    isAlone && verdict === 'stranded' ? objects.slice(0, 1) : [];
-  const lists = listsCovering(units.flatMap(rootOf), (root) => root);
-  const moved = new Set(
-    (await pMap(lists, (list) => goneSince(list, run).catch(() => []), { concurrency: 16 }))
-      .flat()
-      .map(({ uid }) => uid),
+  const roots = units.flatMap(
+    ({ isAlone, verdict, objects }) => (isAlone && verdict === 'stranded' && objects[0]) || [],
   );
-  return units.filter((unit) => !rootOf(unit).some(({ uid }) => moved.has(uid)));
+  const isUnmoved = rereader(roots, {}, run, (object, { cluster, resource }, known) => {
+    const { uid, deletionTimestamp } = object.metadata;
+    if (known?.uid !== uid) return undefined;
+    const isReleased = known.managed && !run.clusters.propagation.describe(cluster, resource, object).managed;
+    return !isReleased && isTerminating(known) === (deletionTimestamp !== undefined);
+  });
+  const unmoved = await Promise.all(roots.map((root) => isUnmoved(root).catch(() => true)));
+  const moved = new Set(roots.filter((_, index) => !unmoved[index]));
+  return units.filter(({ objects: [root] }) => !root || !moved.has(root));
 }
 
 /** A gap on a member to which a lone Work or binding reaches. Its copy there would go unsaved, whatever its holds. */

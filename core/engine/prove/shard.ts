@@ -1,4 +1,5 @@
 // Decides in which units one tenant's objects are judged: a namespace first and, unless that goes whole, its trees.
+
 import { uniqueBy } from '../../model/collections.ts';
 import type { Verdict } from '../../model/convention.ts';
 import { matcher } from '../../model/globs.ts';
@@ -8,42 +9,24 @@ import { inScope } from '../../model/request.ts';
 import type { SeenHold } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import type { Coverage } from '../coverage.ts';
-import type { Inventories } from '../doubts/inventories.ts';
 import type { Section, Shard } from '../observe/shards.ts';
 import { recordedUnit, versionOf } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { seenHoldsIn, seenHoldsOf } from '../seen-holds.ts';
 import { rootIdOf, UNJUDGED, type Unit, verdictOf } from '../unit.ts';
-import { type Candidate, type Claim, candidatesOf, claimsOf, namespaceOf, shareOf } from '../units/attribution.ts';
+import { type Claim, candidatesOf, claimsOf, namespaceOf, shareOf } from '../units/attribution.ts';
 import { buildUnits, type Units } from '../units/build.ts';
 import { indexByOwner } from '../units/dependents.ts';
 import { claimOn, counts, type Node } from '../units/owner-graph.ts';
+import { type Judgement, joinJudgements } from './judgement.ts';
 import { withStuckWork } from './lone.ts';
 import { followAll, prove } from './prove.ts';
 import type { UpstreamReader } from './upstream-reader.ts';
 import { lookForUsers } from './users.ts';
 
-export interface Verdicts {
-  /** Every unit but the plainly live ones. */
-  readonly units: Unit[];
-  /** The roots of the live units. */
-  readonly live: string[];
-  /** The tenants whose own object, such as a Project, was found. */
-  readonly liveTenants: string[];
-  /** By share: how many roots were judged. */
-  readonly totals: [share: string, roots: number][];
-  /** The pools in which a source was found, and for each other one a copy that may show that. */
-  readonly witnessed: string[];
-  readonly candidates: Candidate[];
-  /** By record: what upstream says now about an unfinished removal. */
-  readonly rechecks: [id: string, { readonly verdict: Verdict; readonly version: string }][];
-  /** The holds that were seen, on what is live too. */
-  readonly holds: [tenant: string, SeenHold[]][];
-}
-
 export type JudgeContext = Run & {
   readonly coverage: Coverage;
-  readonly inventories: Inventories;
+  checkInventories(unit: Unit): Promise<Unit>;
   /** Also returns the plainly live units, to explain them. */
   readonly keepLive: boolean;
 };
@@ -52,18 +35,9 @@ export type JudgeContext = Run & {
 const UNUSED: Verdict = { ...UNJUDGED, verdict: 'stranded', reason: 'last-edge-namespace-gone' };
 
 /** Judges all that one tenant has, and asks again about its unfinished removals. */
-export async function judgeShard(shard: Shard, reader: UpstreamReader, context: JudgeContext): Promise<Verdicts> {
+export async function judgeShard(shard: Shard, reader: UpstreamReader, context: JudgeContext): Promise<Judgement> {
   const isIncluded = matcher(context.policy.projects.include);
-  const result: Verdicts = {
-    units: [],
-    live: [],
-    liveTenants: [],
-    totals: [],
-    witnessed: [],
-    candidates: [],
-    rechecks: [],
-    holds: [],
-  };
+  const result = joinJudgements([]);
   const holds: SeenHold[] = [];
   await Promise.all([
     ...shard.sections.map(judgeSection),
@@ -163,7 +137,7 @@ export async function judgeShard(shard: Shard, reader: UpstreamReader, context: 
 
   /** An absent source is not enough: a live one may list the unit as its own. */
   async function judge(unit: Unit, unused?: Verdict): Promise<Unit> {
-    return context.inventories.check(await prove(unit, reader, context, unused));
+    return context.checkInventories(await prove(unit, reader, context, unused));
   }
 
   /** Asks for a root's sources in every convention, without building its unit. It also notes the witnesses. */

@@ -40,8 +40,7 @@ export interface RemovalContext extends Run {
   readonly limit: Readonly<Record<'objects' | 'saves' | 'deletes', LimitFunction>>;
   discover(cluster: string): Promise<Discovery>;
   checkPause(): Promise<void>;
-  /** Units that ask at the same time share the lists that this takes. The answer is by planned unit. */
-  recheckDoubts(pair: { planned: Unit; fresh: Unit }): Promise<Map<Unit, Objection>>;
+  recheckDoubts(planned: Unit, fresh: Unit): Promise<Objection | undefined>;
 }
 
 /** What is known of one unit so far. */

@@ -7,7 +7,7 @@ import { batched, type ChunkSize, cached, chunk } from '../../model/collections.
 import { messageOf } from '../../model/errors.ts';
 import { saveBackup } from '../../store/backups.ts';
 import type { Coverage } from '../coverage.ts';
-import { recheckDoubts } from '../doubts/doubts.ts';
+import { doubtRechecker } from '../doubts/doubts.ts';
 import { clusterNamed } from '../members.ts';
 import { Looks } from '../observe/look.ts';
 import { metaReader } from '../observe/meta.ts';
@@ -96,7 +96,7 @@ function contextOf(run: Run, coverage: Coverage, pause: PauseSignal): RemovalCon
     limit: { objects: pLimit(OBJECTS_IN_FLIGHT), saves: pLimit(16), deletes: pLimit(32) },
     discover: (name) => cached(discoveries, name, () => discoverer(name))(),
     checkPause: pause.check,
-    recheckDoubts: batched((pairs) => recheckDoubts(pairs, coverage, run, pause.signal)),
+    recheckDoubts: doubtRechecker(coverage, { ...run, signal: pause.signal }),
   };
 }
 

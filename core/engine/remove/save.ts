@@ -3,7 +3,6 @@ import { messageOf } from '../../model/errors.ts';
 import { HUB, kindIdOf, type ObjectMeta, onHub } from '../../model/object.ts';
 import { saveBackup } from '../../store/backups.ts';
 import { describeGap, gapOver, hidesKind, isOffLimits } from '../coverage.ts';
-import { mayHaveDoubts } from '../doubts/doubt.ts';
 import type { Look, Looks } from '../observe/look.ts';
 import { describeAddress } from '../observe/selected.ts';
 import { holdBy, waitFor } from '../plan/decide.ts';
@@ -58,8 +57,7 @@ async function checkUnit(removal: Removal, unit: Unit, look: Look): Promise<void
   const gain = order.reviewed && gainedSince(order.reviewed, unit, removal.record);
   if (gain) throw new Stop('waiting', [gain], { unreviewed: true });
   if (!unit.finishing) checkLosses(removal, allObjectsOf(unit));
-  const objection =
-    mayHaveDoubts(unit, context) && (await context.recheckDoubts({ planned: order.unit, fresh: unit })).get(order.unit);
+  const objection = await context.recheckDoubts(order.unit, unit);
   if (!objection) return;
   removal.unit = { ...removal.unit, doubts: [...(order.unit.doubts ?? []), ...objection.doubts] };
   throw new Stop(objection.action, objection.notes);

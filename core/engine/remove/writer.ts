@@ -4,14 +4,13 @@ import { retryBriefly } from '../../kube/poll.ts';
 import { readObject } from '../../kube/read-object.ts';
 import { isConflict, isRefusal, lacksNamespace } from '../../kube/refusals.ts';
 import type { Discovery, Remains, Writer } from '../../kube/types.ts';
-import { cached, chunk } from '../../model/collections.ts';
+import { cached, chunk, inLayers } from '../../model/collections.ts';
 import { type KubeObject, NAMESPACES } from '../../model/kubernetes.ts';
 import { TEMPORARY } from '../../model/labels.ts';
 import { isNamespace, isTerminating, type ObjectMeta } from '../../model/object.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { Propagation } from '../../model/propagation.ts';
 import type { Clock } from '../../model/time.ts';
-import { ownersFirst } from '../layers.ts';
 import type { ToMeta } from '../observe/meta.ts';
 import { type Body, differsOnlyInStatus } from './backup.ts';
 import type { Proof } from './proof.ts';
@@ -60,8 +59,8 @@ export async function deleteObjects(
   objects: readonly ObjectMeta[],
   target: WriteTarget,
 ): Promise<boolean> {
-  const ownerUids = ({ owners = [] }: ObjectMeta) => owners.map(({ uid }) => uid);
-  const layers = ownersFirst(objects, ({ uid }) => uid, ownerUids).reverse();
+  const byUid = new Map(objects.map((object) => [object.uid, object]));
+  const layers = inLayers(objects, ({ owners = [] }) => owners.flatMap(({ uid }) => byUid.get(uid) ?? [])).reverse();
   let unchecked = 0;
   for (const some of layers.flatMap((layer) => chunk(layer, CHUNK, () => 0))) {
     if (unchecked >= CHUNK.entries) {

@@ -12,7 +12,7 @@ import type { Inventory } from '../observe/survey.ts';
 import type { Decision } from '../plan/decide.ts';
 import type { Plan } from '../plan/plan.ts';
 import { lastKnownRecovery } from '../plan/rechecks.ts';
-import type { Judgement } from '../prove/judge.ts';
+import type { Judgement } from '../prove/judgement.ts';
 import { isWrongDeletion } from '../record/record.ts';
 import type { Removals } from '../remove/outcome.ts';
 import type { Run } from '../run.ts';

@@ -92,6 +92,7 @@ export function unitOf(
     namespace: snapshot.name,
     holds: holdsIn({ objects, dependents, sources }, snapshot.namespaces, context),
     pools: unique(claims.filter(needsWitness).map(poolOf)),
+    isApprovalBlanket: !draft.doubt && claims.find(({ needsApproval }) => needsApproval)?.isApprovalBlanket,
     peer: otherwise && lead ? { pool: peerPoolOf(first, lead), otherwise } : undefined,
   };
 }
