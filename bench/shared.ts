@@ -1,7 +1,7 @@
 // What inventories and doubts cost on a cluster that Argo CD has filled.
 import assert from 'node:assert/strict';
 import { type Sandbox, startSandbox } from '../sandbox/index.ts';
-import type { Manifest } from '../sandbox/objects.ts';
+import { groupOf, type Manifest } from '../sandbox/objects.ts';
 import { configMap, deployment, manifest, mounting } from '../sandbox/workloads.ts';
 import { type Figure, figure, median, range, rounds } from './measure.ts';
 import { configFor, sweepMeasured } from './sweeper.ts';
@@ -18,18 +18,25 @@ const BY_MARKS_ALONE = {
   tenant: '{id.application}',
 };
 
-const groupOf = ({ apiVersion = '' }: Manifest) => apiVersion.split('/').at(-2) ?? '';
-
 function trackedBy(application: string, object: Manifest): Manifest {
   const { namespace, name } = object.metadata;
-  const annotations = { [TRACKING_ID]: `${application}:${groupOf(object)}/${object.kind}:${namespace}/${name}` };
+  const annotations = {
+    [TRACKING_ID]: `${application}:${groupOf(object.apiVersion ?? '')}/${object.kind}:${namespace}/${name}`,
+  };
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
 function applicationOf(name: string, objects: readonly Manifest[]): Manifest {
   const resources = objects.map((object) => {
     const { namespace, name } = object.metadata;
-    return { group: groupOf(object), version: 'v1', kind: object.kind, namespace, name, status: 'Synced' };
+    return {
+      group: groupOf(object.apiVersion ?? ''),
+      version: 'v1',
+      kind: object.kind,
+      namespace,
+      name,
+      status: 'Synced',
+    };
   });
   const spec = { destination: { server: 'https://kubernetes.default.svc' } };
   const status = { sync: { status: 'Synced' }, resources };

@@ -1,9 +1,9 @@
 import { InvalidArgumentError, Option } from 'commander';
-import type { Finding, Report } from '../core/index.ts';
+import { type Finding, isLeft, type Report } from '../core/index.ts';
 import { count } from './terminal/text.ts';
 
 const TESTS = {
-  stranded: ({ verdict, action, wasRemoved }: Finding) => verdict === 'stranded' && action !== 'removed' && !wasRemoved,
+  stranded: isLeft,
   due: ({ action }: Finding) => action === 'due',
   unattributed: ({ verdict }: Finding) => verdict === 'unattributed',
 };

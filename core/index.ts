@@ -43,7 +43,7 @@ export { parseYaml } from './model/input/yaml.ts';
 export { isNamespaceName, isObjectName, isProjectName } from './model/kubernetes.ts';
 export { KEEP, RESTORED_BY } from './model/labels.ts';
 export type { LeakFigures, Leaks } from './model/leaks.ts';
-export { leftAfter, ownCountsOf } from './model/left.ts';
+export { isLeft, leftAfter, ownCountsOf } from './model/left.ts';
 export { HUB } from './model/object.ts';
 export { ANSWERS } from './model/questions.ts';
 export {

@@ -16,6 +16,7 @@ import {
   onHub,
   type Snapshot,
   type Target,
+  workKeyOf,
 } from '../model/object.ts';
 import { workNameOf } from '../model/work-name.ts';
 
@@ -86,7 +87,7 @@ const indexOf = (snapshot: Snapshot) =>
   cached(indexes, snapshot, () => ({
     copies: new Map(
       [...snapshot.namespaces, ...snapshot.objects].flatMap((copy) =>
-        copy.work ? [[`${copy.work.namespace}/${copy.work.name}`, copy] as const] : [],
+        copy.work ? [[workKeyOf(copy.work), copy] as const] : [],
       ),
     ),
     bindingIds: new Set(snapshot.objects.filter(isBinding).map(({ bindingId }) => bindingId)),
@@ -111,7 +112,7 @@ function ofWork(work: ObjectMeta, around: Snapshot): MaybeAttribution {
   if (!isProjectName(source.name ?? '') || (source.namespace !== undefined && !isNamespaceName(source.namespace))) {
     return { unattributed: 'invalid-mark', note: 'Its marks can name no binding.' };
   }
-  const copy = indexOf(around).copies.get(`${work.namespace}/${work.name}`);
+  const copy = indexOf(around).copies.get(workKeyOf(work));
   const { copyNamespace } = work.target ?? {};
   return {
     tenant: source.namespace ?? CLUSTER_SCOPED,

@@ -28,7 +28,7 @@ const NONE: Members = { members: null, gaps: [], forbiddenMembers: [] };
 export async function listMembers(clusters: Clusters): Promise<Members> {
   const { members, isProxyOptional } = clusters;
   if (!members) return NONE;
-  const found = await (typeof members === 'string' ? behindProxy(clusters) : connectedDirectly(members, clusters));
+  const found = await findMembers(members, clusters);
   const count = found.members?.length ?? 0;
   if (count <= MAX_MEMBERS) return isProxyOptional ? withoutForbidden(found, clusters) : found;
   const message = `members: there are ${count}, and a sweep reads at most ${MAX_MEMBERS}, so none was checked.`;
@@ -36,16 +36,10 @@ export async function listMembers(clusters: Clusters): Promise<Members> {
   return { ...NONE, members: [], gaps: [{ cluster: ALL_MEMBERS, message, fix }] };
 }
 
-/** The members that the hub lists, but for the ignored ones. Undefined if it serves no such kind, and need not. */
-async function listOnHub(
-  { hub, propagation, ignoredMembers = [] }: Clusters,
-  isOptional = false,
-): Promise<Member[] | undefined> {
-  const isIgnored = matcher(ignoredMembers);
+/** The members that the hub lists. Undefined if it serves no such kind, and need not. */
+async function listOnHub({ hub, propagation }: Clusters, isOptional = false): Promise<Member[] | undefined> {
   try {
-    return await hub.list(propagation.members, { whole: true }, (object) =>
-      isIgnored(object.metadata.name) ? undefined : propagation.memberOf(object),
-    );
+    return await hub.list(propagation.members, { whole: true }, propagation.memberOf);
   } catch (error) {
     // A server authorizes before it looks for the kind, so only discovery tells a 403 from a kind that is not there.
     if (!isOptional || findServed(await hub.discover(), propagation.members)) throw error;
@@ -53,34 +47,27 @@ async function listOnHub(
   }
 }
 
-async function behindProxy(clusters: Clusters): Promise<Members> {
-  try {
-    const listed = await listOnHub(clusters, clusters.isProxyOptional);
-    if (!listed) return NONE;
-    const gaps = listed.flatMap(({ name, unreachable }) =>
-      unreachable ? { cluster: name, message: `${name}: ${unreachable.why}`, fix: unreachable.fix } : [],
-    );
-    return { ...NONE, members: listed.map(({ name }) => name), gaps };
-  } catch (error) {
-    return { ...NONE, members: [], gaps: [gapOf(ALL_MEMBERS, undefined, error)] };
-  }
-}
+/** Deleting a hub namespace also reaches a member that has no connection in the config. */
+const LEFT_OUT: Member['unreachable'] = {
+  why: 'the hub lists it, and members.clusters leaves it out.',
+  fix: 'Add it there, or to members.ignore if it is gone for good.',
+};
 
-/** Deleting a hub namespace also reaches the members that have no connection in the config, so each of those is a gap. */
-async function connectedDirectly(connections: readonly Writer[], clusters: Clusters): Promise<Members> {
+async function findMembers(members: string | readonly Writer[], clusters: Clusters): Promise<Members> {
+  const isDirect = typeof members !== 'string';
   const isIgnored = matcher(clusters.ignoredMembers ?? []);
-  const connected = connections.map(({ name }) => name).filter((name) => !isIgnored(name));
+  const connected = isDirect ? members.map(({ name }) => name).filter((name) => !isIgnored(name)) : [];
   try {
-    const listed = (await listOnHub(clusters, true)) ?? [];
-    const leftOut = listed.map(({ name }) => name).filter((name) => !connected.includes(name));
-    const gaps = leftOut.map((name) => ({
-      cluster: name,
-      message: `${name}: the hub lists it, and members.clusters leaves it out.`,
-      fix: 'Add it there, or to members.ignore if it is gone for good.',
-    }));
-    return { ...NONE, members: [...connected, ...leftOut], gaps };
+    const listed = await listOnHub(clusters, isDirect || clusters.isProxyOptional);
+    if (!listed && !isDirect) return NONE;
+    const others = (listed ?? []).filter(({ name }) => !isIgnored(name) && !connected.includes(name));
+    const gaps = others.flatMap(({ name, unreachable }) => {
+      const cause = isDirect ? LEFT_OUT : unreachable;
+      return cause ? { cluster: name, message: `${name}: ${cause.why}`, fix: cause.fix } : [];
+    });
+    return { ...NONE, members: [...connected, ...others.map(({ name }) => name)], gaps };
   } catch (error) {
-    return { ...NONE, members: connected, gaps: [gapOf(OTHER_MEMBERS, undefined, error)] };
+    return { ...NONE, members: connected, gaps: [gapOf(isDirect ? OTHER_MEMBERS : ALL_MEMBERS, undefined, error)] };
   }
 }
 

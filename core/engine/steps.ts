@@ -2,10 +2,17 @@
 import pMap from 'p-map';
 import { chunk } from '../model/collections.ts';
 import { needsWideLook } from './observe/look.ts';
-import { readLast, readPart } from './observe/parts.ts';
 import { preload } from './observe/selected.ts';
 import type { PackedShard } from './observe/shards.ts';
-import { type Inventory, isReviewed, outlineSurvey, type Survey, sortSurvey } from './observe/survey.ts';
+import {
+  type Inventory,
+  isReviewed,
+  observeLast,
+  observePart,
+  outlineSurvey,
+  type Survey,
+  sortSurvey,
+} from './observe/survey.ts';
 import { withConsequences } from './prove/consequences.ts';
 import { judgingEnds, listTenants, openJudge } from './prove/judge.ts';
 import { type Judgement, joinJudgements } from './prove/judgement.ts';
@@ -17,17 +24,14 @@ import { heldWhile, type Unit } from './unit.ts';
 /** The most tenants and objects that are judged as one batch. */
 const BATCH = { entries: 250, objects: 5000 };
 
-export const PARTS_AT_ONCE = 16;
-
 /** Two, so that a slow tenant at the end of one batch does not keep the next batch waiting. */
 export const BATCHES_AT_ONCE = 2;
 
 /** Lists every cluster, and sorts what is in scope into one shard for each tenant. */
 export async function survey(run: Run, mayNarrowPlan = true): Promise<Survey> {
   const outline = await outlineSurvey(run, mayNarrowPlan);
-  const parts = await pMap(outline.parts.keys(), readPart(outline, run), { concurrency: PARTS_AT_ONCE });
-  if (!outline.read) parts.push(await readLast(outline, run));
-  return sortSurvey(outline, parts, run);
+  const parts = await Promise.all(outline.parts.map((part) => observePart(part, outline, run)));
+  return sortSurvey(outline, [...parts, await observeLast(outline, run)], run);
 }
 
 /** There is always a batch, since judging is also what notices an upstream that lists no tenant. */

@@ -2,11 +2,13 @@
 import type { Finding, Summary } from './report.ts';
 import { isFull } from './request.ts';
 
+export const isLeft = ({ verdict, action, wasRemoved }: Finding): boolean =>
+  verdict === 'stranded' && action !== 'removed' && !wasRemoved;
+
 export function leftAndClosing(findings: readonly Finding[]): Pick<Summary, 'left' | 'closing'> {
-  const stranded = findings.filter(({ verdict }) => verdict === 'stranded');
   return {
-    left: stranded.filter(({ action, wasRemoved }) => action !== 'removed' && !wasRemoved).length,
-    closing: stranded.filter(({ wasRemoved }) => wasRemoved).length || undefined,
+    left: findings.filter(isLeft).length,
+    closing: findings.filter(({ verdict, wasRemoved }) => verdict === 'stranded' && wasRemoved).length || undefined,
   };
 }
 

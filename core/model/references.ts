@@ -198,8 +198,10 @@ const entriesAt = (entry: Fields, [step, ...rest]: readonly string[]): Fields[] 
   step === undefined ? [entry] : [entry[step] ?? []].flat().flatMap((inner) => entriesAt(fieldsOf(inner), rest));
 
 /** The addresses by which an object may be named. A StatefulSet names its claims with `*` for the replica's number. */
-export const namesOf = (object: ObjectMeta): string[] =>
-  unique([addressOf(object), addressOf(object).replace(/-\d+$/, '-*')]);
+export function namesOf(object: ObjectMeta): string[] {
+  const address = addressOf(object);
+  return unique([address, address.replace(/-\d+$/, '-*')]);
+}
 
 /** The addresses of what an object names, each with the verb for that use. */
 export function referencesOf({ fields }: UserKind, object: KubeObject): { address: string; verb: string }[] {

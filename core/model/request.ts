@@ -88,3 +88,7 @@ export function reportedScope({ projects, networks, now, force, plan }: SweepReq
     plan,
   };
 }
+
+/** The tenants that a scope names, or undefined for all. */
+export const tenantsIn = (scope: Scope): readonly string[] | undefined =>
+  isFull(scope) ? undefined : (scope.projects ?? []);

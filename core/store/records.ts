@@ -131,11 +131,20 @@ export async function readRecords(store: Store, key: string): Promise<TenantReco
   return (await loadDocument(store, key, tenantSchema, STORE_FORMAT))?.value;
 }
 
-/** The records of these tenants, or of all. A damaged document is left out, for the plan to report. */
-export async function loadRecords(store: Store, tenants?: readonly string[]): Promise<TenantRecords[]> {
+export interface LoadedRecords {
+  readonly documents: readonly TenantRecords[];
+  /** By key: why a document was left out. */
+  readonly damaged: Readonly<Record<string, string>>;
+}
+
+/** The records of these tenants, or of all. */
+export async function loadRecords(store: Store, tenants?: readonly string[]): Promise<LoadedRecords> {
   const keys = tenants?.map(recordsKeyOf) ?? (await listRecordKeys(store));
-  const read = async (key: string) => (await readRecords(store, key).catch(skipUnreadable(() => {}))) ?? [];
-  return (await pMap(keys, read, { concurrency: 16 })).flat();
+  const damaged: Record<string, string> = {};
+  const read = (key: string) =>
+    readRecords(store, key).catch(skipUnreadable((why) => Object.assign(damaged, { [key]: why })));
+  const documents = await pMap(keys, read, { concurrency: 16 });
+  return { documents: documents.flatMap((document) => document ?? []), damaged };
 }
 
 export function updateRecords<T>(store: Store, tenant: string, change: (document: TenantRecords) => T): Promise<T> {

@@ -65,7 +65,7 @@ function shortened(doubts: readonly Doubt[]): Doubt[] {
 /** Those of these units that stay whatever their doubts: the held ones, and those left out of an approval. */
 async function keptAmong(units: readonly Unit[], { store, policy }: Run): Promise<Unit[]> {
   const isExcluded = matcher(policy.projects.exclude);
-  const documents = await loadRecords(store, unique(units.map(({ tenant }) => tenant ?? '')));
+  const { documents } = await loadRecords(store, unique(units.map(({ tenant }) => tenant ?? '')));
   const excepted = new Set(
     documents.flatMap(({ tenant, records }) =>
       records.flatMap(({ key, exceptedBy, approval }) => (exceptedBy && !approval ? `${tenant} ${key}` : [])),

@@ -17,7 +17,7 @@ interface FleetOptions {
   /** What the hub serves, if that is known already. */
   readonly discovery?: Discovery;
   /** A limit on the members being read, to share with other fleets. */
-  readonly inTurn?: LimitFunction;
+  readonly inTurn?: LimitFunction | undefined;
   /** The hub's failure is a gap too, for a command that reports whatever it could see. */
   readonly hubMayFail?: boolean;
 }
@@ -44,7 +44,7 @@ export class Fleet {
   constructor(names: readonly string[], context: FleetContext, options: FleetOptions = {}) {
     this.names = names;
     this.context = context;
-    this.#options = { inTurn: pLimit(MEMBERS_AT_ONCE.read), ...options };
+    this.#options = { ...options, inTurn: options.inTurn ?? pLimit(MEMBERS_AT_ONCE.read) };
   }
 
   /** What its reads so far could not see. */

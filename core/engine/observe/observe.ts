@@ -16,7 +16,7 @@ const LARGE_PARTITION = 1000;
 /** What to list. With no field, it is every swept kind and every Namespace. */
 export interface ObserveScope {
   /** Only these kinds. Namespaces are listed only if they are among them. */
-  readonly kinds?: readonly Resource[];
+  readonly kinds?: readonly Resource[] | undefined;
   /** Only what is in these namespaces, and their Namespace objects. */
   readonly namespaces?: readonly string[];
   /** With `namespaces`: kinds that are listed in every namespace all the same. */
@@ -52,11 +52,11 @@ export async function observe(scope: ObserveScope, fleet: Fleet): Promise<Observ
     return handle;
   };
 
-  const listed = await fleet.each(async (cluster) => {
-    const objects = await cluster.list(listingsIn(scope, cluster), keep);
-    // Namespaces come last, or the objects of one that was created meanwhile would seem to have no namespace.
-    return objects.concat(await readNamespaces(scope, cluster, keep));
-  });
+  // Namespaces come last, or the objects of one that was created meanwhile would seem to have no namespace.
+  const listed = await fleet.each(async (cluster) => [
+    await cluster.list(listingsIn(scope, cluster), keep),
+    await readNamespaces(scope, cluster, keep),
+  ]);
   // A hold that a member showed before it failed still counts.
   const heldOnFailed = [...held].flatMap(([handle, { cluster }]) => (fleet.isDown(cluster) ? handle : []));
   const carriers = works.length > 0 ? (await readWorks(works, fleet)).flatMap((work) => keep(work) ?? []) : [];
@@ -65,7 +65,7 @@ export async function observe(scope: ObserveScope, fleet: Fleet): Promise<Observ
 
   const answering = [...fleet.readers.values()].filter(({ name }) => !fleet.isDown(name));
   const served = unique(answering.flatMap((cluster) => cluster.served.map(kindIdOf)));
-  return { objects: spool.seal(listed.concat(heldOnFailed, carriers)), gaps: fleet.gaps, served };
+  return { objects: spool.seal([...listed, heldOnFailed, carriers]), gaps: fleet.gaps, served };
 }
 
 /** The lists that cover a place. They come from the server's cache, so they only tell where to look. */

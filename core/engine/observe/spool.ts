@@ -53,10 +53,11 @@ export class Spool {
   };
 
   /** Ends the spool. Only these objects count, in this order: the others came from a list that failed or began again. */
-  seal(handles: readonly Handle[]): Spooled {
+  seal(lists: readonly (readonly Handle[])[]): Spooled {
     for (const partition of this.#pending.keys()) this.#flush(partition);
     const ranks = new Uint32Array(this.#size);
-    for (const [index, handle] of handles.entries()) ranks[handle] = index + 1;
+    let rank = 0;
+    for (const handles of lists) for (const handle of handles) ranks[handle] = ++rank;
     return { resources: [...this.#resources.keys()], chunks: this.#chunks, ranks };
   }
 

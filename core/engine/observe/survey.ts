@@ -1,12 +1,15 @@
 // The first step of a sweep: decide what to read, and sort what was read into one shard for each tenant.
+import type { LimitFunction } from 'p-limit';
+import type { Discovery } from '../../kube/types.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
+import { NAMESPACES, type Resource } from '../../model/kubernetes.ts';
 import { HUB, isTerminating, type ObjectMeta, objectsOf, onHub, snapshotsOf } from '../../model/object.ts';
-import { isFull, namespacesIn } from '../../model/request.ts';
+import { namespacesIn, tenantsIn } from '../../model/request.ts';
 import { readLedger } from '../../store/ledger.ts';
 import { type Observations, readObservations } from '../../store/observations.ts';
-import { loadRecords, type TenantRecords, type UnitRecord } from '../../store/records.ts';
+import { type LoadedRecords, loadRecords, type TenantRecords, type UnitRecord } from '../../store/records.ts';
 import { type Coverage, hidesKind } from '../coverage.ts';
-import { listMembers } from '../members.ts';
+import { listMembers, type Members } from '../members.ts';
 import { hasRoots, needsRecheck } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { attributeSnapshot } from '../units/attribution.ts';
@@ -16,13 +19,12 @@ import { Fleet } from './fleet.ts';
 import { SeenKinds } from './kinds.ts';
 import { isLargeHub, narrowScope } from './narrow.ts';
 import { eachSnapshots, type Observed, observe } from './observe.ts';
-import { partsOf, type Reading } from './parts.ts';
 import { indexSelected, type Selected } from './selected.ts';
 import { type PackedShard, Sorter, type Unsharded } from './shards.ts';
 import { objectsIn, partitionOf } from './spool.ts';
 
 /** What planning needs to know of a survey, however its shards were shared out. */
-export interface Inventory extends Unsharded {
+export interface Inventory extends Unsharded, Pick<LoadedRecords, 'damaged'> {
   readonly coverage: Coverage;
   /** The tenants in scope that have records. */
   readonly recorded: readonly string[];
@@ -37,11 +39,20 @@ export interface Survey {
   readonly shards: PackedShard[];
 }
 
+/** Some of the hub's kinds, or some members. */
+interface Part {
+  readonly kinds?: readonly Resource[];
+  readonly members?: readonly string[];
+}
+
 /** What the store held before any cluster was read, and what there is to read. */
-export interface Outline extends Reading {
+export interface Outline extends Members {
+  readonly hub: Discovery;
   readonly cursor: string | undefined;
   readonly kinds: Observations['kinds'];
-  readonly documents: readonly TenantRecords[];
+  readonly records: LoadedRecords;
+  /** They may be read in any order, but all before `observeLast`. */
+  readonly parts: readonly Part[];
   /** A narrow scope is read at once, and has no parts. */
   readonly read?: Observed;
 }
@@ -60,8 +71,8 @@ export async function outlineSurvey(run: Run, mayNarrowPlan = false): Promise<Ou
   run.onProgress?.({ step: 'survey' });
   const { store, request, clusters, signal, within } = run;
   const [ledger, observations] = await Promise.all([readLedger(store), readObservations(store)]);
-  const documents = await loadRecords(store, isFull(request) ? undefined : (request.projects ?? []));
-  const remembered = documents.flatMap(({ origins, records }) => [
+  const records = await loadRecords(store, tenantsIn(request));
+  const remembered = records.documents.flatMap(({ origins, records }) => [
     ...Object.keys(origins),
     ...records.filter(mayHaveObjects).map(({ namespace }) => namespace),
   ]);
@@ -73,14 +84,29 @@ export async function outlineSurvey(run: Run, mayNarrowPlan = false): Promise<Ou
     within === undefined
       ? mayNarrow && (await narrowScope(fleet, run, remembered))
       : { namespaces: [within], namespaceMayFail: true };
-  const { discovery } = await fleet.open(HUB);
-  const outline = { ...members, hub: discovery, cursor: ledger.cursor, kinds: observations.kinds, documents };
-  if (!scope) return { ...outline, parts: await partsOf(fleet) };
-  return { ...outline, parts: [], read: await observe({ ...scope, followsWorks: true }, fleet) };
+  const hub = await fleet.open(HUB);
+  const outline = { ...members, hub: hub.discovery, cursor: ledger.cursor, kinds: observations.kinds, records };
+  if (scope) return { ...outline, parts: [], read: await observe({ ...scope, followsWorks: true }, fleet) };
+  return { ...outline, parts: [{ kinds: hub.swept }, { members: fleet.names.filter((name) => name !== HUB) }] };
+}
+
+/** `inTurn` limits how many members are read at once, by all the parts that are given it. */
+export function observePart({ kinds, members = [HUB] }: Part, { hub }: Outline, run: Run, inTurn?: LimitFunction) {
+  return observe({ kinds }, new Fleet(members, run, { discovery: hub, inTurn }));
+}
+
+/** The hub's Works and Namespaces come last, so that no copy or object seems to lack one that was created meanwhile. */
+export async function observeLast(outline: Outline, run: Run): Promise<Observed> {
+  const { isWork, isBinding } = run.clusters.propagation;
+  const served = outline.members ? storedKinds(outline.hub) : [];
+  const works = served.filter(isWork);
+  const judgesBindings = works.length > 0 && run.conventions.some(({ isFallback }) => isFallback);
+  const kinds = [...works, ...(judgesBindings ? served.filter(isBinding) : []), NAMESPACES];
+  return outline.read ?? observePart({ kinds }, outline, run);
 }
 
 /** A scope may name a namespace without saying whose it is. This loads the records of its tenant. */
-async function recordsOfNamed(observed: readonly Observed[], run: Run): Promise<TenantRecords[]> {
+async function recordsOfNamed(observed: readonly Observed[], run: Run): Promise<LoadedRecords> {
   const { store, request, conventions } = run;
   const spools = observed.map(({ objects }) => objects);
   const owners = namespacesIn(request).flatMap((name) => {
@@ -108,12 +134,12 @@ function fromCursor(shards: Iterable<PackedShard>, cursor = ''): PackedShard[] {
 }
 
 /** Sorts all that was read by tenant. It asks no cluster, and writes nothing. */
-export async function sortSurvey(outline: Outline, parts: readonly Observed[], run: Run): Promise<Survey> {
-  const { hub, parts: _, read, cursor, kinds, documents: known, ...members } = outline;
-  const observed = read ? [read] : parts;
+export async function sortSurvey(outline: Outline, observed: readonly Observed[], run: Run): Promise<Survey> {
+  const { hub, parts: _, read, cursor, kinds, records, ...members } = outline;
   const gaps = uniqueBy([...observed.flatMap((part) => part.gaps), ...members.gaps]);
   const coverage = { ...members, hubKinds: storedKinds(hub), gaps, isNarrow: read !== undefined };
-  const documents = [...known, ...(await recordsOfNamed(observed, run))];
+  const ofNamed = await recordsOfNamed(observed, run);
+  const documents = [...records.documents, ...ofNamed.documents];
   const origins = new Map(originsIn(documents));
   const removals = Map.groupBy(
     documents.flatMap(({ records }) => records.filter(({ removal }) => removal)),
@@ -151,6 +177,7 @@ export async function sortSurvey(outline: Outline, parts: readonly Observed[], r
     ...sorter.found,
     coverage: { ...coverage, kinds: sorter.kinds.only(mayExist) },
     recorded: documents.map(({ tenant }) => tenant),
+    damaged: { ...records.damaged, ...ofNamed.damaged },
     standing,
     selected: selected.flat(),
   };

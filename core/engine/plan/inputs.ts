@@ -1,13 +1,10 @@
-// Reads all that a plan depends on, so that deciding needs no request.
-import pMap from 'p-map';
 import { unique } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Problem, Report } from '../../model/report.ts';
 import { isFull } from '../../model/request.ts';
-import { skipUnreadable } from '../../store/document.ts';
 import { type Ledger, readLedger } from '../../store/ledger.ts';
 import { type Observations, readObservations } from '../../store/observations.ts';
-import { listRecordKeys, readRecords, recordsKeyOf, type SeenHold } from '../../store/records.ts';
+import type { SeenHold } from '../../store/records.ts';
 import { mayHaveDoubts } from '../doubts/doubt.ts';
 import { withDoubts } from '../doubts/doubts.ts';
 import { selectedBy } from '../observe/selected.ts';
@@ -54,8 +51,6 @@ export interface PlanInputs {
   readonly wentBack: string | undefined;
   /** The report that the request names as its `plan`. */
   readonly review: Report | undefined;
-  /** By key: the files of records in scope that cannot be read. */
-  readonly damaged: ReadonlyMap<string, Problem>;
   /** Nothing is removed if there is one. */
   readonly problems: readonly Problem[];
 }
@@ -76,29 +71,19 @@ function withUsers(units: readonly Unit[], { selected }: Inventory, now: number)
   });
 }
 
-/** The files of records in scope that cannot be read. The survey skipped those, so only the files that it lacks are tried. */
-async function findDamaged(inventory: Inventory, { store, request }: Run): Promise<Map<string, Problem>> {
-  const read = new Set(inventory.recorded.map(recordsKeyOf));
-  const keys = isFull(request) ? await listRecordKeys(store) : (request.projects ?? []).map(recordsKeyOf);
-  const damaged = new Map<string, Problem>();
-  const check = (key: string) =>
-    readRecords(store, key).catch(skipUnreadable((message) => damaged.set(key, { cause: 'store', message })));
-  await pMap(
-    keys.filter((key) => !read.has(key)),
-    check,
-    { concurrency: 16 },
-  );
-  return damaged;
-}
-
 /**
  * Leaves out the sources that are back on a server which is behind the stored revisions. With no witness that may be the
  * wrong server, so it pauses nothing, but its sources must undo no removal either.
  */
-async function withoutOldSources(rechecks: Judgement['rechecks'], known: Observations, run: Run) {
+async function withoutOldSources(
+  rechecks: Judgement['rechecks'],
+  unwitnessed: string[],
+  known: Observations,
+  run: Run,
+) {
   const others = rechecks.filter(([, { verdict }]) => verdict.verdict !== 'live');
   if (others.length === rechecks.length) return rechecks;
-  const revisions = await readRevisions(new Set(run.conventions.map(({ name }) => name)), run).catch(() => undefined);
+  const revisions = await readRevisions(new Set(unwitnessed), run).catch(() => undefined);
   return revisions && !whyRestored(revisions, known, run.clock.now()) ? rechecks : others;
 }
 
@@ -106,11 +91,12 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
   run.onProgress?.({ step: 'plan' });
   const judged = withUsers(judgement.units, inventory, run.clock.now());
   const stranded = judged.filter(({ verdict }) => verdict === 'stranded');
+  const names = run.conventions.map(({ name }) => name);
   const isEveryPoolWanted = isFull(run.request) || judgement.rechecks.length > 0;
   const wanted = unique([
     ...stranded.flatMap(({ pools, peer }) => [...pools, ...(peer ? [peer.pool] : [])]),
     ...stranded.filter((unit) => unit.pools.length === 0 && mayHaveDoubts(unit, run)).map(hubPoolOf),
-    ...(isEveryPoolWanted ? run.conventions.map(({ name }) => name) : []),
+    ...(isEveryPoolWanted ? names : []),
   ]);
   const known = await readObservations(run.store);
   // A search that is cut short says nothing about upstream, and a stopped run deletes nothing either way.
@@ -128,9 +114,10 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
     return undefined;
   });
   const wentBack = revisions && whyRestored(revisions, known, run.clock.now());
-  const rechecks =
-    revisions && !wentBack ? await withoutOldSources(judgement.rechecks, known, run) : judgement.rechecks;
   const hasWitness = (name: string) => witnessed.values().some((pool) => conventionOfPool(pool) === name);
+  const unwitnessed = names.filter((name) => !hasWitness(name));
+  const rechecks =
+    revisions && !wentBack ? await withoutOldSources(judgement.rechecks, unwitnessed, known, run) : judgement.rechecks;
   const withPeers = judged.map((unit) =>
     unit.peer && isToRemove(unit) && !witnessed.has(unit.peer.pool)
       ? { ...unit, needsApproval: unit.needsApproval ?? unit.peer.otherwise }
@@ -150,7 +137,6 @@ export async function readPlanInputs(inventory: Inventory, judgement: Judgement,
     wentBack,
     rechecks: Object.fromEntries(rechecks),
     review: await loadPlan(run.request, run.store),
-    damaged: await findDamaged(inventory, run),
     now: run.clock.now(),
     undecided: new Set(judgement.undecided),
     holds: new Map(judgement.holds),

@@ -42,16 +42,16 @@ const withoutWrites = (store: Store): Store => ({ ...store, putIf: async () => t
 
 /** Updates each tenant's records, and then the ledger. With `keepLive`, the decisions include the live units. */
 async function decideAndReserve(inputs: PlanInputs, store: Store, keepLive = false): Promise<Plan> {
-  const { units, inventory, holds, damaged, run, review, now } = inputs;
+  const { units, inventory, holds, run, review, now } = inputs;
   const known = [...inventory.recorded, ...Object.keys(inventory.origins), ...holds.keys()];
   const tenants = new Map([
     ...known.map((tenant): [string, Unit[]] => [tenant, []]),
     ...Map.groupBy(units.filter(isToRemove), ({ tenant }) => tenant ?? ''),
   ]);
   const decideTenant = async ([tenant, own]: [string, Unit[]]) => {
-    const damage = damaged.get(recordsKeyOf(tenant));
+    const damage = inventory.damaged[recordsKeyOf(tenant)];
     // Without their records, a tenant's units have no grace, approval or removal to go by, and so they stay.
-    if (damage) return own.map((unit): Decision => ({ unit, action: 'waiting', notes: [damage.message] }));
+    if (damage) return own.map((unit): Decision => ({ unit, action: 'waiting', notes: [damage] }));
     const { decisions, document } = await updateRecords(store, tenant, (stored) => {
       const planned = planTenant(stored, own, inputs);
       Object.assign(stored, planned.document);
@@ -73,7 +73,8 @@ async function decideAndReserve(inputs: PlanInputs, store: Store, keepLive = fal
     return chosen;
   });
   const live = inputs.live.difference(new Set(decisions.flatMap(({ unit }) => unit.roots))).size;
-  return { ...orders, decisions, live, paused: ledger.paused, problems: [...inputs.problems, ...damaged.values()] };
+  const damages = Object.values(inventory.damaged).map((message): Problem => ({ cause: 'store', message }));
+  return { ...orders, decisions, live, paused: ledger.paused, problems: [...inputs.problems, ...damages] };
 }
 
 function remember(observations: Observations, inputs: PlanInputs): void {

@@ -99,26 +99,18 @@ async function findByLabels(source: SourceRef, labelled: NonNullable<SourceRef['
   return conclude(source, [], evidence);
 }
 
-/** A source that no longer lists the copy counts as absent for it. */
-async function findListing(source: SourceRef, ref: Ref, address: string, reader: UpstreamReader): Promise<SourceState> {
-  const got = await reader.get(source, ref, true);
-  if (!got.inventory || got.inventory.has(address)) return conclude(source, [got], []);
-  const detail = `${got.evidence.detail}, which no longer lists it`;
-  return { state: 'absent', isReplaced: false, isDropped: true, evidence: [{ ...got.evidence, detail }] };
-}
-
-/** Only a GET gives the labels. */
-async function findWithLabel(
-  source: SourceRef,
-  ref: Ref,
-  { key, value }: NonNullable<SourceRef['label']>,
-  reader: UpstreamReader,
-): Promise<SourceState> {
-  const got = await reader.get(source, ref);
-  const actual = got.labels?.[key] ?? value;
-  if (actual === value) return conclude(source, [got], []);
-  const detail = `${got.evidence.detail}, another ${source.kind.kind}: its ${key} is ${actual}, not ${value}`;
-  return { state: 'absent', isReplaced: true, evidence: [{ ...got.evidence, detail }] };
+/** A source counts as absent if it no longer lists the copy, or if its label shows it to be another. No list tells. */
+async function findAndCheck(source: SourceRef, ref: Ref, reader: UpstreamReader): Promise<SourceState> {
+  const { mustList, label } = source;
+  const got = await reader.get(source, ref, mustList !== undefined);
+  const absent = (why: string, isDropped: boolean): SourceState => {
+    const evidence = [{ ...got.evidence, detail: `${got.evidence.detail}, ${why}` }];
+    return { state: 'absent', isReplaced: !isDropped, isDropped, evidence };
+  };
+  if (mustList && got.inventory?.has(mustList) === false) return absent('which no longer lists it', true);
+  const actual = label && got.labels?.[label.key];
+  if (!label || actual === undefined || actual === label.value) return conclude(source, [got], []);
+  return absent(`another ${source.kind.kind}: its ${label.key} is ${actual}, not ${label.value}`, false);
 }
 
 /** Asks whether one source exists. `within` is the Namespace that the link before it in the chain found. */
@@ -132,8 +124,7 @@ export async function find(
   if ('evidence' in resource) return unknown(resource);
   const { name, uid, expects } = source;
   const namespace = resource.namespaced ? (source.namespace ?? within) : undefined;
-  if (source.mustList && name) return findListing(source, { resource, namespace, name }, source.mustList, reader);
-  if (source.label && name) return findWithLabel(source, { resource, namespace, name }, source.label, reader);
+  if ((source.mustList || source.label) && name) return findAndCheck(source, { resource, namespace, name }, reader);
   // That a server has any tenant at all is checked when they are judged.
   const listed =
     reader.usesLists || (expects && expects.name !== '*') ? await reader.list(source, resource) : undefined;

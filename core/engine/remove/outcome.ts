@@ -21,20 +21,12 @@ import { type Outcome, partToDelete, type Removal } from './removal.ts';
 import { Stop } from './stop.ts';
 import { finalizersOf, propagatedLeft } from './targets.ts';
 
-/** What became of some orders. Those of several batches are joined by `joinRemovals`. */
+/** What became of some orders. */
 export interface Removals {
   readonly outcomes: readonly Outcome[];
   /** What could not be seen after the survey. */
   readonly gaps: readonly Gap[];
   readonly problems: readonly Problem[];
-}
-
-export function joinRemovals(all: readonly Removals[]): Removals {
-  return {
-    outcomes: all.flatMap(({ outcomes }) => outcomes),
-    gaps: all.flatMap(({ gaps }) => gaps),
-    problems: all.flatMap(({ problems }) => problems),
-  };
 }
 
 /** What any error means for the unit whose removal it ended. */

@@ -1,12 +1,11 @@
-import pMap from 'p-map';
 import { unique } from '../../model/collections.ts';
 import { isCarrier, type ObjectMeta } from '../../model/object.ts';
 import type { Report } from '../../model/report.ts';
 import { isFull } from '../../model/request.ts';
-import { skipUnreadable } from '../../store/document.ts';
 import { type Leftover, recordLeaks } from '../../store/leaks.ts';
-import { readRecords, recordsKeyOf } from '../../store/records.ts';
+import { loadRecords, recordsKeyOf } from '../../store/records.ts';
 import type { Decision } from '../plan/decide.ts';
+import { hasRoots } from '../record/record.ts';
 import type { Outcome } from '../remove/removal.ts';
 import type { Run } from '../run.ts';
 
@@ -35,15 +34,11 @@ async function endedAmong(unseen: readonly Leftover[], { outcome }: Report, run:
   const { store, request, signal } = run;
   if (outcome === 'failed' || signal.aborted) return [];
   const inScope = unseen.filter(({ project }) => isFull(request) || request.projects?.includes(project));
-  const endedIn = async ([project, leftovers]: [string, Leftover[]]) => {
-    const records = (await readRecords(store, recordsKeyOf(project)))?.records ?? [];
-    const open = new Set(records.filter(({ roots }) => Object.keys(roots).length > 0).map(({ id }) => id));
-    return leftovers.filter(({ id }) => !open.has(id));
-  };
-  // Planning has reported a damaged file already.
-  const read = async (group: [string, Leftover[]]) => (await endedIn(group).catch(skipUnreadable(() => {}))) ?? [];
-  const byProject = Map.groupBy(inScope, ({ project }) => project);
-  return (await pMap(byProject, read, { concurrency: 16 })).flat();
+  const { documents, damaged } = await loadRecords(store, unique(inScope.map(({ project }) => project)));
+  const open = new Set(
+    documents.flatMap(({ tenant, records }) => records.filter(hasRoots).map(({ id }) => `${tenant} ${id}`)),
+  );
+  return inScope.filter(({ project, id }) => !open.has(`${project} ${id}`) && !damaged[recordsKeyOf(project)]);
 }
 
 /** Adds a run to the history of leaks. */

@@ -2,7 +2,7 @@ import { uniqueBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import { leftAndClosing } from '../../model/left.ts';
 import type { Finding, Problem, Report } from '../../model/report.ts';
-import { isFull, reportedScope } from '../../model/request.ts';
+import { reportedScope, tenantsIn } from '../../model/request.ts';
 import { VERSION } from '../../model/version.ts';
 import { updateLedger } from '../../store/ledger.ts';
 import { loadRecords } from '../../store/records.ts';
@@ -107,7 +107,7 @@ export function reportOf(results: Results, run: Run): Report {
     ...stoppedEarly(results, run),
   ];
   const errors = uniqueBy([...general, ...problemsOfFindings(findings, general)]).map(flag);
-  const report: Report = {
+  return {
     schemaVersion: 1,
     version: VERSION,
     runId: run.id,
@@ -131,7 +131,6 @@ export function reportOf(results: Results, run: Run): Report {
     errors,
     findings: findings.map(flag),
   };
-  return report;
 }
 
 /** Gives back the share of the limits of the units that were not touched, and tells whether sweeping is now paused. */
@@ -158,42 +157,38 @@ function extendRetention({ decisions, orders }: Plan, removals: Removals | undef
 
 /** A run that fails still reports these, so that their pages are sent. If the store fails too, it has none to report. */
 async function storedWrongDeletions({ store, request }: Run): Promise<Decision[]> {
-  const documents = await loadRecords(store, isFull(request) ? undefined : (request.projects ?? [])).catch(() => []);
-  return documents.flatMap(({ records }) => records.filter(isWrongDeletion).map(lastKnownRecovery));
+  const loaded = await loadRecords(store, tenantsIn(request)).catch(() => undefined);
+  return loaded?.documents.flatMap(({ records }) => records.filter(isWrongDeletion).map(lastKnownRecovery)) ?? [];
 }
 
 /** Closes a run: settles its reservations and saves the report. Never rejects. */
 export async function report(given: Results, run: Run): Promise<Report> {
   const results = given.plan ? given : { ...given, wrongDeletions: await storedWrongDeletions(run) };
-  const { store } = run;
+  const { removals } = results;
   run.onProgress?.({ step: 'report' });
   // A report that is saved under a wrong time would be listed out of order, and expire too soon or too late.
   if (results.failure?.cause === 'clock') return reportOf(results, run);
   const problems = [...(results.problems ?? [])];
-  const attempt = async (what: string, act: () => Promise<void>) =>
+  let { plan } = results;
+  let built: Report | undefined;
+  /** The report as it now stands. A step that fails is a problem, which the report must then be built again to show. */
+  const current = () => (built ??= reportOf({ ...results, plan, problems }, run));
+  const attempt = (what: string, act: () => Promise<unknown>) =>
     act().catch((error: unknown) => {
       problems.push({ cause: 'store', message: `${what}: ${messageOf(error)}` });
+      built = undefined;
     });
 
-  let { plan } = results;
   await attempt('The ledger could not be updated', async () => {
-    if (!plan || plan.orders.length === 0) return;
-    plan = { ...plan, paused: await refund(results.removals, run) };
+    if (plan?.orders.length) plan = { ...plan, paused: await refund(removals, run) };
   });
   await attempt(
     'The retention of backups could not be extended',
-    async () => plan && (await extendRetention(plan, results.removals, run)),
+    async () => plan && extendRetention(plan, removals, run),
   );
-  const build = () => reportOf({ ...results, plan, problems }, run);
-  let built = build();
-  const keep = async (what: string, act: () => Promise<void>) => {
-    const known = problems.length;
-    await attempt(what, act);
-    if (problems.length > known) built = build();
-  };
-  await keep('The history of leaks could not be updated', () =>
-    recordLeftovers(built, plan?.decisions ?? [], results.removals?.outcomes ?? [], run),
+  await attempt('The history of leaks could not be updated', () =>
+    recordLeftovers(current(), plan?.decisions ?? [], removals?.outcomes ?? [], run),
   );
-  await keep('The report could not be saved', () => saveReport(store, built));
-  return built;
+  await attempt('The report could not be saved', () => saveReport(run.store, current()));
+  return current();
 }

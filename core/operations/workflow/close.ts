@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { joinRemovals, type Removals } from '../../engine/remove/outcome.ts';
+import type { Removals } from '../../engine/remove/outcome.ts';
 import { type Results, report } from '../../engine/report/report.ts';
 import type { Run } from '../../engine/run.ts';
 import type { Problem, Report } from '../../model/report.ts';
@@ -28,7 +28,12 @@ async function removalsIn(job: Job): Promise<Removals> {
   const byStep = await pMap(REMOVING, async (step) =>
     pMap((await DEFINITIONS[step].assign(job)).flat(), (item) => read(step, item), { concurrency: 8 }),
   );
-  return joinRemovals(byStep.flat(2));
+  const all = byStep.flat(2);
+  return {
+    outcomes: all.flatMap(({ outcomes }) => outcomes),
+    gaps: all.flatMap(({ gaps }) => gaps),
+    problems: all.flatMap(({ problems }) => problems),
+  };
 }
 
 /** What the tasks gave, as far as they got. */

@@ -1,16 +1,16 @@
 // The steps of `sweep`, each cut into numbered items that workers can do apart.
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
-import { readLast, readPart } from '../../engine/observe/parts.ts';
-import { sortSurvey } from '../../engine/observe/survey.ts';
+import { observeLast, sortSurvey } from '../../engine/observe/survey.ts';
 import { type Order, plan } from '../../engine/plan/plan.ts';
 import { judgingEnds, listTenants, openJudge } from '../../engine/prove/judge.ts';
 import { type Judgement, joinJudgements } from '../../engine/prove/judgement.ts';
 import { backendsIn, listBackends } from '../../engine/remove/backends.ts';
 import { phasesOf, remove } from '../../engine/remove/remove.ts';
 import type { Run } from '../../engine/run.ts';
-import { BATCHES_AT_ONCE, batchesOf, completeJudgement, PARTS_AT_ONCE } from '../../engine/steps.ts';
+import { BATCHES_AT_ONCE, batchesOf, completeJudgement } from '../../engine/steps.ts';
 import { chunk, sum } from '../../model/collections.ts';
+import { PARTS_AT_ONCE, partReader } from './parts.ts';
 import type { Step } from './task.ts';
 import { type Width, workersFor } from './width.ts';
 import type { Sorted, StepResults, Workspace } from './workspace.ts';
@@ -56,9 +56,9 @@ export async function isDone(step: Step, job: Job): Promise<boolean> {
 
 async function sort({ workspace, width }: Job, run: Run): Promise<Sorted> {
   const outline = await workspace.require('outline');
-  const last = outline.read ? [] : [await readLast(outline, run)];
+  const last = await observeLast(outline, run);
   const parts = await pMap(outline.parts.keys(), (item) => workspace.require(`read/${item}`), { concurrency: 4 });
-  const { inventory, shards } = await sortSurvey(outline, [...parts, ...last], run);
+  const { inventory, shards } = await sortSurvey(outline, [...parts, last], run);
   const batches = batchesOf(shards, Math.ceil(shards.length / workersFor(shards.length, width.judge)));
   const id = randomUUID();
   const judgeUntil = judgingEnds(run);
@@ -123,7 +123,7 @@ export const DEFINITIONS: { readonly [Name in Step]: Definition<StepResults[Name
   read: {
     atOnce: PARTS_AT_ONCE,
     assign: assignParts,
-    begin: async ({ workspace }, run) => readPart(await workspace.require('outline'), run),
+    begin: async ({ workspace }, run) => partReader(await workspace.require('outline'), run),
   },
   sort: {
     assign: async (job) => ((await isDone('read', job)) ? [[0]] : []),

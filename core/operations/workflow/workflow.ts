@@ -1,4 +1,5 @@
 // A sweep as the tasks of a state machine, which sees to their order, their retries and how many run at once.
+
 import pMap from 'p-map';
 import type { Context } from '../../engine/context.ts';
 import { settled } from '../../engine/doubts/lists.ts';
@@ -12,6 +13,7 @@ import type { Report } from '../../model/report.ts';
 import type { SweepRequest } from '../../model/request.ts';
 import { type Store, StoreError } from '../../store/types.ts';
 import { closeRun } from './close.ts';
+import { withSmallParts } from './parts.ts';
 import { DEFINITIONS, isDone, type Job, upTo } from './steps.ts';
 import { replyOf, type Step, type Task, type TaskReply } from './task.ts';
 import type { Width } from './width.ts';
@@ -54,7 +56,7 @@ export async function startWorkflow(
     await clearWorkspaces(run.store, header.startedAt - time - LONGEST_OVERRUN);
     const outline = await outlineSurvey(await settled(run));
     await workspace.open({ header, width, stopAt: header.startedAt + time, problems });
-    await workspace.write('outline', outline);
+    await workspace.write('outline', withSmallParts(outline));
     return replyOf(run.id, { workers: await workersOf(['read'], { workspace, width }) });
   } catch (error) {
     // Workers pass their results through the store. One process can put back and page without writing to it.

@@ -77,7 +77,8 @@ describe.each(['store-v1', 'store-v2', 'store-v2-reviewed'])('%s', (name) => {
     await migrate(memory.open(), 1);
     await migrate(memory.open(), 2, findSources);
 
-    const recordsOf = async (each) => new Set((await loadRecords(each.open())).flatMap(({ records }) => records));
+    const recordsOf = async (each) =>
+      new Set((await loadRecords(each.open())).documents.flatMap(({ records }) => records));
     expect(await recordsOf(memory)).toEqual(await recordsOf(whole));
     expect(await readLedger(memory.open())).toEqual({
       ...(await readLedger(whole.open())),
