@@ -3,7 +3,8 @@ import type { Gap } from '../engine/coverage.ts';
 import { listMembers } from '../engine/members.ts';
 import type { ClusterReader } from '../engine/observe/cluster.ts';
 import { Fleet } from '../engine/observe/fleet.ts';
-import { eachSnapshots, observe } from '../engine/observe/observe.ts';
+import { observe } from '../engine/observe/observe.ts';
+import { eachSnapshots } from '../engine/observe/observed.ts';
 import {
   type Attributed,
   attribute,

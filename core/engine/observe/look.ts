@@ -19,7 +19,8 @@ import { heldWhile, type Unit } from '../unit.ts';
 import { type DependentsOf, indexByOwner, ownedFromOutside } from '../units/dependents.ts';
 import { Fleet } from './fleet.ts';
 import { FEW_NAMESPACES } from './narrow.ts';
-import { eachSnapshots, observe } from './observe.ts';
+import { observe } from './observe.ts';
+import { eachSnapshots } from './observed.ts';
 import { indexSelected, preload, type Selected, selectedBy } from './selected.ts';
 
 /** A look that ended this long ago is repeated. */

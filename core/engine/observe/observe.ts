@@ -1,17 +1,14 @@
-// Lists every kind on the clusters: for a sweep's survey, and again for each look before a delete.
-// What it lists comes back as snapshots, one for each namespace. units/build.ts makes units of those.
-import { setImmediate } from 'node:timers/promises';
 import { unique } from '../../model/collections.ts';
 import type { Place } from '../../model/convention.ts';
 import { type GroupKind, isKind, NAMESPACES, namesGroupKind, type Resource } from '../../model/kubernetes.ts';
-import { HUB, isWork, kindIdOf, type ObjectMeta, type Snapshot, snapshotsOf } from '../../model/object.ts';
-import { type Gap, gapOf } from '../coverage.ts';
+import { HUB, isWork, kindIdOf, type ObjectMeta } from '../../model/object.ts';
+import { gapOf } from '../coverage.ts';
 import { type ClusterReader, type Listing, listingsOf } from './cluster.ts';
 import type { Fleet } from './fleet.ts';
-import { type Handle, objectsIn, PARTITIONS, Spool, type Spooled, UNCOMPRESSED } from './spool.ts';
+import { type Handle, type Observed, objectSpool } from './observed.ts';
 
-/** After a partition of this many objects, the event loop gets a turn, so that timers and sockets are served. */
-const LARGE_PARTITION = 1000;
+/** How many bytes of JSON stay uncompressed. A survey has few spools for the hub, and may have hundreds for members. */
+const UNCOMPRESSED = { withHub: 2 * 2 ** 20, membersOnly: 32_768 };
 
 /** What to list. With no field, it is every swept kind and every Namespace. */
 export interface ObserveScope {
@@ -29,18 +26,10 @@ export interface ObserveScope {
   readonly namespaceMayFail?: boolean;
 }
 
-/** What `observe` saw, as plain data. `eachSnapshots` gives the objects back. */
-export interface Observed {
-  readonly objects: Spooled;
-  readonly gaps: readonly Gap[];
-  /** The kinds that its clusters serve. */
-  readonly served: readonly string[];
-}
-
 /** Lists the metadata of everything in scope, on each cluster of the fleet. What it cannot list is among the `gaps`. */
 export async function observe(scope: ObserveScope, fleet: Fleet): Promise<Observed> {
   const { signal, clusters } = fleet.context;
-  const spool = new Spool(fleet.names.includes(HUB) ? UNCOMPRESSED.withHub : UNCOMPRESSED.membersOnly);
+  const spool = objectSpool(fleet.names.includes(HUB) ? UNCOMPRESSED.withHub : UNCOMPRESSED.membersOnly);
   const works: NonNullable<ObjectMeta['work']>[] = [];
   const held = new Map<Handle, ObjectMeta>();
   const keep = (object: ObjectMeta) => {
@@ -65,7 +54,7 @@ export async function observe(scope: ObserveScope, fleet: Fleet): Promise<Observ
 
   const answering = [...fleet.readers.values()].filter(({ name }) => !fleet.isDown(name));
   const served = unique(answering.flatMap((cluster) => cluster.served.map(kindIdOf)));
-  return { objects: spool.seal([...listed, heldOnFailed, carriers]), gaps: fleet.gaps, served };
+  return { ...spool.seal([...listed, heldOnFailed, carriers]), gaps: fleet.gaps, served };
 }
 
 /** The lists that cover a place. They come from the server's cache, so they only tell where to look. */
@@ -108,21 +97,4 @@ async function readWorks(works: readonly NonNullable<ObjectMeta['work']>[], flee
     hub.gaps.push({ ...gapOf(HUB, resource, error), forbidden: false });
     return [];
   });
-}
-
-/**
- * Gives what was observed as snapshots, a few at a time so that they need not all be in memory. With `isLast`, it also
- * frees what it has given, and `observed` is empty afterwards.
- */
-export async function* eachSnapshots(observed: readonly Observed[], signal: AbortSignal, isLast = false) {
-  const spools = observed.map(({ objects }) => objects);
-  for (let partition = 0; partition < PARTITIONS; partition++) {
-    if (!spools.some(({ chunks }) => chunks[partition])) continue;
-    const objects = objectsIn(spools, partition);
-    for (const { chunks } of isLast ? spools : []) chunks[partition] = undefined;
-    yield [...snapshotsOf(objects).values()] satisfies Snapshot[];
-    if (objects.length < LARGE_PARTITION) continue;
-    await setImmediate();
-    signal.throwIfAborted();
-  }
 }

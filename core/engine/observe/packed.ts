@@ -12,22 +12,13 @@ const SHORT = 512;
 /** As fast as zlib's fastest level, and a quarter smaller on metadata. */
 const QUALITY = 2;
 
-function packJson<T>(json: string): Packed<T> {
+export function packJson<T>(json: string): Packed<T> {
   if (json.length < SHORT) return json;
   const params = { [constants.BROTLI_PARAM_QUALITY]: QUALITY, [constants.BROTLI_PARAM_LGWIN]: 16 };
   return { brotli: brotliCompressSync(json, { params, chunkSize: 4096 }).toString('latin1') };
 }
 
 export const pack = <T>(value: T): Packed<T> => packJson(JSON.stringify(value));
-
-/** Gives a function that packs JSON, and leaves the first so many bytes uncompressed, which spares a small run the time. */
-export function packerAfter(bytes: number): <T>(json: string) => Packed<T> {
-  let left = bytes;
-  return (json) => {
-    left -= json.length;
-    return left >= 0 ? json : packJson(json);
-  };
-}
 
 export const unpack = <T>(packed: Packed<T>): T =>
   JSON.parse(

@@ -1,5 +1,5 @@
 // A shard is all that one tenant has on the clusters. Each is judged without regard to any other.
-import { cached, sum, unique } from '../../model/collections.ts';
+import { unique } from '../../model/collections.ts';
 import { matcher } from '../../model/globs.ts';
 import { isNamespace, isTerminating, isWork, type ObjectMeta, objectsOf, type Snapshot } from '../../model/object.ts';
 import { inScope, isFull, namespacesIn } from '../../model/request.ts';
@@ -12,7 +12,7 @@ import { buildUnits, type Units } from '../units/build.ts';
 import { collectedWith, type DependentsOf, indexByOwner } from '../units/dependents.ts';
 import { claimOn, type GraphContext, type Node } from '../units/owner-graph.ts';
 import type { SeenKinds } from './kinds.ts';
-import { type Packed, packerAfter, unpack } from './packed.ts';
+import { type Partition, partitionOf, rowsIn, Spool } from './spool.ts';
 
 /** A namespace that is judged as a whole, or some objects of another namespace that are related by ownership. */
 export interface Section {
@@ -25,33 +25,33 @@ export interface Section {
   readonly records: readonly UnitRecord[];
 }
 
-export interface Shard {
+/** One thing that a tenant has to be judged. */
+export interface Entry {
   readonly tenant: string;
-  readonly sections: Section[];
-  /** The lone units: each is one copy, Work or binding, and needs no owner graph. */
-  readonly units: Unit[];
-  /** The removals that must be asked about again. */
-  readonly records: UnitRecord[];
+  readonly section?: Section;
+  /** A lone unit: one copy, Work or binding, which needs no owner graph. */
+  readonly unit?: Unit;
+  /** A removal that must be asked about again. */
+  readonly record?: UnitRecord;
 }
 
-type Piece = Pick<Shard, 'sections' | 'units'>;
-
-/** A shard as it waits to be judged. */
-export interface PackedShard extends Pick<Shard, 'tenant' | 'records'> {
-  /** One for each partition in which the tenant has something. */
-  readonly pieces: Packed<Piece>[];
-  objects: number;
+/** A shard as it waits to be judged. Its partition has the entries of other tenants too. */
+export interface PackedShard {
+  readonly tenant: string;
+  readonly objects: number;
+  readonly partition: Partition<Entry> | undefined;
 }
 
-export function unpackShard({ tenant, records, pieces }: PackedShard): Shard {
-  const unpacked = pieces.map((piece) => unpack(piece));
-  return {
-    tenant,
-    records,
-    sections: unpacked.flatMap(({ sections }) => sections),
-    units: unpacked.flatMap(({ units }) => units),
-  };
+/** Gives the entries of these shards, by tenant. */
+export function unpackShards(shards: readonly PackedShard[]): Map<string, Entry[]> {
+  const tenants = new Set(shards.map(({ tenant }) => tenant));
+  const partitions = unique(shards.map(({ partition }) => partition));
+  const entries = partitions.flatMap((partition) => rowsIn(partition).filter(({ tenant }) => tenants.has(tenant)));
+  return Map.groupBy(entries, ({ tenant }) => tenant);
 }
+
+/** Tenants are judged partition by partition, so that each is unpacked for few batches. */
+const compare = (a: string, b: string) => partitionOf(a) - partitionOf(b) || Number(a > b) - Number(a < b);
 
 /** What sorting finds that is in no shard. */
 export interface Unsharded {
@@ -65,7 +65,6 @@ export interface Unsharded {
 
 /** Sorts snapshots into shards, and leaves out what is not in the run's scope. */
 export class Sorter {
-  readonly shards = new Map<string, PackedShard>();
   readonly kinds: SeenKinds;
   readonly found: Unsharded = {
     unattributed: [],
@@ -73,9 +72,9 @@ export class Sorter {
     candidates: [],
     totals: { projects: 0, namespaces: 0, objects: 0 },
   };
-  /** By tenant: what the partition being sorted has added. */
-  readonly #unpacked = new Map<string, Piece>();
-  readonly #pack = packerAfter(2 ** 18);
+  /** By tenant: how many objects it has. */
+  readonly #sizes = new Map<string, number>();
+  readonly #spool = new Spool<Entry>(2 ** 18);
   readonly #context: Run & GraphContext;
   readonly #ownedElsewhere: DependentsOf;
   readonly #isIncluded: (tenant: string) => boolean;
@@ -107,27 +106,28 @@ export class Sorter {
     if (!attributed && judgesLone) this.#addLone(units, inTrees);
   }
 
-  /** Moves what was added into the shards. */
-  pack(): void {
-    for (const [tenant, piece] of this.#unpacked) {
-      const shard = this.shardOf(tenant);
-      shard.pieces.push(this.#pack(JSON.stringify(piece)));
-      shard.objects += sum(piece.sections.map(({ snapshot }) => objectsOf(snapshot).length));
-      shard.objects += sum(piece.units.map(({ objects }) => objects.length));
-    }
-    this.#unpacked.clear();
-  }
-
-  shardOf(tenant: string): PackedShard {
-    return cached(this.shards, tenant, () => ({ tenant, pieces: [], objects: 0, records: [] }));
+  /** Gives the shards in the order to judge them, starting with `cursor`, the tenant at which a run's time ran out. */
+  seal(rechecks: readonly Entry[], cursor: string | undefined): PackedShard[] {
+    this.found.totals.projects = this.#sizes.size;
+    for (const entry of rechecks) this.#addEntry(entry, 0);
+    const partitions = this.#spool.seal();
+    const shards = [...this.#sizes].map(([tenant, objects]) => ({
+      tenant,
+      objects,
+      partition: partitions[partitionOf(tenant)],
+    }));
+    shards.sort((a, b) => compare(a.tenant, b.tenant));
+    const start = cursor === undefined ? 0 : shards.findIndex(({ tenant }) => compare(tenant, cursor) >= 0);
+    return start > 0 ? [...shards.slice(start), ...shards.slice(0, start)] : shards;
   }
 
   isInScope(tenant: string, namespace: string, parts: readonly string[] | undefined): boolean {
     return this.#isIncluded(tenant) && inScope(this.#context.request, tenant, namespace, parts);
   }
 
-  #pieceOf(tenant: string): Piece {
-    return cached(this.#unpacked, tenant, () => ({ sections: [], units: [] }));
+  #addEntry(entry: Entry, objects: number): void {
+    this.#spool.add(entry.tenant, entry);
+    this.#sizes.set(entry.tenant, (this.#sizes.get(entry.tenant) ?? 0) + objects);
   }
 
   /** Returns whether the namespace is in scope. */
@@ -184,7 +184,7 @@ export class Sorter {
       else if (!this.isInScope(attributed.tenant, snapshot.name, undefined)) this.#passOver(attributed, object);
       else {
         const unit = units.lone(object, attributed);
-        this.#pieceOf(attributed.tenant).units.push(unit);
+        this.#addEntry({ tenant: attributed.tenant, unit }, unit.objects.length);
         this.found.candidates.push(...candidatesOf(attributed, object));
         this.found.totals[isNamespace(object) ? 'namespaces' : 'objects']++;
         this.#noteKinds(attributed, allObjectsOf(unit));
@@ -193,7 +193,7 @@ export class Sorter {
   }
 
   #addSection(claim: Claim, section: Section): void {
-    this.#pieceOf(claim.tenant).sections.push(section);
+    this.#addEntry({ tenant: claim.tenant, section }, objectsOf(section.snapshot).length);
     this.#noteKinds(claim, [...section.snapshot.objects, ...section.outside]);
     this.found.totals.objects += section.snapshot.objects.length;
   }

@@ -18,10 +18,11 @@ import { storedKinds } from './cluster.ts';
 import { Fleet } from './fleet.ts';
 import { SeenKinds } from './kinds.ts';
 import { isLargeHub, narrowScope } from './narrow.ts';
-import { eachSnapshots, type Observed, observe } from './observe.ts';
+import { observe } from './observe.ts';
+import { eachSnapshots, type Observed, objectsIn } from './observed.ts';
 import { indexSelected, type Selected } from './selected.ts';
 import { type PackedShard, Sorter, type Unsharded } from './shards.ts';
-import { objectsIn, partitionOf } from './spool.ts';
+import { partitionOf } from './spool.ts';
 
 /** What planning needs to know of a survey, however its shards were shared out. */
 export interface Inventory extends Unsharded, Pick<LoadedRecords, 'damaged'> {
@@ -108,9 +109,8 @@ export async function observeLast(outline: Outline, run: Run): Promise<Observed>
 /** A scope may name a namespace without saying whose it is. This loads the records of its tenant. */
 async function recordsOfNamed(observed: readonly Observed[], run: Run): Promise<LoadedRecords> {
   const { store, request, conventions } = run;
-  const spools = observed.map(({ objects }) => objects);
   const owners = namespacesIn(request).flatMap((name) => {
-    const snapshot = snapshotsOf(objectsIn(spools, partitionOf(name))).get(name);
+    const snapshot = snapshotsOf(objectsIn(observed, partitionOf(name))).get(name);
     return (snapshot && attributeSnapshot(conventions, snapshot)?.tenant) || [];
   });
   const tenants = unique(owners).filter((tenant) => !request.projects?.includes(tenant));
@@ -125,12 +125,6 @@ function originsIn(documents: readonly TenantRecords[]) {
       .flatMap(({ namespace, sources }) => (sources?.names ? [[namespace, sources.names] as const] : []));
     return [...Object.entries(origins), ...stranded].map(([name, names]) => [name, { tenant, names }] as const);
   });
-}
-
-/** By name, but starting with the tenant at which the last run's time ran out. */
-function fromCursor(shards: Iterable<PackedShard>, cursor = ''): PackedShard[] {
-  const sorted = [...shards].sort((a, b) => (a.tenant < b.tenant ? -1 : 1));
-  return [...sorted.filter(({ tenant }) => tenant >= cursor), ...sorted.filter(({ tenant }) => tenant < cursor)];
 }
 
 /** Sorts all that was read by tenant. It asks no cluster, and writes nothing. */
@@ -165,11 +159,9 @@ export async function sortSurvey(outline: Outline, observed: readonly Observed[]
       for (const object of saved.size > 0 ? objectsOf(snapshot) : [])
         if (saved.has(object.uid) && onHub(object) && !isTerminating(object)) standing.push(object.uid);
     }
-    sorter.pack();
     selected.push(indexSelected(snapshots, run.conventions));
   }
-  sorter.found.totals.projects = sorter.shards.size;
-  for (const { tenant, record } of open) sorter.shardOf(tenant).records.push(record);
+  const shards = sorter.seal(open, cursor);
 
   const served = new Set(observed.flatMap((part) => part.served));
   const mayExist = (kind: string) => served.has(kind) || gaps.some((gap) => hidesKind(gap, kind));
@@ -181,5 +173,5 @@ export async function sortSurvey(outline: Outline, observed: readonly Observed[]
     standing,
     selected: selected.flat(),
   };
-  return { inventory, shards: fromCursor(sorter.shards.values(), cursor) };
+  return { inventory, shards };
 }

@@ -3,8 +3,9 @@ import type { Problem } from '../../model/report.ts';
 import { inScope } from '../../model/request.ts';
 import type { Coverage } from '../coverage.ts';
 import { inventoryChecker } from '../doubts/inventories.ts';
-import { type PackedShard, unpackShard } from '../observe/shards.ts';
+import { type Entry, type PackedShard, unpackShards } from '../observe/shards.ts';
 import { abortAt, type Run } from '../run.ts';
+import type { Unit } from '../unit.ts';
 import { doubtAbout } from './find.ts';
 import { type Judgement, joinJudgements } from './judgement.ts';
 import { judgeShard } from './shard.ts';
@@ -63,18 +64,17 @@ export function openJudge({ coverage, total, until, tenantLists, keepLive = fals
   const context = { ...run, coverage, keepLive, checkInventories: inventoryChecker({ ...run, signal }) };
   const inTurn = pLimit(CONCURRENCY);
   let done = 0;
-  const judgeOne = async (shard: PackedShard): Promise<Partial<Judgement>> => {
-    const verdicts = !signal.aborted && (await judgeShard(unpackShard(shard), reader.fork(), context));
+  const judgeOne = async (tenant: string, entries: readonly Entry[] = []): Promise<Partial<Judgement>> => {
+    const verdicts = !signal.aborted && (await judgeShard(tenant, entries, reader.fork(), context));
     // Reads that were given up say nothing about upstream.
-    if (!verdicts || signal.aborted) return { undecided: [shard.tenant] };
+    if (!verdicts || signal.aborted) return { undecided: [tenant] };
     run.onProgress?.({ step: 'judge', done: ++done, total });
-    const units = verdicts.units.filter(({ tenant, namespace, sources }) =>
-      inScope(run.request, tenant ?? shard.tenant, namespace, sources?.parts),
-    );
-    return { ...verdicts, units };
+    const isInScope = (unit: Unit) => inScope(run.request, unit.tenant ?? tenant, unit.namespace, unit.sources?.parts);
+    return { ...verdicts, units: verdicts.units.filter(isInScope) };
   };
   return async (shards: readonly PackedShard[]): Promise<Judgement> => {
-    const judged = await inTurn.map(shards, judgeOne);
+    const entries = unpackShards(signal.aborted ? [] : shards);
+    const judged = await inTurn.map(shards, ({ tenant }) => judgeOne(tenant, entries.get(tenant)));
     return { ...joinJudgements(judged), problems: signal.aborted ? [] : tenantLists.problems };
   };
 }

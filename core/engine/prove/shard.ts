@@ -6,10 +6,10 @@ import { matcher } from '../../model/globs.ts';
 import { TEMPORARY } from '../../model/labels.ts';
 import { isTerminating, type ObjectMeta } from '../../model/object.ts';
 import { inScope } from '../../model/request.ts';
-import type { SeenHold } from '../../store/records.ts';
+import type { SeenHold, UnitRecord } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import type { Coverage } from '../coverage.ts';
-import type { Section, Shard } from '../observe/shards.ts';
+import type { Entry, Section } from '../observe/shards.ts';
 import { recordedUnit, versionOf } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { seenHoldsIn, seenHoldsOf } from '../seen-holds.ts';
@@ -35,16 +35,19 @@ export type JudgeContext = Run & {
 const UNUSED: Verdict = { ...UNJUDGED, verdict: 'stranded', reason: 'last-edge-namespace-gone' };
 
 /** Judges all that one tenant has, and asks again about its unfinished removals. */
-export async function judgeShard(shard: Shard, reader: UpstreamReader, context: JudgeContext): Promise<Judgement> {
+export async function judgeShard(
+  tenant: string,
+  entries: readonly Entry[],
+  reader: UpstreamReader,
+  context: JudgeContext,
+): Promise<Judgement> {
   const isIncluded = matcher(context.policy.projects.include);
   const result = joinJudgements([]);
   const holds: SeenHold[] = [];
-  await Promise.all([
-    ...shard.sections.map(judgeSection),
-    ...shard.units.map(judgeUnit),
-    ...shard.records.map(recheck),
-  ]);
-  if (holds.length > 0) result.holds.push([shard.tenant, holds]);
+  const judgeEntry = ({ section, unit, record }: Entry) =>
+    (section && judgeSection(section)) ?? (unit && judgeUnit(unit)) ?? (record && recheck(record));
+  await Promise.all(entries.map(judgeEntry));
+  if (holds.length > 0) result.holds.push([tenant, holds]);
   return { ...result, candidates: uniqueBy(result.candidates, ({ pool }) => pool) };
 
   async function judgeSection({ snapshot, claim, outside, records }: Section): Promise<void> {
@@ -81,7 +84,7 @@ export async function judgeShard(shard: Shard, reader: UpstreamReader, context: 
     addVerdict(unit.roots, judged, () => judged);
   }
 
-  async function recheck(record: Shard['records'][number]): Promise<void> {
+  async function recheck(record: UnitRecord): Promise<void> {
     const unit = recordedUnit(record);
     const usedBy = unit.sources?.usedBy;
     const users = usedBy && (await lookForUsers(unit, usedBy, record.removal?.peers ?? [], reader, context));
@@ -94,8 +97,8 @@ export async function judgeShard(shard: Shard, reader: UpstreamReader, context: 
     const [{ snapshot }, graph] = [units, units.graph()];
     const unitOf = (nodes: readonly Node[]) => units.tree(nodes, around !== undefined);
     const isOurs = (node: Node) => {
-      const tenant = claimsOf(claimOn(node))[0]?.tenant ?? shard.tenant;
-      return tenant === shard.tenant || (isIncluded(tenant) && inScope(context.request, tenant, snapshot.name));
+      const whose = claimsOf(claimOn(node))[0]?.tenant ?? tenant;
+      return whose === tenant || (isIncluded(whose) && inScope(context.request, whose, snapshot.name));
     };
     const add = (roots: readonly string[], verdict: Verdict, unit: () => Unit) => {
       // A stuck tenant or namespace is reported once, not again for each tree.

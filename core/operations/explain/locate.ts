@@ -1,7 +1,8 @@
 import type { Context } from '../../engine/context.ts';
 import { type ClusterReader, listingsOf } from '../../engine/observe/cluster.ts';
 import { Fleet } from '../../engine/observe/fleet.ts';
-import { eachSnapshots, observe } from '../../engine/observe/observe.ts';
+import { observe } from '../../engine/observe/observe.ts';
+import { eachSnapshots } from '../../engine/observe/observed.ts';
 import {
   attribute,
   attributeAlone,

@@ -1,7 +1,7 @@
 // Workers share a survey by reading small parts of it, since a part that is cut short is read again from its start.
 import pLimit from 'p-limit';
 import { MEMBERS_AT_ONCE } from '../../engine/observe/fleet.ts';
-import type { Observed } from '../../engine/observe/observe.ts';
+import type { Observed } from '../../engine/observe/observed.ts';
 import { type Outline, observePart } from '../../engine/observe/survey.ts';
 import type { Run } from '../../engine/run.ts';
 import { chunk } from '../../model/collections.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { deserialize, serialize } from 'node:v8';
 import { constants, gunzipSync, gzipSync } from 'node:zlib';
-import type { Observed } from '../../engine/observe/observe.ts';
+import type { Observed } from '../../engine/observe/observed.ts';
 import type { PackedShard } from '../../engine/observe/shards.ts';
 import type { Inventory, Outline } from '../../engine/observe/survey.ts';
 import type { Plan } from '../../engine/plan/plan.ts';
