@@ -10,7 +10,7 @@ import {
   type Store,
   UsageError,
 } from '../core/index.ts';
-import type { Target } from './deployed/index.ts';
+import type { DeploymentTarget } from './deployed/index.ts';
 import { oneValue } from './options.ts';
 import { shellWords } from './terminal/text.ts';
 
@@ -66,7 +66,7 @@ export function commandFirst(args: readonly string[]): string[] {
   return name === 'help' || name.startsWith('-') ? [name, ...rest] : [name, ...args.slice(0, command), ...rest];
 }
 
-export function targetOf({ stack, function: functionName, profile, region }: SourceOptions): Target {
+export function targetOf({ stack, function: functionName, profile, region }: SourceOptions): DeploymentTarget {
   return { stack, functionName, profile, region };
 }
 

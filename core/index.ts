@@ -82,7 +82,7 @@ export type { NamedServer } from './operations/rescue/server.ts';
 export { type RestoreRequest, type RestoreResult, restore } from './operations/restore/restore.ts';
 export { type Grants, grantsFor } from './operations/roles/grants.ts';
 export { DEFAULT_USER } from './operations/roles/manifests.ts';
-export { ACCESSES, type Access, type RoleServer, SERVERS } from './operations/roles/needs.ts';
+export { ACCESSES, type RoleAccess, type RoleServer, SERVERS } from './operations/roles/needs.ts';
 export type { ScanReport } from './operations/scan/scan.ts';
 export { watch } from './operations/watch/watch.ts';
 export { replyOf, type Task, type TaskReply, taskSchema } from './operations/workflow/task.ts';

@@ -48,7 +48,7 @@ const contextSchema = fields({
     error: 'is missing. bucket needs the key that encrypts it. For a bucket without one, set "store" in the config.',
   });
 
-type Context = z.output<typeof contextSchema>;
+type StackContext = z.output<typeof contextSchema>;
 
 /** The stack that `-c key=value` and cdk.json describe. */
 export function addStack(app: App): Stack {
@@ -64,7 +64,7 @@ export function addStack(app: App): Stack {
   return stack;
 }
 
-function networkOf(stack: Stack, { vpc, subnets, securityGroups }: Context): Partial<EdgeSweeperProps> {
+function networkOf(stack: Stack, { vpc, subnets, securityGroups }: StackContext): Partial<EdgeSweeperProps> {
   const subnet = (id: string) => {
     const imported = Subnet.fromSubnetId(stack, id, id);
     Annotations.of(imported).acknowledgeWarning('@aws-cdk/aws-ec2:noSubnetRouteTableId', 'A function needs none.');
@@ -78,7 +78,7 @@ function networkOf(stack: Stack, { vpc, subnets, securityGroups }: Context): Par
 }
 
 /** What an earlier stack left behind. */
-function adopted(stack: Stack, { bucket, key }: Context): Partial<EdgeSweeperProps> {
+function adopted(stack: Stack, { bucket, key }: StackContext): Partial<EdgeSweeperProps> {
   return {
     key: key ? Key.fromKeyArn(stack, 'Key', key) : undefined,
     bucket: bucket ? Bucket.fromBucketName(stack, 'Bucket', bucket) : undefined,

@@ -6,14 +6,14 @@ import { deadlineWithin } from './function/deadline.ts';
 import { requestFrom } from './function/event.ts';
 import { logger } from './function/logger.ts';
 import { isOperation, type OperationReply, operate } from './function/operation.ts';
-import { type Reply, replyWith } from './function/reply.ts';
+import { replyWith, type SweepReply } from './function/reply.ts';
 import { run } from './function/run.ts';
 import { readSettings } from './function/settings.ts';
 import { isTask, work } from './function/workflow.ts';
 
 limitHeapGrowth();
 
-async function handle(event: unknown, lambda: Context): Promise<Reply | OperationReply | TaskReply> {
+async function handle(event: unknown, lambda: Context): Promise<SweepReply | OperationReply | TaskReply> {
   const settings = readSettings(process.env);
   const limit = deadlineWithin(lambda.getRemainingTimeInMillis());
   if (isTask(event)) return work(event, settings, limit);

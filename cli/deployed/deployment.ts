@@ -5,7 +5,7 @@ import { AWS_DEADLINES } from '../../lambda/function/aws.ts';
 import { FUNCTION_OUTPUT, readSettings, type Settings } from '../../lambda/function/settings.ts';
 
 /** Names a deployed function, by its stack or by itself. Either may be an ARN. */
-export interface Target {
+export interface DeploymentTarget {
   readonly stack?: string | undefined;
   readonly functionName?: string | undefined;
   readonly profile?: string | undefined;
@@ -25,7 +25,7 @@ const SIGN_IN = 'Sign in to AWS, or choose a profile with --profile or AWS_PROFI
  * Also makes the target's profile and region those of this process, since the store and the secrets that the
  * deployment names must be read with them too.
  */
-export async function findDeployment({ stack, functionName, profile, region }: Target): Promise<Deployment> {
+export async function findDeployment({ stack, functionName, profile, region }: DeploymentTarget): Promise<Deployment> {
   const name = stack ?? functionName;
   if (!name?.trim() || (stack !== undefined && functionName !== undefined)) {
     throw new UsageError('Name the deployment by either its stack (--stack) or its function (--function).');

@@ -2,7 +2,7 @@ import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { awsSession, messageOf, UsageError } from '../../core/index.ts';
 import type { Deployment } from './deployment.ts';
 
-export type Answer =
+export type InvocationResult =
   /** `failure` is what to tell the user if the reply is not the one that was asked for. */
   | { readonly reply: Readonly<Record<string, unknown>>; readonly failure: Error }
   /** Why no reply came. The function may be running, may have run, or may never have been reached. */
@@ -12,7 +12,11 @@ const COLD_START_ALLOWANCE = 60_000;
 /** Probes keep a NAT from dropping a connection that is silent for the length of a sweep. */
 const AGENT = { keepAlive: true, keepAliveMsecs: 30_000 };
 
-export async function invokeOnce(deployment: Deployment, event: object, abortSignal: AbortSignal): Promise<Answer> {
+export async function invokeOnce(
+  deployment: Deployment,
+  event: object,
+  abortSignal: AbortSignal,
+): Promise<InvocationResult> {
   const { functionName, timeout } = deployment;
   const client = new LambdaClient({
     ...awsSession,
@@ -41,7 +45,7 @@ export async function invokeOnce(deployment: Deployment, event: object, abortSig
 }
 
 /** A handler's error arrives as HTTP 200, and from AWS's emulator even without `FunctionError`. */
-function answerOf(functionName: string, payload: string, functionError: string | undefined): Answer {
+function answerOf(functionName: string, payload: string, functionError: string | undefined): InvocationResult {
   const reply = Object(parseJson(payload));
   const hint = functionError ? 'Read its log' : 'Check that it and this CLI are of the same version';
   const message = String(reply.errorMessage ?? `replied with no report (${payload.slice(0, 200)}). ${hint}.`);

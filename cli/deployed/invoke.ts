@@ -16,7 +16,7 @@ import {
 import { askToStop, followProgress, readProgress } from '../../lambda/function/caller.ts';
 import { type ManualEvent, requestFrom } from '../../lambda/function/event.ts';
 import { failedReport } from '../../lambda/function/failed-report.ts';
-import { findDeployment, type Target } from './deployment.ts';
+import { type DeploymentTarget, findDeployment } from './deployment.ts';
 import { invokeOnce } from './invoke-once.ts';
 
 export type Invocation = Pick<SweepRequest, 'projects' | 'apply' | 'now' | 'force' | 'plan' | 'startedBy'>;
@@ -32,7 +32,7 @@ const SILENT_SECONDS = 10;
 
 /** Sweeps in the deployed function. Throws a UsageError for what the function refuses; a failed run is a report. */
 export async function invokeFunction(
-  target: Target,
+  target: DeploymentTarget,
   invocation: Invocation,
   options: InvokeOptions = {},
 ): Promise<Report> {

@@ -1,14 +1,14 @@
 import { type Config, isMigrated, openStore, STORE_FORMAT, UsageError } from '../../core/index.ts';
 import { readDeployedConfig } from '../../lambda/function/deployed-config.ts';
-import { findDeployment, type Target } from './deployment.ts';
+import { type DeploymentTarget, findDeployment } from './deployment.ts';
 
 /** The config that the function runs with, its store included. */
-export async function loadDeployed(target: Target): Promise<Config> {
+export async function loadDeployed(target: DeploymentTarget): Promise<Config> {
   return readDeployedConfig((await findDeployment(target)).settings);
 }
 
 /** Only its function migrates a stack's store. A write from here would lock out a function that is still the old one. */
-export async function checkMayWrite(target: Target): Promise<void> {
+export async function checkMayWrite(target: DeploymentTarget): Promise<void> {
   const { functionName, settings } = await findDeployment(target);
   if (settings.storeFormat < STORE_FORMAT) {
     throw new UsageError(

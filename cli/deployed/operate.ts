@@ -1,12 +1,12 @@
 import { type Check, newRunId, openStore, type RestoreResult } from '../../core/index.ts';
 import type { DoctorEvent, OperationReply, RestoreEvent } from '../../lambda/function/operation.ts';
-import { type Deployment, findDeployment, type Target } from './deployment.ts';
+import { type Deployment, type DeploymentTarget, findDeployment } from './deployment.ts';
 import { attend } from './invoke.ts';
 import { invokeOnce } from './invoke-once.ts';
 
 /** The checks of `doctor`, as the function finds them. */
 export async function examineInFunction(
-  target: Target,
+  target: DeploymentTarget,
   doctor: DoctorEvent['doctor'],
   signal: AbortSignal,
 ): Promise<readonly Check[]> {
@@ -15,7 +15,7 @@ export async function examineInFunction(
 
 /** `signal` asks the function to stop. What it did until then is still awaited. */
 export async function restoreInFunction(
-  target: Target,
+  target: DeploymentTarget,
   restore: RestoreEvent['restore'],
   signal: AbortSignal,
 ): Promise<RestoreResult> {

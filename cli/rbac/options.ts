@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
-import { ACCESSES, type Access, UsageError } from '../../core/index.ts';
+import { ACCESSES, type RoleAccess, UsageError } from '../../core/index.ts';
 
 export interface AccessOptions {
-  readonly access: Access;
+  readonly access: RoleAccess;
   readonly force?: boolean;
 }
 

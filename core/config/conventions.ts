@@ -13,7 +13,7 @@ import { kcp } from '../conventions/kcp.ts';
 import { withSharing } from '../conventions/sharing.ts';
 import type { Convention } from '../model/convention.ts';
 import { UsageError } from '../model/errors.ts';
-import { type Origin, problemAt } from '../model/input/problems.ts';
+import { type InputOrigin, problemAt } from '../model/input/problems.ts';
 import { suggest } from '../model/input/suggest.ts';
 import type { Policy } from '../model/policy.ts';
 import { fields, section, text } from './shapes.ts';
@@ -201,7 +201,7 @@ export function conventionsOf(config: ConventionSettings): Convention[] {
 }
 
 /** Refuses a config whose other keys do not fit its conventions. */
-export function checkNeeds(config: ConventionSettings, origin: Origin): void {
+export function checkNeeds(config: ConventionSettings, origin: InputOrigin): void {
   const refuse = (path: PropertyKey[], message: string) => {
     throw new UsageError(problemAt(origin, path, message));
   };

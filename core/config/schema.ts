@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Document } from '../kube/kubeconfig/load.ts';
 import { absolutePath } from '../model/input/path.ts';
-import { type Origin, validate } from '../model/input/problems.ts';
+import { type InputOrigin, validate } from '../model/input/problems.ts';
 import type { Policy } from '../model/policy.ts';
 import { type ConventionEntry, checkNeeds, conventionsSchema } from './conventions.ts';
 import { duration, durationWithin } from './duration.ts';
@@ -182,7 +182,7 @@ export interface Server extends z.output<typeof server> {
 }
 
 /** With neither `via` nor `clusters`, the hub's proxy is used if the hub lists members. */
-interface Members extends z.output<typeof checkedMembers> {
+interface MembersConfig extends z.output<typeof checkedMembers> {
   readonly clusters?: Readonly<Record<string, Server>> | undefined;
 }
 
@@ -194,14 +194,14 @@ export interface Config extends Policy {
   readonly upstream?: (Server & { readonly kind: 'milo' | 'kubernetes'; readonly clusterName: string }) | undefined;
   readonly conventions: readonly ConventionEntry[];
   /** Undefined for `members: false`. */
-  readonly members?: Members | undefined;
+  readonly members?: MembersConfig | undefined;
   readonly store: string;
   readonly requestTimeout: number;
   readonly notify: readonly Receiver[];
 }
 
 /** Paths are relative to `origin.directory`, or else to the working directory. Throws a `UsageError`. */
-export function parseConfig(value: unknown, origin: Origin & { readonly directory?: string | undefined }): Config {
+export function parseConfig(value: unknown, origin: InputOrigin & { readonly directory?: string | undefined }): Config {
   const {
     $schema: _,
     hub,
@@ -215,7 +215,7 @@ export function parseConfig(value: unknown, origin: Origin & { readonly director
   const absolute = (path: string) => absolutePath(path, origin.directory);
   const located = <S extends Server>(server: S): S =>
     server.kubeconfig ? { ...server, kubeconfig: absolute(server.kubeconfig) } : server;
-  const locatedMembers = ({ clusters, ...others }: Members): Members => ({
+  const locatedMembers = ({ clusters, ...others }: MembersConfig): MembersConfig => ({
     ...others,
     clusters: clusters && Object.fromEntries(Object.entries(clusters).map(([name, each]) => [name, located(each)])),
   });

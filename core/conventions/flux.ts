@@ -5,7 +5,7 @@ import { type GroupKind, isKind, type KubeObject, type Resource } from '../model
 import type { ObjectMeta } from '../model/object.ts';
 import type { Deployer, ListKind } from '../model/sharing.ts';
 import { parseKeep } from './form/keep.ts';
-import { type LiveSource, linkTo, orNone, type Server, signalOf, tenantOf, wantsAmong } from './gitops.ts';
+import { type LiveSource, linkTo, orNone, type SourceHost, signalOf, tenantOf, wantsAmong } from './gitops.ts';
 import { FLUX_NAME, FLUX_NAMESPACE, HELM_KEEP, RELEASE_NAME } from './helm.ts';
 import { byMarks, invalidMark, type Named } from './marks.ts';
 
@@ -77,7 +77,7 @@ const byId = (sources: readonly LiveSource[]): LiveSources =>
 /** Every bootstrapped cluster has it, so finding it does not show that the upstream is the right one. */
 const isBootstrap = ({ namespace, name }: Named) => namespace === 'flux-system' && name === 'flux-system';
 
-export const fluxDeployer = (on: Server): Deployer => ({
+export const fluxDeployer = (on: SourceHost): Deployer => ({
   on,
   keys: [...MARKS, RELEASE_NAME],
   async read(list) {
@@ -88,14 +88,17 @@ export const fluxDeployer = (on: Server): Deployer => ({
 });
 
 /** `known` are the sources that each server had when the run began. */
-export function flux({ on }: { readonly on: Server }, known: Partial<Record<Server, LiveSources>> = {}): Convention {
+export function flux(
+  { on }: { readonly on: SourceHost },
+  known: Partial<Record<SourceHost, LiveSources>> = {},
+): Convention {
   const keys = new Set([...MARKS, RELEASE_NAME]);
   const [keepOf, helmKeepOf] = [parseKeep(KEEP, keys), parseKeep([HELM_KEEP], keys)];
 
   function linksOf(mark: Mark, object: ObjectMeta) {
     const id = idOf(mark.kind, mark);
     // A cluster that is managed from elsewhere may run a Flux of its own too.
-    const servers: Server[] = on === 'upstream' && known.hub?.has(id) ? ['hub', on] : [on];
+    const servers: SourceHost[] = on === 'upstream' && known.hub?.has(id) ? ['hub', on] : [on];
     return servers.map((server) => linkTo({ on: server, ...mark }, known[server]?.get(id), object));
   }
 
@@ -122,7 +125,7 @@ export function flux({ on }: { readonly on: Server }, known: Partial<Record<Serv
     ),
     reads: { keys: [...keys], managers: true },
     async settle(listOn) {
-      const read = async (server: Server) => byId(await orNone(readSources(listOn(server))));
+      const read = async (server: SourceHost) => byId(await orNone(readSources(listOn(server))));
       return flux({ on }, { hub: await read('hub'), ...(on === 'upstream' && { upstream: await read(on) }) });
     },
     sharing: {

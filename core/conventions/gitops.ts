@@ -5,7 +5,7 @@ import { addressOf, describeRef, type ObjectMeta } from '../model/object.ts';
 import type { Want } from '../model/sharing.ts';
 import { tenantNamed } from './tenant.ts';
 
-export type Server = SourceRef['on'];
+export type SourceHost = SourceRef['on'];
 
 /** A Kustomization, a HelmRelease or an Application that exists. */
 export interface LiveSource extends Ref {
@@ -25,14 +25,14 @@ export const orNone = (sources: Promise<LiveSource[]>): Promise<LiveSource[]> =>
 export const tenantOf = ({ namespace, name }: Pick<Ref, 'namespace' | 'name'>): string =>
   tenantNamed(`${namespace}.${name}`);
 
-export const signalOf = (on: Server, kind: GroupKind): Signal => ({
+export const signalOf = (on: SourceHost, kind: GroupKind): Signal => ({
   on,
   kind,
   scopeOf: (deleted) => ({ projects: [tenantOf(deleted)] }),
 });
 
 /** An inventory tells what was dropped only on the cluster that its source deploys to. */
-export const hasDropped = (source: LiveSource | undefined, on: Server, object: ObjectMeta): boolean =>
+export const hasDropped = (source: LiveSource | undefined, on: SourceHost, object: ObjectMeta): boolean =>
   source !== undefined && source.isRemote === (on === 'upstream') && source.drops(addressOf(object));
 
 /** The link to an object's source. If that source has dropped the object, the proof reads its inventory again. */
@@ -42,7 +42,7 @@ export const linkTo = (ref: SourceRef, source: LiveSource | undefined, object: O
 /** `namedBy` gives the sources that an object's marks name. */
 export function wantsAmong(
   sources: readonly LiveSource[],
-  on: Server,
+  on: SourceHost,
   namedBy: (object: ObjectMeta) => readonly LiveSource[],
 ): (object: ObjectMeta) => Want[] {
   const listers = new Map<string, LiveSource[]>();

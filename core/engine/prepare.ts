@@ -14,7 +14,7 @@ import { expire } from '../store/retention.ts';
 import { checkClock } from './clock-check.ts';
 import { metaReader } from './observe/meta.ts';
 import type { Run } from './run.ts';
-import { attribute, attributeSnapshot, claimsOf } from './units/attribution.ts';
+import { attribute, attributeSnapshot, provenancesOf } from './units/attribution.ts';
 
 /** For a removal of format 1, which stored no sources: what the conventions say of the objects that it saved. */
 async function sourcesOfSaved({ key, unit, namespace, removal }: UnitRecord, run: Run): Promise<Sources | undefined> {
@@ -23,11 +23,11 @@ async function sourcesOfSaved({ key, unit, namespace, removal }: UnitRecord, run
   const saved = await loadBackups(store, removal?.runs[0], (each) => each.key === key).catch(skipUnreadable(() => {}));
   const objects = saved?.flatMap((each) => each.objects.map((one) => toMeta(one.cluster, one.resource, one.object)));
   const snapshot = snapshotsOf(objects ?? []).get(namespace) ?? emptySnapshot(namespace);
-  const claims =
+  const provenances =
     unit === 'namespace'
-      ? claimsOf(attributeSnapshot(conventions, snapshot))
-      : snapshot.objects.flatMap((object) => claimsOf(attribute(conventions, object, snapshot)));
-  return claims[0] && { ...claims[0], chains: uniqueBy(claims.flatMap(({ chains }) => chains)) };
+      ? provenancesOf(attributeSnapshot(conventions, snapshot))
+      : snapshot.objects.flatMap((object) => provenancesOf(attribute(conventions, object, snapshot)));
+  return provenances[0] && { ...provenances[0], chains: uniqueBy(provenances.flatMap(({ chains }) => chains)) };
 }
 
 /** Checks the clock, expires what is old, and migrates an older store. Gives the problems that do not stop the run. */

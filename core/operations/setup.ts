@@ -3,7 +3,7 @@ import type { Discovery, Reader, Writer } from '../kube/types.ts';
 import type { Convention, SourceKind } from '../model/convention.ts';
 import type { Propagation } from '../model/propagation.ts';
 
-export interface Connection extends Pick<Context, 'clusters' | 'conventions' | 'clock'> {
+export interface Connections extends Pick<Context, 'clusters' | 'conventions' | 'clock'> {
   /** `create` is for asking what we may do there, which stores nothing. */
   readonly upstream?: (Reader & Pick<Writer, 'create'>) | undefined;
   close(): Promise<void>;
@@ -23,7 +23,7 @@ export interface Setup extends Pick<Context, 'conventions' | 'policy' | 'store'>
   readonly mayShareMembers: boolean;
   /** For each entry of `notify`, the way to find its URL. */
   readonly receivers: readonly (() => Promise<URL>)[];
-  connect(): Promise<Connection>;
+  connect(): Promise<Connections>;
 }
 
 /** The setup without what needs Karmada, if the hub shows that it has none. */
@@ -44,7 +44,7 @@ export function asksOn(on: SourceKind['on'], conventions: readonly Convention[])
   return conventions.flatMap(({ asks = [] }) => asks.filter((each) => each.on === on));
 }
 
-export async function withConnection<T>(setup: Setup, use: (connection: Connection) => Promise<T>): Promise<T> {
+export async function withConnection<T>(setup: Setup, use: (connection: Connections) => Promise<T>): Promise<T> {
   const connection = await setup.connect();
   try {
     return await use(connection);

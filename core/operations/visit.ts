@@ -10,10 +10,10 @@ import {
   attribute,
   attributeAlone,
   attributeSnapshot,
-  type Claim,
-  claimsOf,
   isSystemNamespace,
   namespaceOf,
+  type Provenance,
+  provenancesOf,
 } from '../engine/units/attribution.ts';
 import { type DependentsOf, indexByOwner } from '../engine/units/dependents.ts';
 import type { Writer } from '../kube/types.ts';
@@ -47,7 +47,7 @@ export interface Visits {
 
 function copiesIn(snapshot: Snapshot, conventions: readonly Convention[]): Copy[] {
   const whole = attributeSnapshot(conventions, snapshot);
-  const isEnclosed = claimsOf(whole).length > 0;
+  const isEnclosed = provenancesOf(whole).length > 0;
   const alone = (object: ObjectMeta) =>
     isEnclosed || onHub(object) ? undefined : attributeAlone(conventions, object, snapshot);
   const copyOf = (object: ObjectMeta, attributed: Attributed | undefined) =>
@@ -88,7 +88,8 @@ export async function visitAll(context: Pick<Context, 'clusters' | 'conventions'
 }
 
 export const isOf = ({ attributed }: Copy, { name }: Convention): boolean =>
-  attributed.convention === name || claimsOf(attributed).some(({ convention }) => convention === name);
+  attributed.convention === name || provenancesOf(attributed).some(({ convention }) => convention === name);
 
-/** Every chain that a sweep may follow for a claim. */
-export const chainsOf = ({ chains, witness }: Claim) => (Array.isArray(witness) ? [...chains, ...witness] : chains);
+/** Every chain that a sweep may follow for a provenance. */
+export const chainsOf = ({ chains, witness }: Provenance) =>
+  Array.isArray(witness) ? [...chains, ...witness] : chains;

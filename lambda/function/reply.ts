@@ -11,14 +11,14 @@ interface Pointer extends Summary {
   readonly storedIn: string;
 }
 
-export type Reply = Report | Pointer;
+export type SweepReply = Report | Pointer;
 
 export class SweepFailed extends Error {
   override name = 'SweepFailed';
 }
 
 /** Throws for a sweep that could not run, so that Lambda counts the invocation as failed. */
-export function replyWith(report: Report, storeLocation: string): Reply {
+export function replyWith(report: Report, storeLocation: string): SweepReply {
   if (report.outcome === 'failed') {
     const causes = report.errors.slice(0, 3).map((problem) => problem.message);
     throw new SweepFailed(`Run ${report.runId} failed: ${causes.join(' ')}`);

@@ -5,7 +5,16 @@ import { isKind } from '../../model/kubernetes.ts';
 import type { ObjectMeta } from '../../model/object.ts';
 import type { Deployer } from '../../model/sharing.ts';
 import { parseKeep } from '../form/keep.ts';
-import { hasDropped, type LiveSource, linkTo, orNone, type Server, signalOf, tenantOf, wantsAmong } from '../gitops.ts';
+import {
+  hasDropped,
+  type LiveSource,
+  linkTo,
+  orNone,
+  type SourceHost,
+  signalOf,
+  tenantOf,
+  wantsAmong,
+} from '../gitops.ts';
 import { HELM_KEEP } from '../helm.ts';
 import { byMarks, invalidMark, type Named } from '../marks.ts';
 import {
@@ -17,13 +26,21 @@ import {
   readInstances,
   SETTINGS,
 } from './applications.ts';
-import { INSTALLATION_ID, MANAGERS, mayBeCut, type Options, TRACKING_ID, type Tracked, Tracking } from './tracking.ts';
+import {
+  INSTALLATION_ID,
+  MANAGERS,
+  mayBeCut,
+  type Options,
+  ResourceTracking,
+  TRACKING_ID,
+  type Tracked,
+} from './tracking.ts';
 
 const syncOptions = (...options: string[]) => options.map((option) => `argocd.argoproj.io/sync-options=${option}`);
 
 const NOTHING: Installed = { instances: [], applications: [] };
 
-function applicationsOf(object: ObjectMeta, tracking: Tracking): readonly LiveSource[] {
+function applicationsOf(object: ObjectMeta, tracking: ResourceTracking): readonly LiveSource[] {
   const tracked = tracking.of(object);
   return tracked ? tracking.applicationsOf(tracked) : [];
 }
@@ -36,20 +53,20 @@ function placesOf({ application = '', instances }: Tracked): Named[] {
     : [{ namespace, name }];
 }
 
-export const argocdDeployer = (on: Server, options: Options): Deployer => ({
+export const argocdDeployer = (on: SourceHost, options: Options): Deployer => ({
   on,
   keys: [TRACKING_ID, INSTALLATION_ID, DEFAULT_LABEL],
   async read(list) {
     const [applications, instances] = await Promise.all([readApplications(list), readInstances(list)]);
-    const tracking = new Tracking(options, { applications, instances });
+    const tracking = new ResourceTracking(options, { applications, instances });
     return wantsAmong(applications, on, (object) => applicationsOf(object, tracking));
   },
 });
 
 /** `installed` is what the server had when the run began. */
-export function argocd(options: Options & { readonly on: Server }, installed = NOTHING): Convention {
+export function argocd(options: Options & { readonly on: SourceHost }, installed = NOTHING): Convention {
   const { on } = options;
-  const tracking = new Tracking(options, installed);
+  const tracking = new ResourceTracking(options, installed);
   const keys = new Set([TRACKING_ID, INSTALLATION_ID, ...tracking.labelKeys]);
   const keepOf = parseKeep([...syncOptions('Delete=false', 'Delete=confirm'), HELM_KEEP], keys);
   const unprunedOf = parseKeep(syncOptions('Prune=false', 'Prune=confirm'), keys);

@@ -44,7 +44,7 @@ function byId(id: string, object: ObjectMeta, instances: readonly Instance[]): T
   return application === undefined || isBearer ? { key: TRACKING_ID, application, instances } : undefined;
 }
 
-export class Tracking {
+export class ResourceTracking {
   /** The configured instance comes first. */
   readonly instances: readonly Instance[];
   readonly labelKeys: readonly string[];

@@ -7,10 +7,17 @@ import type { TenantRecords, UnitRecord } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import type { Run } from '../run.ts';
 import { allObjectsOf, type Unit } from '../unit.ts';
-import { type Candidate, type Claim, candidatesOf, claimsOf, isRefused, namespaceOf } from '../units/attribution.ts';
+import {
+  type Candidate,
+  candidatesOf,
+  isRefused,
+  namespaceOf,
+  type Provenance,
+  provenancesOf,
+} from '../units/attribution.ts';
 import { buildUnits, type Units } from '../units/build.ts';
 import { collectedWith, type DependentsOf, indexByOwner } from '../units/dependents.ts';
-import { claimOn, type GraphContext, type Node } from '../units/owner-graph.ts';
+import { attributionOf, type GraphContext, type Node } from '../units/owner-graph.ts';
 import type { SeenKinds } from './kinds.ts';
 import { type Partition, partitionOf, rowsIn, Spool } from './spool.ts';
 
@@ -18,7 +25,7 @@ import { type Partition, partitionOf, rowsIn, Spool } from './spool.ts';
 export interface Section {
   readonly snapshot: Snapshot;
   /** For a whole namespace. */
-  readonly claim?: Claim | undefined;
+  readonly provenance?: Provenance | undefined;
   /** What its objects own outside its owner graph. */
   readonly outside: readonly ObjectMeta[];
   /** The removals under way in it. */
@@ -131,14 +138,14 @@ export class Sorter {
   }
 
   /** Returns whether the namespace is in scope. */
-  #addNamespace(units: Units, claim: Claim, records: readonly UnitRecord[]): boolean {
+  #addNamespace(units: Units, provenance: Provenance, records: readonly UnitRecord[]): boolean {
     const { snapshot } = units;
     const { name, namespaces, objects } = snapshot;
-    const { tenant, inferred, names = [] } = claim;
+    const { tenant, inferred, names = [] } = provenance;
     const isNamed = this.#isIncluded(tenant) && namespacesIn(this.#context.request).includes(name);
-    if (!isNamed && !this.isInScope(tenant, name, undefined)) return this.#passOver(claim, namespaceOf(snapshot));
+    if (!isNamed && !this.isInScope(tenant, name, undefined)) return this.#passOver(provenance, namespaceOf(snapshot));
     const outside = collectedWith([...namespaces, ...objects], units.dependentsOf);
-    this.#addSection(claim, { snapshot, claim, records, outside });
+    this.#addSection(provenance, { snapshot, provenance, records, outside });
     if (inferred) this.found.origins[tenant] = { ...this.found.origins[tenant], [name]: names };
     this.found.totals.namespaces++;
     return true;
@@ -149,9 +156,11 @@ export class Sorter {
     const { snapshot } = units;
     const graph = units.graph();
     const isOurs = (node: Node) => {
-      const [claim] = claimsOf(claimOn(node));
+      const [provenance] = provenancesOf(attributionOf(node));
       return (
-        claim && (this.isInScope(claim.tenant, snapshot.name, claim.parts) || this.#passOver(claim, node.objects[0]))
+        provenance &&
+        (this.isInScope(provenance.tenant, snapshot.name, provenance.parts) ||
+          this.#passOver(provenance, node.objects[0]))
       );
     };
     const inTrees = new Set<ObjectMeta>();
@@ -160,12 +169,12 @@ export class Sorter {
       if (judged.length === 0) continue;
       const all = unique(nodes.flatMap((node) => node.objects));
       for (const object of all) inTrees.add(object);
-      const [claim] = judged.filter(isOurs).flatMap((node) => claimsOf(claimOn(node)));
-      if (claim) {
+      const [provenance] = judged.filter(isOurs).flatMap((node) => provenancesOf(attributionOf(node)));
+      if (provenance) {
         const { works = [], objects = [] } = Object.groupBy(all, (object) => (isWork(object) ? 'works' : 'objects'));
         const records = unique(nodes.flatMap(({ record }) => record ?? []));
         const outside = collectedWith(objects, units.dependentsOf);
-        this.#addSection(claim, { snapshot: { ...snapshot, objects, works }, records, outside });
+        this.#addSection(provenance, { snapshot: { ...snapshot, objects, works }, records, outside });
         continue;
       }
       for (const node of judged.filter(({ attributed }) => attributed && isRefused(attributed))) {
@@ -192,20 +201,20 @@ export class Sorter {
     }
   }
 
-  #addSection(claim: Claim, section: Section): void {
-    this.#addEntry({ tenant: claim.tenant, section }, objectsOf(section.snapshot).length);
-    this.#noteKinds(claim, [...section.snapshot.objects, ...section.outside]);
+  #addSection(provenance: Provenance, section: Section): void {
+    this.#addEntry({ tenant: provenance.tenant, section }, objectsOf(section.snapshot).length);
+    this.#noteKinds(provenance, [...section.snapshot.objects, ...section.outside]);
     this.found.totals.objects += section.snapshot.objects.length;
   }
 
-  #noteKinds({ convention: name }: Claim, objects: readonly ObjectMeta[]): void {
+  #noteKinds({ convention: name }: Provenance, objects: readonly ObjectMeta[]): void {
     const convention = conventionNamed(this.#context, name);
     if (convention) this.kinds.add(convention, objects);
   }
 
   /** Notes an object that is out of scope, since it can still be a witness. Gives false, for "not in scope". */
-  #passOver(claim: Claim, object: ObjectMeta | undefined): false {
-    if (object && this.#isIncluded(claim.tenant)) this.found.candidates.push(...candidatesOf(claim, object));
+  #passOver(provenance: Provenance, object: ObjectMeta | undefined): false {
+    if (object && this.#isIncluded(provenance.tenant)) this.found.candidates.push(...candidatesOf(provenance, object));
     return false;
   }
 

@@ -14,10 +14,10 @@ import { recordedUnit, versionOf } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { seenHoldsIn, seenHoldsOf } from '../seen-holds.ts';
 import { rootIdOf, UNJUDGED, type Unit, verdictOf } from '../unit.ts';
-import { type Claim, candidatesOf, claimsOf, namespaceOf, shareOf } from '../units/attribution.ts';
+import { candidatesOf, namespaceOf, type Provenance, provenancesOf, shareOf } from '../units/attribution.ts';
 import { buildUnits, type Units } from '../units/build.ts';
 import { indexByOwner } from '../units/dependents.ts';
-import { claimOn, counts, type Node } from '../units/owner-graph.ts';
+import { attributionOf, counts, type Node } from '../units/owner-graph.ts';
 import { type Judgement, joinJudgements } from './judgement.ts';
 import { withStuckWork } from './lone.ts';
 import { followAll, prove } from './prove.ts';
@@ -50,17 +50,17 @@ export async function judgeShard(
   if (holds.length > 0) result.holds.push([tenant, holds]);
   return { ...result, candidates: uniqueBy(result.candidates, ({ pool }) => pool) };
 
-  async function judgeSection({ snapshot, claim, outside, records }: Section): Promise<void> {
+  async function judgeSection({ snapshot, provenance, outside, records }: Section): Promise<void> {
     const units = buildUnits(snapshot, records, context, indexByOwner(outside));
     const all = [...snapshot.namespaces, ...snapshot.objects, ...outside];
     holds.push(...seenHoldsOf(snapshot.name, all, context.clock.now()));
-    if (!claim) return judgeTrees(units, undefined);
+    if (!provenance) return judgeTrees(units, undefined);
 
-    result.totals.push([shareOf(claim, 'namespaces'), 1]);
-    const own = await verdictOn(claim, namespaceOf(snapshot));
+    result.totals.push([shareOf(provenance, 'namespaces'), 1]);
+    const own = await verdictOn(provenance, namespaceOf(snapshot));
     const isBegun = (namespace: ObjectMeta) =>
       isTerminating(namespace) && records.some(({ removal }) => removal?.uids.includes(namespace.uid));
-    const unit = () => units.namespace(claim);
+    const unit = () => units.namespace(provenance);
     const judged = own.verdict === 'live' ? undefined : await judge(unit());
     const verdict = judged ?? own;
     if (verdict.verdict !== 'stranded' && snapshot.namespaces.some(isBegun)) {
@@ -73,8 +73,8 @@ export async function judgeShard(
     const note = `It was created only to be cleared, and is live again. Remove its labels ${TEMPORARY} and ${context.clusters.propagation.skipLabel}.`;
     const flagged: Verdict = isInherited ? { ...own, reason: 'scaffold-left', notes: [...own.notes, note] } : own;
     addVerdict([snapshot.name], judged ?? flagged, () => judged ?? unit());
-    if (claim.encloses ? verdict.verdict === 'live' : verdict.verdict !== 'stranded' || judged?.hasLiveContents)
-      await judgeTrees(units, claim.encloses ? own : undefined);
+    if (provenance.encloses ? verdict.verdict === 'live' : verdict.verdict !== 'stranded' || judged?.hasLiveContents)
+      await judgeTrees(units, provenance.encloses ? own : undefined);
   }
 
   async function judgeUnit(unit: Unit): Promise<void> {
@@ -97,7 +97,7 @@ export async function judgeShard(
     const [{ snapshot }, graph] = [units, units.graph()];
     const unitOf = (nodes: readonly Node[]) => units.tree(nodes, around !== undefined);
     const isOurs = (node: Node) => {
-      const whose = claimsOf(claimOn(node))[0]?.tenant ?? tenant;
+      const whose = provenancesOf(attributionOf(node))[0]?.tenant ?? tenant;
       return whose === tenant || (isIncluded(whose) && inScope(context.request, whose, snapshot.name));
     };
     const add = (roots: readonly string[], verdict: Verdict, unit: () => Unit) => {
@@ -109,10 +109,10 @@ export async function judgeShard(
 
     const gone = new Set<Node>();
     const judgeRoot = async (node: Node) => {
-      const attributed = claimOn(node);
-      const [claim] = claimsOf(attributed);
-      if (claim && counts(node)) result.totals.push([shareOf(claim, 'objects'), 1]);
-      const verdict = claim && (await verdictOn(claim, node.objects[0]));
+      const attributed = attributionOf(node);
+      const [provenance] = provenancesOf(attributed);
+      if (provenance && counts(node)) result.totals.push([shareOf(provenance, 'objects'), 1]);
+      const verdict = provenance && (await verdictOn(provenance, node.objects[0]));
       if (verdict?.verdict === 'stranded') return void gone.add(node);
       const unit = () => unitOf(graph.treeOf([node], [node]));
       if (verdict) add([rootIdOf(snapshot.name, node.id)], verdict, unit);
@@ -125,8 +125,9 @@ export async function judgeShard(
     const kept: Node[] = [];
     for (const node of graph.nodes.filter((each) => !going.has(each) && isOurs(each))) {
       // A root that does not go is on a cycle that something else keeps.
-      const isSuspect = graph.isKeptMirror(node) || (gone.has(node) && claimsOf(node.attributed)[0]?.role === 'mirror');
-      const chains = isSuspect ? claimsOf(node.attributed).flatMap((claim) => claim.chains) : undefined;
+      const isSuspect =
+        graph.isKeptMirror(node) || (gone.has(node) && provenancesOf(node.attributed)[0]?.role === 'mirror');
+      const chains = isSuspect ? provenancesOf(node.attributed).flatMap((provenance) => provenance.chains) : undefined;
       if (chains && (await followAll(chains, reader)).verdict === 'stranded') kept.push(node);
     }
     const judgeTree = async (nodes: Node[]) => {
@@ -144,17 +145,17 @@ export async function judgeShard(
   }
 
   /** Asks for a root's sources in every convention, without building its unit. It also notes the witnesses. */
-  async function verdictOn(attributed: Claim, object: ObjectMeta | undefined): Promise<Verdict> {
+  async function verdictOn(attributed: Provenance, object: ObjectMeta | undefined): Promise<Verdict> {
     if (attributed.usedBy) return UNUSED;
-    const claims = claimsOf(attributed);
+    const provenances = provenancesOf(attributed);
     const verdict = await followAll(
-      claims.flatMap(({ chains }) => chains),
+      provenances.flatMap(({ chains }) => chains),
       reader,
     );
-    const startsAtTenant = claims.length === 1 && conventionNamed(context, attributed.convention)?.tenants;
+    const startsAtTenant = provenances.length === 1 && conventionNamed(context, attributed.convention)?.tenants;
     if (startsAtTenant && verdict.found?.length) result.liveTenants.push(attributed.tenant);
     for (const candidate of verdict.verdict === 'live' && object ? candidatesOf(attributed, object) : []) {
-      const isShown = claims.length === 1 && candidate.chains === attributed.chains;
+      const isShown = provenances.length === 1 && candidate.chains === attributed.chains;
       if (isShown) result.witnessed.push(candidate.pool);
       else result.candidates.push(candidate);
     }

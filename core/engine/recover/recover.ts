@@ -28,7 +28,7 @@ import { followAll } from '../prove/prove.ts';
 import type { UpstreamReader } from '../prove/upstream-reader.ts';
 import { isRecovering, isSameTenant, isWronged, lastDeleteOf } from '../record/record.ts';
 import type { Run } from '../run.ts';
-import { attribute, claimsOf } from '../units/attribution.ts';
+import { attribute, provenancesOf } from '../units/attribution.ts';
 import { OwnerGraph } from '../units/owner-graph.ts';
 import type { BackupReader } from './backups.ts';
 
@@ -129,7 +129,7 @@ async function withOwnSources(
   const verdicts = await Promise.all(
     roots.map(({ attributed }) =>
       followAll(
-        claimsOf(attributed).flatMap(({ chains }) => chains.filter(namesOwnSource)),
+        provenancesOf(attributed).flatMap(({ chains }) => chains.filter(namesOwnSource)),
         reader,
       ),
     ),
@@ -148,10 +148,10 @@ async function withOwnSources(
 /** Whether the object that has a copy's name is another tenant's, or was made for another source. */
 function isTaken(copy: SavedCopy, existing: ObjectMeta, { conventions }: RecoveryContext): boolean {
   const sourcesOf = (object: ObjectMeta) => {
-    const claims = claimsOf(
+    const provenances = provenancesOf(
       attribute(conventions, object, { ...emptySnapshot(copy.namespace ?? ''), objects: [object] }),
     );
-    return JSON.stringify(claims.filter(({ rule }) => rule).map(({ tenant, chains }) => [tenant, chains]));
+    return JSON.stringify(provenances.filter(({ rule }) => rule).map(({ tenant, chains }) => [tenant, chains]));
   };
   return sourcesOf(existing) !== sourcesOf(copy);
 }

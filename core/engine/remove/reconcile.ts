@@ -23,7 +23,7 @@ import { deleteObjects } from './writer.ts';
 const SHARING_WAIT = 5000;
 
 /** The other units that are being removed at the same time. */
-export interface Sharing {
+export interface SharedWork {
   /** All of them. They share their looks. */
   readonly round: readonly Removal[];
   /** The unit's own tenant's. They share a backup file, a write of their records, and the lists in their proofs. */
@@ -33,7 +33,7 @@ export interface Sharing {
   lastLooks(removal: Removal): Promise<Looks>;
 }
 
-export async function reconcile(removal: Removal, sharing: Sharing): Promise<undefined> {
+export async function reconcile(removal: Removal, sharing: SharedWork): Promise<undefined> {
   // 1. Look at every kind in and around the unit, and stop for whatever keeps it.
   await lookAt(removal, sharing.firstLooks, sharing.round);
 
@@ -83,7 +83,7 @@ async function proveAndDelete(
   removal: Removal,
   step: DeleteStep,
   looks: Looks,
-  { tenant, round }: Sharing,
+  { tenant, round }: SharedWork,
 ): Promise<Proof> {
   const { limit, clock } = removal.context;
   const [proof, hasDeleted] = await limit.deletes(async () => {

@@ -22,7 +22,7 @@ import { outcomeOf, type Removals, stopFor } from './outcome.ts';
 import { PauseSignal } from './pause-signal.ts';
 import { putBackAll } from './put-back.ts';
 import { OBJECTS_IN_FLIGHT } from './read.ts';
-import { reconcile, type Sharing } from './reconcile.ts';
+import { reconcile, type SharedWork } from './reconcile.ts';
 import { recordOutcomes } from './records.ts';
 import type { Outcome } from './removal.ts';
 import { headerOf, newRemoval, type Removal, type RemovalContext } from './removal.ts';
@@ -129,7 +129,7 @@ async function removeRound(orders: readonly Order[], context: RemovalContext): P
 }
 
 /** Never rejects, and never leaves the others waiting. */
-async function removeOne(removal: Removal, sharing: Sharing, everyone: Barrier<Removal>): Promise<void> {
+async function removeOne(removal: Removal, sharing: SharedWork, everyone: Barrier<Removal>): Promise<void> {
   const thrown = await reconcile(removal, sharing).catch((error: unknown) => stopFor(error, removal));
   sharing.tenant.leave(removal);
   everyone.leave(removal);

@@ -3,11 +3,11 @@ import type { Attribution, Chain, Convention, Unattributed } from '../../model/c
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
 import { HUB, kindIdOf, type ObjectMeta, onHub, type Snapshot } from '../../model/object.ts';
 
-/** One convention's statement that an object is a copy, and of which sources. It has nothing to do with volume claims. */
-export type Claim = Attribution & { readonly convention: string };
+/** One convention's statement that an object is a copy, and of which sources. */
+export type Provenance = Attribution & { readonly convention: string };
 
-/** What all conventions say: the first one's claim, with those of the others that must agree. */
-export type Attributed = (Claim & { readonly others?: readonly Claim[] }) | Refused;
+/** What all conventions say: the first one's provenance, with those of the others that must agree. */
+export type Attributed = (Provenance & { readonly others?: readonly Provenance[] }) | Refused;
 
 /** A convention knows the object as its own, but cannot tell its source. Such an object is reported and never removed. */
 export type Refused = Unattributed & { readonly convention: string };
@@ -18,14 +18,16 @@ export const isRefused = (attributed: Attributed): attributed is Refused => 'una
 const ENDPOINTS = { group: '', kind: 'Endpoints' };
 
 function ask(conventions: readonly Convention[], object: ObjectMeta, around: Snapshot): Attributed | undefined {
-  const claims: Claim[] = [];
+  const provenances: Provenance[] = [];
   for (const convention of conventions) {
     const said = convention.attribute(object, around);
     if (said && 'unattributed' in said) return { ...said, convention: convention.name };
-    if (said) claims.push({ ...said, convention: convention.name });
+    if (said) provenances.push({ ...said, convention: convention.name });
   }
-  const first = claims.find(({ role }) => role !== 'dependent') ?? claims[0];
-  return first && claims.length > 1 ? { ...first, others: claims.filter((claim) => claim !== first) } : first;
+  const first = provenances.find(({ role }) => role !== 'dependent') ?? provenances[0];
+  return first && provenances.length > 1
+    ? { ...first, others: provenances.filter((provenance) => provenance !== first) }
+    : first;
 }
 
 /** Whose an object is, or undefined if no convention knows it. Fallback conventions are not asked. */
@@ -71,16 +73,16 @@ export function attributeSnapshot(conventions: readonly Convention[], snapshot: 
 export const isKnownByName = (conventions: readonly Convention[], attributed: Attributed | undefined): boolean =>
   conventions.some(({ name, locate }) => locate && name === attributed?.convention);
 
-/** The claims whose sources must all be gone. */
-export const claimsOf = (attributed: Attributed | undefined): Claim[] =>
+/** The provenances whose sources must all be gone. */
+export const provenancesOf = (attributed: Attributed | undefined): Provenance[] =>
   attributed && !isRefused(attributed) ? [attributed, ...(attributed.others ?? [])] : [];
 
 /** A pool is a set of copies with sources on one server. Each pool needs its own witness, and has its own `maxPercent`. */
-export const poolOf = ({ convention, pool }: Claim): string =>
+export const poolOf = ({ convention, pool }: Provenance): string =>
   pool === undefined ? convention : `${convention}/${pool}`;
 
 /** A source on the hub itself needs no proof that the two belong together. */
-export const needsWitness = ({ chains, pool }: Claim): boolean =>
+export const needsWitness = ({ chains, pool }: Provenance): boolean =>
   pool !== undefined || chains.length === 0 || chains.some((chain) => chain.every(({ on }) => on !== 'hub'));
 
 /** The pool of one convention's roots of one kind. */
@@ -88,7 +90,8 @@ export const peerPoolOf = ({ convention }: Attributed, { resource }: ObjectMeta)
   `${convention} ${kindIdOf(resource)}`;
 
 /** Which share of `maxPercent` a root counts toward. */
-export const shareOf = (claim: Claim, what: 'namespaces' | 'objects'): string => `${what} of ${poolOf(claim)}`;
+export const shareOf = (provenance: Provenance, what: 'namespaces' | 'objects'): string =>
+  `${what} of ${poolOf(provenance)}`;
 
 /** A possible witness: a copy whose source, if it exists, shows that the hub and the sources' server belong together. */
 export interface Candidate {
@@ -98,12 +101,14 @@ export interface Candidate {
 }
 
 export function candidatesOf(attributed: Attributed | undefined, object: ObjectMeta): Candidate[] {
-  return claimsOf(attributed).flatMap((claim) => {
-    const { tenant, witness, needsLivePeer } = claim;
+  return provenancesOf(attributed).flatMap((provenance) => {
+    const { tenant, witness, needsLivePeer } = provenance;
     return [
-      ...(witness ? [{ pool: poolOf(claim), tenant, chains: witness === true ? claim.chains : witness }] : []),
-      ...(needsWitness(claim) ? [] : [{ pool: hubPoolOf(claim), tenant, chains: claim.chains }]),
-      ...(needsLivePeer ? [{ pool: peerPoolOf(claim, object), tenant, chains: claim.chains }] : []),
+      ...(witness
+        ? [{ pool: poolOf(provenance), tenant, chains: witness === true ? provenance.chains : witness }]
+        : []),
+      ...(needsWitness(provenance) ? [] : [{ pool: hubPoolOf(provenance), tenant, chains: provenance.chains }]),
+      ...(needsLivePeer ? [{ pool: peerPoolOf(provenance, object), tenant, chains: provenance.chains }] : []),
     ];
   });
 }

@@ -22,14 +22,14 @@ import {
   attribute,
   attributeAlone,
   attributeSnapshot,
-  claimsOf,
   isKnownByName,
   isRefused,
   isSystemNamespace,
+  provenancesOf,
   shareOf,
 } from './attribution.ts';
 import type { DependentsOf } from './dependents.ts';
-import { claimOn, counts, type GraphContext, type Node, OwnerGraph } from './owner-graph.ts';
+import { attributionOf, counts, type GraphContext, type Node, OwnerGraph } from './owner-graph.ts';
 import { type Draft, unitOf } from './units.ts';
 
 export type UnitContext = GraphContext & Pick<Context, 'policy'>;
@@ -82,19 +82,19 @@ export function buildUnits(
     const belongs = (object: ObjectMeta) =>
       object.managed || !unrelated.some(({ cluster }) => cluster === object.cluster);
     const contents = objects.filter((object) => belongs(object) && !object.isBinding);
-    const [claim] = claimsOf(attributed);
+    const [provenance] = provenancesOf(attributed);
     // The chains of an enclosing namespace's contents start with its own, so its contents cannot outlive it.
-    const others = conventions.filter((each) => !claim?.encloses || each.name !== claim.convention);
+    const others = conventions.filter((each) => !provenance?.encloses || each.name !== provenance.convention);
     return complete({
       unit: 'namespace',
       roots: [name],
       objects: [...namespaces.filter(belongs), ...contents, ...works],
-      claims: [attributed],
+      provenances: [attributed],
       ...keepersAmong(
         contents.filter((object) => onHub(object) || object.managed),
         (object) => attribute(others, object, snapshot),
       ),
-      share: claim && { name: shareOf(claim, 'namespaces'), roots: 1 },
+      share: provenance && { name: shareOf(provenance, 'namespaces'), roots: 1 },
     });
   }
 
@@ -108,11 +108,11 @@ export function buildUnits(
     const idsOf = ({ id, isLeftover, record }: Node) =>
       isLeftover && record ? Object.keys(record.roots) : [rootIdOf(name, id)];
     const ids = unique(roots.flatMap(idsOf)).sort();
-    const claims = [
-      ...roots.map(claimOn),
+    const provenances = [
+      ...roots.map(attributionOf),
       ...nodes.map(({ attributed }) => attributed).filter((each) => each && isRefused(each)),
     ].flatMap((each) => each ?? []);
-    const [first] = claims.flatMap(claimsOf);
+    const [first] = provenances.flatMap(provenancesOf);
     // A key names the API group only if a kind of another group has an object of the same name.
     const [id = ''] = ids;
     const hasNamesake = namesakes()
@@ -124,8 +124,8 @@ export function buildUnits(
       key: roots.find(({ record }) => record)?.record?.key ?? (hasNamesake ? id : withoutGroup(id)),
       objects: unique(nodes.flatMap((node) => node.objects)),
       spared: nodes.flatMap(({ dependents }) => dependents.filter((node) => !isInside.has(node)).map(({ id }) => id)),
-      claims,
-      chains: nodes.flatMap((node) => claimsOf(claimOn(node))).flatMap(({ chains }) => chains),
+      provenances,
+      chains: nodes.flatMap((node) => provenancesOf(attributionOf(node))).flatMap(({ chains }) => chains),
       share: first && { name: shareOf(first, 'objects'), roots: roots.filter(counts).length },
       isKeptMirror: kept.length > 0,
     });
@@ -141,19 +141,19 @@ export function buildUnits(
     const contents = isNamespace(object) ? objects.filter(({ cluster }) => cluster === object.cluster) : [];
     const id = isNamespace(object) ? object.name : rootIdOf(object.namespace ?? '', idOf(object));
     const root = onHub(object) ? id : `${id}@${object.cluster}`;
-    const [claim] = claimsOf(attributed);
+    const [provenance] = provenancesOf(attributed);
     return complete({
       unit: isNamespace(object) ? 'namespace' : 'tree',
       roots: [root],
       key: withoutGroup(root),
       objects: [withHold(object), ...contents],
       carried: [...bound, ...copies.map(withHold)],
-      claims: [attributed],
+      provenances: [attributed],
       ...keepersAmong(
         contents.filter(({ managed }) => managed),
         (each) => attribute(conventions, each, snapshot) ?? attributeAlone(conventions, each, snapshot),
       ),
-      share: claim && { name: shareOf(claim, isNamespace(object) ? 'namespaces' : 'objects'), roots: 1 },
+      share: provenance && { name: shareOf(provenance, isNamespace(object) ? 'namespaces' : 'objects'), roots: 1 },
       isAlone: true,
     });
   }
@@ -169,7 +169,7 @@ function keepersAmong(
   const said = contents.map((object) => ({ object, attributed: ask(object) }));
   const unclear = said.find(({ object, attributed }) => attributed && isRefused(attributed) && !object.owners);
   return {
-    keptBy: said.flatMap(({ attributed }) => claimsOf(attributed)),
+    keptBy: said.flatMap(({ attributed }) => provenancesOf(attributed)),
     doubt: unclear && `It would take ${describeObject(unclear.object)} with it, whose source cannot be told.`,
   };
 }

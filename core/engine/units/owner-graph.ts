@@ -5,7 +5,7 @@ import type { UnitRecord } from '../../store/records.ts';
 import type { Context } from '../context.ts';
 import { type Coverage, hides } from '../coverage.ts';
 import { isRemoving } from '../record/record.ts';
-import { type Attributed, attribute, claimsOf, isRefused } from './attribution.ts';
+import { type Attributed, attribute, isRefused, provenancesOf } from './attribution.ts';
 
 /** One object of a namespace: the hub's, with its copies and Works. */
 export interface Node {
@@ -33,7 +33,7 @@ export const counts = ({ attributed, dependents }: Node): boolean =>
   attributed !== undefined && !isRefused(attributed) && !(attributed.role === 'placeholder' && dependents.length === 0);
 
 /** Whose a node is. For a leftover, only the record of its removal still tells. */
-export function claimOn({ attributed, record, isLeftover }: Node): Attributed | undefined {
+export function attributionOf({ attributed, record, isLeftover }: Node): Attributed | undefined {
   return isLeftover && record?.sources ? { ...record.sources, convention: record.convention } : attributed;
 }
 
@@ -88,7 +88,7 @@ export class OwnerGraph {
   /** Whether it names its own source, and is kept by an owner that we could see or that cannot exist. */
   isKeptMirror(node: Node): boolean {
     const { attributed, outsider } = node;
-    const isMirror = claimsOf(attributed)[0]?.role === 'mirror';
+    const isMirror = provenancesOf(attributed)[0]?.role === 'mirror';
     return isMirror && !this.isRoot(node) && !(outsider && this.#isHidden(kindOfOwner(outsider)));
   }
 
@@ -136,7 +136,7 @@ export class OwnerGraph {
     const byUid = new Map(this.nodes.map((node) => [leadOf(node)?.uid, node]));
     const isNamespaced = this.snapshot.name !== '';
     for (const node of this.nodes) {
-      const ignored = claimsOf(node.attributed)[0]?.ignoresOwners ?? [];
+      const ignored = provenancesOf(node.attributed)[0]?.ignoresOwners ?? [];
       for (const reference of leadOf(node)?.owners ?? []) {
         const kind = kindOfOwner(reference);
         const owner = byUid.get(reference.uid);

@@ -7,12 +7,12 @@ import { holdsIn, rootIdOf, UNJUDGED, type Unit } from '../unit.ts';
 import {
   type Attributed,
   attribute,
-  type Claim,
-  claimsOf,
   isRefused,
   needsWitness,
+  type Provenance,
   peerPoolOf,
   poolOf,
+  provenancesOf,
   type Refused,
 } from './attribution.ts';
 import { collectedWith, type DependentsOf } from './dependents.ts';
@@ -26,20 +26,23 @@ export interface Draft
   extends Pick<Unit, 'unit' | 'roots' | 'objects' | 'spared' | 'share' | 'isAlone' | 'isKeptMirror'> {
   readonly key?: string | undefined;
   /** Those of its roots, the one that names it first. */
-  readonly claims: readonly Attributed[];
+  readonly provenances: readonly Attributed[];
   /** The chains by which its other objects are live. */
   readonly chains?: readonly Chain[];
-  /** The claims on what would go with it. */
-  readonly keptBy?: readonly Claim[];
+  /** The provenances of what would go with it. */
+  readonly keptBy?: readonly Provenance[];
   readonly carried?: readonly ObjectMeta[];
-  /** Why it needs approval, whatever its claims say. */
+  /** Why it needs approval, whatever its provenances say. */
   readonly doubt?: string | undefined;
 }
 
-function sourcesOf({ claims, chains = [], keptBy = [], isKeptMirror, doubt }: Draft, first: Claim): Sources {
-  const all = claims.flatMap(claimsOf);
-  const own = uniqueBy([...all.flatMap((claim) => claim.chains), ...chains]);
-  const others = [...all.flatMap((claim) => claim.keptBy ?? []), ...keptBy.flatMap((claim) => claim.chains)];
+function sourcesOf({ provenances, chains = [], keptBy = [], isKeptMirror, doubt }: Draft, first: Provenance): Sources {
+  const all = provenances.flatMap(provenancesOf);
+  const own = uniqueBy([...all.flatMap((provenance) => provenance.chains), ...chains]);
+  const others = [
+    ...all.flatMap((provenance) => provenance.keptBy ?? []),
+    ...keptBy.flatMap((provenance) => provenance.chains),
+  ];
   const some = <T>(values: T[]) => (values.length > 0 ? uniqueBy(values) : undefined);
   const { tenant, usedBy, names, rule } = first;
   return {
@@ -68,21 +71,21 @@ export function unitOf(
   context: Pick<Context, 'conventions' | 'policy'>,
 ): Unit {
   const { unit, roots, objects, spared, share, isAlone, isKeptMirror, carried = [] } = draft;
-  const first = draft.claims.find(isRefused) ?? draft.claims[0];
+  const first = draft.provenances.find(isRefused) ?? draft.provenances[0];
   if (!first) throw new Error(`${roots[0]} has no attribution.`);
   const dependents = [...carried, ...collectedWith([...objects, ...carried], dependentsOf)];
   const elsewhere = [...snapshotsOf(dependents.filter(onHub)).values()].flatMap((around) =>
-    around.objects.flatMap((object) => claimsOf(attribute(context.conventions, object, around))),
+    around.objects.flatMap((object) => provenancesOf(attribute(context.conventions, object, around))),
   );
   const sources = isRefused(first)
     ? undefined
     : sourcesOf({ ...draft, keptBy: [...(draft.keptBy ?? []), ...elsewhere] }, first);
-  const claims = draft.claims.flatMap(claimsOf);
+  const provenances = draft.provenances.flatMap(provenancesOf);
   const lead =
     objects.find((object) =>
       unit === 'namespace' ? isNamespace(object) : rootIdOf(snapshot.name, idOf(object)) === roots[0],
     ) ?? objects[0];
-  const otherwise = claims.find(({ needsLivePeer }) => needsLivePeer)?.needsLivePeer;
+  const otherwise = provenances.find(({ needsLivePeer }) => needsLivePeer)?.needsLivePeer;
   return {
     ...(isRefused(first) ? refusal(first) : UNJUDGED),
     ...{ roots, unit, sources, objects, dependents, spared, share, isAlone, isKeptMirror },
@@ -91,8 +94,8 @@ export function unitOf(
     tenant: first.tenant ?? null,
     namespace: snapshot.name,
     holds: holdsIn({ objects, dependents, sources }, snapshot.namespaces, context),
-    pools: unique(claims.filter(needsWitness).map(poolOf)),
-    isApprovalBlanket: !draft.doubt && claims.find(({ needsApproval }) => needsApproval)?.isApprovalBlanket,
+    pools: unique(provenances.filter(needsWitness).map(poolOf)),
+    isApprovalBlanket: !draft.doubt && provenances.find(({ needsApproval }) => needsApproval)?.isApprovalBlanket,
     peer: otherwise && lead ? { pool: peerPoolOf(first, lead), otherwise } : undefined,
   };
 }

@@ -3,17 +3,17 @@ import { delimiter } from 'node:path';
 import type * as z from 'zod';
 import { UsageError } from '../../model/errors.ts';
 import { absolutePath } from '../../model/input/path.ts';
-import { type Origin, problemAt, validate } from '../../model/input/problems.ts';
+import { type InputOrigin, problemAt, validate } from '../../model/input/problems.ts';
 import { suggest } from '../../model/input/suggest.ts';
 import { readText } from '../../model/input/text.ts';
 import { parseYaml } from '../../model/input/yaml.ts';
-import { type Cluster, clusterSchema, contextSchema, kubeconfigSchema, type User, userSchema } from './schema.ts';
+import { type AuthInfo, type Cluster, clusterSchema, contextSchema, kubeconfigSchema, userSchema } from './schema.ts';
 
 export const MOST_MEGABYTES = 8;
 
 /** One file or secret, as it was written. */
 export interface Document {
-  readonly origin: Origin;
+  readonly origin: InputOrigin;
   /** Undefined for one from a secret, which may neither read files nor run commands. */
   readonly file: string | undefined;
   readonly content: z.output<typeof kubeconfigSchema>;
@@ -33,7 +33,7 @@ export interface Selection {
   readonly context: string;
   readonly namespace?: string | undefined;
   readonly cluster: Entry<Cluster>;
-  readonly user: Entry<User> | undefined;
+  readonly user: Entry<AuthInfo> | undefined;
 }
 
 export function parseKubeconfig(text: string, name: string, file?: string): Document {
@@ -72,7 +72,7 @@ export function select(documents: readonly Document[], asked: string | undefined
 }
 
 /** A user as its file has it now. */
-export function rereadUser(file: string, name: string): User {
+export function rereadUser(file: string, name: string): AuthInfo {
   return find([readKubeconfig(file)], 'user', name, userSchema).value;
 }
 

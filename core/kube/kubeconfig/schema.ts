@@ -79,6 +79,6 @@ export const userSchema = z.object({
 });
 
 export type Cluster = z.output<typeof clusterSchema>;
-export type User = z.output<typeof userSchema>;
+export type AuthInfo = z.output<typeof userSchema>;
 export type ExecPlugin = z.output<typeof execSchema>;
 export type OidcSettings = z.output<typeof oidcSchema>;

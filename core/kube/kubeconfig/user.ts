@@ -7,14 +7,14 @@ import { oidcProvider } from '../auth/oidc.ts';
 import { faultOfPair } from '../http/certificates.ts';
 import { readAuthority, readNamedFile, readPem, trustedFile } from './files.ts';
 import type { Entry } from './load.ts';
-import type { User } from './schema.ts';
+import type { AuthInfo } from './schema.ts';
 
 /** Tokens and certificates in files are rotated in place, as in a pod. */
 const REREAD_AFTER = 60_000;
 
 /** Checks a user at once, and returns the way to get its credentials. `cluster` is for a plugin that asks. */
 export function credentialsOf(
-  user: Entry<User>,
+  user: Entry<AuthInfo>,
   cluster: object,
   patience: Patience,
 ): (refused: boolean) => Promise<ExecCredentials> {
@@ -45,7 +45,7 @@ export function credentialsOf(
 }
 
 /** client-node knows `as`, and none of the keys that go with it. */
-export function impersonationHeaders(user: Entry<User>): Record<string, string | string[]> {
+export function impersonationHeaders(user: Entry<AuthInfo>): Record<string, string | string[]> {
   const { as: name, 'as-uid': uid, 'as-groups': groups = [], 'as-user-extra': extra = {} } = user.value;
   const headers: Record<string, string | string[]> = {};
   if (uid) headers['impersonate-uid'] = asHeader(uid);
@@ -65,7 +65,7 @@ function checked({ token, ...rest }: ExecCredentials): ExecCredentials {
   return { ...rest, token: token && checkToken(token) };
 }
 
-function writtenCredentials(user: Entry<User>): ExecCredentials {
+function writtenCredentials(user: Entry<AuthInfo>): ExecCredentials {
   const cert = readPem(user, 'client-certificate');
   const key = readPem(user, 'client-key');
   const token = writtenToken(user);
@@ -81,7 +81,7 @@ function writtenCredentials(user: Entry<User>): ExecCredentials {
   return { cert, key, token };
 }
 
-function writtenToken(user: Entry<User>): string | undefined {
+function writtenToken(user: Entry<AuthInfo>): string | undefined {
   const { tokenFile, username } = user.value;
   const token = tokenFile ? readTokenFile(user, tokenFile) : user.value.token;
   if (token === undefined) return undefined;
@@ -94,7 +94,7 @@ function writtenToken(user: Entry<User>): string | undefined {
 }
 
 /** As with kubectl, a token beside `tokenFile` stands in while the file cannot be read. */
-function readTokenFile(user: Entry<User>, path: string): string {
+function readTokenFile(user: Entry<AuthInfo>, path: string): string {
   try {
     return readNamedFile(user, 'tokenFile', path);
   } catch (error) {

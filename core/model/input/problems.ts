@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import { UsageError } from '../errors.ts';
 import { suggest } from './suggest.ts';
 
-export interface Origin {
+export interface InputOrigin {
   /** What messages call the document, such as its file. */
   readonly name: string;
   readonly lineOf?: ((path: readonly PropertyKey[]) => number | undefined) | undefined;
@@ -24,7 +24,7 @@ const TYPES: Readonly<Record<string, string>> = {
 export function validate<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
-  origin: Origin,
+  origin: InputOrigin,
   at: readonly PropertyKey[] = [],
 ): z.output<Schema> {
   const result = schema.safeParse(value, { error: explain });
@@ -51,7 +51,7 @@ function ofMeantOption(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
 }
 
 /** `sweeper.yaml:4: limits.window ` followed by the message. */
-export function problemAt(origin: Origin, path: readonly PropertyKey[], message: string): string {
+export function problemAt(origin: InputOrigin, path: readonly PropertyKey[], message: string): string {
   const line = origin.lineOf?.(path);
   const key = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${visible(String(step))}`)).join('');
   return `${origin.name}${line ? `:${line}` : ''}: ${key.replace(/^\./, '') || 'the document'} ${message}`;

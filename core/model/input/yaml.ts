@@ -12,9 +12,9 @@ import {
   parseAllDocuments,
 } from 'yaml';
 import { UsageError } from '../errors.ts';
-import type { Origin } from './problems.ts';
+import type { InputOrigin } from './problems.ts';
 
-export interface Parsed extends Origin {
+export interface Parsed extends InputOrigin {
   readonly value: unknown;
 }
 

@@ -1,4 +1,4 @@
-import type { Access, RoleServer } from '../roles/needs.ts';
+import type { RoleAccess, RoleServer } from '../roles/needs.ts';
 import type { Setup } from '../setup.ts';
 
 export interface Check {
@@ -16,7 +16,7 @@ export type Fix = Required<Pick<Check, 'fix'>> & Pick<Check, 'command'>;
 
 /** What the credentials must allow. */
 export interface Wanted {
-  readonly access: Access;
+  readonly access: RoleAccess;
   readonly force?: boolean | undefined;
 }
 
@@ -24,7 +24,7 @@ export interface Checking extends Setup, Wanted {
   /** Whom the hub takes us for. */
   readonly hubUser?: string | undefined;
   /** How to get a role onto a server. */
-  roleFor(server: RoleServer, access: Access, user: string | undefined): Fix;
+  roleFor(server: RoleServer, access: RoleAccess, user: string | undefined): Fix;
 }
 
 export const hasFailed = (checks: readonly Check[]): boolean => checks.some(({ status }) => status === 'failed');

@@ -8,7 +8,7 @@ import { count } from '../../model/words.ts';
 import type { Observations } from '../../store/observations.ts';
 import { LIST_EVERYTHING, readNeeds, writeNeeds } from '../roles/needs.ts';
 import { OR, POLICIES, POLICY_BINDINGS, placesOf, policyNameFor, servesPolicies } from '../roles/policy.ts';
-import { type Cluster, type Reach, reachOf } from '../roles/reach.ts';
+import { type ClusterType, type Reach, reachOf } from '../roles/reach.ts';
 import type { Visit, Visits } from '../visit.ts';
 import { type Check, type Checking, failed, hasFailed, note, ok } from './check.ts';
 import { checkGaps, isForbidden } from './gaps.ts';
@@ -17,7 +17,7 @@ import { checkNeeds, whoAmI } from './permissions.ts';
 /** A cluster that answered, and whom it takes us for. */
 interface Subject extends Visit {
   readonly reached: NonNullable<Visit['reached']>;
-  readonly server: Cluster;
+  readonly server: ClusterType;
   readonly reach: Reach;
   readonly user: string | undefined;
 }
@@ -111,7 +111,7 @@ export async function checkClusters(
   const { hub, members } = visits;
   const isProxied = checking.members === 'proxied';
   const wasRefused = lacksSourceRole || [hub, ...members].some(({ gaps }) => gaps.some(isForbidden));
-  const checkAll = async (server: Cluster, all: readonly Visit[]) => {
+  const checkAll = async (server: ClusterType, all: readonly Visit[]) => {
     const served = all.flatMap(({ reached }) => reached?.swept ?? []);
     const reach = reachOf(checking.conventions, server, { visits, served, remembered });
     const checkOne = async (visit: Visit) => {

@@ -4,7 +4,7 @@ import { UpstreamReader } from '../../engine/prove/upstream-reader.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
 import { rememberedKinds } from '../roles/grants.ts';
 import { DEFAULT_USER } from '../roles/manifests.ts';
-import { type Connection, fittedTo, type Setup, withConnection } from '../setup.ts';
+import { type Connections, fittedTo, type Setup, withConnection } from '../setup.ts';
 import { type Visit, visitAll } from '../visit.ts';
 import { type Check, type Checking, failed, note, type Wanted } from './check.ts';
 import { checkClusters } from './clusters.ts';
@@ -33,7 +33,7 @@ async function checkClock({ reached }: Visit): Promise<Check[]> {
     : [];
 }
 
-async function checkServers(given: Checking, connection: Connection, signal: AbortSignal): Promise<Check[]> {
+async function checkServers(given: Checking, connection: Connections, signal: AbortSignal): Promise<Check[]> {
   const unsettled: Check[] = [];
   const { conventions } = await settled({ ...connection, signal }).catch((error: unknown) => {
     unsettled.push(failed('conventions', messageOf(error), { fix: 'Until this can be read, every sweep fails.' }));

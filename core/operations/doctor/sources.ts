@@ -4,7 +4,7 @@ import { storedKinds } from '../../engine/observe/cluster.ts';
 import { doubtAbout } from '../../engine/prove/find.ts';
 import { followAll } from '../../engine/prove/prove.ts';
 import type { UpstreamReader } from '../../engine/prove/upstream-reader.ts';
-import { type Claim, claimsOf } from '../../engine/units/attribution.ts';
+import { type Provenance, provenancesOf } from '../../engine/units/attribution.ts';
 import { KubeError } from '../../kube/types.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Chain, SourceRef, Verdict } from '../../model/convention.ts';
@@ -14,15 +14,15 @@ import { isKind, NAMESPACES, type Resource } from '../../model/kubernetes.ts';
 import { kindIdOf } from '../../model/object.ts';
 import { count, listed } from '../../model/words.ts';
 import { settingsNeeds, watchNeeds } from '../roles/needs.ts';
-import { asksOn, type Connection } from '../setup.ts';
+import { asksOn, type Connections } from '../setup.ts';
 import { chainsOf, type Visits } from '../visit.ts';
 import { type Check, type Checking, type Fix, failed, note, ok } from './check.ts';
 import { checkNeeds, whoAmI } from './permissions.ts';
 import { checkWitnesses } from './witness.ts';
 
-type Server = SourceRef['on'];
+type AskedServer = SourceRef['on'];
 
-interface Asking extends Checking, Pick<Connection, 'upstream'> {
+interface Asking extends Checking, Pick<Connections, 'upstream'> {
   readonly visits: Visits;
   readonly reader: UpstreamReader;
 }
@@ -105,7 +105,7 @@ async function reachUpstream(asking: Asking): Promise<Reached> {
 }
 
 /** Reads each kind of source once. A server may authorize by path, so a review would not tell. */
-async function tryReads(on: Server, role: Fix, chains: readonly Chain[], { conventions, reader }: Asking) {
+async function tryReads(on: AskedServer, role: Fix, chains: readonly Chain[], { conventions, reader }: Asking) {
   const named = asksOn(on, conventions).flatMap(({ kind, underPath, optional }): Chain[] =>
     kind && !underPath && !optional ? [[{ on, kind, namespace: 'default' }]] : [],
   );
@@ -142,23 +142,26 @@ export async function checkSources(asking: Asking): Promise<Check[]> {
   const roles = { hub: visits.hub.reached && roleFor('hub', 'read', hubUser), upstream: role };
 
   const answered = conventions.filter(({ asks = [] }) => asks.every(({ on }) => roles[on]));
-  const claims = visits.copies
-    .flatMap(({ attributed }) => claimsOf(attributed))
-    .filter((claim) => answered.some(({ name }) => name === claim.convention));
+  const provenances = visits.copies
+    .flatMap(({ attributed }) => provenancesOf(attributed))
+    .filter((provenance) => answered.some(({ name }) => name === provenance.convention));
   const isIncluded = matcher(policy.projects.include);
-  const names = [...[...(tenants?.values() ?? [])].flatMap((each) => [...each]), ...claims.map(({ tenant }) => tenant)];
+  const names = [
+    ...[...(tenants?.values() ?? [])].flatMap((each) => [...each]),
+    ...provenances.map(({ tenant }) => tenant),
+  ];
   if (names.length > 0 && !unique(names).some(isIncluded)) {
     const fix = `Correct it in ${origin}.`;
     return [...checks, failed(asked.at(-1) ?? 'config', 'no project matches projects.include.', { fix })];
   }
 
-  const isAsked = ({ convention, tenant }: Claim) =>
+  const isAsked = ({ convention, tenant }: Provenance) =>
     isIncluded(tenant) && (tenants?.get(convention)?.has(tenant) ?? true);
   const inTenants = conventions.flatMap(({ name, advice }) => {
     const tenant = tenants?.get(name)?.values().find(isIncluded);
     return (tenant !== undefined && advice?.chainsIn(tenant)) || [];
   });
-  const chains = [...claims.filter(isAsked).flatMap(chainsOf), ...inTenants];
+  const chains = [...provenances.filter(isAsked).flatMap(chainsOf), ...inTenants];
   const reads = asked.map((on) => (roles[on] ? tryReads(on, roles[on], chains, asking) : []));
   const witnesses = answered.map((each) => checkWitnesses(each, visits, isAsked, reader));
   return [...checks, ...(await Promise.all([...reads, ...witnesses])).flat()];

@@ -2,7 +2,7 @@
 
 import { followAll } from '../../engine/prove/prove.ts';
 import type { UpstreamReader } from '../../engine/prove/upstream-reader.ts';
-import { type Claim, claimsOf, isRefused, needsWitness, poolOf } from '../../engine/units/attribution.ts';
+import { isRefused, needsWitness, type Provenance, poolOf, provenancesOf } from '../../engine/units/attribution.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Convention, SourceRef } from '../../model/convention.ts';
 import { describeObject, isNamespace, kindIdOf, type ObjectMeta } from '../../model/object.ts';
@@ -15,16 +15,22 @@ const TOPIC = 'witness';
 const MOST_TRIES = 200;
 const SEE_SOURCE = '"edge-sweeper explain" shows the source that a copy is taken to have.';
 
-type Claimed = Claim & { readonly object: ObjectMeta };
+type Claimed = Provenance & { readonly object: ObjectMeta };
 
 const serversOf = (pool?: string) => `hub and ${pool || 'upstream'}`;
 
 /** Tries one copy of each tenant before a second of any. Gives 'unknown' if no source could be asked for. */
-async function findWitness(claims: readonly Claimed[], reader: UpstreamReader) {
-  let isAnswered = claims.length === 0;
-  for (const claim of unique([...uniqueBy(claims, ({ tenant }) => tenant), ...claims]).slice(0, MOST_TRIES)) {
-    const { found, verdict } = await followAll(Array.isArray(claim.witness) ? claim.witness : claim.chains, reader);
-    if (verdict === 'live') return { ...claim, source: found?.at(-1)?.name };
+async function findWitness(provenances: readonly Claimed[], reader: UpstreamReader) {
+  let isAnswered = provenances.length === 0;
+  for (const provenance of unique([...uniqueBy(provenances, ({ tenant }) => tenant), ...provenances]).slice(
+    0,
+    MOST_TRIES,
+  )) {
+    const { found, verdict } = await followAll(
+      Array.isArray(provenance.witness) ? provenance.witness : provenance.chains,
+      reader,
+    );
+    if (verdict === 'live') return { ...provenance, source: found?.at(-1)?.name };
     isAnswered ||= verdict !== 'unknown';
   }
   return isAnswered ? 'none' : 'unknown';
@@ -41,12 +47,12 @@ function missing({ name, advice }: Convention, servers: string, among: number, f
 
 async function checkPool(
   convention: Convention,
-  claims: readonly Claimed[],
-  isAsked: (claim: Claim) => boolean,
+  provenances: readonly Claimed[],
+  isAsked: (provenance: Provenance) => boolean,
   reader: UpstreamReader,
 ): Promise<Check> {
-  const [{ name }, servers] = [convention, serversOf(claims[0]?.pool)];
-  const candidates = claims.filter(({ witness }) => witness);
+  const [{ name }, servers] = [convention, serversOf(provenances[0]?.pool)];
+  const candidates = provenances.filter(({ witness }) => witness);
   if (candidates.length === 0) return open(name, servers, 'none of its copies can show it.');
   const witness = await findWitness(candidates.filter(isAsked), reader);
   if (witness === 'none') return missing(convention, servers, candidates.length, []);
@@ -60,9 +66,13 @@ async function checkPool(
 }
 
 /** For sources on the hub. Without a witness there, a sweep does not halt, but doubts every unit. */
-async function checkHubWitness(name: string, claims: readonly Claimed[], reader: UpstreamReader): Promise<Check[]> {
-  if (claims.length === 0 || (await findWitness(claims, reader)) !== 'none') return [];
-  const message = `${name}: no source was found for any of its ${count(claims.length, 'object')}, so it has no witness.`;
+async function checkHubWitness(
+  name: string,
+  provenances: readonly Claimed[],
+  reader: UpstreamReader,
+): Promise<Check[]> {
+  if (provenances.length === 0 || (await findWitness(provenances, reader)) !== 'none') return [];
+  const message = `${name}: no source was found for any of its ${count(provenances.length, 'object')}, so it has no witness.`;
   const fix = `The sources may be on another cluster, or the convention may be wrong. ${SEE_SOURCE}`;
   return [note(TOPIC, message, { fix })];
 }
@@ -70,10 +80,10 @@ async function checkHubWitness(name: string, claims: readonly Claimed[], reader:
 /** A misspelt namespace makes every copy look stranded, and each GET there proves an absence. */
 async function checkSourceNamespaces(
   name: string,
-  claims: readonly Claimed[],
+  provenances: readonly Claimed[],
   reader: UpstreamReader,
 ): Promise<Check[]> {
-  const sources = claims
+  const sources = provenances
     .flatMap(({ chains }) => chains.flatMap((chain) => chain.at(-1) ?? []))
     .filter(({ namespace, path, labelled }) => namespace && !path && !labelled);
   const checkKind = async (same: readonly SourceRef[]) => {
@@ -94,12 +104,12 @@ async function checkSourceNamespaces(
 /** One check for each pool that needs a witness, but one for all those that have it. */
 async function checkPools(
   convention: Convention,
-  claims: readonly Claimed[],
-  isAsked: (claim: Claim) => boolean,
+  provenances: readonly Claimed[],
+  isAsked: (provenance: Provenance) => boolean,
   reader: UpstreamReader,
 ): Promise<Check[]> {
   const checked = await Promise.all(
-    Map.groupBy(claims, poolOf)
+    Map.groupBy(provenances, poolOf)
       .values()
       .map(async (same) => ({ pool: same[0]?.pool ?? '', check: await checkPool(convention, same, isAsked, reader) })),
   );
@@ -115,18 +125,18 @@ async function checkPools(
 export async function checkWitnesses(
   convention: Convention,
   { hub, copies }: Visits,
-  isAsked: (claim: Claim) => boolean,
+  isAsked: (provenance: Provenance) => boolean,
   reader: UpstreamReader,
 ): Promise<Check[]> {
   const { name, sharing, isFallback } = convention;
   const own = copies.filter((copy) => isOf(copy, convention));
-  const claims = own
-    .flatMap(({ object, attributed }) => claimsOf(attributed).map((claim) => ({ ...claim, object })))
-    .filter((claim) => claim.convention === name);
-  const asked = claims.filter(isAsked);
+  const provenances = own
+    .flatMap(({ object, attributed }) => provenancesOf(attributed).map((provenance) => ({ ...provenance, object })))
+    .filter((provenance) => provenance.convention === name);
+  const asked = provenances.filter(isAsked);
   // Only a system whose sources are in few namespaces, or a convention that a user wrote, can have the wrong one.
   const namespaces = sharing && !isFallback ? await checkSourceNamespaces(name, asked, reader) : [];
-  const remote = claims.filter(needsWitness);
+  const remote = provenances.filter(needsWitness);
   if (remote.length > 0) return [...(await checkPools(convention, remote, isAsked, reader)), ...namespaces];
   if (asksOn('upstream', [convention]).length === 0)
     return [...(await checkHubWitness(name, asked, reader)), ...namespaces];

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import type { Context } from '../../engine/context.ts';
 import { metaReader, type ToMeta } from '../../engine/observe/meta.ts';
 import { objectOf } from '../../engine/report/findings.ts';
-import { attribute, attributeAlone, attributeSnapshot, claimsOf } from '../../engine/units/attribution.ts';
+import { attribute, attributeAlone, attributeSnapshot, provenancesOf } from '../../engine/units/attribution.ts';
 import { cached, unique, uniqueBy } from '../../model/collections.ts';
 import type { Chain } from '../../model/convention.ts';
 import { type ObjectMeta, snapshotsOf } from '../../model/object.ts';
@@ -151,7 +151,7 @@ export class History {
         : around.objects.map(
             (each) => attribute(conventions, each, around) ?? attributeAlone(conventions, each, around),
           );
-    return uniqueBy(said.flatMap(claimsOf).flatMap(({ chains }) => chains));
+    return uniqueBy(said.flatMap(provenancesOf).flatMap(({ chains }) => chains));
   }
 
   async #removalOf(newestFirst: readonly LoadedUnit[]): Promise<PastRemoval[]> {

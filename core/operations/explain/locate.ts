@@ -7,9 +7,9 @@ import {
   attribute,
   attributeAlone,
   attributeSnapshot,
-  claimsOf,
   isRefused,
   namespaceOf,
+  provenancesOf,
 } from '../../engine/units/attribution.ts';
 import { cached, unique } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
@@ -79,7 +79,7 @@ function readingsOf(object: ObjectMeta, around: Snapshot, { conventions }: Conte
 
 /** Whose unit an object is in. An owner may be of another tenant than the marks that its dependent has. */
 function projectOf(object: ObjectMeta, around: Snapshot, { conventions }: Context): string | undefined {
-  const [whole] = claimsOf(attributeSnapshot(conventions, around));
+  const [whole] = provenancesOf(attributeSnapshot(conventions, around));
   if (whole?.encloses || (whole && isNamespace(object))) return whole.tenant;
   const marked = conventions.map(({ locate }) => locate?.tenantOf(object)).find(Boolean);
   if (marked || whole || object.owners) return marked;

@@ -3,7 +3,7 @@
 import { find } from '../../engine/prove/find.ts';
 import { followAll } from '../../engine/prove/prove.ts';
 import { UpstreamReader } from '../../engine/prove/upstream-reader.ts';
-import { attribute, attributeSnapshot, claimsOf } from '../../engine/units/attribution.ts';
+import { attribute, attributeSnapshot, provenancesOf } from '../../engine/units/attribution.ts';
 import type { Chain, Convention, Found } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
@@ -54,7 +54,7 @@ export function copiesOf(
   const { project, namespace, kind, name } = query;
   const isHome = (snapshot: Snapshot) =>
     snapshot.name === home ||
-    claimsOf(attributeSnapshot(conventions, snapshot)).some(
+    provenancesOf(attributeSnapshot(conventions, snapshot)).some(
       ({ tenant, names, chains }) =>
         tenant === project &&
         (names?.includes(namespace) || chains.some((chain) => leadsTo({ ...query, name: undefined }, chain))),
@@ -64,10 +64,12 @@ export function copiesOf(
     const all = [...snapshot.namespaces, ...snapshot.objects];
     if (isAtHome && name === undefined) return all.map((meta) => ({ meta, isMirror: isNamespace(meta) }));
     return snapshot.objects.flatMap((meta) => {
-      const claims = claimsOf(attribute(conventions, meta, snapshot));
-      const isMarked = claims.some(({ tenant, chains }) => tenant === project && chains.some((c) => leadsTo(query, c)));
+      const provenances = provenancesOf(attribute(conventions, meta, snapshot));
+      const isMarked = provenances.some(
+        ({ tenant, chains }) => tenant === project && chains.some((c) => leadsTo(query, c)),
+      );
       const isNamed = isAtHome && meta.name === name && (kind === undefined || namesKind(kind, meta.resource));
-      const isMirror = isAtHome && !claims.some(({ role }) => role === 'placeholder');
+      const isMirror = isAtHome && !provenances.some(({ role }) => role === 'placeholder');
       return isMarked || isNamed ? [{ meta, isMirror }] : [];
     });
   });

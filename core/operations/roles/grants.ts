@@ -1,6 +1,6 @@
 import { settled } from '../../engine/doubts/lists.ts';
 import { storedKinds } from '../../engine/observe/cluster.ts';
-import { claimsOf } from '../../engine/units/attribution.ts';
+import { provenancesOf } from '../../engine/units/attribution.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { SourceKind } from '../../model/convention.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
@@ -10,8 +10,16 @@ import { listed } from '../../model/words.ts';
 import { type Observations, readObservations } from '../../store/observations.ts';
 import { asksOn, fittedTo, type Setup, withConnection } from '../setup.ts';
 import { chainsOf, isOf, type Visit, type Visits, visitAll } from '../visit.ts';
-import { type Manifest, roleManifests } from './manifests.ts';
-import { type Access, type RoleServer, readNeeds, resourceOf, serversOf, upstreamNeeds, writeNeeds } from './needs.ts';
+import { type RoleManifest, roleManifests } from './manifests.ts';
+import {
+  type RoleAccess,
+  type RoleServer,
+  readNeeds,
+  resourceOf,
+  serversOf,
+  upstreamNeeds,
+  writeNeeds,
+} from './needs.ts';
 import { placesOf, policyManifests, servesPolicies } from './policy.ts';
 import { dependsOnCopies, reachOf } from './reach.ts';
 
@@ -19,20 +27,20 @@ interface GrantRequest {
   /** By default, each that the config needs a role on. */
   readonly server?: RoleServer | undefined;
   readonly user: string;
-  readonly access: Access;
+  readonly access: RoleAccess;
   readonly force?: boolean | undefined;
   /** Grants writes even on a cluster that serves no admission policies, where nothing confines them. */
   readonly unconfined?: boolean | undefined;
 }
 
 export interface Grants {
-  readonly parts: readonly { readonly server: RoleServer; readonly manifests: readonly Manifest[] }[];
+  readonly parts: readonly { readonly server: RoleServer; readonly manifests: readonly RoleManifest[] }[];
   /** Why the roles may lack a kind. */
   readonly unseen: readonly string[];
 }
 
 /** What was read of the servers and the store. */
-interface Seen extends Pick<Grants, 'unseen'> {
+interface Surveyed extends Pick<Grants, 'unseen'> {
   /** The setup, fitted to what the servers showed. */
   readonly setup: Setup;
   readonly visits: Visits;
@@ -54,7 +62,7 @@ async function fittedToHub(setup: Setup): Promise<Setup> {
 }
 
 /** Reads no more than the roles for these servers rest on, and connects only if they rest on something. */
-async function look(given: Setup, servers: readonly RoleServer[], access: Access): Promise<Seen> {
+async function look(given: Setup, servers: readonly RoleServer[], access: RoleAccess): Promise<Surveyed> {
   const needsDiscovery = (on: SourceKind['on']) =>
     servers.includes(on) &&
     given.conventions
@@ -102,7 +110,7 @@ function canConfine(visits: readonly Visit[], { access, unconfined }: GrantReque
 function sourceKindsOn(on: SourceKind['on'], { conventions }: Setup, { copies }: Visits) {
   const named = asksOn(on, conventions).flatMap(({ kind, optional }) => (kind ? { kind, optional } : []));
   const marked = copies
-    .flatMap(({ attributed }) => claimsOf(attributed).flatMap(chainsOf).flat())
+    .flatMap(({ attributed }) => provenancesOf(attributed).flatMap(chainsOf).flat())
     .flatMap((source) => (source.on === on ? { kind: source.kind, optional: false } : []));
   return uniqueBy([...named, ...marked], ({ kind }) => kindIdOf(kind));
 }
@@ -126,7 +134,7 @@ export async function grantsFor(given: Setup, request: GrantRequest): Promise<Gr
     });
   }
 
-  function manifestsFor(server: RoleServer): Manifest[] {
+  function manifestsFor(server: RoleServer): RoleManifest[] {
     if (server === 'upstream') {
       // Upstream's root may not show a kind that it serves under a path, and a copy has the same plural as its source.
       const served = [...upstream, ...onHub];

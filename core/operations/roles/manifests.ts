@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import type { Access, Need, RoleServer } from './needs.ts';
+import type { Need, RoleAccess, RoleServer } from './needs.ts';
 
 export const DEFAULT_USER = 'edge-sweeper';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
-export interface Manifest {
+export interface RoleManifest {
   readonly apiVersion: string;
   readonly kind: string;
   readonly metadata: { readonly name: string };
@@ -38,7 +38,12 @@ function rulesOf(needs: readonly Need[]): object[] {
 }
 
 /** A ClusterRole and its binding. */
-export function roleManifests(server: RoleServer, access: Access, user: string, needs: readonly Need[]): Manifest[] {
+export function roleManifests(
+  server: RoleServer,
+  access: RoleAccess,
+  user: string,
+  needs: readonly Need[],
+): RoleManifest[] {
   const name = nameFor(user, `${server}-${access}`);
   const head = (kind: string) => ({ apiVersion: `${RBAC}/v1`, kind, metadata: { name } });
   return [

@@ -2,18 +2,18 @@ import { uniqueBy } from '../../model/collections.ts';
 import type { SourceRef } from '../../model/convention.ts';
 import { isKind, NAMESPACES, type Resource } from '../../model/kubernetes.ts';
 import { asksOn, type Setup } from '../setup.ts';
-import type { Cluster, Reach } from './reach.ts';
+import type { ClusterType, Reach } from './reach.ts';
 
 export const SERVERS = ['hub', 'upstream', 'member'] as const;
 export const ACCESSES = ['read', 'apply', 'restore'] as const;
 
 export type RoleServer = (typeof SERVERS)[number];
-export type Access = (typeof ACCESSES)[number];
+export type RoleAccess = (typeof ACCESSES)[number];
 
-type Named = Pick<Resource, 'group' | 'plural'>;
+type GroupResource = Pick<Resource, 'group' | 'plural'>;
 
 /** Verbs on one resource, in every namespace. A subresource is written `namespaces/finalize`. */
-export interface Need extends Named {
+export interface Need extends GroupResource {
   readonly verbs: readonly string[];
   /** Only the objects of this name. */
   readonly name?: string;
@@ -21,7 +21,7 @@ export interface Need extends Named {
   readonly onlyFor?: string;
 }
 
-const need = ({ group, plural }: Named, ...verbs: string[]): Need => ({ group, plural, verbs });
+const need = ({ group, plural }: GroupResource, ...verbs: string[]): Need => ({ group, plural, verbs });
 
 const onlyFor = (what: string, needs: readonly Need[]): Need[] => needs.map((each) => ({ ...each, onlyFor: what }));
 
@@ -41,7 +41,7 @@ const forMembers = ({ isProxyOptional }: Setup, needs: Need[]) =>
   isProxyOptional ? onlyFor('checking the members', needs) : needs;
 
 /** What RBAC calls a kind: by its own word if it gives one, else by that of discovery. */
-export function resourceOf(kind: SourceRef['kind'], served: readonly Resource[]): Named | undefined {
+export function resourceOf(kind: SourceRef['kind'], served: readonly Resource[]): GroupResource | undefined {
   const { group, plural } = kind;
   return plural ? { group, plural } : [NAMESPACES, ...served].find((each) => isKind(each, kind));
 }
@@ -75,7 +75,7 @@ function hubSourceNeeds({ conventions }: Setup, served: readonly Resource[]): Ne
 }
 
 /** What a plan needs of the hub or a member. */
-export function readNeeds(cluster: Cluster, setup: Setup, served: readonly Resource[]): Need[] {
+export function readNeeds(cluster: ClusterType, setup: Setup, served: readonly Resource[]): Need[] {
   const everywhere = [LIST_EVERYTHING, need(NAMESPACES, 'get')];
   if (cluster === 'member') return everywhere;
   return [
@@ -90,9 +90,10 @@ export function readNeeds(cluster: Cluster, setup: Setup, served: readonly Resou
 }
 
 /** `sources` are the kinds that the conventions ask for there. */
-export function upstreamNeeds(setup: Setup, sources: readonly Named[], served: readonly Resource[]): Need[] {
+export function upstreamNeeds(setup: Setup, sources: readonly GroupResource[], served: readonly Resource[]): Need[] {
   const watches = watchNeeds('upstream', setup, served);
-  const isRead = (one: Named) => sources.some(({ group, plural }) => group === one.group && plural === one.plural);
+  const isRead = (one: GroupResource) =>
+    sources.some(({ group, plural }) => group === one.group && plural === one.plural);
   // A watch starts with a list. So does the check that the server has not gone back in time.
   const asksAtRoot = asksOn('upstream', setup.conventions).some(({ underPath }) => !underPath);
   const listed = [...watches, ...(asksAtRoot ? [NAMESPACES] : [])].filter((each) => !isRead(each));
@@ -105,7 +106,7 @@ export function upstreamNeeds(setup: Setup, sources: readonly Named[], served: r
 }
 
 export interface Writing {
-  readonly access: Exclude<Access, 'read'>;
+  readonly access: Exclude<RoleAccess, 'read'>;
   /** For `sweep --force`, which strips finalizers whatever the config says. */
   readonly force?: boolean | undefined;
 }
@@ -114,7 +115,7 @@ export interface Writing {
  * What comes on top of `readNeeds`. Kinds are named one by one: a wildcard would include `pods/exec`, and the
  * admission policy itself, which no policy can protect.
  */
-export function writeNeeds(cluster: Cluster, setup: Setup, { access, force }: Writing, reach: Reach): Need[] {
+export function writeNeeds(cluster: ClusterType, setup: Setup, { access, force }: Writing, reach: Reach): Need[] {
   const { policy, propagation } = setup;
   const applies = access === 'apply';
   const strips = applies && (force === true || policy.finalizers.strip.length > 0);

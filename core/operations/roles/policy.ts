@@ -4,8 +4,8 @@ import { isKind, type Resource } from '../../model/kubernetes.ts';
 import { RESTORED_FROM } from '../../model/labels.ts';
 import { kindIdOf } from '../../model/object.ts';
 import type { Propagation } from '../../model/propagation.ts';
-import { type Manifest, nameFor } from './manifests.ts';
-import type { Cluster, Reach } from './reach.ts';
+import { nameFor, type RoleManifest } from './manifests.ts';
+import type { ClusterType, Reach } from './reach.ts';
 
 export const POLICIES: Resource = {
   group: 'admissionregistration.k8s.io',
@@ -111,7 +111,7 @@ function isLeftByHub({ works, worksPrefix, bindings }: Propagation): string[] {
 }
 
 /** The tests, in CEL, of which a write must pass one. */
-export function placesOf(reach: Reach, cluster: Cluster, propagation: Propagation | undefined): string[] {
+export function placesOf(reach: Reach, cluster: ClusterType, propagation: Propagation | undefined): string[] {
   return unique([
     ...reach.roots.map(isRoot),
     ...reach.namespaces.map(isContent),
@@ -122,7 +122,7 @@ export function placesOf(reach: Reach, cluster: Cluster, propagation: Propagatio
 }
 
 /** A ValidatingAdmissionPolicy and its binding. RBAC cannot say "only what has this label", and this can. */
-export function policyManifests(user: string, places: readonly string[]): Manifest[] {
+export function policyManifests(user: string, places: readonly string[]): RoleManifest[] {
   const name = policyNameFor(user);
   const head = ({ group, kind }: Resource) => ({ apiVersion: `${group}/v1`, kind, metadata: { name } });
   const refusing = (expression: string, message: string) => ({ expression, message, reason: 'Forbidden' });

@@ -8,7 +8,7 @@ import { isNamespace, kindIdOf, type ObjectMeta } from '../../model/object.ts';
 import type { Observations } from '../../store/observations.ts';
 import { isOf, type Visits } from '../visit.ts';
 
-export type Cluster = NonNullable<Match['on']>;
+export type ClusterType = NonNullable<Match['on']>;
 
 /** Objects of one kind that an object of another kind owns. Both are `group/Kind`. */
 interface Ownership {
@@ -61,7 +61,7 @@ interface Seen {
   readonly remembered: Observations['kinds'];
 }
 
-function reachOfOne(convention: Convention, cluster: Cluster, { visits, served, remembered }: Seen): Reach {
+function reachOfOne(convention: Convention, cluster: ClusterType, { visits, served, remembered }: Seen): Reach {
   const { dependentsOf } = visits;
   const roots = (convention.writes ?? []).filter(({ on = cluster }) => on === cluster);
   const copies = visits.copies.filter((copy) => !copy.isEnclosed && isOf(copy, convention)).map(({ object }) => object);
@@ -115,7 +115,7 @@ const distinct = <T>(values: readonly T[]) =>
 /** `served` are the swept kinds of the cluster, or of all members. */
 export function reachOf(
   conventions: readonly Convention[],
-  cluster: Cluster,
+  cluster: ClusterType,
   { visits, served, remembered }: Seen,
 ): Reach {
   const seen = { visits, served: served.filter(isGrantable), remembered };
