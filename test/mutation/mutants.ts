@@ -334,4 +334,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['nothing is sorted until every part is read', 'core/engine/observe/observe', 'about the clusters.\n  signal.throwIfAborted();', '', 'is given up'],
     ['a batch that was cut short is judged again', 'core/operations/workflow/workflow', 'if (handsOn()) signal', 'if (false) signal', 'judging that'],
   ]),
+  ...inSuite('unit/scale/workers', [
+    ['one worker puts everything back', 'core/operations/workflow/orders', "(recover ? 'wanted' : 'going')", "(false ? 'wanted' : 'going')", 'one worker puts'],
+  ]),
 ];

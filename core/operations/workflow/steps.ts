@@ -1,4 +1,5 @@
 // The steps of `sweep`, each cut into numbered items that workers can do apart.
+
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
 import { observeLast, sortSurvey } from '../../engine/observe/survey.ts';
@@ -6,10 +7,11 @@ import { type Order, plan } from '../../engine/plan/plan.ts';
 import { judgingEnds, listTenants, openJudge } from '../../engine/prove/judge.ts';
 import { type Judgement, joinJudgements } from '../../engine/prove/judgement.ts';
 import { backendsIn, listBackends } from '../../engine/remove/backends.ts';
-import { phasesOf, remove } from '../../engine/remove/remove.ts';
+import { remove } from '../../engine/remove/remove.ts';
 import type { Run } from '../../engine/run.ts';
 import { BATCHES_AT_ONCE, batchesOf, completeJudgement } from '../../engine/steps.ts';
-import { chunk, sum } from '../../model/collections.ts';
+import { sum } from '../../model/collections.ts';
+import { dealOrders } from './orders.ts';
 import { PARTS_AT_ONCE, partReader } from './parts.ts';
 import type { Step } from './task.ts';
 import { type Width, workersFor } from './width.ts';
@@ -90,7 +92,6 @@ export const REMOVING = ['remove', 'removeShared'] as const;
 
 type Removing = (typeof REMOVING)[number];
 
-/** A single worker gets all the orders in the first step, and sees to their sequence itself. */
 async function ordersByWorker(step: Removing, { workspace, width }: Job): Promise<(readonly Order[])[]> {
   const [planned, sorted] = await Promise.all([workspace.read('plan/0'), workspace.read('sort/0')]);
   if (!sorted || !planned?.orders.length) return [];
@@ -98,16 +99,7 @@ async function ordersByWorker(step: Removing, { workspace, width }: Job): Promis
   const objects = sum(orders.map(({ unit }) => unit.objects.length));
   const worthwhile = Math.floor((objects * LISTED_PER_REMOVED) / (sorted.totals.objects + 1));
   const workers = servesOthers ? 1 : workersFor(orders.length, Math.min(width.remove, worthwhile));
-  if (workers === 1) return step === 'remove' ? [orders] : [];
-  const phase = phasesOf(orders)[REMOVING.indexOf(step)] ?? [];
-  // One worker puts everything back, since a namespace must return before the trees that were in it.
-  const { wanted = [], going = [] } = Object.groupBy(phase, ({ recover }) => (recover ? 'wanted' : 'going'));
-  const [first = [], ...rest] = chunk(
-    going,
-    { entries: Math.ceil(going.length / workers), objects: Infinity },
-    () => 0,
-  );
-  return phase.length > 0 ? [[...wanted, ...first], ...rest] : [];
+  return dealOrders(orders, workers)[REMOVING.indexOf(step)] ?? [];
 }
 
 const removing = (step: Removing): Definition<StepResults[Removing]> => ({

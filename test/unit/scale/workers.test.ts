@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { dealOrders } from '../../../core/operations/workflow/orders.ts';
 import { STEPS, taskSchema } from '../../../core/operations/workflow/task.ts';
 import { widthOf } from '../../../core/operations/workflow/width.ts';
 import { performTask, startWorkflow } from '../../../core/operations/workflow/workflow.ts';
@@ -161,6 +162,17 @@ describe('a survey that is cut short', () => {
     expect(run.reports).toMatchObject([{ outcome: 'incomplete', errors: [{ cause: 'stopped' }], findings: [] }]);
     expect(fleet.deleted.size).toBe(0);
   });
+});
+
+test('one worker puts everything back, however many share the removals', () => {
+  const order = (key, more = {}) => ({ unit: { key }, ...more });
+  const wanted = ['namespace', 'tree', 'other tree'].map((key) => order(key, { recover: {} }));
+  const phases = dealOrders([order('a'), ...wanted, order('b'), order('c')], 3);
+
+  expect(phases.map((workers) => workers.map((own) => own.map(({ unit }) => unit.key)))).toEqual([
+    [['namespace', 'tree', 'other tree', 'a'], ['b'], ['c']],
+    [],
+  ]);
 });
 
 test('judging that is cut short goes on in the next invocation, and leaves no project undecided', async () => {
