@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { availableParallelism } from 'node:os';
 import pMap from 'p-map';
 import { PROJECTS as PROJECT_KIND } from '../core/conventions/datum/kinds.ts';
 import { pathOf as pathOfRef } from '../core/kube/paths.ts';
@@ -7,7 +8,7 @@ import type { Stored } from '../sandbox/objects.ts';
 import { floorOf } from './floor.ts';
 import { type Figure, figure, median, range, rounds } from './measure.ts';
 import { type Planted, plantLive, plantStranded } from './plant.ts';
-import { configFor, sweep } from './sweeper.ts';
+import { configFor, sweepTimed } from './sweeper.ts';
 
 const PROJECTS = range(0, 300).map((index) => `purged-${index}`);
 const KINDS = ['ConfigMap', 'Gateway', 'DNSEndpoint'];
@@ -48,20 +49,25 @@ export async function* removal(): AsyncGenerator<Figure> {
     };
   }
 
-  async function bySweeper(): Promise<number> {
-    const { seconds, report } = await sweep(configFor(sandbox));
+  async function bySweeper() {
+    const { seconds, cpuSeconds, report } = await sweepTimed(configFor(sandbox), '--apply');
     assert.equal(report.totals.removed, PROJECTS.length);
-    return seconds;
+    return { sweeper: seconds, cpu: cpuSeconds };
   }
 
   try {
-    const times = await rounds(3, async () => ({ ...(await time(byBareRequests)), sweeper: await time(bySweeper) }));
+    const times = await rounds(3, async () => ({ ...(await time(byBareRequests)), ...(await time(bySweeper)) }));
     const medianOf = (part: keyof (typeof times)[number]) => median(times.map((round) => round[part]));
     const [floor, proofs, sweeper] = [medianOf('floor'), medianOf('proofs'), medianOf('sweeper')];
     yield figure('The floor: 3,000 bare DELETEs', floor, 's');
     yield figure('The sweeper, with its looks, proofs and backups', sweeper, 's');
     yield figure('Sweeper / floor', sweeper / floor, 'x', { most: 2 });
     yield figure('1,500 bare upstream GETs, as for the proofs / floor', proofs / floor, 'x');
+    yield figure(
+      "The sweeper's own CPU, over all cores / floor",
+      medianOf('cpu') / availableParallelism() / floor,
+      'x',
+    );
   } finally {
     await sandbox.close();
   }

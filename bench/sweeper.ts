@@ -55,18 +55,14 @@ const STATUS = "process.getBuiltinModule('fs').readFileSync('/proc/self/status',
 /** Node's options that make a process print its status as it exits, for `peakIn`. */
 export const TELL_PEAK = ['--import', `data:text/javascript,process.on('exit', () => console.error(${STATUS}))`];
 
-/** A sweep with the heap of a function of 512 MB, and with the highest resident size. */
-export async function sweepCapped(config: string): Promise<Swept & { readonly megabytes: number }> {
-  const flags = [...heapOf(512), ...TELL_PEAK];
-  const { stderr, ...swept } = await sweepWith(flags, config, ['--apply']);
+/** One `sweep`, which applies only if `args` say so, with its highest resident size. */
+export async function sweepMeasured(config: string, args: readonly string[] = [], nodeArgs: readonly string[] = []) {
+  const { stderr, ...swept } = await sweepWith([...nodeArgs, ...TELL_PEAK], config, args);
   return { ...swept, megabytes: peakIn(stderr) };
 }
 
-/** A plan with Node's own heap settings, and with the highest resident size. */
-export async function sweepMeasured(config: string): Promise<Swept & { readonly megabytes: number }> {
-  const { stderr, ...swept } = await sweepWith(TELL_PEAK, config, []);
-  return { ...swept, megabytes: peakIn(stderr) };
-}
+/** A sweep that applies, with the heap of a function of 512 MB. */
+export const sweepCapped = (config: string) => sweepMeasured(config, ['--apply'], heapOf(512));
 
 /** One `sweep`, which applies only if `args` say so, with the CPU time of all its threads. */
 export async function sweepTimed(config: string, ...args: string[]): Promise<Swept & { readonly cpuSeconds: number }> {

@@ -9,6 +9,9 @@ export type Packed<T> = (string | { readonly brotli: string }) & { readonly unpa
 /** Below this length, compressing costs more than it saves. */
 const SHORT = 512;
 
+/** JSON of up to this length is unpacked into one buffer, where several would have to be joined. */
+const USUAL_LENGTH = 36_000;
+
 /** As fast as zlib's fastest level, and a quarter smaller on metadata. */
 const QUALITY = 2;
 
@@ -20,7 +23,7 @@ export function packJson<T>(json: string): Packed<T> {
 
 export const pack = <T>(value: T): Packed<T> => packJson(JSON.stringify(value));
 
-export const unpack = <T>(packed: Packed<T>): T =>
-  JSON.parse(
-    typeof packed === 'string' ? packed : brotliDecompressSync(Buffer.from(packed.brotli, 'latin1')).toString(),
-  );
+export function unpack<T>(packed: Packed<T>): T {
+  if (typeof packed === 'string') return JSON.parse(packed);
+  return JSON.parse(brotliDecompressSync(Buffer.from(packed.brotli, 'latin1'), { chunkSize: USUAL_LENGTH }).toString());
+}
