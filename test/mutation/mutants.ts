@@ -245,6 +245,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a wrong clock fails the run', 'core/engine/clock-check', 'Math.abs(skew) <= CLOCK_SKEW', 'skew <= CLOCK_SKEW', 'clock is wrong'],
   ]),
   ...inSuite('e2e/conventions/karmada', [
+    ['a doubt hides no other reason for approval', 'core/engine/prove/prove', ' && verdict.needsApproval === sources.needsApproval', '', 'blanket reason'],
     ["a copy with an owner is not Karmada's", 'core/conventions/karmada', ' || copy.owners', '', 'a clone or a child'],
     ['nor is a clone', 'core/model/work-name', "[namespace || [], stem, kind]", "['shop', stem, kind]", 'a clone or a child'],
     ['a preserved copy stays held once its Work is gone', 'core/engine/plan/records', 'hold.outlastsCause === true &&', 'false &&', 'a clone or a child'],

@@ -122,7 +122,9 @@ export async function prove(
   const kept = keeper
     ? [`Deleting it would also delete an object of ${keeper.called ?? keeper.kind.kind} ${keeper.name}, which exists.`]
     : [];
-  const judged = { ...unit, ...verdictOf(verdict), holds: unique([...unit.holds, ...kept]) };
+  // A reason that the convention's review gave is the unit's own.
+  const isApprovalBlanket = unit.isApprovalBlanket && verdict.needsApproval === sources.needsApproval;
+  const judged = { ...unit, ...verdictOf(verdict), isApprovalBlanket, holds: unique([...unit.holds, ...kept]) };
   if (verdict.verdict === 'stranded') proven.add(judged);
   return judged;
 }

@@ -65,6 +65,20 @@ test('copies without a Work go, and those that are wanted, preserved or of anoth
   expect(world.milo.requests).toEqual([]);
 });
 
+test('a doubt takes the place of the blanket reason for approval, and hides no other', async ({ world }) => {
+  const copyOf = (name) => propagated(world, [`ConfigMap kube-public/${name}`], { work: false, members: ['m1'] });
+  await propagated(world, ['Namespace shop', 'ConfigMap shop/live']);
+  await copyOf('wanted');
+  await deleteAll(world.hub, await copyOf('gone'));
+
+  const { findings } = await sweeperOf(world, { ...CONFIG, conventions: [{ use: 'karmada' }] }).plan();
+
+  expect(Object.fromEntries(findings.map(({ objects, needsApproval }) => [objects[0].name, needsApproval]))).toEqual({
+    gone: 'Someone may still want it.',
+    wanted: 'Someone may still want it. The hub still has the object, though it no longer propagates it.',
+  });
+});
+
 test('a Work without its binding goes, as does a binding without its object, and their copies follow', async ({
   world,
 }) => {
