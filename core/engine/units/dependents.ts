@@ -21,7 +21,8 @@ export function collectedWith(objects: readonly ObjectMeta[], dependentsOf: Depe
   const home = objects[0] && snapshotNameOf(objects[0]);
   const isBeyond = (object: ObjectMeta) => !isCarrier(object) && !(onHub(object) && snapshotNameOf(object) === home);
   const reached = reach(objects, ({ uid }) => dependentsOf(uid).filter(isBeyond));
-  return uniqueBy([...reached], ({ uid }) => uid).slice(objects.length);
+  const own = new Set(objects.map(({ uid }) => uid));
+  return uniqueBy([...reached], ({ uid }) => uid).filter(({ uid }) => !own.has(uid));
 }
 
 /**
