@@ -36,16 +36,13 @@ interface Suspect {
 
 /** `run.signal` ends its reads. */
 async function examine(units: readonly Unit[], coverage: Coverage, run: Run): Promise<Suspect[]> {
-  const [found, findOtherWriters] = [
-    await findUsers(units, listersOf(run, run.signal)),
-    otherWritersFinder(units, run),
-  ];
+  const [finding, findOtherWriters] = [findUsers(units, listersOf(run, run.signal)), otherWritersFinder(units, run)];
   const examineOne = async (unit: Unit): Promise<Suspect> => {
     const convention = conventionNamed(run, unit.convention);
-    const { users = [], unread = [] } = found.get(unit) ?? {};
     const own = convention
       ? [...(await findOtherWriters(unit, convention)), ...doubtsIn(unit, convention, coverage)]
       : [];
+    const { users = [], unread = [] } = (await finding).get(unit) ?? {};
     return { unit, users, doubts: [...own, ...(unit.doubts ?? []), ...unread] };
   };
   const suspects = await Promise.all(units.map(examineOne));

@@ -1,10 +1,12 @@
 // How `observe` keeps what it lists. Lists come kind by kind, and this gives the objects back namespace by namespace.
+
 import { setImmediate } from 'node:timers/promises';
 import { cached } from '../../model/collections.ts';
 import type { Resource } from '../../model/kubernetes.ts';
 import { type ObjectMeta, type Snapshot, snapshotNameOf, snapshotsOf } from '../../model/object.ts';
 import type { Gap } from '../coverage.ts';
-import { PARTITIONS, type Partition, rowsIn, Spool } from './spool.ts';
+import { unpack } from './packed.ts';
+import { PARTITIONS, type Partition, Spool } from './spool.ts';
 
 /** After a partition of this many objects, the event loop gets a turn, so that timers and sockets are served. */
 const LARGE_PARTITION = 1000;
@@ -52,7 +54,7 @@ export function objectsIn(observed: readonly Observed[], partition: number): Obj
   const uids = new Map<string, Set<string>>();
   for (const { resources, partitions, ranks } of observed) {
     const rankOf = ([handle]: Row) => ranks[handle] ?? 0;
-    const rows = rowsIn(partitions[partition]).filter(rankOf);
+    const rows = (partitions[partition] ?? []).flatMap((chunk) => unpack(chunk)).filter(rankOf);
     for (const [, row] of rows.sort((a, b) => rankOf(a) - rankOf(b))) {
       const seen = cached(uids, row.cluster, () => new Set<string>());
       if (row.uid && seen.has(row.uid)) continue;

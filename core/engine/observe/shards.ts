@@ -1,5 +1,6 @@
 // A shard is all that one tenant has on the clusters. Each is judged without regard to any other.
-import { unique } from '../../model/collections.ts';
+
+import { cached, unique } from '../../model/collections.ts';
 import { matcher } from '../../model/globs.ts';
 import { isNamespace, isTerminating, isWork, type ObjectMeta, objectsOf, type Snapshot } from '../../model/object.ts';
 import { inScope, isFull, namespacesIn } from '../../model/request.ts';
@@ -19,7 +20,8 @@ import { buildUnits, type Units } from '../units/build.ts';
 import { collectedWith, type DependentsOf, indexByOwner } from '../units/dependents.ts';
 import { attributionOf, type GraphContext, type Node } from '../units/owner-graph.ts';
 import type { SeenKinds } from './kinds.ts';
-import { type Partition, partitionOf, rowsIn, Spool } from './spool.ts';
+import { type Packed, unpack } from './packed.ts';
+import { partitionOf, Spool } from './spool.ts';
 
 /** A namespace that is judged as a whole, or some objects of another namespace that are related by ownership. */
 export interface Section {
@@ -32,8 +34,8 @@ export interface Section {
   readonly records: readonly UnitRecord[];
 }
 
-/** One thing that a tenant has to be judged. */
-export interface Entry {
+/** One item to judge for a tenant. It has one of the three optional fields. */
+export interface ShardEntry {
   readonly tenant: string;
   readonly section?: Section;
   /** A lone unit: one copy, Work or binding, which needs no owner graph. */
@@ -42,22 +44,23 @@ export interface Entry {
   readonly record?: UnitRecord;
 }
 
-/** A shard as it waits to be judged. Its partition has the entries of other tenants too. */
+/** A shard as it waits to be judged. */
 export interface PackedShard {
   readonly tenant: string;
   readonly objects: number;
-  readonly partition: Partition<Entry> | undefined;
+  /** The chunks of the spool that have its entries. They may have other tenants' too. */
+  readonly chunks: readonly Packed<ShardEntry[]>[];
 }
 
 /** Gives the entries of these shards, by tenant. */
-export function unpackShards(shards: readonly PackedShard[]): Map<string, Entry[]> {
+export function unpackShards(shards: readonly PackedShard[]): Map<string, ShardEntry[]> {
   const tenants = new Set(shards.map(({ tenant }) => tenant));
-  const partitions = unique(shards.map(({ partition }) => partition));
-  const entries = partitions.flatMap((partition) => rowsIn(partition).filter(({ tenant }) => tenants.has(tenant)));
+  const chunks = unique(shards.flatMap(({ chunks }) => chunks));
+  const entries = chunks.flatMap((chunk) => unpack(chunk).filter(({ tenant }) => tenants.has(tenant)));
   return Map.groupBy(entries, ({ tenant }) => tenant);
 }
 
-/** Tenants are judged partition by partition, so that each is unpacked for few batches. */
+/** Tenants are judged partition by partition, so that those which share a chunk are mostly in one batch. */
 const compare = (a: string, b: string) => partitionOf(a) - partitionOf(b) || Number(a > b) - Number(a < b);
 
 /** What sorting finds that is in no shard. */
@@ -79,9 +82,9 @@ export class Sorter {
     candidates: [],
     totals: { projects: 0, namespaces: 0, objects: 0 },
   };
-  /** By tenant: how many objects it has. */
-  readonly #sizes = new Map<string, number>();
-  readonly #spool = new Spool<Entry>(2 ** 18);
+  /** By tenant: how many objects it has, and in which chunks of its partition. */
+  readonly #tenants = new Map<string, { objects: number; readonly chunks: number[] }>();
+  readonly #spool = new Spool<ShardEntry>(2 ** 18);
   readonly #context: Run & GraphContext;
   readonly #ownedElsewhere: DependentsOf;
   readonly #isIncluded: (tenant: string) => boolean;
@@ -114,15 +117,14 @@ export class Sorter {
   }
 
   /** Gives the shards in the order to judge them, starting with `cursor`, the tenant at which a run's time ran out. */
-  seal(rechecks: readonly Entry[], cursor: string | undefined): PackedShard[] {
-    this.found.totals.projects = this.#sizes.size;
+  seal(rechecks: readonly ShardEntry[], cursor: string | undefined): PackedShard[] {
+    this.found.totals.projects = this.#tenants.size;
     for (const entry of rechecks) this.#addEntry(entry, 0);
     const partitions = this.#spool.seal();
-    const shards = [...this.#sizes].map(([tenant, objects]) => ({
-      tenant,
-      objects,
-      partition: partitions[partitionOf(tenant)],
-    }));
+    const shards = [...this.#tenants].map(([tenant, { objects, chunks }]) => {
+      const partition = partitions[partitionOf(tenant)];
+      return { tenant, objects, chunks: chunks.flatMap((index) => partition?.[index] ?? []) };
+    });
     shards.sort((a, b) => compare(a.tenant, b.tenant));
     const start = cursor === undefined ? 0 : shards.findIndex(({ tenant }) => compare(tenant, cursor) >= 0);
     return start > 0 ? [...shards.slice(start), ...shards.slice(0, start)] : shards;
@@ -132,9 +134,11 @@ export class Sorter {
     return this.#isIncluded(tenant) && inScope(this.#context.request, tenant, namespace, parts);
   }
 
-  #addEntry(entry: Entry, objects: number): void {
-    this.#spool.add(entry.tenant, entry);
-    this.#sizes.set(entry.tenant, (this.#sizes.get(entry.tenant) ?? 0) + objects);
+  #addEntry(entry: ShardEntry, objects: number): void {
+    const chunk = this.#spool.add(entry.tenant, entry);
+    const own = cached(this.#tenants, entry.tenant, () => ({ objects: 0, chunks: [chunk] }));
+    own.objects += objects;
+    if (own.chunks.at(-1) !== chunk) own.chunks.push(chunk);
   }
 
   /** Returns whether the namespace is in scope. */

@@ -9,12 +9,10 @@ export const PARTITIONS = 256;
 /** How much JSON a partition gathers before it is packed. */
 const CHUNK = 32_768;
 
-/** The rows of one partition, in the order in which they were added. */
+/** The rows of one partition, as chunks, in the order in which they were added. */
 export type Partition<Row> = Packed<Row[]>[];
 
 export const partitionOf = (key: string): number => crc32(key) % PARTITIONS;
-
-export const rowsIn = <Row>(partition: Partition<Row> = []): Row[] => partition.flatMap((chunk) => unpack(chunk));
 
 export class Spool<Row> {
   readonly #partitions: Partition<Row>[] = [];
@@ -26,12 +24,15 @@ export class Spool<Row> {
     this.#uncompressed = uncompressed;
   }
 
-  add(key: string, row: Row): void {
+  /** Gives the row's chunk, as an index into its partition. */
+  add(key: string, row: Row): number {
     const [partition, json] = [partitionOf(key), JSON.stringify(row)];
     const pending = cached(this.#pending, partition, () => ({ rows: [], length: 0 }));
     pending.rows.push(json);
     pending.length += json.length;
+    const chunk = this.#partitions[partition]?.length ?? 0;
     if (pending.length >= CHUNK) this.#flush(partition);
+    return chunk;
   }
 
   /** Ends the spool, and gives its partitions by number. */

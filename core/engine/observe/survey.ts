@@ -41,7 +41,7 @@ export interface Survey {
 }
 
 /** Some of the hub's kinds, or some members. */
-interface Part {
+interface SurveyPart {
   readonly kinds?: readonly Resource[];
   readonly members?: readonly string[];
 }
@@ -53,7 +53,7 @@ export interface Outline extends Members {
   readonly kinds: Observations['kinds'];
   readonly records: LoadedRecords;
   /** They may be read in any order, but all before `observeLast`. */
-  readonly parts: readonly Part[];
+  readonly parts: readonly SurveyPart[];
   /** A narrow scope is read at once, and has no parts. */
   readonly read?: Observed;
 }
@@ -92,7 +92,12 @@ export async function outlineSurvey(run: Run, mayNarrowPlan = false): Promise<Ou
 }
 
 /** `inTurn` limits how many members are read at once, by all the parts that are given it. */
-export function observePart({ kinds, members = [HUB] }: Part, { hub }: Outline, run: Run, inTurn?: LimitFunction) {
+export function observePart(
+  { kinds, members = [HUB] }: SurveyPart,
+  { hub }: Outline,
+  run: Run,
+  inTurn?: LimitFunction,
+) {
   return observe({ kinds }, new Fleet(members, run, { discovery: hub, inTurn }));
 }
 

@@ -3,7 +3,7 @@ import type { Problem } from '../../model/report.ts';
 import { inScope } from '../../model/request.ts';
 import type { Coverage } from '../coverage.ts';
 import { inventoryChecker } from '../doubts/inventories.ts';
-import { type Entry, type PackedShard, unpackShards } from '../observe/shards.ts';
+import { type PackedShard, type ShardEntry, unpackShards } from '../observe/shards.ts';
 import { abortAt, type Run } from '../run.ts';
 import type { Unit } from '../unit.ts';
 import { doubtAbout } from './find.ts';
@@ -64,7 +64,7 @@ export function openJudge({ coverage, total, until, tenantLists, keepLive = fals
   const context = { ...run, coverage, keepLive, checkInventories: inventoryChecker({ ...run, signal }) };
   const inTurn = pLimit(CONCURRENCY);
   let done = 0;
-  const judgeOne = async (tenant: string, entries: readonly Entry[] = []): Promise<Partial<Judgement>> => {
+  const judgeOne = async (tenant: string, entries: readonly ShardEntry[] = []): Promise<Partial<Judgement>> => {
     const verdicts = !signal.aborted && (await judgeShard(tenant, entries, reader.fork(), context));
     // Reads that were given up say nothing about upstream.
     if (!verdicts || signal.aborted) return { undecided: [tenant] };

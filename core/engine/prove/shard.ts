@@ -9,7 +9,7 @@ import { inScope } from '../../model/request.ts';
 import type { SeenHold, UnitRecord } from '../../store/records.ts';
 import { conventionNamed } from '../context.ts';
 import type { Coverage } from '../coverage.ts';
-import type { Entry, Section } from '../observe/shards.ts';
+import type { Section, ShardEntry } from '../observe/shards.ts';
 import { recordedUnit, versionOf } from '../record/record.ts';
 import type { Run } from '../run.ts';
 import { seenHoldsIn, seenHoldsOf } from '../seen-holds.ts';
@@ -37,14 +37,14 @@ const UNUSED: Verdict = { ...UNJUDGED, verdict: 'stranded', reason: 'last-edge-n
 /** Judges all that one tenant has, and asks again about its unfinished removals. */
 export async function judgeShard(
   tenant: string,
-  entries: readonly Entry[],
+  entries: readonly ShardEntry[],
   reader: UpstreamReader,
   context: JudgeContext,
 ): Promise<Judgement> {
   const isIncluded = matcher(context.policy.projects.include);
   const result = joinJudgements([]);
   const holds: SeenHold[] = [];
-  const judgeEntry = ({ section, unit, record }: Entry) =>
+  const judgeEntry = ({ section, unit, record }: ShardEntry) =>
     (section && judgeSection(section)) ?? (unit && judgeUnit(unit)) ?? (record && recheck(record));
   await Promise.all(entries.map(judgeEntry));
   if (holds.length > 0) result.holds.push([tenant, holds]);

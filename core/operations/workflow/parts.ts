@@ -26,7 +26,7 @@ export function withSmallParts(outline: Outline): Outline {
 export function partReader(outline: Outline, run: Run): (index: number) => Promise<Observed> {
   const [hubInTurn, membersInTurn] = [pLimit(HUB_PARTS_AT_ONCE), pLimit(MEMBERS_AT_ONCE.read)];
   return (index) => {
-    const part = outline.parts[index] ?? {};
+    const part = outline.parts[index] ?? { members: [] };
     const read = () => observePart(part, outline, run, membersInTurn);
     return part.kinds ? hubInTurn(read) : read();
   };
