@@ -1,11 +1,11 @@
 // What Flux applied for a Kustomization, or installed for a HelmRelease.
-import type { Attribution, Convention, Unattributed } from '../model/convention.ts';
+import type { Attribution, Convention, SourceHost, Unattributed } from '../model/convention.ts';
 import { listOf, textAt, valueAt } from '../model/json.ts';
 import { type GroupKind, isKind, type KubeObject, type Resource } from '../model/kubernetes.ts';
 import type { ObjectMeta } from '../model/object.ts';
 import type { Deployer, ListKind } from '../model/sharing.ts';
 import { parseKeep } from './form/keep.ts';
-import { type LiveSource, linkTo, orNone, type SourceHost, signalOf, tenantOf, wantsAmong } from './gitops.ts';
+import { type LiveSource, linkTo, orNone, signalOf, tenantOf, wantsAmong } from './gitops.ts';
 import { FLUX_NAME, FLUX_NAMESPACE, HELM_KEEP, RELEASE_NAME } from './helm.ts';
 import { byMarks, invalidMark, type Named } from './marks.ts';
 

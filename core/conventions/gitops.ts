@@ -1,11 +1,9 @@
 // What Flux and Argo CD have in common: each source lists, in its status, the objects that it deploys.
-import type { Signal, SourceRef } from '../model/convention.ts';
+import type { Signal, SourceHost, SourceRef } from '../model/convention.ts';
 import type { GroupKind, Ref } from '../model/kubernetes.ts';
 import { addressOf, describeRef, type ObjectMeta } from '../model/object.ts';
 import type { Want } from '../model/sharing.ts';
 import { tenantNamed } from './tenant.ts';
-
-export type SourceHost = SourceRef['on'];
 
 /** A Kustomization, a HelmRelease or an Application that exists. */
 export interface LiveSource extends Ref {

@@ -49,6 +49,9 @@ const sourceRefSchema = z.object({
 /** One object whose existence keeps a copy. */
 export type SourceRef = z.infer<typeof sourceRefSchema>;
 
+/** The server that a source is on. */
+export type SourceHost = SourceRef['on'];
+
 /** Outermost first, such as Project, Namespace, Gateway. It breaks at the first link that is absent. */
 export type Chain = SourceRef[];
 

@@ -79,7 +79,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a stopped run deletes no more', 'core/engine/remove/pause-signal', '[stop, this.#paused.signal]', '[this.#paused.signal]', 'is stopped'],
   ]),
   ...inSuite('e2e/sweep/races', [
-    ['absence is proven again before deleting', 'core/engine/prove/prove', 'let verdict = unused ??', "let verdict = unused ?? (unit.verdict === 'stranded' ? unit : undefined) ??", 'created again keeps'],
+    ['absence is proven again before deleting', 'core/engine/prove/prove', 'let verdict = byUsers ??', "let verdict = byUsers ?? (unit.verdict === 'stranded' ? unit : undefined) ??", 'created again keeps'],
     ['holds are read again', 'core/engine/remove/read', 'holdsIn({ ...fresh, objects }, current.namespaces, context)', '[]', 'a hold that is added'],
     ['no backup, no delete', 'core/engine/remove/save', 'of removals) removal.stop =', 'of []) removal.stop =', 'cannot be saved'],
     ['an owner that a list missed keeps its dependent', 'core/engine/remove/read', 'await hasUnlistedOwner(fresh, current, context)', 'false', 'newer than the list'],
@@ -332,7 +332,7 @@ export const MUTANTS: readonly Mutant[] = [
   ...inSuite('unit/scale/workers', [
     ['workers stop once the mode is taken away', 'lambda/function/workflow', "mode !== 'apply'", 'false', 'lowered the mode'],
     ['a repeated removal gives back no share of the limits', 'core/operations/workflow/close', 'item)) <= 1', 'item)) <= 9', 'begun twice'],
-    ['nothing is sorted until every part is read', 'core/engine/observe/observe', 'about the clusters.\n  signal.throwIfAborted();', '', 'is given up'],
+    ['nothing is sorted until every part is read', 'core/engine/observe/observe', 'reported as gaps.\n  signal.throwIfAborted();', '', 'is given up'],
     ['a batch that was cut short is judged again', 'core/operations/workflow/workflow', 'if (handsOn()) signal', 'if (false) signal', 'judging that'],
   ]),
   ...inSuite('unit/scale/workers', [

@@ -1,20 +1,11 @@
 // What Argo CD synced for an Application.
 import { uniqueBy } from '../../model/collections.ts';
-import type { Attribution, Convention, Match, Unattributed } from '../../model/convention.ts';
+import type { Attribution, Convention, Match, SourceHost, Unattributed } from '../../model/convention.ts';
 import { isKind } from '../../model/kubernetes.ts';
 import type { ObjectMeta } from '../../model/object.ts';
 import type { Deployer } from '../../model/sharing.ts';
 import { parseKeep } from '../form/keep.ts';
-import {
-  hasDropped,
-  type LiveSource,
-  linkTo,
-  orNone,
-  type SourceHost,
-  signalOf,
-  tenantOf,
-  wantsAmong,
-} from '../gitops.ts';
+import { hasDropped, type LiveSource, linkTo, orNone, signalOf, tenantOf, wantsAmong } from '../gitops.ts';
 import { HELM_KEEP } from '../helm.ts';
 import { byMarks, invalidMark, type Named } from '../marks.ts';
 import {

@@ -1,3 +1,4 @@
+// Finds the roots whose content was written by someone other than their convention's system.
 import { hasContent, isBuiltInManager } from '../../model/built-in.ts';
 import { unique } from '../../model/collections.ts';
 import type { Convention } from '../../model/convention.ts';

@@ -43,8 +43,10 @@ export function metaReader(conventions: readonly Convention[], propagation: Prop
       meta.deletedAt = Date.parse(metadata.deletionTimestamp);
       meta.finalizers = metadata.finalizers ?? [];
     } else if (metadata.finalizers) {
-      const isCarrier = propagation.isWork(resource) || propagation.isBinding(resource);
-      const foreign = metadata.finalizers.filter((finalizer) => !(isCarrier && propagation.ownsFinalizer(finalizer)));
+      const isWorkOrBinding = propagation.isWork(resource) || propagation.isBinding(resource);
+      const foreign = metadata.finalizers.filter(
+        (finalizer) => !(isWorkOrBinding && propagation.ownsFinalizer(finalizer)),
+      );
       if (foreign.length > 0) meta.finalizersAhead = foreign;
     }
     if (propagation.isBinding(resource)) meta.isBinding = true;

@@ -1,3 +1,6 @@
+// Lists every kind on the clusters: for a sweep's survey, and again for each look before a delete.
+// What it lists is kept compressed. `eachSnapshots` in observed.ts gives it back as one snapshot for each namespace, and
+// units/build.ts makes units of those.
 import { unique } from '../../model/collections.ts';
 import type { Place } from '../../model/convention.ts';
 import { type GroupKind, isKind, NAMESPACES, namesGroupKind, type Resource } from '../../model/kubernetes.ts';
@@ -49,7 +52,7 @@ export async function observe(scope: ObserveScope, fleet: Fleet): Promise<Observ
   // A hold that a member showed before it failed still counts.
   const heldOnFailed = [...held].flatMap(([handle, { cluster }]) => (fleet.isDown(cluster) ? handle : []));
   const carriers = works.length > 0 ? (await readWorks(works, fleet)).flatMap((work) => keep(work) ?? []) : [];
-  // Reads that were given up say nothing about the clusters.
+  // A run that was stopped ends here, so that its cancelled lists are not reported as gaps.
   signal.throwIfAborted();
 
   const answering = [...fleet.readers.values()].filter(({ name }) => !fleet.isDown(name));
@@ -57,7 +60,7 @@ export async function observe(scope: ObserveScope, fleet: Fleet): Promise<Observ
   return { ...spool.seal([...listed, heldOnFailed, carriers]), gaps: fleet.gaps, served };
 }
 
-/** The lists that cover a place. They come from the server's cache, so they only tell where to look. */
+/** The list requests for one namespace, kind or selector. They use the server's cache, so their results may be stale. */
 export function listingsAt({ namespace, kind, selector }: Place, { swept }: ClusterReader): Listing[] {
   const kinds = swept.filter((resource) => resource.namespaced && (!kind || namesGroupKind(kind, resource)));
   return listingsOf(kinds, { namespace, labelSelector: selector, cached: true });

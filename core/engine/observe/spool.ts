@@ -2,7 +2,7 @@
 // keeps rows as compressed JSON, in partitions by a key, so that they can be unpacked one partition at a time.
 import { crc32 } from 'node:zlib';
 import { cached } from '../../model/collections.ts';
-import { type Packed, packJson, unpack } from './packed.ts';
+import { type Packed, packJson } from './packed.ts';
 
 export const PARTITIONS = 256;
 

@@ -1,3 +1,4 @@
+// Reads all that a plan depends on, so that deciding needs no request.
 import { unique } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Problem, Report } from '../../model/report.ts';

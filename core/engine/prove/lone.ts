@@ -1,3 +1,4 @@
+// A lone unit is a copy, a Work or a binding that is judged by itself. The hub may be moving it during the sweep.
 import { describeObject, isTerminating, isWork, type ObjectMeta, workKeyOf } from '../../model/object.ts';
 import { type Gap, hides, isOffLimits } from '../coverage.ts';
 import { rereader } from '../observe/reread.ts';

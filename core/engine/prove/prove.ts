@@ -1,5 +1,6 @@
 // Gives a unit its verdict, by asking for each of its sources. A sweep does this to plan, and remove/reconcile.ts does
-// it again before and after each delete.
+// it again before and after each delete. A chain is a path of sources, such as Project, Namespace, Gateway, and keeps a
+// copy only if all of them exist. find.ts sends the GET for each.
 import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Chain, Found, SourceRef, Verdict } from '../../model/convention.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
@@ -63,9 +64,9 @@ async function follow(chain: Chain, reader: UpstreamReader): Promise<Verdict & {
 }
 
 /** When the newest link of a live chain was created. */
-const wholeSince = ({ found = [] }: Verdict) => Math.max(0, ...found.map(({ createdAt }) => createdAt));
+const newestCreatedAt = ({ found = [] }: Verdict) => Math.max(0, ...found.map(({ createdAt }) => createdAt));
 
-/** The verdict on something that stays if any one of its chains is whole. */
+/** Gives `live` if every source of at least one chain exists, and `stranded` only if every chain is proven broken. */
 export async function followAll(chains: readonly Chain[], reader: UpstreamReader): Promise<Verdict> {
   const [only] = chains;
   if (only && chains.length === 1) return follow(only, reader);
@@ -79,10 +80,10 @@ export async function followAll(chains: readonly Chain[], reader: UpstreamReader
     verdicts[0];
   if (!decisive) return { verdict: 'unattributed', reason: 'no-marks', evidence: [], notes: ['It names no source.'] };
   const evidence = verdicts.flatMap((verdict) => verdict.evidence);
-  // One old source makes a removal a wrong one, however new the others are.
+  // The oldest live chain is reported. If it existed before our delete, that delete was wrong.
   const [oldest = decisive] = verdicts
     .filter(({ verdict }) => verdict === 'live')
-    .sort((a, b) => wholeSince(a) - wholeSince(b));
+    .sort((a, b) => newestCreatedAt(a) - newestCreatedAt(b));
   return {
     ...decisive,
     found: oldest.found,
@@ -102,17 +103,17 @@ async function withKeepers(verdict: Verdict, chains: readonly Chain[], reader: U
 
 /**
  * Judges a unit by its sources. It is stranded when every chain breaks. One with no chain but `usedBy` has the verdict
- * that `unused` gives, from a look at the clusters.
+ * that `byUsers` gives, from a look at the clusters.
  */
 export async function prove(
   unit: Unit,
   reader: UpstreamReader,
   context: Pick<Context, 'conventions'>,
-  unused?: Verdict,
+  byUsers?: Verdict,
 ): Promise<Unit> {
   const { sources, objects } = unit;
   if (!sources) return unit;
-  let verdict = unused ?? (await followAll(sources.chains, reader));
+  let verdict = byUsers ?? (await followAll(sources.chains, reader));
   if (verdict.verdict === 'stranded') verdict = await withKeepers(verdict, sources.keptBy ?? [], reader);
   if (verdict.verdict === 'stranded') {
     verdict = { ...verdict, needsApproval: sources.needsApproval };

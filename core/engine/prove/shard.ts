@@ -140,8 +140,8 @@ export async function judgeShard(
   }
 
   /** An absent source is not enough: a live one may list the unit as its own. */
-  async function judge(unit: Unit, unused?: Verdict): Promise<Unit> {
-    return context.checkInventories(await prove(unit, reader, context, unused));
+  async function judge(unit: Unit, byUsers?: Verdict): Promise<Unit> {
+    return context.checkInventories(await prove(unit, reader, context, byUsers));
   }
 
   /** Asks for a root's sources in every convention, without building its unit. It also notes the witnesses. */

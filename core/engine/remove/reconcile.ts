@@ -34,21 +34,21 @@ export interface SharedWork {
 }
 
 export async function reconcile(removal: Removal, sharing: SharedWork): Promise<undefined> {
-  // 1. Look at every kind in and around the unit, and stop for whatever keeps it.
+  // 1. List the unit again. Stop if it has a hold, a new doubt, or a kind that cannot be listed.
   await lookAt(removal, sharing.firstLooks, sharing.round);
 
   // 2. Save its objects, and then its record. Nothing is deleted until both are durable.
   await save(removal, sharing.tenant, 'saved contents');
   if (removal.unit.finishing) return finishNamespace(removal);
 
-  // 3. Prove that its source is gone, delete its objects, and prove that again. If the source is back, so are they.
+  // 3. Prove that its source is gone, delete its objects, and prove that again. If the source is back, put them back.
   const proof = await proveAndDelete(removal, 'contents', sharing.firstLooks, sharing);
 
   // 4. Give what is terminating a moment to go, and strip the finalizers that may be stripped.
   await release(removal, proof);
 
   // 5. Delete what had to wait, and the bindings, Works and copies that the hub will not delete by itself.
-  if (await write(removal, 'abandoned', proof)) {
+  if (await sendDeletes(removal, 'abandoned', proof)) {
     await release(removal, proof);
     await proveStranded(removal);
   }
@@ -71,9 +71,9 @@ export async function reconcile(removal: Removal, sharing: SharedWork): Promise<
 async function finishNamespace(removal: Removal): Promise<undefined> {
   await askUpstream(removal);
   const proof = Proof.deletionBegun(removal.unit, removal.record);
-  await write(removal, 'contents', proof);
+  await sendDeletes(removal, 'contents', proof);
   await release(removal, proof);
-  await write(removal, 'namespaces', proof);
+  await sendDeletes(removal, 'namespaces', proof);
   if (removal.log.sent.size > 0) await askUpstream(removal);
   await stopIfWanted(removal);
 }
@@ -89,7 +89,7 @@ async function proveAndDelete(
   const [proof, hasDeleted] = await limit.deletes(async () => {
     if (removal.look?.isStale(clock.now())) await lookAt(removal, looks, round).then(() => save(removal));
     const proof = await proveStranded(removal);
-    return [proof, await write(removal, step, proof)] as const;
+    return [proof, await sendDeletes(removal, step, proof)] as const;
   });
   const allDeleted = tenant.together(`deleted ${step}`, removal, () => {});
   if (!hasDeleted) return proof;
@@ -100,8 +100,11 @@ async function proveAndDelete(
   return proveStranded(removal);
 }
 
-/** Sends one step's deletes to every cluster. True if any of them may have reached an object. */
-async function write(removal: Removal, step: DeleteStep, proof: Proof): Promise<boolean> {
+/**
+ * Sends one step's deletes to every cluster, and gives true if any may have reached an object. `nextWrites` says what is
+ * left to delete, and `oursToDelete` leaves out what the hub deletes by itself. writer.ts sends each request.
+ */
+async function sendDeletes(removal: Removal, step: DeleteStep, proof: Proof): Promise<boolean> {
   const { log, context } = removal;
   throwIfStopped(removal);
   removal.isDeleting = true;
@@ -133,7 +136,7 @@ async function write(removal: Removal, step: DeleteStep, proof: Proof): Promise<
 const release = (removal: Removal, proof: Proof) =>
   onEachCluster(removal, (target) => releaseTerminating(proof, target));
 
-/** A run that is stopped or paused begins no unit. One that it has begun still gets its proof, and is put back if wanted. */
+/** Throws in a stopped or paused run, unless it has deleted part of the unit. It must then still ask upstream. */
 function throwIfStopped({ log, context }: Removal): void {
   if (log.touched.size === 0) context.stop.throwIfAborted();
 }

@@ -53,7 +53,7 @@ export interface WriteTarget {
   readonly vanished?: string | undefined;
 }
 
-/** Deletes dependents before their owners. Gives false if some object was left for its Namespace's deletion to take. */
+/** Deletes dependents before their owners. Gives false if any object still needs a delete. */
 export async function deleteObjects(
   proof: Proof,
   objects: readonly ObjectMeta[],

@@ -96,7 +96,7 @@ export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps
   const standing = decision.recover && recovery !== 'recovered' ? 'failed' : isRemoving ? 'removing' : decision.action;
   const action = outcome?.action ?? standing;
   const objects = outcome?.objects?.length ? outcome.objects : allObjectsOf(unit);
-  const isLeft = verdict === 'stranded' && action !== 'removed';
+  const isStanding = verdict === 'stranded' && action !== 'removed';
   const isAsking = verdict === 'stranded' && record && !isSelected(record, now) && unit.objects.length > 0;
   const finding: Finding = {
     key: unit.key,
@@ -138,7 +138,7 @@ export function findingOf(decision: Decision, outcome: Outcome | undefined, gaps
     hostnames: verdict === 'stranded' ? unlessEmpty(unit.hostnames) : undefined,
     hostnamesUnread:
       verdict === 'stranded' ? unlessEmpty(unit.hostnamesUnread ?? kindsWithHostnames(objects, run)) : undefined,
-    blockingFinalizers: isLeft ? unlessEmpty(blockingFinalizersOf(objects, outcome, run)) : undefined,
+    blockingFinalizers: isStanding ? unlessEmpty(blockingFinalizersOf(objects, outcome, run)) : undefined,
     servedBy: verdict === 'stranded' ? servedBy(decision, outcome, gaps) : undefined,
   };
   return [finding];

@@ -58,7 +58,7 @@ export function buildUnits(
   const preserving = once(() => new Set(works.filter(({ target }) => target?.preserves).map(workKeyOf)));
   const copiesByWork = once(() => Map.groupBy([...namespaces, ...objects], ({ work }) => work && workKeyOf(work)));
 
-  /** Whose the namespace is as a whole. Emptying it may have taken all that said so, and then its record tells. */
+  /** Whose the namespace is as a whole. If an earlier run deleted the objects that said so, its record tells. */
   function attributeNamespace(): Attributed | undefined {
     const begun = records.find((record) => record.key === name && isRemoving(record));
     const recorded = begun?.sources && !isSuperseded(begun, snapshot) ? begun.sources : undefined;
@@ -83,13 +83,13 @@ export function buildUnits(
       object.managed || !unrelated.some(({ cluster }) => cluster === object.cluster);
     const contents = objects.filter((object) => belongs(object) && !object.isBinding);
     const [provenance] = provenancesOf(attributed);
-    // The chains of an enclosing namespace's contents start with its own, so its contents cannot outlive it.
+    // Its own convention is not asked about the contents: if the namespace's source is gone, so are theirs.
     const others = conventions.filter((each) => !provenance?.encloses || each.name !== provenance.convention);
     return complete({
       unit: 'namespace',
       roots: [name],
       objects: [...namespaces.filter(belongs), ...contents, ...works],
-      provenances: [attributed],
+      attributions: [attributed],
       ...keepersAmong(
         contents.filter((object) => onHub(object) || object.managed),
         (object) => attribute(others, object, snapshot),
@@ -108,11 +108,11 @@ export function buildUnits(
     const idsOf = ({ id, isLeftover, record }: Node) =>
       isLeftover && record ? Object.keys(record.roots) : [rootIdOf(name, id)];
     const ids = unique(roots.flatMap(idsOf)).sort();
-    const provenances = [
+    const attributions = [
       ...roots.map(attributionOf),
       ...nodes.map(({ attributed }) => attributed).filter((each) => each && isRefused(each)),
     ].flatMap((each) => each ?? []);
-    const [first] = provenances.flatMap(provenancesOf);
+    const [first] = attributions.flatMap(provenancesOf);
     // A key names the API group only if a kind of another group has an object of the same name.
     const [id = ''] = ids;
     const hasNamesake = namesakes()
@@ -124,7 +124,7 @@ export function buildUnits(
       key: roots.find(({ record }) => record)?.record?.key ?? (hasNamesake ? id : withoutGroup(id)),
       objects: unique(nodes.flatMap((node) => node.objects)),
       spared: nodes.flatMap(({ dependents }) => dependents.filter((node) => !isInside.has(node)).map(({ id }) => id)),
-      provenances,
+      attributions,
       chains: nodes.flatMap((node) => provenancesOf(attributionOf(node))).flatMap(({ chains }) => chains),
       share: first && { name: shareOf(first, 'objects'), roots: roots.filter(counts).length },
       isKeptMirror: kept.length > 0,
@@ -148,7 +148,7 @@ export function buildUnits(
       key: withoutGroup(root),
       objects: [withHold(object), ...contents],
       carried: [...bound, ...copies.map(withHold)],
-      provenances: [attributed],
+      attributions: [attributed],
       ...keepersAmong(
         contents.filter(({ managed }) => managed),
         (each) => attribute(conventions, each, snapshot) ?? attributeAlone(conventions, each, snapshot),
@@ -165,11 +165,11 @@ export function buildUnits(
 function keepersAmong(
   contents: readonly ObjectMeta[],
   ask: (object: ObjectMeta) => Attributed | undefined,
-): Pick<Draft, 'keptBy' | 'doubt'> {
+): Pick<Draft, 'keptBy' | 'approvalReason'> {
   const said = contents.map((object) => ({ object, attributed: ask(object) }));
   const unclear = said.find(({ object, attributed }) => attributed && isRefused(attributed) && !object.owners);
   return {
     keptBy: said.flatMap(({ attributed }) => provenancesOf(attributed)),
-    doubt: unclear && `It would take ${describeObject(unclear.object)} with it, whose source cannot be told.`,
+    approvalReason: unclear && `It would take ${describeObject(unclear.object)} with it, whose source cannot be told.`,
   };
 }

@@ -26,18 +26,21 @@ export interface Draft
   extends Pick<Unit, 'unit' | 'roots' | 'objects' | 'spared' | 'share' | 'isAlone' | 'isKeptMirror'> {
   readonly key?: string | undefined;
   /** Those of its roots, the one that names it first. */
-  readonly provenances: readonly Attributed[];
+  readonly attributions: readonly Attributed[];
   /** The chains by which its other objects are live. */
   readonly chains?: readonly Chain[];
   /** The provenances of what would go with it. */
   readonly keptBy?: readonly Provenance[];
   readonly carried?: readonly ObjectMeta[];
   /** Why it needs approval, whatever its provenances say. */
-  readonly doubt?: string | undefined;
+  readonly approvalReason?: string | undefined;
 }
 
-function sourcesOf({ provenances, chains = [], keptBy = [], isKeptMirror, doubt }: Draft, first: Provenance): Sources {
-  const all = provenances.flatMap(provenancesOf);
+function sourcesOf(
+  { attributions, chains = [], keptBy = [], isKeptMirror, approvalReason }: Draft,
+  first: Provenance,
+): Sources {
+  const all = attributions.flatMap(provenancesOf);
   const own = uniqueBy([...all.flatMap((provenance) => provenance.chains), ...chains]);
   const others = [
     ...all.flatMap((provenance) => provenance.keptBy ?? []),
@@ -51,7 +54,7 @@ function sourcesOf({ provenances, chains = [], keptBy = [], isKeptMirror, doubt 
     goesAfter: some(all.flatMap(({ goesAfter = [] }) => goesAfter)),
     parts: some(all.flatMap(({ parts = [] }) => parts)),
     needsApproval:
-      doubt ??
+      approvalReason ??
       all.find(({ needsApproval }) => needsApproval)?.needsApproval ??
       (isKeptMirror ? KEPT_BY_OWNER : undefined),
   };
@@ -71,7 +74,7 @@ export function unitOf(
   context: Pick<Context, 'conventions' | 'policy'>,
 ): Unit {
   const { unit, roots, objects, spared, share, isAlone, isKeptMirror, carried = [] } = draft;
-  const first = draft.provenances.find(isRefused) ?? draft.provenances[0];
+  const first = draft.attributions.find(isRefused) ?? draft.attributions[0];
   if (!first) throw new Error(`${roots[0]} has no attribution.`);
   const dependents = [...carried, ...collectedWith([...objects, ...carried], dependentsOf)];
   const elsewhere = [...snapshotsOf(dependents.filter(onHub)).values()].flatMap((around) =>
@@ -80,7 +83,7 @@ export function unitOf(
   const sources = isRefused(first)
     ? undefined
     : sourcesOf({ ...draft, keptBy: [...(draft.keptBy ?? []), ...elsewhere] }, first);
-  const provenances = draft.provenances.flatMap(provenancesOf);
+  const provenances = draft.attributions.flatMap(provenancesOf);
   const lead =
     objects.find((object) =>
       unit === 'namespace' ? isNamespace(object) : rootIdOf(snapshot.name, idOf(object)) === roots[0],
@@ -95,7 +98,8 @@ export function unitOf(
     namespace: snapshot.name,
     holds: holdsIn({ objects, dependents, sources }, snapshot.namespaces, context),
     pools: unique(provenances.filter(needsWitness).map(poolOf)),
-    isApprovalBlanket: !draft.doubt && provenances.find(({ needsApproval }) => needsApproval)?.isApprovalBlanket,
+    isApprovalBlanket:
+      !draft.approvalReason && provenances.find(({ needsApproval }) => needsApproval)?.isApprovalBlanket,
     peer: otherwise && lead ? { pool: peerPoolOf(first, lead), otherwise } : undefined,
   };
 }

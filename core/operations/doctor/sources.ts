@@ -7,7 +7,7 @@ import type { UpstreamReader } from '../../engine/prove/upstream-reader.ts';
 import { type Provenance, provenancesOf } from '../../engine/units/attribution.ts';
 import { KubeError } from '../../kube/types.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
-import type { Chain, SourceRef, Verdict } from '../../model/convention.ts';
+import type { Chain, SourceHost, SourceRef, Verdict } from '../../model/convention.ts';
 import { messageOf } from '../../model/errors.ts';
 import { matcher } from '../../model/globs.ts';
 import { isKind, NAMESPACES, type Resource } from '../../model/kubernetes.ts';
@@ -19,8 +19,6 @@ import { chainsOf, type Visits } from '../visit.ts';
 import { type Check, type Checking, type Fix, failed, note, ok } from './check.ts';
 import { checkNeeds, whoAmI } from './permissions.ts';
 import { checkWitnesses } from './witness.ts';
-
-type AskedServer = SourceRef['on'];
 
 interface Asking extends Checking, Pick<Connections, 'upstream'> {
   readonly visits: Visits;
@@ -105,7 +103,7 @@ async function reachUpstream(asking: Asking): Promise<Reached> {
 }
 
 /** Reads each kind of source once. A server may authorize by path, so a review would not tell. */
-async function tryReads(on: AskedServer, role: Fix, chains: readonly Chain[], { conventions, reader }: Asking) {
+async function tryReads(on: SourceHost, role: Fix, chains: readonly Chain[], { conventions, reader }: Asking) {
   const named = asksOn(on, conventions).flatMap(({ kind, underPath, optional }): Chain[] =>
     kind && !underPath && !optional ? [[{ on, kind, namespace: 'default' }]] : [],
   );

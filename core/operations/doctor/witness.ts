@@ -15,12 +15,12 @@ const TOPIC = 'witness';
 const MOST_TRIES = 200;
 const SEE_SOURCE = '"edge-sweeper explain" shows the source that a copy is taken to have.';
 
-type Claimed = Provenance & { readonly object: ObjectMeta };
+type AttributedObject = Provenance & { readonly object: ObjectMeta };
 
 const serversOf = (pool?: string) => `hub and ${pool || 'upstream'}`;
 
 /** Tries one copy of each tenant before a second of any. Gives 'unknown' if no source could be asked for. */
-async function findWitness(provenances: readonly Claimed[], reader: UpstreamReader) {
+async function findWitness(provenances: readonly AttributedObject[], reader: UpstreamReader) {
   let isAnswered = provenances.length === 0;
   for (const provenance of unique([...uniqueBy(provenances, ({ tenant }) => tenant), ...provenances]).slice(
     0,
@@ -47,7 +47,7 @@ function missing({ name, advice }: Convention, servers: string, among: number, f
 
 async function checkPool(
   convention: Convention,
-  provenances: readonly Claimed[],
+  provenances: readonly AttributedObject[],
   isAsked: (provenance: Provenance) => boolean,
   reader: UpstreamReader,
 ): Promise<Check> {
@@ -68,7 +68,7 @@ async function checkPool(
 /** For sources on the hub. Without a witness there, a sweep does not halt, but doubts every unit. */
 async function checkHubWitness(
   name: string,
-  provenances: readonly Claimed[],
+  provenances: readonly AttributedObject[],
   reader: UpstreamReader,
 ): Promise<Check[]> {
   if (provenances.length === 0 || (await findWitness(provenances, reader)) !== 'none') return [];
@@ -80,7 +80,7 @@ async function checkHubWitness(
 /** A misspelt namespace makes every copy look stranded, and each GET there proves an absence. */
 async function checkSourceNamespaces(
   name: string,
-  provenances: readonly Claimed[],
+  provenances: readonly AttributedObject[],
   reader: UpstreamReader,
 ): Promise<Check[]> {
   const sources = provenances
@@ -104,7 +104,7 @@ async function checkSourceNamespaces(
 /** One check for each pool that needs a witness, but one for all those that have it. */
 async function checkPools(
   convention: Convention,
-  provenances: readonly Claimed[],
+  provenances: readonly AttributedObject[],
   isAsked: (provenance: Provenance) => boolean,
   reader: UpstreamReader,
 ): Promise<Check[]> {
