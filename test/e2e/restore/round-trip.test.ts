@@ -59,7 +59,9 @@ async function readExactly({ hub, servers }, objects) {
 function lasting({ metadata: { name, uid, labels, annotations, ownerReferences }, ...content }) {
   const theirs = (record = {}) => Object.entries(record).filter(([key]) => !key.startsWith('edge-sweeper.io/'));
   const owners = ownerReferences?.map(({ kind, name }) => `${kind}/${name}`);
-  const all = { name, owners, labels: theirs(labels), annotations: theirs(annotations), ...content };
+  // The server gives a Job its Pods' two labels of its UID only if it has no label, and a restored one has ours.
+  const own = theirs(labels).filter(([key, value]) => !(key.endsWith('controller-uid') && value === uid));
+  const all = { name, owners, labels: own, annotations: theirs(annotations), ...content };
   const isNew = (key) => key === 'lastPhaseTransitionTime';
   return JSON.stringify(all, (key, value) => (isNew(key) ? undefined : value), 1).replaceAll(uid, 'its own UID');
 }
