@@ -1,5 +1,7 @@
 import { expect } from 'vitest';
+import { AGGREGATED_DISCOVERY } from '../../../sandbox/discovery.ts';
 import { Link } from '../../../sandbox/http.ts';
+import { waitFor } from '../../../sandbox/wait.ts';
 import { failure } from '../../support/proxy.ts';
 import { openWorld, test } from '../../support/sandbox.ts';
 
@@ -21,6 +23,12 @@ test('a new world has nothing that the last one added, and all that it took away
       groupPriorityMinimum: 100,
       versionPriority: 1,
     },
+  });
+  // The server acts on both changes a moment later, and must not still be doing so when it is reset.
+  await waitFor('discovery to show the changes', async () => {
+    const { items } = await last.hub.request('GET', '/apis', undefined, AGGREGATED_DISCOVERY);
+    const groups = JSON.stringify(items);
+    return groups.includes('"broken.example.com"') && !groups.includes('"subnets"');
   });
   await last.close();
 

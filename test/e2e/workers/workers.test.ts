@@ -156,11 +156,12 @@ describe.skipIf(lacks('moto_server'))('the state machine, with three workers', (
   test("a task that dies every time fails the execution, after the others' work is done and reported", async ({
     world,
   }) => {
-    await killAt(world, 'upstream', { path: /projects\/d-gone$/ }, 'judge', 1, 3);
+    // The second worker judges b-gone and e-live.
+    await killAt(world, 'upstream', { path: /projects\/b-gone$/ }, 'judge', 1, 3);
     const { status, report } = await sweep();
 
     expect(status).toBe('FAILED');
-    expect(report).toMatchObject({ outcome: 'incomplete', findings: [{ project: 'b-gone' }, { project: 'f-gone' }] });
+    expect(report).toMatchObject({ outcome: 'incomplete', findings: [{ project: 'd-gone' }, { project: 'f-gone' }] });
     expect(report.errors).toContainEqual({ cause: 'stopped', message: expect.stringContaining('2 of its projects') });
     expect(trippedBy(deployed.template, datapointsIn(log()))).toEqual(['Unfinished sweeps']);
     expect(await left(world)).toEqual([3, 9]);
