@@ -199,6 +199,10 @@ export class Oracle {
       const needsName = this.#projectLives(origin.project);
       return said.some(({ project }) => project) && (!needsName || said.some(({ namespace }) => namespace));
     }
+    // A Work has no marks. Without its object and its copies, nothing says what its source is.
+    const isCarried = ({ kind, origin: other }: Entry) =>
+      kind !== 'Work' && other?.kind === origin.kind && other.name === origin.name;
+    if (entry.kind === 'Work' && !contents.some(isCarried)) return false;
     const roots = contents.filter(
       (each) => each.kind !== 'Work' && this.lead(each) === each && !parentsOf(each).length,
     );
