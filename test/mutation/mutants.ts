@@ -68,7 +68,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['maxNamespaces', 'core/engine/plan/limits', "['maxNamespaces', 'namespaces'],", '', 'starts nothing'],
     ['maxObjects', 'core/engine/plan/limits', "['maxObjects', 'objects'],", '', 'starts nothing'],
     ['limits span the window', 'core/engine/plan/orders', 'passedCaps(reserve(wanted), inWindow,', 'passedCaps(reserve(wanted), [],', 'all runs in the window'],
-    ['a half-removed unit counts in full', 'core/engine/plan/limits', 'Math.max(...same', 'Math.min(...same', 'counts in full'],
+    ['a half-removed unit counts in full', 'core/engine/plan/limits', 'Math.max(...same', 'Math.min(...same', 'has grown'],
     ['a reserved unit may not grow', 'core/engine/plan/orders', 'each.objects >= objects', 'true', 'has grown'],
     ['maxPercent', 'core/engine/plan/limits', 'count * 100 <= maxPercent * all', 'true', 'maxPercent halts'],
     ['a halt starts no unapproved unit', 'core/engine/plan/orders', 'limits.length === 0 ||', 'true ||', 'starts nothing'],
@@ -76,7 +76,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['an approval is no witness', 'core/engine/plan/orders', 'proven.filter(mayGo)', 'decisions.filter((each) => (each.approved || proven.includes(each)) && mayGo(each))', 'stand in for a witness'],
     ['a running sweep notices a pause', 'core/engine/remove/pause-signal', 'await this.#readPause()', 'false', 'between two deletes'],
     ['an unreadable ledger stops deleting', 'core/engine/remove/pause-signal', "this.#paused.abort(new Error('the ledger cannot be read'));", '', 'cannot be read'],
-    ['a stopped run deletes no more', 'core/engine/remove/pause-signal', '[stop, this.#paused.signal]', '[this.#paused.signal]', 'is stopped'],
+    ['a stopped run deletes no more', 'core/engine/remove/pause-signal', '[stop, this.#paused.signal]', '[this.#paused.signal]', 'has grown'],
   ]),
   ...inSuite('e2e/sweep/races', [
     ['absence is proven again before deleting', 'core/engine/prove/prove', 'let verdict = byUsers ??', "let verdict = byUsers ?? (unit.verdict === 'stranded' ? unit : undefined) ??", 'created again keeps'],
@@ -193,6 +193,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['our own namespace is not propagated', 'core/engine/remove/writer', ", [propagation.skipLabel]: 'true'", '', 'namespace of our own'],
   ]),
   ...inSuite('e2e/sweep/rules', [
+    ['a new project gets no shared object back', 'core/engine/prove/users', '...(verdict.found ?? []), ', '', 'inherits such'],
     ['a claim outlasts its Gateways', 'core/conventions/datum/shared', '{ rule: rule.name, goesAfter }', '{ rule: rule.name }', 'a Gateway with its marks'],
     ['a claim waits for an unseen member', 'core/engine/remove/save', 'before.some(', '[].some(', 'cannot be checked'],
     ['a Network is also found by its UID', 'core/conventions/datum/chains', 'uid === undefined ? [named]', 'true ? [named]', 'NetworkContext'],

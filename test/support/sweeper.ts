@@ -96,3 +96,6 @@ export async function plantOrphan(world: World) {
   await world.factory.deleteOwner(gone.owner);
   return { alive, gone };
 }
+
+/** Kubernetes gives times in whole seconds. */
+export const nextSecond = () => sleep(1000 - (Date.now() % 1000));

@@ -99,8 +99,9 @@ export async function lookForUsers(
     const supposed = convention?.attribute(namespace, { ...snapshot, origin: { tenant, names: [] } });
     if (!supposed || 'unattributed' in supposed) continue;
     const verdict = await followAll(Array.isArray(supposed.witness) ? supposed.witness : supposed.chains, reader);
+    // Its sources are among what was found, since a new tenant's would not make a removal wrong.
     if (verdict.verdict === 'live' || verdict.verdict === 'unknown')
-      return { verdict: { ...verdict, found: foundOf(namespace) }, users };
+      return { verdict: { ...verdict, found: [...(verdict.found ?? []), ...foundOf(namespace)] }, users };
     if (peers.includes(addressOf(namespace))) users.push(addressOf(namespace));
   }
   const verdict = verdictByUsers(unit, usedBy, users, (user) => peers.includes(user), reader.now);

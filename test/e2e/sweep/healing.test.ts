@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from 'vitest';
 import { approve } from '../../../core/operations/controls/approve.ts';
 import { resume } from '../../../core/operations/controls/pause.ts';
@@ -10,7 +9,17 @@ import { runCli, startCli } from '../../support/cli.ts';
 import { after, before, proxied } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
 import { marksOf, test } from '../../support/sandbox.ts';
-import { DAY, HOUR, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
+import {
+  DAY,
+  HOUR,
+  namesOf,
+  nextSecond,
+  plantOrphan,
+  plantPurged,
+  standing,
+  sweeperOf,
+  writesTo,
+} from '../../support/sweeper.ts';
 import { startWebhook } from '../../support/webhook.ts';
 import { ownedBy } from '../conventions/planting.ts';
 
@@ -36,9 +45,6 @@ function deny(upstream, plural, ...names) {
 
 const refuse = () => Promise.reject(new StoreError('The bucket is read-only.'));
 const readOnly = (store) => ({ ...store, put: refuse, putIf: refuse });
-
-/** Kubernetes gives times in whole seconds. */
-const nextSecond = () => sleep(1000 - (Date.now() % 1000));
 
 /** Does the namespace controller's last step at once. The real one waits five seconds. */
 const finish = (world, { edgeNamespace }) => world.hub.forceFinalize(edgeNamespace);

@@ -1,7 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect } from 'vitest';
 import { marksOf, referenceTo, test } from '../../support/sandbox.ts';
-import { findingsOf, namesOf, plantOrphan, plantPurged, standing, sweeperOf, writesTo } from '../../support/sweeper.ts';
+import {
+  findingsOf,
+  namesOf,
+  nextSecond,
+  plantOrphan,
+  plantPurged,
+  standing,
+  sweeperOf,
+  writesTo,
+} from '../../support/sweeper.ts';
 
 describe('hostname claims', () => {
   test('one goes with its project or its Gateway, after that Gateway’s mirror, and a live one stays', async ({
@@ -164,6 +173,23 @@ describe('configured rules', () => {
     await sweeperOf(world, LAST).apply();
 
     expect(writesTo(world.karmada)).toEqual([]);
+  });
+
+  test('they are not put back for a new project that inherits such a namespace', async ({ world }) => {
+    await world.factory.plant('alive');
+    await world.factory.createProject('quiet');
+    await world.factory.createEdgeNamespace('quiet', 'default', 'unmarked');
+    const object = await share(world, { project: 'quiet' });
+    await world.factory.purgeProject('quiet');
+    const sweeper = sweeperOf(world, LAST);
+    expect((await sweeper.apply()).totals.removed).toBe(1);
+    await nextSecond();
+    await world.factory.createProject('quiet');
+
+    const { outcome, recoveries } = await sweeper.apply();
+
+    expect([outcome, recoveries]).toEqual(['complete', undefined]);
+    expect(await standing(world.hub, [object])).toEqual([]);
   });
 
   test.for([
