@@ -31,6 +31,8 @@ interface Deletion {
   readonly denied: { readonly project: Entry | undefined } | undefined;
   /** A run has reported and stored its unit as removed. */
   isRemoved?: boolean;
+  /** That run asked an upstream which denied a source that had come back. */
+  wasRemovedByLie?: boolean;
   /** At some time since, whoever then had its project's name had a claim to it. */
   wasClaimed: boolean;
   /** A short list hid its source when its run asked again. */
@@ -188,8 +190,11 @@ export class Recoveries {
       if (run.isHeard && this.#owed.delete(key)) this.#verdicts.note('wrong deletions: paged by a later run');
     }
     const removed = findings.filter(({ action }) => action === 'removed');
-    for (const each of this.#deletions.values())
-      each.isRemoved ||= isStored && removed.some((finding) => isAbout(finding, each));
+    for (const each of this.#deletions.values()) {
+      if (each.isRemoved || !isStored || !removed.some((finding) => isAbout(finding, each))) continue;
+      each.isRemoved = true;
+      each.wasRemovedByLie = !this.#isWanted(each) && this.#lie.truthfully(() => this.#isWanted(each));
+    }
     for (const each of this.#wrong()) {
       each.hasPaged ||= run.isHeard && wrongly.some((finding) => isAbout(finding, each));
       // No run can find a mistake while upstream still denies the source.
@@ -248,7 +253,7 @@ export class Recoveries {
   #wasRightlyRemoved({ isRemoved, unit, run, origin }: Deletion): boolean {
     // What a project's namespaces share comes back with them. An upstream that went back unnoticed has old sources.
     if (!isRemoved || origin.role === 'tenant' || this.#wentBack || run.others.size > 0) return false;
-    return !this.#partsOf(unit).some(({ wasEverWrong, denied }) => wasEverWrong || denied);
+    return !this.#partsOf(unit).some((each) => each.wasEverWrong || each.denied || each.wasRemovedByLie);
   }
 
   /** A tenant that had inherited a unit, and lost it because upstream lied, only gets back what it had. */
@@ -324,7 +329,8 @@ export class Recoveries {
       if (call.server.name.startsWith('upstream')) return (projectOf(call) ?? origin.project) === origin.project;
       if (call.server !== entry.server && call.server !== this.#platform.hub) return false;
       if (!('name' in call)) return call.verb === 'discover' || origin.role === 'tenant';
-      return placeOf(call) === unit.namespace || unit.objects.some(({ object }) => object.metadata.name === call.name);
+      const isAround = [unit.namespace, entry.namespace].includes(placeOf(call));
+      return isAround || unit.objects.some(({ object }) => object.metadata.name === call.name);
     };
     if (run.isMisled || run.failuresSince(moment).some(isNeeded)) return 'request failed';
     if ([...run.others].some((other) => other.request.apply)) return 'second run';
