@@ -93,6 +93,7 @@ export const MUTANTS: readonly Mutant[] = [
     ["another's deletion is not helped along", 'core/engine/prove/shard', ' && records.some(({ removal }) => removal?.uids.includes(namespace.uid))', '', 'someone else'],
   ]),
   ...inSuite('e2e/sweep/healing', [
+    ['a tree waits only for its Namespace', 'core/engine/remove/put-back', ', mayCreateNamespace },', ', mayCreateNamespace, ...(!mayCreateNamespace && { mayWrite: false }) },', 'while a finalizer keeps'],
     ['what can return does so while a namespace closes', 'core/engine/plan/orders', 'peers: [], mayWrite }', 'peers: [], mayWrite: false }', 'still closes'],
     ['a closing namespace remembers its 404', 'core/engine/record/transition', 'removal.ended && { ...removal.ended, at: 0 }', 'undefined', 'made again while'],
     ['an upstream that gives no answer ends no question', 'core/engine/remove/records', "outcome.verdict?.verdict === 'unknown'", 'false', 'gave no answer'],
@@ -201,7 +202,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a rule matches by labels', 'core/conventions/datum/shared', 'labels?.[key] === value', 'true', 'until: owner'],
     ['a rule matches by namespace', 'core/conventions/datum/shared', 'match.namespace === namespace', 'true', 'unless a rule'],
     ['the last namespace must be really gone', 'core/engine/remove/reconcile', 'const [user] = now?.users ?? [];', 'const [user] = [];', 'really gone'],
-    ['a new edge namespace is noticed', 'core/engine/prove/users', '(user) => peers.includes(user)', '() => true', 'last-edge|edge namespace'],
+    ['a new edge namespace is noticed', 'core/engine/prove/users', '(user) => peers.includes(user)', '() => true', 'namespace that appears'],
     ['an unmarked edge namespace is asked about', 'core/engine/prove/users', "if (!said || !('unattributed' in said)) continue;", 'if (said !== null) continue;', 'only upstream can'],
     ['a Secret that cannot be put back is held', 'core/engine/unit', '...(losesSecret ?', '...(false ?', 'a Secret goes'],
   ]),

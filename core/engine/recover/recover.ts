@@ -55,6 +55,8 @@ export interface RecoveryRequest {
   /** True if `inMemory` has all that this process saved. Another worker of the same run may have saved more. */
   readonly isAllInMemory: boolean;
   readonly mayWrite: boolean;
+  /** False if another unit is still to put the namespace back, with its labels. */
+  readonly mayCreateNamespace: boolean;
 }
 
 type SavedCopy = ObjectMeta & { readonly saved: Saved };
@@ -212,7 +214,7 @@ async function createAgain(
   }
   const cluster = (name: string) => findCluster(clusters, name)?.until(lastCall);
   const returning = wanted.filter((copy) => !lost.has(copy));
-  if (mayWrite) caveats.push(...(await ensureNamespace(returning, request, context)));
+  if (mayWrite && request.mayCreateNamespace) caveats.push(...(await ensureNamespace(returning, request, context)));
   const saved = returning.map((copy) => copy.saved);
   for (const result of await recreate(saved, {
     cluster,

@@ -15,12 +15,12 @@ const wholeBackups = (store: Store, removals: readonly Removal[]) => backupReade
 export async function putBack(
   removal: Removal,
   backups = wholeBackups(removal.context.store, [removal]),
-  mayWrite = true,
+  mayCreateNamespace = true,
 ) {
   const { order, unit, record, backup, context } = removal;
   const request = { record, backups, verdict: unit, survivors: order.recover?.survivors, ...backup.inMemory() };
   removal.recovery = await recover(
-    { ...request, mayWrite: order.mayWrite && mayWrite },
+    { ...request, mayWrite: order.mayWrite, mayCreateNamespace },
     context.reader.fork(),
     context,
   );
@@ -39,7 +39,7 @@ export async function putBackAll(removals: readonly Removal[], store: Store): Pr
       removal.stop = await putBack(removal, backups, unit === 'namespace' || !awaited.has(namespace));
       if (unit === 'namespace' && removal.recovery?.state === 'recovering') awaited.add(namespace);
     };
-    // A tree may have been removed before its namespace was, and needs that namespace back first.
+    // A tree may have been removed before its namespace was. That comes back first, or the tree would create it bare.
     const { first = [], rest = [] } = Object.groupBy(own, ({ unit }) => (unit.unit === 'namespace' ? 'first' : 'rest'));
     await limit.map(first, putBackOne);
     await limit.map(rest, putBackOne);

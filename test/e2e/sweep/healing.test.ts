@@ -92,6 +92,26 @@ describe('an upstream that denies what it has', () => {
     expect(await standing(world.hub, shop.tree)).toEqual(namesOf(shop.tree));
   });
 
+  test('gets a tree back while a finalizer keeps another object of its namespace from returning', async ({ world }) => {
+    await world.factory.plant('alive');
+    const site = await world.factory.plant('shop', { name: 'site' });
+    const api = await world.factory.plant('shop', { name: 'api' });
+    await world.hub.patch(api.object, { metadata: { finalizers: ['example.com/stuck'] } });
+    const { upstream, sweeper } = await proxied(world);
+    const lies = [deny(upstream, 'gateways', 'site')];
+    await sweeper.apply();
+    expect(await standing(world.hub, site.tree)).toEqual([]);
+    lies.push(deny(upstream, 'projects', 'shop'));
+    await sweeper.apply();
+    for (const lie of lies) lie.remove();
+
+    expect(wrongIn(await sweeper.apply())).toMatchObject([
+      { unit: 'namespace', recovery: 'recovering' },
+      { unit: 'tree', recovery: 'recovered' },
+    ]);
+    expect(await standing(world.hub, site.tree)).toEqual(namesOf(site.tree));
+  });
+
   test('is found out although it gave no answer while the namespace finished closing', async ({ world }) => {
     const [, shop] = await world.factory.plantAll(['alive', 'shop']);
     const { upstream, sweeper } = await proxied(world);
