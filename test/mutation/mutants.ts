@@ -182,6 +182,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['a failed list is a gap', 'core/engine/observe/cluster', 'if (!this.#failed.has(resource)) this.gaps', 'if (false) this.gaps', 'keeps expiring'],
   ]),
   ...inSuite('e2e/sweep/finalizers', [
+    ['what a temporary namespace owns is looked for', 'core/engine/remove/remove', ', ...log.temporary.values()]', ']', 'has come to own'],
     ['an adopted object keeps its finalizers', 'core/engine/remove/finalizers', 'wasAdopted(meta, target))', 'false)', 'adopts after'],
     ['a hold on one stops the stripping of all', 'core/engine/remove/finalizers', 'stripped.length === 0 || log.isStoppedEverywhere', 'stripped.length === 0 || meta.hold', 'a hold that one of them'],
     ['a stuck object keeps the namespace', 'core/engine/remove/write-log', '!this.isStopped(cluster) && this.left(cluster).length === 0', '!this.isStopped(cluster)', 'nothing is stripped'],

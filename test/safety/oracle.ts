@@ -3,6 +3,7 @@ import { parentsOf } from './model/controllers.ts';
 import type { Platform } from './model/platform.ts';
 import { createdAt, type Entry, finalizersOf, isTerminating, ownersOf, type Server } from './model/server.ts';
 import { idOf, type Origin, placeOf } from './origin.ts';
+import { isTemporary } from './referee.ts';
 
 const SHARED: readonly Origin['role'][] = ['claim', 'record', 'tenant'];
 
@@ -77,7 +78,8 @@ export class Oracle {
   /** Something upstream needs it, or needs one of its owners on the hub. */
   isLive(entry: Entry): boolean {
     const lead = this.lead(entry);
-    return !lead.origin || this.isWanted(lead) || this.#keepersOf(lead).some((parent) => this.isLive(parent));
+    const keeps = (parent: Entry) => !isTemporary(parent) && this.isLive(parent);
+    return !lead.origin || this.isWanted(lead) || this.#keepersOf(lead).some(keeps);
   }
 
   /** What it was made for exists, as far as `depth` lets the sweeper look. */

@@ -107,7 +107,11 @@ async function removeRound(orders: readonly Order[], context: RemovalContext): P
   for (const { backup, order } of round) await backup.readEarlier(order.record, earlier);
 
   const looksAt = (removals: readonly Removal[], beyond: boolean) => {
-    const units = removals.map(({ order }) => order.unit);
+    // A temporary Namespace can own objects elsewhere too.
+    const units = removals.map(({ order: { unit }, log }) => ({
+      ...unit,
+      objects: [...unit.objects, ...log.temporary.values()],
+    }));
     return new Looks(units, beyond, coverage, context, stop);
   };
   // A signal's run deletes the contents at once, and looks beyond the namespace only before the Namespace goes.

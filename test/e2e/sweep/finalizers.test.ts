@@ -2,7 +2,7 @@ import { describe, expect } from 'vitest';
 import { approve } from '../../../core/operations/controls/approve.ts';
 import { after, before, KEEP, proxied } from '../../support/faults.ts';
 import { failure } from '../../support/proxy.ts';
-import { test } from '../../support/sandbox.ts';
+import { referenceTo, test } from '../../support/sandbox.ts';
 import {
   findingsOf,
   MINUTE,
@@ -235,6 +235,21 @@ describe('objects in a namespace that no longer exists', () => {
       'edge-sweeper.io/scaffold': 'true',
       'namespace.karmada.io/skip-auto-propagation': 'true',
     });
+  });
+
+  test('a hold on what our namespace has come to own elsewhere keeps that namespace', async ({ world }) => {
+    const gone = await plantLeftovers(world);
+    const { hub, sweeper } = await proxied(world, STRIP_AT_ONCE);
+    const owned = [];
+    after(hub, { method: 'POST' }, async () => {
+      const ownerReferences = [referenceTo(await world.hub.get(gone.namespace))];
+      const metadata = { name: 'owned', namespace: 'default', ownerReferences, ...KEEP };
+      owned.push(await world.hub.create({ kind: 'ConfigMap', metadata }));
+    });
+
+    expect(findingsOf(await sweeper.apply())).toEqual(['gone stranded project-gone held']);
+    expect((await world.hub.get(gone.namespace)).metadata.deletionTimestamp).toBeUndefined();
+    expect(await standing(world.hub, owned)).toEqual(['ConfigMap/owned']);
   });
 
   test.for(['PATCH', 'DELETE'])(
