@@ -1,6 +1,6 @@
 // Gives a unit its verdict, by asking for each of its sources. A sweep does this to plan, and remove/reconcile.ts does
-// it again before and after each delete. A chain is a path of sources, such as Project, Namespace, Gateway, and keeps a
-// copy only if all of them exist. find.ts sends the GET for each.
+// it again before and after each delete. A chain is a path of sources, such as a tenant, its namespace and an object in
+// that. It keeps a copy only if all of them exist. find.ts sends the GET for each.
 import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Chain, Found, SourceRef, Verdict } from '../../model/convention.ts';
 import { isKind, NAMESPACES } from '../../model/kubernetes.ts';
