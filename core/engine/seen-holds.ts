@@ -46,8 +46,7 @@ export function seenHoldsOf(namespace: string, objects: readonly ObjectMeta[], a
   });
 }
 
-export const seenHoldsIn = ({ namespace, objects, dependents }: Unit, at: number): SeenHold[] =>
-  seenHoldsOf(namespace, [...objects, ...dependents], at);
+export const seenHoldsIn = (unit: Unit, at: number): SeenHold[] => seenHoldsOf(unit.namespace, allObjectsOf(unit), at);
 
 const keyOf = ({ namespace, uid }: SeenHold) => `${namespace}/${uid}`;
 

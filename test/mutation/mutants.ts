@@ -253,7 +253,7 @@ export const MUTANTS: readonly Mutant[] = [
     ['nor is a clone', 'core/model/work-name', "[namespace || [], stem, kind]", "['shop', stem, kind]", 'a clone or a child'],
     ['a preserved copy stays held once its Work is gone', 'core/engine/plan/records', 'hold.outlastsCause === true &&', 'false &&', 'a clone or a child'],
     ['a copy that Karmada moved is no finding', 'core/engine/steps', 'await withoutMoved(verdicts.units, run)', 'verdicts.units', 'a clone or a child'],
-    ['a Work stays while its member cannot be read', 'core/engine/prove/lone', 'isAlone ? [...objects, ...dependents] : []', 'objects.slice(0, 0)', 'really made it'],
+    ['a Work stays while its member cannot be read', 'core/engine/prove/lone', 'unit.isAlone ? allObjectsOf(unit) : []', 'unit.objects.slice(0, 0)', 'really made it'],
     ["a binding's object may be in another namespace", 'core/conventions/karmada', 'named || binding.namespace', 'binding.namespace', 'really made it'],
     ["a Work is not a later binding's", 'core/engine/prove/find', 'actual === label.value', 'true', 'really made it'],
     ['old versions name the binding in labels', 'core/propagation/marks', ' ?? labels?.[key]', '', 'really made it'],

@@ -39,17 +39,17 @@ export function metaReader(conventions: readonly Convention[], propagation: Prop
     }
     if (readsManagers) meta.managers = unique(metadata.managedFields?.flatMap(({ manager }) => manager ?? []) ?? []);
     if (metadata.ownerReferences?.length) meta.owners = metadata.ownerReferences;
+    if (propagation.isBinding(resource)) meta.isBinding = true;
     if (metadata.deletionTimestamp) {
       meta.deletedAt = Date.parse(metadata.deletionTimestamp);
       meta.finalizers = metadata.finalizers ?? [];
     } else if (metadata.finalizers) {
-      const isWorkOrBinding = propagation.isWork(resource) || propagation.isBinding(resource);
+      const isWorkOrBinding = propagation.isWork(resource) || meta.isBinding;
       const foreign = metadata.finalizers.filter(
         (finalizer) => !(isWorkOrBinding && propagation.ownsFinalizer(finalizer)),
       );
       if (foreign.length > 0) meta.finalizersAhead = foreign;
     }
-    if (propagation.isBinding(resource)) meta.isBinding = true;
     Object.assign(meta, propagation.describe(cluster, resource, object));
     if (isNamespace(meta) && labels?.[TEMPORARY] === 'true') meta.temporary = true;
     const isKept = [labels?.[KEEP], annotations?.[KEEP]].some((value) => value?.toLowerCase() === 'true');

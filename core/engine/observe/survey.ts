@@ -103,12 +103,13 @@ export function observePart(
 
 /** The hub's Works and Namespaces come last, so that no copy or object seems to lack one that was created meanwhile. */
 export async function observeLast(outline: Outline, run: Run): Promise<Observed> {
+  if (outline.read) return outline.read;
   const { isWork, isBinding } = run.clusters.propagation;
   const served = outline.members ? storedKinds(outline.hub) : [];
   const works = served.filter(isWork);
   const judgesBindings = works.length > 0 && run.conventions.some(({ isFallback }) => isFallback);
   const kinds = [...works, ...(judgesBindings ? served.filter(isBinding) : []), NAMESPACES];
-  return outline.read ?? observePart({ kinds }, outline, run);
+  return observePart({ kinds }, outline, run);
 }
 
 /** A scope may name a namespace without saying whose it is. This loads the records of its tenant. */

@@ -9,7 +9,7 @@ import type { UnitRecord } from '../../store/records.ts';
 import { loadReport } from '../../store/reports.ts';
 import type { Store } from '../../store/types.ts';
 import { lastDeleteOf } from '../record/record.ts';
-import type { Unit } from '../unit.ts';
+import { allObjectsOf, type Unit } from '../unit.ts';
 import type { Decision, Reviewed } from './decide.ts';
 
 const nameOf = (kind: string, { namespace = '', name }: Pick<ObjectMeta, 'namespace' | 'name'>) =>
@@ -42,11 +42,11 @@ export async function checkPlan(request: Pick<SweepRequest, 'plan'>, store: Stor
  */
 export function gainedSince(
   { runId, uids, names }: Reviewed,
-  { unit, objects, dependents }: Unit,
+  unit: Unit,
   record: UnitRecord | undefined,
 ): string | undefined {
   const [seenUids, seenNames] = [new Set(uids), new Set(names)];
-  const isEmptying = unit === 'namespace' && record !== undefined && lastDeleteOf(record) !== undefined;
+  const isEmptying = unit.unit === 'namespace' && record !== undefined && lastDeleteOf(record) !== undefined;
   const mayBeWrittenAgain = (object: ObjectMeta) =>
     (!onHub(object) && object.managed) || (isEmptying && !isNamespace(object));
   const isCovered = (object: ObjectMeta) =>
@@ -54,7 +54,9 @@ export function gainedSince(
     object.temporary ||
     isCarrier(object) ||
     (mayBeWrittenAgain(object) && seenNames.has(nameOf(object.resource.kind, object)));
-  const gained = [...objects, ...dependents].filter((object) => !isCovered(object)).map(describeObject);
+  const gained = allObjectsOf(unit)
+    .filter((object) => !isCovered(object))
+    .map(describeObject);
   return gained.length > 0 ? `Since run ${runId} it has gained ${listed(unique(gained))}.` : undefined;
 }
 

@@ -8,7 +8,7 @@ import { whyUnsaved } from '../../model/secrets.ts';
 import { CLAIM, SERVICE } from '../../recreate/kinds.ts';
 import { type Context, conventionNamed } from '../context.ts';
 import type { Reread } from '../observe/reread.ts';
-import type { Unit } from '../unit.ts';
+import { allObjectsOf, type Unit } from '../unit.ts';
 import { type Facts, withCopies } from './facts.ts';
 
 type LossContext = Pick<Context, 'clusters' | 'policy' | 'conventions'>;
@@ -61,9 +61,9 @@ export async function lossesOf(unit: Unit, read: Reread<Facts>, settings: LossCo
 }
 
 /** True unless `backup.secrets` is set, or each Secret of the unit was read and has no data to lose. */
-export async function losesSecretData({ objects, dependents }: Unit, read: Reread<Facts>, { policy }: LossContext) {
+export async function losesSecretData(unit: Unit, read: Reread<Facts>, { policy }: LossContext) {
   if (policy.backup.secrets !== undefined) return false;
-  for (const secret of [...objects, ...dependents].filter(({ resource }) => isKind(resource, SECRET))) {
+  for (const secret of allObjectsOf(unit).filter(({ resource }) => isKind(resource, SECRET))) {
     const mayHaveData = read(secret).then(
       (facts) => facts?.hasSecretData,
       () => true,

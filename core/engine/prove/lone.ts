@@ -3,7 +3,7 @@ import { describeObject, isTerminating, isWork, type ObjectMeta, workKeyOf } fro
 import { type Gap, hides, isOffLimits } from '../coverage.ts';
 import { rereader } from '../observe/reread.ts';
 import type { Run } from '../run.ts';
-import type { Unit } from '../unit.ts';
+import { allObjectsOf, type Unit } from '../unit.ts';
 
 /** Says of a Work that is being deleted what it waits for. Past `finalizers.after` it is a finding, even if it is live. */
 export function withStuckWork(unit: Unit, { policy, clock }: Pick<Run, 'policy' | 'clock'>): Unit {
@@ -36,8 +36,8 @@ export async function withoutMoved(units: readonly Unit[], run: Run): Promise<Un
 }
 
 /** A gap on a member to which a lone Work or binding reaches. Its copy there would go unsaved, whatever its holds. */
-export function gapOverCopies({ isAlone, objects, dependents }: Unit, gaps: readonly Gap[]): Gap | undefined {
-  const all = isAlone ? [...objects, ...dependents] : [];
+export function gapOverCopies(unit: Unit, gaps: readonly Gap[]): Gap | undefined {
+  const all = unit.isAlone ? allObjectsOf(unit) : [];
   const seen = new Set(all.map(({ work }) => work && workKeyOf(work)));
   const hidesCopyOf = (gap: Gap, { target, namespace, name }: ObjectMeta) =>
     target &&

@@ -22,14 +22,10 @@ const serversOf = (pool?: string) => `hub and ${pool || 'upstream'}`;
 /** Tries one copy of each tenant before a second of any. Gives 'unknown' if no source could be asked for. */
 async function findWitness(provenances: readonly AttributedObject[], reader: UpstreamReader) {
   let isAnswered = provenances.length === 0;
-  for (const provenance of unique([...uniqueBy(provenances, ({ tenant }) => tenant), ...provenances]).slice(
-    0,
-    MOST_TRIES,
-  )) {
-    const { found, verdict } = await followAll(
-      Array.isArray(provenance.witness) ? provenance.witness : provenance.chains,
-      reader,
-    );
+  const inOrder = unique([...uniqueBy(provenances, ({ tenant }) => tenant), ...provenances]);
+  for (const provenance of inOrder.slice(0, MOST_TRIES)) {
+    const { witness, chains } = provenance;
+    const { found, verdict } = await followAll(Array.isArray(witness) ? witness : chains, reader);
     if (verdict === 'live') return { ...provenance, source: found?.at(-1)?.name };
     isAnswered ||= verdict !== 'unknown';
   }
